@@ -1,0 +1,65 @@
+"""Reading users' files and the package's data, and writing files atomically."""
+
+import os
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ascend_nb.errors import AscendError
+
+if TYPE_CHECKING:
+    from bs4.dammit import UnicodeDammit
+
+PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or not str(path).strip() or "\0" in str(path):
+        raise AscendError(f"Expected the path of a file or folder, but got {path!r:.80}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+
+
+@contextmanager
+def os_errors(verb: str, path: Path) -> Iterator[None]:
+    """Turn the operating system's refusals into the package's."""
+    try:
+        yield
+    except OSError as error:
+        raise AscendError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
+def decode(data: bytes) -> "UnicodeDammit":
+    """The text of a file that a person saved, as ``unicode_markup``, with its encoding."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "cp1252", "latin-1"])
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    with os_errors("read", path), path.open("rb") as file:
+        data = file.read(limit_bytes + 1)
+    if len(data) > limit_bytes:
+        raise AscendError(f"{path} is past the limit of {limit_bytes:,} bytes for such a file.")
+    return (decode(data).unicode_markup or "") if data else ""
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a scratch path that takes the place of ``path`` once the block has succeeded."""
+    scratch = path.parent / f".{uuid.uuid4().hex}.part"
+    with os_errors("write", path):
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+@cache
+def package_data(name: str) -> dict[str, Any]:
+    """A TOML file of this package, by its path inside it."""
+    return tomllib.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))

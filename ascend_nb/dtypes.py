@@ -1,0 +1,38 @@
+"""Element types, under every spelling that users and the vendor's tools give them."""
+
+from dataclasses import dataclass
+
+from ascend_nb.errors import AscendError
+
+__all__: list[str] = []
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    bits: int
+
+
+_SPELLINGS = {
+    DType("f16", 16): "fp16 float16 half",
+    DType("bf16", 16): "bfloat16",
+    DType("f32", 32): "fp32 float32 float single",
+    DType("f64", 64): "fp64 float64 double",
+    DType("f8", 8): "fp8 float8 hifloat8 float8_e4m3fn float8_e5m2",
+    DType("f4", 4): "fp4 float4 float4_e2m1 float4_e1m2",
+    **{DType(f"i{bits}", bits): f"int{bits} s{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{DType(f"u{bits}", bits): f"uint{bits}" for bits in (8, 16, 32, 64)},
+    DType("bool", 8): "bool_",
+}
+NAMES = tuple(dtype.name for dtype in _SPELLINGS)
+_BY_SPELLING = {
+    word: dtype for dtype, words in _SPELLINGS.items() for word in (dtype.name, *words.split())
+}
+
+
+def parse(spelling: object) -> DType:
+    """The type meant by a string, a NumPy dtype or a NumPy scalar class. Digits count bits."""
+    word = str(getattr(spelling, "__name__", spelling)).strip().lower().removeprefix("dt_")
+    if word not in _BY_SPELLING:
+        raise AscendError(f"Unknown dtype {spelling!r}. Use one of {', '.join(NAMES)}.")
+    return _BY_SPELLING[word]

@@ -1,0 +1,42 @@
+"""The one exception that the package raises on purpose, and wording shared by its messages."""
+
+from collections.abc import Iterable
+from typing import SupportsInt
+
+__all__ = ["AscendError"]
+
+
+class AscendError(Exception):
+    """A refusal. The message names the cause and what to do.
+
+    ``span`` is the (start, end) character range of a fault in a formula, and None otherwise.
+    """
+
+    def __init__(self, message: str, span: tuple[int, int] | None = None) -> None:
+        super().__init__(message)
+        self.span = span
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback."""
+        return [f"AscendError: {self}", *getattr(self, "__notes__", ())]
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join items with commas, and count those past the first few."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def counted(number: SupportsInt, noun: str) -> str:
+    """A number with its noun: '1 task', '2,000 tasks'."""
+    return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
+
+
+def near_matches(word: str, known: Iterable[str]) -> str:
+    """A sentence, with a space before it, that offers the closest known words; or nothing."""
+    from difflib import get_close_matches
+
+    spellings = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold()[:200], spellings, n=3)
+    return f" Did you mean {' or '.join(spellings[name] for name in close)}?" if close else ""

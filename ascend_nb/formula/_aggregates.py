@@ -1,0 +1,134 @@
+"""Grouping tasks, and reducing values over the groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula._functions import numbers
+from ascend_nb.formula._sqlite import with_exact
+from ascend_nb.formula._syntax import Node
+from ascend_nb.formula._values import NOT_INTEGER, Floats, Level, Mask, Positions, Value
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    least: int
+    most: int
+    usage: str
+    meaning: str
+
+
+AGGREGATES = {
+    "sum": Aggregate(1, 1, "SUM(x)", "Total over the group"),
+    "mean": Aggregate(1, 1, "MEAN(x)", "Unweighted average over the group"),
+    "min": Aggregate(1, 1, "MIN(x)", "The least in the group"),
+    "max": Aggregate(1, 1, "MAX(x)", "The greatest in the group"),
+    "count": Aggregate(0, 1, "COUNT(x)", "Tasks on which x is known; COUNT() counts tasks"),
+    "median": Aggregate(1, 1, "MEDIAN(x)", "The middle value of the group"),
+    "percentile": Aggregate(2, 2, "PERCENTILE(x, 0 to 100)", "Interpolated percentile"),
+}
+
+
+def is_aggregate(node: Node) -> bool:
+    several = node.word in ("min", "max") and len(node.args) > 1
+    return node.kind == "call" and node.word in AGGREGATES and not several
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each task's group number, and each group's keys. Groups are in key order, missing last."""
+
+    codes: Positions
+    count: int
+    keys: dict[str, Any]
+
+    @classmethod
+    def of(cls, columns: dict[str, Any], size: int) -> "Groups":
+        codes, count = np.zeros(size, np.intp), 1
+        if not columns:
+            return cls(codes, count, {})
+        for column in columns.values():
+            own, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
+            codes, combined = pd.factorize(codes * len(distinct) + own, sort=True)
+            count = len(combined)
+        member = np.zeros(count, np.intp)
+        member[codes] = np.arange(size)
+        return cls(codes, count, {name: _plain(column[member]) for name, column in columns.items()})
+
+    def among(self, rows: Positions) -> "Groups":
+        """The groups that are left when only these tasks count."""
+        codes = self.codes[rows]
+        if not self.keys:
+            return Groups(codes, 1, {})
+        kept = np.bincount(codes, minlength=self.count) > 0
+        keys = {name: column[kept] for name, column in self.keys.items()}
+        return Groups((np.cumsum(kept) - 1)[codes], int(kept.sum()), keys)
+
+
+def _plain(column: Any) -> Any:
+    if isinstance(column, pd.Categorical):
+        return column.categories.array.take(column.codes, allow_fill=True)
+    return column
+
+
+class Reducer:
+    """Aggregates over the ``known`` tasks of each group. The others go to a spare last group."""
+
+    def __init__(self, groups: Groups, known: Mask | None) -> None:
+        self._count = groups.count
+        self._codes = groups.codes if known is None else np.where(known, groups.codes, groups.count)
+
+    @cached_property
+    def sizes(self) -> Positions:
+        return np.bincount(self._codes, minlength=self._count + 1)[:-1]
+
+    def reduce(self, word: str, operands: list[Value]) -> Value:
+        if word == "count":
+            return Value(self.sizes.astype(np.float64), Level.GROUP)
+        data = np.broadcast_to(numbers(operands[0]), self._codes.shape)
+        with np.errstate(all="ignore"):
+            if word in ("sum", "mean"):
+                result = self._sum(data) / (self.sizes if word == "mean" else 1)
+            elif word in ("min", "max"):
+                result = np.full(self._count + 1, np.inf if word == "min" else -np.inf)
+                (np.minimum if word == "min" else np.maximum).at(result, self._codes, data)
+                result = result[:-1]
+            else:
+                result = self._percentile(data, _percent(operands[1]) if operands[1:] else 50)
+        return Value(np.where(np.isinf(result), np.nan, result), Level.GROUP)
+
+    def retype(self, word: str, operands: list[Value], result: Value) -> Value:
+        """For the msprof dialect: the result as an integer where SQLite's would be one."""
+        if word == "count":
+            return result.as_integers()
+        if word not in ("sum", "min", "max") or operands[0].ints is None:
+            return result
+        ints = np.broadcast_to(operands[0].ints, self._codes.shape)
+        start = {"sum": 0, "min": np.iinfo(np.int64).max, "max": NOT_INTEGER}[word]
+        exact = np.full(self._count + 1, start, np.int64)
+        ufunc: Any = {"sum": np.add, "min": np.minimum, "max": np.maximum}[word]
+        ufunc.at(exact, self._codes, ints)
+        floats = np.bincount(self._codes[ints == NOT_INTEGER], minlength=self._count + 1)
+        return with_exact(result, exact[:-1], floats[:-1] == 0)
+
+    def _sum(self, data: Floats) -> Floats:
+        sums = np.bincount(self._codes, data, self._count + 1)[:-1].astype(np.float64)
+        return sums if sums.all() else np.where(self.sizes > 0, sums, np.nan)
+
+    def _percentile(self, data: Floats, percent: float) -> Floats:
+        order = np.argsort(data)
+        narrow = self._codes.astype(np.min_scalar_type(self._count))  # small codes sort by radix
+        ranked = np.append(data[order[np.argsort(narrow[order], kind="stable")]], np.nan)
+        first, rank = np.cumsum(self.sizes) - self.sizes, (self.sizes - 1) * (percent / 100)
+        low, high = (ranked[first + side(rank).astype(np.intp)] for side in (np.floor, np.ceil))
+        return np.where(self.sizes > 0, low + (high - low) * (rank % 1), np.nan)
+
+
+def _percent(value: Value) -> float:
+    if value.level is not Level.CONSTANT or not 0 <= numbers(value) <= 100:
+        raise AscendError("The second argument of PERCENTILE is a fixed number from 0 to 100.")
+    return float(value.data)

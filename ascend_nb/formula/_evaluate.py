@@ -1,0 +1,160 @@
+"""Evaluating a sheet: check it, group and filter the tasks, and run it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula._aggregates import Groups
+from ascend_nb.formula._plan import Plan, ceiling_hints
+from ascend_nb.formula._result import Result
+from ascend_nb.formula._run import Run
+from ascend_nb.formula._scope import Scope, Table, TableScope
+from ascend_nb.formula._sheet import Sheet
+from ascend_nb.formula._syntax import parse
+from ascend_nb.formula._values import Positions
+
+Keys = str | Sequence[str] | None
+DIALECTS = ("default", "msprof")
+
+
+class ClauseError(AscendError):
+    """A fault in ``by`` or ``where``. Its span counts in that text, not in the sheet."""
+
+
+def evaluate(
+    text: str | Sheet,
+    table: Table,
+    by: Keys = None,
+    where: str | None = None,
+    dialect: str = "default",
+) -> Result:
+    """Evaluate a sheet of formulas over a DataFrame or a dict of arrays.
+
+    ``by`` names the columns to group by, and ``where`` is a condition that picks the rows. Both
+    may use the sheet's definitions. With ``dialect="msprof"``, arithmetic follows SQLite.
+
+    >>> evaluate("share = x / SUM(x)", {"x": [1, 3]}).frame["share"].tolist()
+    [0.25, 0.75]
+    """
+    return evaluate_in(TableScope(table), text, by, where, dialect)
+
+
+def evaluate_in(
+    scope: Scope,
+    text: str | Sheet,
+    by: Keys = None,
+    where: str | None = None,
+    dialect: str = "default",
+) -> Result:
+    if dialect not in DIALECTS:
+        raise AscendError(f"Unknown dialect {dialect!r}. Use {' or '.join(map(repr, DIALECTS))}.")
+    source = (text if isinstance(text, Sheet) else Sheet(text)).text
+    sql = dialect == "msprof"
+    with _quoting(source):
+        definitions = parse(source)
+        if not definitions:
+            raise AscendError("There is no formula yet. Write one, such as: n = COUNT()", (0, 0))
+        plan = Plan(definitions, scope)
+        groups = _groups(plan, by, sql)
+        rows = _rows(plan, groups, where, sql)
+        run = Run(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
+        run.compute(plan.own)
+    hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
+    return Result(run, [*plan.notes, *dict.fromkeys(hints)])
+
+
+@contextmanager
+def _quoting(source: str) -> Iterator[None]:
+    """Attach the faulty line to an error, for readers who have no editor to underline it."""
+    try:
+        yield
+    except AscendError as error:
+        if error.span and source.strip() and not isinstance(error, ClauseError):
+            start, end = error.span
+            line_start = source.rfind("\n", 0, start) + 1
+            shown = source[max(line_start, start - 60) : start + 60].partition("\n")[0].rstrip()
+            margin = f"  line {source.count(chr(10), 0, start) + 1}: "
+            marks = " " * (len(margin) + min(start - line_start, 60)) + "^" * min(end - start, 60)
+            error.add_note(f"{margin}{shown}\n{marks}")
+        raise
+
+
+@contextmanager
+def _clause(label: str) -> Iterator[None]:
+    try:
+        yield
+    except AscendError as error:
+        raise ClauseError(f"In the {label}: {error}", error.span) from None
+
+
+def _key_names(plan: Plan, by: Keys) -> list[str]:
+    if isinstance(by, str):
+        whole = plan.entry(plan.scope.key(by))
+        by = [by] if whole else [part.strip(" `") for part in re.findall(r"(?:`[^`]*`|[^,])+", by)]
+    if not isinstance(by, Sequence | pd.Index | None) or not all(
+        isinstance(name, str) for name in (() if by is None else by)
+    ):
+        raise AscendError("Give a name, or a list of names.")
+    return [] if by is None else [name for name in dict.fromkeys(by) if name]
+
+
+def _groups(plan: Plan, by: Keys, sql: bool) -> Groups:
+    scope = plan.scope
+    with _clause("grouping"):
+        names = _key_names(plan, by)
+        for problem in filter(None, map(plan.problem, names)):
+            raise AscendError(problem)
+    keys = [scope.key(name) for name in names]
+    volatile = any(entry.volatile for entry in map(plan.entry, keys) if entry)
+    cache = {} if volatile or any(map(plan.is_affected, keys)) else scope.cache
+    if ("groups", *names) not in cache:
+        run = Run(plan, Groups.of({}, scope.size), sql=sql)
+        run.compute(keys)
+        with _clause("grouping"):
+            columns = {_spelling(plan, name): _key_column(run, scope.key(name)) for name in names}
+        cache["groups", *names] = Groups.of(columns, scope.size)
+    groups: Groups = cache["groups", *names]
+    return groups
+
+
+def _spelling(plan: Plan, name: str) -> str:
+    """A key's name as its table spells it."""
+    known = [*(line.name for line in plan.own.values()), *plan.scope.names()]
+    return name if name in known else next((k for k in known if k.lower() == name.lower()), name)
+
+
+def _key_column(run: Run, key: str) -> Any:
+    """A stored column as it is, so that integers stay exact; anything else as it was computed."""
+    entry = run.plan.entry(key)
+    if entry and entry.load and not run.plan.is_affected(key):
+        stored = entry.load()
+        if isinstance(stored, pd.Categorical):
+            return stored
+        if np.ndim(stored) and (series := pd.Series(stored, copy=False)).dtype.kind in "biumM":
+            return series.array
+    return run.spread(run.value(key)).column(run.size)
+
+
+def _rows(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Positions | None:
+    with _clause("filter"):
+        if not isinstance(where, str | None):
+            raise AscendError('Give a condition as text, such as "duration_us > 10".')
+        lines = parse(where or "")
+        if not lines:
+            return None
+        condition = lines[-1]
+        if len(lines) > 1 or condition.name_span != condition.body.span:
+            raise condition.error("Write one condition. '=' only defines: compare with ==.")
+        plan.check(condition)
+    run = Run(plan, groups, sql=sql, filtering=True)
+    run.compute(plan.uses(condition))
+    with _clause("filter"):
+        value = run.spread(run.evaluate(condition, sql=sql))
+        if value.labels is not None:
+            raise condition.error('This is text, not a condition. Compare it: type == "Add"')
+    return np.flatnonzero(np.broadcast_to(np.abs(value.data) > 0, run.size))

@@ -1,0 +1,157 @@
+"""Checking a sheet against a scope, and ordering its definitions."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.formula._aggregates import AGGREGATES, is_aggregate
+from ascend_nb.formula._functions import FUNCTIONS
+from ascend_nb.formula._scope import Entry, Scope
+from ascend_nb.formula._syntax import Definition, Node, parse_line
+
+_CALLABLE = [*(word.upper() for word in AGGREGATES), *(w for w, f in FUNCTIONS.items() if f.usage)]
+_CALLED_ELSEWHERE = {"avg": "mean", "average": "mean", "ifnull": "coalesce", "log": "ln"}
+
+
+class Plan:
+    """A checked sheet. Definitions and built-in names are both known by the scope's keys."""
+
+    def __init__(self, definitions: list[Definition], scope: Scope) -> None:
+        self.scope = scope
+        self.own: dict[str, Definition] = {}
+        for definition in definitions:
+            if self.own.setdefault(scope.key(definition.name), definition) is not definition:
+                advice = "Name each line, as in: x = ..." if definition.name == "value" else ""
+                raise definition.error(f"{definition.name} is defined twice. {advice}".strip())
+        self._defined = {key: frozenset(self.uses(line)) for key, line in self.own.items()}
+        self._entries: dict[str, Entry | None] = {}
+        self._affected = dict.fromkeys(self.own, True)
+        self.notes: dict[str, None] = dict.fromkeys(scope.notes)
+        self.redefined = [key for key in self.own if scope.entry(key, {}) is not None]
+        for definition in definitions:
+            self.check(definition)
+        self.order(self.own)
+
+    def uses(self, definition: Definition) -> list[str]:
+        return [self.scope.key(node.word) for node in definition.uses]
+
+    def entry(self, key: str) -> Entry | None:
+        if key not in self._entries:
+            self._entries[key] = self.scope.entry(key, self._defined)
+        return self._entries[key]
+
+    def definition(self, key: str) -> Definition | None:
+        if key in self.own:
+            return self.own[key]
+        entry = self.entry(key)
+        return parse_line(entry.formula) if entry and entry.formula else None
+
+    def is_affected(self, key: str) -> bool:
+        """Whether the sheet defines this name, or anything that it is computed from."""
+        if key not in self._affected:
+            definition = self.definition(key)
+            self._affected[key] = any(
+                map(self.is_affected, self.uses(definition) if definition else ())
+            )
+        return self._affected[key]
+
+    def order(self, wanted: Iterable[str]) -> list[str]:
+        """The affected names behind the wanted ones, each after those that it uses."""
+        graph: dict[str, list[str]] = {}
+        waiting = [key for key in wanted if self.is_affected(key)]
+        while waiting:
+            if (key := waiting.pop()) not in graph and (definition := self.definition(key)):
+                graph[key] = [used for used in self.uses(definition) if self.is_affected(used)]
+                waiting += graph[key]
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as error:
+            cycle = error.args[1][:0:-1]
+            first = next(key for key in self.own if key in cycle)
+            start = cycle.index(first)
+            through = [key for key in cycle[start + 1 :] + cycle[:start] if "." not in key]
+            via = f", through {listing(through)}" if through else ""
+            line = self.own[first]
+            raise line.error(
+                f"{line.name} is circular: it depends on itself{via}. Give it another name."
+            ) from None
+
+    def check(self, definition: Definition) -> None:
+        """Refuse what cannot be evaluated, and collect the notes that apply."""
+        # Calls come first, so that the 'us' of time(us) is not reported as an unknown name.
+        for node in definition.body.walk():
+            if node.kind == "call":
+                self._check_call(definition, node)
+        for node in definition.uses:
+            if problem := self.problem(node.word):
+                raise definition.error(problem, node)
+
+    def problem(self, name: str) -> str | None:
+        """Why a name cannot be used, if it cannot."""
+        key = self.scope.key(name)
+        absent = self._first_absent(key)
+        if absent is None:
+            return None
+        reason = self.scope.why_absent(absent)
+        if absent != key:
+            return f"{name} cannot be computed here. {reason or f'It needs {absent}.'}"
+        if reason:
+            return reason
+        if key in FUNCTIONS or key in AGGREGATES:
+            return f"{name} is a function. Write {(AGGREGATES.get(key) or FUNCTIONS[key]).usage}."
+        known = [*(line.name for line in self.own.values()), *self.scope.names()]
+        return f"Unknown name {name[:80]}.{near_matches(name, known)}"
+
+    def _first_absent(self, key: str) -> str | None:
+        if key in self.own:
+            return None
+        if (entry := self.entry(key)) is None:
+            return key
+        if entry.formula is None or (entry.load and not self.is_affected(key)):
+            if entry.note:
+                self.notes[entry.note] = None
+            return None
+        used = self.uses(parse_line(entry.formula))
+        return next(filter(None, map(self._first_absent, used)), None)
+
+    def _check_call(self, definition: Definition, node: Node) -> None:
+        function = AGGREGATES[node.word] if is_aggregate(node) else FUNCTIONS.get(node.word)
+        if function is None:
+            raise self._unknown_function(definition, node)
+        if not function.least <= len(node.args) <= function.most:
+            raise definition.error(f"Wrong number of arguments. Write {function.usage}.", node)
+        if is_aggregate(node):
+            for inner in (term for arg in node.args for term in arg.walk() if is_aggregate(term)):
+                raise definition.error(
+                    "An aggregate cannot stand inside another. Give it a definition of its own.",
+                    inner,
+                )
+
+    def _unknown_function(self, definition: Definition, node: Node) -> AscendError:
+        written = definition.source(node)
+        if self.entry(self.scope.key(written)):
+            return definition.error(f"This is a header. Quote it in backticks: `{written}`", node)
+        close = near_matches(_CALLED_ELSEWHERE.get(node.word, node.word), _CALLABLE)
+        start = node.span[0] + len(written) - len(written.lstrip("( \t"))
+        word = Node("name", node.word, (start, start + len(node.word)))
+        advice = close or f" The functions are {', '.join(dict.fromkeys(_CALLABLE))}."
+        return definition.error(f"Unknown function {definition.source(word)[:80]}.{advice}", word)
+
+
+def ceiling_hints(definition: Definition) -> list[str]:
+    """Advice for each (a + b - 1) / b, which rounds up only where integers divide as integers."""
+    hints = []
+    for node in definition.body.walk():
+        if node.kind == "call" and node.word == "/":
+            top, bottom = node.args
+            if top.kind != "call" or top.word != "-" or top.args[1].word != "1":
+                continue
+            if top.args[0].kind == "call" and top.args[0].word == "+":
+                a, b, divisor = (definition.source(n) for n in (*top.args[0].args, bottom))
+                if divisor.casefold() in (a.casefold(), b.casefold()):
+                    other = a if divisor.casefold() == b.casefold() else b
+                    hints.append(
+                        f"Hint: / is true division, so {definition.source(node)} does not round "
+                        f'up. Write ceil({other} / {divisor}), or use dialect="msprof".'
+                    )
+    return hints

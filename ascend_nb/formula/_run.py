@@ -1,0 +1,144 @@
+"""Executing a checked sheet over some of a scope's tasks."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula import _sqlite
+from ascend_nb.formula._aggregates import Groups, Reducer, is_aggregate
+from ascend_nb.formula._functions import apply
+from ascend_nb.formula._plan import Plan
+from ascend_nb.formula._syntax import Definition, Node
+from ascend_nb.formula._values import Level, Mask, Positions, Value, from_column, text_value
+
+
+class Run:
+    """The values of a plan's names on the tasks at ``rows`` (None for all), in ``groups``."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        groups: Groups,
+        rows: Positions | None = None,
+        *,
+        sql: bool = False,
+        filtering: bool = False,
+    ) -> None:
+        self.plan, self.groups, self.rows, self.sql = plan, groups, rows, sql
+        self.size = len(groups.codes)
+        self._three_valued = sql or filtering
+        self._values: dict[str, Value] = {}
+        self._aggregated: dict[Definition, list[Mask]] = {}
+
+    def compute(self, keys: Iterable[str]) -> None:
+        for key in self.plan.order(keys):
+            if key in self._values or (definition := self.plan.definition(key)) is None:
+                continue
+            if key in self.plan.own:
+                self._values[key] = self.evaluate(definition, sql=self.sql)
+                continue
+            try:
+                self._values[key] = self._typed(key, self.evaluate(definition, sql=False))
+            except AscendError as error:
+                culprit = self.plan.own[(self.plan.redefined or list(self.plan.own))[0]]
+                raise culprit.error(f"The built-in {key} cannot use this. {error}") from None
+
+    def value(self, key: str) -> Value:
+        """The value of a built-in name, or of a definition that has been computed."""
+        if key not in self._values:
+            value = self._unaffected(key)
+            self._values[key] = value if self.rows is None else value.take(self.rows)
+        return self._values[key]
+
+    def spread(self, value: Value) -> Value:
+        return value.take(self.groups.codes) if value.level is Level.GROUP else value
+
+    def known(self, key: str) -> Mask:
+        """The tasks on which a definition is known, or which went into its aggregates."""
+        masks = [~np.isnan(self.spread(self.value(key)).data)]
+        if self.value(key).level is Level.GROUP:
+            for used in self.plan.order([key]):
+                if used in self.plan.own and self.value(used).level is Level.GROUP:
+                    masks += self._aggregated.get(self.plan.own[used], [])
+        return np.broadcast_to(reduce(np.logical_and, masks), self.size)
+
+    def evaluate(self, definition: Definition, *, sql: bool) -> Value:
+        calls = [node for node in definition.body.walk() if is_aggregate(node)]
+        operands = {
+            call: [self.spread(self._term(definition, arg, {}, sql)) for arg in call.args]
+            for call in calls
+        }
+        known = {
+            call: np.broadcast_to(~np.isnan(args[0].data), self.size)
+            for call, args in operands.items()
+            if args
+        }
+        self._aggregated[definition] = [reduce(np.logical_and, known.values())] if known else []
+        shared = self._reducer(next(iter(self._aggregated[definition]), None))
+        reduced = {}
+        for call, args in operands.items():
+            # SQLite's aggregates each skip their own missing values.
+            reducer = self._reducer(known.get(call)) if sql else shared
+            try:
+                value = reducer.reduce(call.word, args)
+            except AscendError as error:
+                raise definition.error(str(error), call) from None
+            reduced[call] = reducer.retype(call.word, args, value) if sql else value
+        return self._term(definition, definition.body, reduced, sql)
+
+    def _reducer(self, known: Mask | None) -> Reducer:
+        return Reducer(self.groups, None if known is None or known.all() else known)
+
+    def _term(self, line: Definition, root: Node, reduced: dict[Node, Value], sql: bool) -> Value:
+        stack: list[Value] = []
+        for node in root.walk(frozenset(reduced)):
+            try:
+                if node in reduced:
+                    stack.append(reduced[node])
+                elif node.kind == "call":
+                    operands = [stack.pop() for _ in node.args][::-1]
+                    stack.append(self._call(node.word, operands, sql))
+                elif node.kind == "name":
+                    stack.append(self.value(self.plan.scope.key(node.word)))
+                else:
+                    stack.append(_literal(node, sql))
+            except AscendError as error:
+                raise line.error(str(error), node) from None
+        return stack[0]
+
+    def _call(self, word: str, operands: list[Value], sql: bool) -> Value:
+        if any(operand.level is Level.TASK for operand in operands):
+            operands = [self.spread(operand) for operand in operands]
+        result = apply(word, operands, three_valued=self._three_valued)
+        return _sqlite.retype(word, operands, result) if sql else result
+
+    def _typed(self, key: str, value: Value) -> Value:
+        entry = self.plan.entry(key)
+        return value.as_integers() if self.sql and entry and entry.integer else value
+
+    def _unaffected(self, key: str) -> Value:
+        """A built-in name on all of the scope's tasks, which the scope keeps for the next sheet."""
+        cache, entry = self.plan.scope.cache, self.plan.entry(key)
+        if (key, self.sql) not in cache or (entry and entry.volatile):
+            if entry and entry.load:
+                value = from_column(entry.load(), integers=self.sql)
+            else:
+                definition = self.plan.definition(key)
+                assert definition, "the plan has checked every name"
+                everywhere = Run(self.plan, self.groups, sql=self.sql)
+                value = everywhere._term(definition, definition.body, {}, sql=False)
+                value.data.flags.writeable = False
+            cache[key, self.sql] = self._typed(key, value) if value.ints is None else value
+        cached: Value = cache[key, self.sql]
+        return cached
+
+
+def _literal(node: Node, sql: bool) -> Value:
+    if node.kind == "text":
+        return text_value([node.word], 0, Level.CONSTANT)
+    number = float(node.word)
+    whole = sql and node.word.isdigit() and number < 2.0**63
+    ints = np.asarray(int(node.word[-20:]), np.int64) if whole else None
+    return Value(np.asarray(number), ints=ints)

@@ -1,0 +1,84 @@
+"""Small answers about long columns: a page in sorted order, and the spread of the values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.formula._values import Floats, Positions
+
+BINS = 32
+
+
+def sorted_page(column: Any, start: int, stop: int, *, descending: bool) -> Positions:
+    """The positions of ranks ``start`` to ``stop``. Missing comes last; ties keep their order."""
+    if not pd.api.types.is_numeric_dtype(column):
+        codes = pd.factorize(column, sort=True)[0]
+        column = np.where(codes < 0, np.nan, codes)
+    numbers = pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
+    keys = np.fmin(-numbers if descending else numbers, np.inf)
+    if not (stop := min(stop, len(keys))):
+        return np.zeros(0, np.intp)
+    limit = np.partition(keys, stop - 1)[stop - 1]
+    below = np.flatnonzero(keys < limit)
+    ranked = below[np.argsort(keys[below], kind="stable")]
+    return np.append(ranked, np.flatnonzero(keys == limit)[: stop - len(ranked)])[start:stop]
+
+
+def change(now: Any, before: Any) -> Floats:
+    """The relative change, which is missing where there was nothing to change from."""
+    with np.errstate(all="ignore"):
+        relative = np.divide(np.subtract(now, before), np.abs(before))
+    return np.where(np.equal(now, before), 0.0, np.where(np.isinf(relative), np.nan, relative))
+
+
+@dataclass(frozen=True)
+class Bin:
+    low: float
+    high: float
+    count: int
+    height: float
+    """The count over that of the fullest bin."""
+
+
+class Spread:
+    """The range, mean and histogram of a column's known values."""
+
+    def __init__(self, values: Floats) -> None:
+        self._values = values
+        self.low = float(np.fmin.reduce(values, initial=np.nan))
+        self.high = float(np.fmax.reduce(values, initial=np.nan))
+
+    @cached_property
+    def _known(self) -> Floats:
+        unknown = np.isnan(self._values)
+        return self._values[~unknown] if unknown.any() else self._values
+
+    @property
+    def count(self) -> int:
+        return len(self._known)
+
+    @property
+    def mean(self) -> float:
+        with np.errstate(all="ignore"):
+            return float(self._known.sum() / np.float64(self.count))
+
+    def share(self, value: float) -> float:
+        """A value's size against the largest, for the length of its bar."""
+        largest = max(abs(self.low), abs(self.high))
+        return abs(value) / largest if largest > 0 and not np.isnan(value) else 0.0
+
+    def bins(self) -> list[Bin]:
+        """Equal bins from the least value to the greatest. There are none if those are the same."""
+        width = self.high / BINS - self.low / BINS
+        if not 1e-300 < width < 1e300:
+            return []
+        counts = np.bincount(((self._known - self.low) / width).astype(np.intp), minlength=BINS + 1)
+        counts[BINS - 1] += counts[BINS:].sum()
+        edges, fullest = self.low + width * np.arange(BINS + 1), counts[:BINS].max()
+        return [
+            Bin(edges[at], edges[at + 1], int(counts[at]), counts[at] / fullest)
+            for at in range(BINS)
+        ]
