@@ -1,0 +1,122 @@
+"""The catalogue of SoCs: looking one up, and narrowing it to those that fit a dump."""
+
+import copy
+import re
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from ascend_nb._files import package_data
+from ascend_nb.chips._chip import Chip
+from ascend_nb.chips._figures import facts
+from ascend_nb.errors import AscendError, listing, near_matches
+
+
+def _build(name: str, given: dict[str, Any], paths: dict[str, Any]) -> Chip:
+    fields, sources = copy.deepcopy(given), facts("source")
+    fields["ini_path"] = f"{fields.pop('ini_folder')}/{name}.ini"
+    fields["path_bw_gb_s_per_core"] = copy.copy(paths.get(fields.get("path_bw_table", "")))
+    taken = {field: sources[key] for field, key in fields.pop("taken_from", {}).items()}
+    conflicts = []
+    for other in fields.pop("disputed", []):
+        own, _, part = other["field"].partition(".")
+        used = fields[own][part] if part else fields[own]
+        conflicts.append(other | {"used": used, "source": sources[other["source"]]})
+    return Chip(name=name, source_overrides=taken, conflicts=conflicts, **fields)
+
+
+@cache
+def catalogue() -> dict[str, Chip]:
+    data = package_data("chips/data/catalogue.toml")
+    chips = {}
+    for family, shared in data["family"].items():
+        common = {field: value for field, value in shared.items() if field != "soc"}
+        for name, own in shared["soc"].items():
+            chips[name] = _build(name, {"family": family} | common | own, data["path_bw"])
+    return chips
+
+
+def table() -> pd.DataFrame:
+    """Every SoC, indexed by its exact name, with its family and its main figures."""
+    rows = {}
+    for name, chip in catalogue().items():
+        plain = {field: value for field, value in chip._numbers().items() if "." not in field}
+        peaks = {f"peak_{dtype}_tops": peak for dtype, peak in chip.peak_cube_tops.items()}
+        rows[name] = {"family": chip.family} | plain | peaks
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.casefold()).removeprefix("ascend")
+
+
+def search(text: str) -> list[Chip]:
+    """The SoCs whose name contains the text, or whose family it names."""
+    wanted = _plain(text)
+    chips = catalogue().values()
+    of_family = [chip for chip in chips if wanted == _plain(chip.family or "")]
+    return of_family or [chip for chip in chips if wanted in _plain(chip.name)]
+
+
+def get(name: str | Chip, family: str | None = None) -> Chip:
+    """The SoC of that name. Letter case and the word "Ascend" do not matter.
+
+    "910B" is ambiguous, because msprof uses it for every A2 and A3 part. The first-generation SoC
+    of that name is ``get("Ascend910B", family="910A")``.
+    """
+    if isinstance(name, Chip):
+        return name
+    if not isinstance(name, str) or not _plain(name):
+        raise AscendError(f"Expected a chip's name, such as '910B3', but got {name!r}.")
+    chips = list(catalogue().values())
+    if family is not None:
+        families = dict.fromkeys(chip.family for chip in chips)
+        chips = [chip for chip in chips if _plain(chip.family or "") == _plain(str(family))]
+        if not chips:
+            raise AscendError(f"Unknown family {family!r}. The families are {listing(families)}.")
+    wanted = _plain(name)
+    exact = [chip for chip in chips if _plain(chip.name) == wanted]
+    namesakes = [chip for chip in chips if _plain(chip.short_soc or "") == wanted]
+    if exact and all(chip.family == exact[0].family for chip in namesakes):
+        return exact[0]
+    candidates = [chip for chip in search(name) if chip in chips]
+    if len(candidates) > 1:
+        advice = f' For {exact[0].name} itself, add family="{exact[0].family}".' if exact else ""
+        names = listing((chip.name for chip in candidates), most=40)
+        raise AscendError(f"{name!r} is ambiguous. It could be {names}.{advice}")
+    known = [chip.name for chip in candidates or chips]
+    close = near_matches(f"ascend{wanted}", known) or " anb.chips.table() lists them all."
+    raise AscendError(f"No chip is called {name[:80]!r}.{close}")
+
+
+def resolve(chip: str | Chip) -> Chip:
+    """As ``get``, but an exact SoC name always means that SoC, as the widgets' traits need."""
+    return catalogue()[chip] if isinstance(chip, str) and chip in catalogue() else get(chip)
+
+
+def runs_at(chip: Chip, clock_mhz: float) -> bool:
+    """Whether any source gives this clock to the chip, or to one that looks the same in a dump."""
+    twins = [
+        other
+        for other in catalogue().values()
+        if (other.platform_version, other.ai_cores, other.clock_mhz)
+        == (chip.platform_version, chip.ai_cores, chip.clock_mhz)
+    ]
+    others = [c["value"] for twin in twins for c in twin.conflicts if c["field"] == "clock_mhz"]
+    return any(abs(known - clock_mhz) <= 5 for known in [chip.clock_mhz, *others] if known)
+
+
+def identify(
+    platforms: Collection[int], cores: int | None, clock_mhz: float | None
+) -> tuple[Chip, ...]:
+    """The SoCs of these platforms with that many cores: those with that clock, if any has it."""
+    chips = [
+        chip
+        for chip in catalogue().values()
+        if chip.platform_version in platforms and cores in (None, chip.ai_cores)
+    ]
+    if clock_mhz:
+        chips.sort(key=lambda chip: abs((chip.clock_mhz or 0) - clock_mhz))
+    return tuple([chip for chip in chips if clock_mhz and runs_at(chip, clock_mhz)] or chips)

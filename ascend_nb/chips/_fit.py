@@ -1,0 +1,213 @@
+"""Whether tiles fit a core's buffers, after padding and alignment, and what size would."""
+
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from numbers import Integral
+
+import pandas as pd
+
+from ascend_nb import dtypes
+from ascend_nb.chips._figures import bytes_text, facts
+from ascend_nb.errors import AscendError
+
+BLOCK_BITS = 256
+MAX_EXTENT = 2**40
+MAX_DIMENSIONS = 8
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def _is_count(number: object, least: int = 1) -> bool:
+    return isinstance(number, Integral) and least <= int(number) <= MAX_EXTENT
+
+
+def _space(name: object) -> str:
+    if (space := str(name).strip().upper()) not in facts("space"):
+        raise AscendError(f"Unknown buffer {name!r}. Use one of {', '.join(facts('space'))}.")
+    return space
+
+
+@dataclass(frozen=True, init=False)
+class Tile:
+    """A tile in UB, L1, L0A (m × k), L0B (k × n) or L0C (m × n), held ``buffers`` times.
+
+    The shape is a sequence of whole numbers, one number, or text such as "128x64".
+    """
+
+    space: str
+    shape: tuple[int, ...]
+    dtype: str
+    buffers: int
+
+    def __init__(
+        self, space: str, shape: Sequence[int] | int | str, dtype: object, buffers: int = 1
+    ) -> None:
+        extents: list[object] = list(shape) if isinstance(shape, Iterable) else [shape]
+        if isinstance(shape, str):
+            words = re.split(r"\s*[x×*,\s]\s*", shape.strip("()[] ,").lower())
+            extents = [int(word) if re.fullmatch(r"\d{1,15}", word) else word for word in words]
+        if not 0 < len(extents) <= MAX_DIMENSIONS or not all(map(_is_count, extents)):
+            raise AscendError(
+                f"A tile's shape is up to {MAX_DIMENSIONS} whole numbers from 1 to 2**40, such as "
+                f"128x64, but this one is {shape!r:.60}."
+            )
+        if not _is_count(buffers):
+            raise AscendError(f"buffers is a whole number, 1 or more, but is {buffers!r}.")
+        vars(self).update(
+            space=_space(space),
+            shape=tuple(int(str(extent)) for extent in extents),
+            dtype=dtypes.parse(dtype).name,
+            buffers=int(buffers),
+        )
+
+    @property
+    def padded_shape(self) -> tuple[int, ...]:
+        """The shape as it is stored: in whole 32-byte blocks, or in whole fractals."""
+        rule = facts("space")[self.space]
+        is_matrix = len(self.shape) == 1 and "most" in rule
+        shape = (1, *self.shape) if is_matrix else self.shape
+        padded = map(_round_up, shape[-2:], self._multiples[-len(shape[-2:]) :])
+        return (*shape[:-2], *padded)
+
+    @property
+    def total_bytes(self) -> int:
+        """The room that all of its buffers take, each starting at an aligned address."""
+        one = math.prod(self.padded_shape) * self._bits // 8
+        return self.buffers * _round_up(one, facts("space")[self.space]["align"])
+
+    @property
+    def _bits(self) -> int:
+        least: int = facts("space")[self.space].get("least_bits", 0)
+        return max(dtypes.parse(self.dtype).bits, least)
+
+    @property
+    def _multiples(self) -> list[int]:
+        pads = facts("space")[self.space]["pad"]
+        return [BLOCK_BITS // self._bits if pad == "block" else pad for pad in pads]
+
+    def _capped(self, axis: str, most: int) -> "Tile":
+        """This tile, cut down along a named axis to a size that needs no padding."""
+        shape, axes = list(self.shape), facts("space")[self.space]["axes"]
+        if axis not in axes:
+            return self
+        is_last = axes.index(axis) == 1
+        for at in [len(shape) - 1] if is_last else range(len(shape) - 1):
+            multiple = self._multiples[at - len(shape)] if at >= len(shape) - 2 else 1
+            if shape[at] > most:
+                shape[at] = min(shape[at], max(most // multiple, 1) * multiple)
+        return replace(self, shape=tuple(shape))
+
+    def __str__(self) -> str:
+        copies = f" × {self.buffers} buffers" if self.buffers > 1 else ""
+        return f"{self.space} {'×'.join(map(str, self.shape))} {self.dtype}{copies}"
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """Tiles against one core's buffers. Made by ``Chip.fit``; sizes are derived, not measured.
+
+    ``used_bytes`` includes the reserve. ``problems`` is empty exactly when the tiles fit.
+    """
+
+    chip: str
+    tiles: tuple[Tile, ...]
+    capacity_bytes: dict[str, int | None]
+    reserve_bytes: dict[str, int]
+
+    @property
+    def used_bytes(self) -> dict[str, int]:
+        used = {space: self.reserve_bytes.get(space, 0) for space in self.capacity_bytes}
+        for tile in self.tiles:
+            used[tile.space] += tile.total_bytes
+        return used
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def problems(self) -> list[str]:
+        return [text for space in self.capacity_bytes for text in self._problems(space)]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """A row for each buffer in use, in bytes and in bits (the unit of compilers' errors)."""
+        rows = []
+        for space, used in self.used_bytes.items():
+            if used:
+                room = self.capacity_bytes[space]
+                share, fits = used / room if room else None, not self._problems(space)
+                rows.append((space, used, room, used * 8, room and room * 8, share, fits))
+        sizes = ["used_bytes", "capacity_bytes", "used_bits", "capacity_bits"]
+        return pd.DataFrame(rows, columns=["space", *sizes, "share", "ok"])
+
+    @property
+    def suggestion(self) -> tuple[Tile, ...] | None:
+        """The same tiles cut down until they fit. None if they fit already, or if no size does."""
+        smaller = self
+        for space, rule in facts("space").items():
+            for axis in rule["shrink"]:
+                if smaller._problems(space):
+                    cut = smaller._largest(space, rule["axes"][axis])
+                    # Where this axis is not enough, see first whether the other one is, alone.
+                    other = smaller._largest(space, rule["axes"][1 - axis])
+                    smaller = other if cut._problems(space) and not other._problems(space) else cut
+        return smaller.tiles if smaller.ok and not self.ok else None
+
+    def _largest(self, space: str, axis: str) -> "Fit":
+        def capped(most: int) -> Fit:
+            return replace(self, tiles=tuple(tile._capped(axis, most) for tile in self.tiles))
+
+        sizes = range(1, MAX_EXTENT + 1)
+        fitting = bisect_left(sizes, True, key=lambda most: bool(capped(most)._problems(space)))
+        return capped(max(fitting, 1))
+
+    def _problems(self, space: str) -> list[str]:
+        used, room = self.used_bytes[space], self.capacity_bytes[space]
+        most = facts("space")[space].get("most", math.inf)
+        found = [
+            f"{tile}: one matrix multiply takes m, k and n up to {most}."
+            for tile in self.tiles
+            if tile.space == space and max(tile.shape) > most
+        ]
+        if used and room is None:
+            found.append(f"The size of {space} on {self.chip} is unknown.")
+        elif room is not None and used > room:
+            found.append(
+                f"{space} needs {bytes_text(used)} ({used} bytes, {used * 8} bits), and "
+                f"{self.chip} has {bytes_text(room)} ({room} bytes, {room * 8} bits)."
+            )
+        return found
+
+    def _verdict(self) -> list[str]:
+        offer = [f"This fits: {'; '.join(map(str, tiles))}."] if (tiles := self.suggestion) else []
+        return [f"{'Fits' if self.ok else 'Does not fit'} {self.chip}.", *self.problems, *offer]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._verdict(), self.frame.to_string(index=False)])
+
+    def _repr_html_(self) -> str:
+        return (
+            f"<p>{'<br>'.join(map(escape, self._verdict()))}</p>{self.frame.to_html(index=False)}"
+        )
+
+
+def fit_tiles(
+    chip: str,
+    capacity: dict[str, int | None],
+    tiles: Iterable[Tile],
+    reserve: Mapping[str, int] | None,
+) -> Fit:
+    listed = tuple(tiles) if isinstance(tiles, Iterable) else (tiles,)
+    if not all(isinstance(tile, Tile) for tile in listed):
+        raise AscendError('Give a list of tiles, such as [Tile("UB", (128, 128), "f16")].')
+    reserve = reserve or {}
+    if not isinstance(reserve, Mapping) or not all(_is_count(n, 0) for n in reserve.values()):
+        raise AscendError('reserve gives the bytes to set aside by buffer, such as {"UB": 8192}.')
+    return Fit(chip, listed, capacity, {_space(name): int(size) for name, size in reserve.items()})
