@@ -1,0 +1,87 @@
+"""What an editor offers for a profile: names to complete, metrics to insert, and a first sheet."""
+
+from ascend_nb.formula._aggregates import AGGREGATES, Aggregate
+from ascend_nb.formula._functions import FUNCTIONS, Function
+from ascend_nb.formula._plan import Plan
+from ascend_nb.formula._syntax import parse_line
+from ascend_nb.profile.metrics.layout import family_sheet
+from ascend_nb.profile.names import Name
+from ascend_nb.profile.scope import ProfileScope
+
+_STARTERS = [
+    "total [ms] = SUM(duration_us) / 1000",
+    "share [%] = 100 * duration_us / SUM(duration_us)",
+    "loading [%] = 100 * mte2_busy_cycles / task_cyc",
+]
+
+
+def first_sheet(scope: ProfileScope) -> str:
+    plan = Plan([], scope)
+    usable = (
+        line for line in _STARTERS if not any(plan.problem(n.word) for n in parse_line(line).uses)
+    )
+    return "\n".join(usable)
+
+
+def chip_lines(scope: ProfileScope) -> list[str]:
+    """The definitions that put the chosen chip's cores and clock in place of the dump's."""
+    cores = ["core_num = chip.ai_cores"]
+    if "aiv_core_num" in scope.built_in.known:
+        cores = ["aic_core_num = chip.ai_cores", "aiv_core_num = chip.vector_cores"]
+    return [*cores, "freq = chip.clock_mhz * 1e6"]
+
+
+def completions(scope: ProfileScope) -> list[dict[str, str]]:
+    """Every name that has values here, and every function."""
+    names = scope.built_in
+    spellings = {name.label: key for key, name in names.known.items()}
+    spellings |= {alias: key for alias, key in names.aliases.items() if alias not in names.known}
+    offered = []
+    for spelling, key in spellings.items():
+        if names.is_there(key):
+            name = names.known[key]
+            word = spelling if spelling.replace(".", "_").isidentifier() else f"`{spelling}`"
+            same = "" if spelling == name.label else f"{name.label}: "
+            offered.append(
+                {"word": word, "kind": name.kind, "unit": name.unit, "meaning": same + name.meaning}
+            )
+    functions: list[Aggregate | Function] = [*AGGREGATES.values(), *FUNCTIONS.values()]
+    for function in functions:
+        if function.usage:
+            word, meaning = (
+                function.usage.partition("(")[0],
+                f"{function.usage}: {function.meaning}",
+            )
+            offered.append({"word": word, "kind": "function", "unit": "", "meaning": meaning})
+    return offered
+
+
+def metrics(scope: ProfileScope) -> list[dict[str, str]]:
+    """The metrics: first those with a ``line`` to insert, then those with a ``problem``."""
+    names, plan = scope.built_in, Plan([], scope)
+    usable, unusable = [], []
+    listed = {key: name for key, name in names.known.items() if name.kind == "metric"}
+    for key, name in listed.items():
+        is_bare = any(prefix + key in listed for prefix in ("aic_", "aiv_"))
+        about = {"word": name.label, "unit": name.unit, "meaning": name.meaning}
+        if names.is_there(key) and not is_bare:
+            usable.append(about | {"line": _line(scope, name)})
+        elif not names.is_there(key) and not key.startswith(("aic_", "aiv_")):
+            problem = (plan.problem(key) or "").partition("computed here. ")[2]
+            unusable.append(about | {"problem": problem})
+    layout = scope.truth.table.layout
+    for key, line in family_sheet(layout.platform.family if layout else "DEFAULT").items():
+        if key not in listed:
+            about = {"word": line.name, "unit": line.unit, "meaning": line.comment}
+            unusable.append(about | {"problem": plan.problem(key) or ""})
+    printed = {scope.key(column.name) for column in layout.columns} if layout else set()
+    usable.sort(key=lambda about: about["word"].casefold() not in printed)
+    return usable + unusable
+
+
+def _line(scope: ProfileScope, name: Name) -> str:
+    """The metric's definition, or just its name where an export lacks its counters."""
+    unit, formula = f" [{name.unit}]" if name.unit else "", name.entry.formula
+    if formula and all(scope.built_in.is_there(node.word) for node in parse_line(formula).uses):
+        return f"{name.label}{unit} = {formula}"
+    return f"my_{name.label}{unit} = {name.label}"

@@ -1,0 +1,1 @@
+"""PMU events, counter groups and the vendor's metrics. All of them are data, under ``data/``."""

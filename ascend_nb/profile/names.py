@@ -1,0 +1,261 @@
+"""The built-in names of a profile: its columns, counters, metrics and chip figures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from ascend_nb.chips import Chip
+from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.chips._figures import about
+from ascend_nb.formula._scope import Entry
+from ascend_nb.formula._syntax import Definition, parse_line
+from ascend_nb.formula._values import Floats
+from ascend_nb.profile import advice
+from ascend_nb.profile.metrics.layout import Column, Layout, Side
+from ascend_nb.profile.metrics.platforms import COUNTER
+from ascend_nb.profile.table import fixed_columns, leads_vector, names_by_header, plain_header
+from ascend_nb.profile.truth import Truth
+
+_MISSING = "0 / 0"
+_PER_SIDE = {
+    "task_cyc": ("cycles", "Cycles of all blocks together"),
+    "block_num": ("", "Blocks launched"),
+    "core_num": ("", "Cores of this kind on the dump's chip"),
+}
+_SIDE_WORDS = {"": "", "aic_": " (cube side)", "aiv_": " (vector side)"}
+_OTHER_BLOCKS = f"if(mix_blocks > 0, mix_blocks, {_MISSING})"
+_BLOCKS = {
+    "": "blocks",
+    "aic_": f"if(on_cube, blocks, {_OTHER_BLOCKS})",
+    "aiv_": f"if(on_cube, {_OTHER_BLOCKS}, blocks)",
+}
+
+
+@dataclass(frozen=True)
+class Name:
+    """A built-in name, as a user meets it. ``kind`` is column, counter, metric or chip."""
+
+    label: str
+    kind: str
+    entry: Entry
+    unit: str = ""
+    meaning: str = ""
+
+
+def stored(value: Any, **facts: Any) -> Entry:
+    return Entry(lambda: value, **facts)
+
+
+def prefixed(line: Definition, prefix: str) -> str:
+    """A side's formula, with each per-side name given the side's prefix."""
+    text, (start, end) = line.line, line.body.span
+    for node in sorted(line.uses, key=lambda node: node.span, reverse=True):
+        if node.word not in ("freq", "base_freq"):
+            at = text.index(node.word, node.span[0])
+            text, end = f"{text[:at]}{prefix}{text[at:]}", end + len(prefix)
+    return text[start:end]
+
+
+@cache
+def _figure_names() -> list[str]:
+    return list(dict.fromkeys(name for chip in catalogue().values() for name in chip._numbers()))
+
+
+class Names:
+    """``known`` by key, other spellings in ``aliases``, and exports' headers in ``headers``.
+
+    ``compute`` evaluates a formula over these names, for what an export left unprinted.
+    """
+
+    def __init__(
+        self, truth: Truth, candidates: tuple[Chip, ...], compute: Callable[[str], Floats]
+    ) -> None:
+        self._truth, self._compute = truth, compute
+        self.known: dict[str, Name] = {}
+        self.aliases = {"device_id": "device"}
+        self.headers = {
+            header: "start_us" if name == "start_ns" else name
+            for header, name in names_by_header().items()
+        }
+        self._add_columns()
+        if layout := truth.table.layout:
+            for side in layout.sides:
+                self._add_inputs(side)
+                self._add_metrics(side)
+            self._add_whole_task(layout)
+            if layout.platform.split:
+                self._add_main_side(layout)
+        self._add_chip(candidates)
+        for header, column in truth.table.extras.items():
+            self._add(header, "column", stored(column), "", "A column of the file")
+
+    def is_there(self, key: str) -> bool:
+        """Whether a name has values, or all that it is computed from has."""
+        if (name := self.known.get(key)) is None:
+            return False
+        if name.entry.load or not name.entry.formula:
+            return True
+        return all(self.is_there(node.word) for node in parse_line(name.entry.formula).uses)
+
+    def _add(self, label: str, kind: str, entry: Entry, unit: str = "", meaning: str = "") -> None:
+        self.known.setdefault(label.casefold(), Name(label, kind, entry, unit, meaning))
+
+    def _everywhere(self, value: Any) -> Any:
+        return np.broadcast_to(value, self._truth.table.size)
+
+    def _add_columns(self) -> None:
+        truth = self._truth
+        for name, facts in fixed_columns().items():
+            entry = Entry(partial(truth.column, name), integer=facts["kind"] == "integer")
+            self._add(name, "column", entry, facts.get("unit", ""), facts["meaning"])
+        start = Entry(formula="start_ns / 1000")
+        self._add("start_us", "column", start, "us", "When the task started, to about 0.25 us")
+        note = advice.about_hardware(truth, "clock_mhz")
+        nominal = actual = self._everywhere(truth.base_freq)
+        if truth.table.hardware.clock_mhz:
+            actual = truth.table.counts.get("freq", nominal)
+        self._add(
+            "freq", "column", stored(actual, note=note), "Hz", "The clock when the task ended"
+        )
+        base = stored(nominal, formula="freq * clock_scale", note=note)
+        self._add("base_freq", "column", base, "Hz", "The nominal clock, which bandwidths use")
+        scale = Entry(lambda: np.nan_to_num(nominal / actual, nan=1))
+        self._add("clock_scale", "column", scale, "", "The nominal clock over the task's own")
+        if "logged_freq" in truth.table.counts:
+            logged = stored(truth.table.counts["logged_freq"])
+            self._add(
+                "logged_freq", "column", logged, "Hz", "The clock by a log that msprof may skip"
+            )
+        if truth.table.layout is None:
+            self._add(
+                "block_num",
+                "column",
+                Entry(formula="blocks", integer=True),
+                *_PER_SIDE["block_num"],
+            )
+            cores = Entry(
+                lambda: np.where(leads_vector(truth.table), truth.cores("aiv_"), truth.cores("")),
+                integer=True,
+                note=advice.about_hardware(truth, "ai_cores"),
+            )
+            self._add("core_num", "column", cores, *_PER_SIDE["core_num"])
+
+    def _add_chip(self, candidates: tuple[Chip, ...]) -> None:
+        figures = {chip: chip._numbers() for chip in candidates}
+        picked = self._truth.chip is not None
+        for figure in _figure_names():
+            holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)
+            note = advice.about_figure(figure, holder, candidates, picked=picked)
+            entry = stored(figures[holder][figure] if holder else np.nan, note=note)
+            if not picked and (own := getattr(self._truth.table.hardware, figure, None)):
+                entry = stored(own, note=advice.about_hardware(self._truth, figure))
+            facts = about(figure)
+            self._add(f"chip.{figure}", "chip", entry, facts["unit"], facts["meaning"])
+
+    def _printed(self, side: Side) -> dict[str, Column]:
+        return {c.key: c for c in self._truth.table.printed if c.prefix == side.prefix}
+
+    def _add_inputs(self, side: Side) -> None:
+        truth, prefix = self._truth, side.prefix
+        note = advice.about_hardware(truth, "ai_cores")
+        inputs = {
+            "block_num": Entry(formula=_BLOCKS[prefix]),
+            "core_num": stored(self._everywhere(truth.cores(prefix)), note=note),
+        }
+        for key in ("task_cyc", *side.counters) if truth.table.counts else ():
+            inputs[key] = Entry(partial(truth.count, prefix, key))
+        for key, column in self._printed(side).items():
+            if key == "total_cycles" or COUNTER.fullmatch(key):
+                inputs[key.replace("total_cycles", "task_cyc")] = Entry(
+                    partial(truth.printed, column)
+                )
+        for key, column in self._printed(side).items():
+            counter = side.proportional_counter(key)
+            if counter and ("task_cyc" in inputs or "task_cyc" not in side.reach([key])):
+                note = (
+                    f"{prefix}{counter} is approximate: it is recovered from the rounded "
+                    f"{column.header}."
+                )
+                inputs.setdefault(
+                    counter, Entry(partial(truth.recovered, side, counter, column), note=note)
+                )
+        for key, entry in inputs.items():
+            event = side.platform.events.get(key, {"unit": "", "meaning": f"Event 0x{key[1:]}"})
+            unit, meaning = _PER_SIDE.get(key) or (event["unit"], event["meaning"])
+            kind = "column" if key in _PER_SIDE else "counter"
+            self._add(
+                prefix + key,
+                kind,
+                replace(entry, integer=True),
+                unit,
+                meaning + _SIDE_WORDS[prefix],
+            )
+        for counter, event in side.platform.events.items():
+            for name in event["names"]:
+                if name not in side.metrics:
+                    self.aliases |= {name: counter, prefix + name: prefix + counter}
+
+    def _add_metrics(self, side: Side) -> None:
+        prefix, printed = side.prefix, self._printed(side)
+        for key, line in side.metrics.items():
+            column, text = side.column(key), prefixed(line, prefix)
+            self.aliases[column.name.casefold()] = self.headers[plain_header(column.header)] = (
+                prefix + key
+            )
+            is_printed = key in printed and key not in side.platform.blank
+            if is_printed or not side.lacks(key):
+                load = partial(self._exported, printed[key], text) if is_printed else None
+                entry = Entry(load, text, integer=key == "total_cycles")
+                self._add(
+                    prefix + line.name,
+                    "metric",
+                    entry,
+                    line.unit,
+                    line.comment + _SIDE_WORDS[prefix],
+                )
+
+    def _exported(self, column: Column, text: str) -> Floats:
+        """A printed metric, with times recomputed where they are zeros for want of blocks."""
+        values = self._truth.printed(column)
+        if column.header.endswith("(us)") and (untimed := self._truth.untimed(column.prefix)).any():
+            values[untimed] = self._compute(text)[untimed]
+        return values
+
+    def _add_whole_task(self, layout: Layout) -> None:
+        printed = self._truth.table.printed
+        for metric in layout.whole.values():
+            line, column = metric.line, metric.column
+            load = (
+                partial(self._exported_whole, column, line.source()) if column in printed else None
+            )
+            self._add(line.name, "metric", Entry(load, line.source()), line.unit, line.comment)
+        for column in (*printed, *(metric.column for metric in layout.whole.values())):
+            self.headers.setdefault(plain_header(column.header), column.name.casefold())
+            if column in printed and column.name.casefold() not in self.aliases:
+                self._add(
+                    column.name, "metric", stored(printed[column]), "", "A column of the file"
+                )
+
+    def _exported_whole(self, column: Column, text: str) -> Floats:
+        """msprof prints 0 where it has nothing to divide by, or where the cube was idle."""
+        values = self._truth.table.printed[column]
+        return np.where((values == 0) & np.isnan(self._compute(text)), np.nan, values)
+
+    def _add_main_side(self, layout: Layout) -> None:
+        """Each bare name, as that of the side that leads each task."""
+        on_cube = stored(self._truth.on_cube, integer=True)
+        self._add("on_cube", "column", on_cube, "", "1 where the main side is the cube, else 0")
+        prefixes = layout.platform.prefixes
+        for bare in dict.fromkeys(key[4:] for key in self.known if key.startswith(prefixes)):
+            options = [prefix + bare for prefix in prefixes if prefix + bare in self.known]
+            usable = [key for key in options if self.is_there(key)] or options
+            cube, vector = (
+                prefix + bare if prefix + bare in usable else _MISSING for prefix in prefixes
+            )
+            like = self.known[usable[0]]
+            entry = Entry(formula=f"if(on_cube, {cube}, {vector})", integer=like.entry.integer)
+            meaning = like.meaning.removesuffix(_SIDE_WORDS[usable[0][:4]])
+            self._add(like.label[4:], like.kind, entry, like.unit, meaning)

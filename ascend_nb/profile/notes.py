@@ -1,0 +1,174 @@
+"""What a reader of a profile should know: what is absent from it, and what is implausible."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.chips import Chip
+from ascend_nb.errors import counted, listing
+from ascend_nb.formula._values import Mask
+from ascend_nb.profile import advice
+from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.truth import Truth
+
+# Core time may pass the duration a little, and uneven blocks can double it.
+_ABSURD_FACTOR, _ABSURD_SLACK_US = 3, 10
+_CAPTURE = "msprof --ai-core=on --task-time=l1 --aic-metrics=PipeUtilization"
+_LEVEL_1 = "msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)"
+
+
+def facts(truth: Truth, chips: tuple[Chip, ...]) -> Iterator[str]:
+    """What was read."""
+    table = truth.table
+    if table.synthetic:
+        yield advice.SYNTHETIC
+    yield table.provenance
+    if chips and not truth.chip:
+        names = listing((chip.name for chip in chips), 6)
+        yield f"The chip is not named. The profile ({_evidence(truth)}) fits {names}."
+    elif not chips:
+        yield (
+            "The chip is not named, and none in the catalogue can be inferred. Pass "
+            "chip= to choose."
+        )
+    if table.layout:
+        groups = " and ".join(dict.fromkeys(side.group for side in table.layout.sides))
+        rounded = (
+            " An export's metrics are rounded, so counters recovered from them are approximate."
+        )
+        tasks = counted(np.count_nonzero(truth.counted), "task")
+        yield f"Counters: {groups}, on {tasks}.{'' if table.counts else rounded}"
+
+
+def cautions(scope: ProfileScope) -> Iterator[str]:
+    """What is absent or implausible."""
+    truth, hardware = scope.truth, scope.truth.table.hardware
+    yield from truth.table.notes
+    if chip := truth.chip:
+        other_family = hardware.platforms and chip.platform_version not in hardware.platforms
+        if other_family or hardware.ai_cores not in (None, chip.ai_cores):
+            yield f"The profile ({_evidence(truth)}) is not from the chosen {chip.name}."
+    if truth.table.size:
+        yield from _about_types(truth)
+        yield from _about_counters(scope)
+    else:
+        yield (
+            f"The profile holds no tasks and no counters. To collect some, capture with {_CAPTURE}."
+        )
+
+
+def _tasks(truth: Truth, where: Mask) -> str:
+    names = pd.Series(truth.column("name")[where]).dropna().unique()
+    return counted(np.count_nonzero(where), "task") + (
+        f" ({listing(names, 3)})" if len(names) else ""
+    )
+
+
+def _evidence(truth: Truth) -> str:
+    hardware = truth.table.hardware
+    figures = [counted(hardware.ai_cores, "cube core")] if hardware.ai_cores else []
+    figures += [f"{hardware.clock_mhz:g} MHz"] if hardware.clock_mhz else []
+    inferred = ", inferred from its columns" if hardware.inferred else ""
+    return " at ".join(figures) + inferred if figures else "by its counters alone"
+
+
+def _about_types(truth: Truth) -> Iterator[str]:
+    types = truth.table.columns.get("type")
+    if untyped := truth.table.size if types is None else np.count_nonzero(types.codes < 0):
+        yield (
+            f"No op type is recorded for {counted(untyped, 'task')}, so there type is the op's "
+            f"name. Capture with {_LEVEL_1} for types and shapes."
+        )
+
+
+def _about_counters(scope: ProfileScope) -> Iterator[str]:
+    truth, layout = scope.truth, scope.truth.table.layout
+    if layout is None:
+        yield (
+            f"There are timings but no counters. To collect some, capture with {_CAPTURE} (from "
+            "PyTorch, ProfilerLevel.Level1 and aic_metrics=AiCMetrics.PipeUtilization)."
+        )
+        return
+    yield from _about_blocks(scope)
+    yield from _about_cycles(scope)
+    counts = truth.table.counts
+    if counts and counts["overflowed"].any():
+        yield (
+            f"A counter overflowed in {_tasks(truth, counts['overflowed'])}. Do not trust "
+            "their metrics."
+        )
+    if counts:
+        yield from _about_clock(truth)
+
+
+def _about_clock(truth: Truth) -> Iterator[str]:
+    logged, used = truth.table.counts["logged_freq"], truth.table.counts["freq"]
+    if (moved := truth.counted & (np.abs(logged - truth.base_freq) > 0)).any():
+        clocks = listing(f"{hertz / 1e6:g}" for hertz in np.unique(logged[moved]))
+        yield (
+            f"The clock was at {clocks} MHz, not {truth.base_freq / 1e6:g}, for "
+            f"{_tasks(truth, moved)}."
+        )
+    if (truth.counted & (np.abs(logged - used) > 0)).any():
+        yield (
+            "msprof does not read that clock log (lpmInfoConv), and core and pipe "
+            "times here follow "
+            "msprof. To use the logged clock, add the formula freq = logged_freq."
+        )
+
+
+def _about_blocks(scope: ProfileScope) -> Iterator[str]:
+    truth = scope.truth
+    uncounted = truth.counted & np.isnan(truth.column("blocks"))
+    if (uncounted := uncounted & np.isnan(scope.numbers("core_time"))).any():
+        yield (
+            "No block count is recorded for "
+            f"{counted(np.count_nonzero(uncounted), 'task')}, so their "
+            "core and pipe times are missing (msprof prints 0). Ratios and cycles are valid. To "
+            f"recover the times, give blocks= to load or in the editor, or capture with {_LEVEL_1}."
+        )
+    spare = truth.table.counts.get("spare_blocks", np.zeros(truth.table.size)) * uncounted
+    if spare.any():
+        yield (
+            f"The other side of {counted(np.count_nonzero(spare), 'mixed task')} is "
+            "missing too. It "
+            f"is in the dump, as {listing(np.unique(spare[spare > 0]).astype(int), 3)} per-block "
+            "records a task, and is read once blocks is given."
+        )
+    if (given := truth.supplied > 0).any():
+        yield (
+            f"The block count of {counted(np.count_nonzero(given), 'task')} is the one given, so "
+            "their times are derived from it."
+        )
+        if np.isnan(scope.numbers("core_time")[given]).all():
+            yield (
+                "The times are still missing, because the cores or the clock are "
+                "unknown. Pass chip=."
+            )
+
+
+def _about_cycles(scope: ProfileScope) -> Iterator[str]:
+    truth = scope.truth
+    bound = truth.column("duration_us") * _ABSURD_FACTOR + _ABSURD_SLACK_US
+    absurd, too_few = np.zeros((2, truth.table.size), bool)
+    for prefix in truth.table.layout.platform.prefixes if truth.table.layout else ():
+        too_long = scope.numbers(f"{prefix}core_time") > bound
+        even_if_spread = (
+            scope.numbers(f"{prefix}task_cyc * 1e6 / max(freq, base_freq) / {prefix}core_num")
+            > bound
+        )
+        absurd |= even_if_spread | (too_long & ~(truth.supplied > 0))
+        too_few |= too_long & ~absurd
+    if absurd.any():
+        yield (
+            f"The cycle count is absurd for {_tasks(truth, absurd)}: far more cycles "
+            "than fit in the "
+            "duration. Their core times and ratios are implausible; their pipe times "
+            "may still hold."
+        )
+    if too_few.any():
+        yield (
+            f"With the blocks given, {_tasks(truth, too_few)} would far outlast their duration. "
+            "The count is too low."
+        )

@@ -1,0 +1,108 @@
+"""Numbers and start times from the text of cells, as spreadsheets of any locale write them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula._values import Floats, Ints, Mask
+
+ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
+NO_START = -1
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
+_POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
+START_WIDTH = 40
+
+
+@dataclass(frozen=True)
+class Notation:
+    decimal: str = "."
+    thousands: str | None = None
+
+    @classmethod
+    def of(cls, cells: Iterable[str], *, semicolons: bool) -> "Notation":
+        """The notation that these cells prove. 1,234 alone proves neither."""
+        decimals, separators, doubtful = set(), set(), {}
+        for cell in map(str.strip, cells):
+            grouped, pointed = _GROUPED.fullmatch(cell), _POINTED.fullmatch(cell)
+            if grouped and pointed:
+                doubtful[pointed[1]] = cell
+            elif grouped:
+                separators.add(grouped[1])
+            elif pointed:
+                decimals.add(pointed[1])
+        decimals |= {{",": ".", ".": ","}[mark] for mark in separators & {",", "."}}
+        if len(decimals) > 1:
+            raise AscendError(
+                "Some numbers have a decimal point and some a decimal comma. Use one."
+            )
+        if not decimals and doubtful and ("," in doubtful) != semicolons:
+            raise AscendError(
+                f"The number {next(iter(doubtful.values()))} could be a decimal or "
+                "have a thousands "
+                "separator. Save the file with decimal points and no thousands separators."
+            )
+        decimal = decimals.pop() if decimals else "," if "," in doubtful else "."
+        return cls(decimal, min((separators | set(doubtful)) - {decimal}, default=None))
+
+    def plain(self, cell: str) -> str:
+        return cell.strip().replace(self.thousands or "", "").replace(self.decimal, ".")
+
+    def numbers(self, column: "pd.Series[Any]") -> tuple[Floats, Mask]:
+        """The column as floats, and where it held something that is not a number."""
+        if column.dtype.kind in "iuf":
+            values = column.to_numpy(np.float64)
+            infinite = np.isinf(values)
+            return np.where(infinite, np.nan, values), infinite
+        codes, labels = pd.factorize(column)
+        cells = [label if isinstance(label, str) else None for label in labels]
+        texts = [
+            str(label) if c is None else self.plain(c)
+            for c, label in zip(cells, labels, strict=True)
+        ]
+        parsed = np.array([*map(_number, texts), np.nan])
+        wrong = np.isnan(parsed) & ~np.array([*(text in ABSENT for text in texts), True])
+        return parsed[codes], wrong[codes]
+
+    def start_ns(self, column: "pd.Series[Any]") -> Ints:
+        """Microseconds as exact nanoseconds, since float64 keeps only 16 of their 19 digits."""
+        cells = column.to_numpy(f"S{START_WIDTH}")
+        digits = cells.view(np.uint8).reshape(len(cells), START_WIDTH)
+        value, decimals, count = np.zeros((3, len(cells)), np.int64)
+        after_point, odd = np.zeros((2, len(cells)), bool)
+        for at in np.flatnonzero(digits.any(axis=0)):
+            byte = digits[:, at].copy()
+            digit, is_point = byte - np.uint8(ord("0")), byte == ord(self.decimal)
+            is_digit = digit < 10
+            value = np.where(is_digit, value * 10 + digit, value)
+            count += is_digit
+            decimals += is_digit & after_point
+            odd |= ~(is_digit | is_point | (byte <= ord(" "))) | (is_point & after_point)
+            after_point |= is_point
+        starts: Ints = value * 10 ** np.clip(3 - decimals, 0, 3)
+        odd |= (decimals > 3) | (count == 0) | (count - decimals > 16) | (starts < 0)
+        codes, unusual = pd.factorize(cells[odd].astype(object))
+        exact = [_nanoseconds(self.plain(cell.decode(errors="replace"))) for cell in unusual]
+        starts[odd] = np.array(exact, np.int64)[codes]
+        return starts
+
+
+def _number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        return np.nan
+    return number if abs(number) < np.inf else np.nan
+
+
+def _nanoseconds(text: str) -> int:
+    try:
+        microseconds = Decimal(text)
+        return round(microseconds * 1000) if 0 <= microseconds < 9e15 else NO_START
+    except InvalidOperation:
+        return NO_START

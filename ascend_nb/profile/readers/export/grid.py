@@ -1,0 +1,224 @@
+"""From a CSV or xlsx file to a grid of cells under a header."""
+
+import csv
+import io
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb._files import decode
+from ascend_nb.errors import AscendError
+from ascend_nb.profile.readers.archive import check_unpacked_size
+from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
+from ascend_nb.profile.readers.progress import progress
+from ascend_nb.profile.table import names_by_header, plain_header
+
+MAX_BYTES = 8 * 2**30
+MAX_COLUMNS = 1_000
+_HEADER_WITHIN_LINES = 100
+_LONGEST_LINE = 2**20
+_SAMPLE_ROWS = 200
+_CHUNK_ROWS = 50_000
+
+Kinds = Callable[[list[str]], list[str]]
+"""For the headers, each column's kind: 'start', 'number' or 'text'."""
+
+
+@dataclass
+class Grid:
+    """Chunks of rows, with numbered columns. A row's index is its line in the file."""
+
+    headers: list[str]
+    notation: Notation
+    chunks: Iterator[pd.DataFrame]
+    ragged_lines: list[int]
+
+
+class RaggedError(Exception):
+    """Some row may have too few or too many fields."""
+
+
+@contextmanager
+def opened(file: Path, kinds: Kinds, *, careful: bool) -> Iterator[Grid]:
+    """The quick way raises RaggedError where only the ``careful`` way can tell what a row holds."""
+    size = file.stat().st_size
+    if not 0 < size <= MAX_BYTES:
+        raise AscendError(
+            "It is empty." if not size else f"It is past the limit of {MAX_BYTES >> 30} GiB."
+        )
+    with (
+        _as_text(file) as text,
+        tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spare,
+    ):
+        headers, delimiter, line = _header(text)
+        ragged: list[int] = []
+        if careful:
+            _write(spare, _whole_rows(text, delimiter, len(headers), line, ragged), delimiter)
+        body = spare if careful else text
+        wanted, top = kinds(headers), body.tell()
+        sample = islice(csv.reader(iter(body.readline, ""), delimiter=delimiter), _SAMPLE_ROWS)
+        cells = [
+            c for row in sample for c, kind in zip(row, wanted, strict=False) if kind != "text"
+        ]
+        notation = Notation.of(cells, semicolons=delimiter == ";")
+        body.seek(top)
+        with progress(f"Reading {file.name[:30]}", size) as bar:
+            chunks = _chunks(body, delimiter, notation, wanted, line + 1, trusted=careful)
+            yield Grid(headers, notation, _reporting(chunks, body, bar), ragged)
+
+
+def _reporting(chunks: Iterator[pd.DataFrame], text: Any, bar: Any) -> Iterator[pd.DataFrame]:
+    for chunk in chunks:
+        bar.update(text.buffer.tell() - bar.n)
+        yield chunk
+
+
+@contextmanager
+def _as_text(file: Path) -> Iterator[IO[str]]:
+    if file.suffix.lower() == ".xlsx":
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
+            _write(text, _workbook_rows(file), ",")
+            yield text
+    else:
+        with file.open(
+            encoding=decode(file.read_bytes()).original_encoding, errors="replace"
+        ) as text:
+            yield text
+
+
+def _write(text: IO[str], rows: Iterable[Iterable[Any]], delimiter: str) -> None:
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    text.seek(0)
+
+
+def _workbook_rows(file: Path) -> Iterator[tuple[Any, ...]]:
+    """The rows of the first sheet that has the header."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(file) as package:
+            check_unpacked_size(file, sum(member.file_size for member in package.infolist()))
+        with file.open("rb") as stream:
+            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                for row in islice(sheet.values, _HEADER_WITHIN_LINES):
+                    if _is_header([str(cell) for cell in row]):
+                        yield from ((*r, *[None] * (len(row) - len(r))) for r in sheet.values)
+                        return
+    except AscendError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        raise AscendError(f"It is not a readable xlsx workbook ({error}).") from None
+
+
+def _is_header(cells: list[str]) -> bool:
+    names = {names_by_header().get(plain_header(cell)) for cell in cells}
+    return "duration_us" in names and bool(names & {"name", "type", "start_ns"})
+
+
+def _header(text: IO[str]) -> tuple[list[str], str, int]:
+    """The header's cells, its delimiter and its line. Lines above it are titles."""
+    for number in range(1, _HEADER_WITHIN_LINES + 1):
+        line = text.readline(_LONGEST_LINE).lstrip("\ufeff")
+        for delimiter in ",;\t|" if "duration" in line.lower() else "":
+            cells = next(csv.reader(io.StringIO(line), delimiter=delimiter, skipinitialspace=True))
+            if _is_header(cells):
+                while not cells[-1].strip():
+                    cells.pop()
+                if len(cells) > MAX_COLUMNS:
+                    raise AscendError(f"It has more than {MAX_COLUMNS:,} columns.")
+                return [cell.strip() for cell in cells], delimiter, number
+    raise AscendError(
+        "It is not an op_summary or kernel_details table: none of its first lines is a header with "
+        "'Task Duration(us)' or 'Duration(us)', and a name, a type or a start time."
+    )
+
+
+def _whole_rows(
+    text: IO[str], delimiter: str, width: int, header_line: int, ragged: list[int]
+) -> Iterator[list[str]]:
+    """The rows, with an empty one in place of any whose fields do not match the header's."""
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        is_whole = len(row) >= width and not "".join(row[width:]).strip()
+        if not is_whole and "".join(row).strip():
+            ragged.append(header_line + reader.line_num)
+        yield row[:width] if is_whole else [""] * width
+
+
+def _chunks(
+    text: IO[str], delimiter: str, notation: Notation, kinds: list[str], line: int, *, trusted: bool
+) -> Iterator[pd.DataFrame]:
+    # pandas pads a short row with empty fields and says nothing. So the last column is read as
+    # text, where empty differs from N/A, and a spare column catches a field too many.
+    last = len(kinds) - 1
+    types: dict[Any, Any] = {
+        at: "category" for at, kind in enumerate([*kinds, "text"]) if kind == "text"
+    }
+    types |= {at: f"S{START_WIDTH}" for at, kind in enumerate(kinds) if kind == "start"}
+    types.setdefault(last, "category")
+    absent: Any = {at: [] if at in types else ABSENT for at in range(last + 2)}
+    width = last + (1 if trusted else 2)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            for chunk in pd.read_csv(
+                _Padded(text, delimiter * (width - 1)),
+                sep=delimiter,
+                names=list(range(width)),
+                index_col=False,
+                dtype=types,
+                na_values=absent,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                decimal=notation.decimal,
+                thousands=notation.thousands if (notation.thousands or "").isascii() else None,
+                chunksize=_CHUNK_ROWS,
+                low_memory=False,
+            ):
+                chunk.index += line - 1
+                if not trusted and (
+                    _filled(chunk.pop(chunk.columns[-1])).any() or _has_short_row(chunk)
+                ):
+                    raise RaggedError
+                yield chunk
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise (
+            AscendError(f"It is not a readable table ({error}).") if trusted else RaggedError
+        ) from None
+
+
+class _Padded(io.TextIOBase):
+    """Text with an empty row in front, from which pandas learns the table's full width."""
+
+    def __init__(self, text: IO[str], first_row: str) -> None:
+        self._text, self._front = text, f"{first_row}\n"
+
+    def read(self, size: int | None = -1, /) -> str:
+        front, self._front = self._front, ""
+        return front + self._text.read(-1 if size is None else size).replace("\0", "\ufffd")
+
+
+def _filled(column: "pd.Series[Any]") -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = [bool(label.strip()) for label in column.cat.categories]
+        return np.array([*labels, False])[column.cat.codes]
+    return column.notna().to_numpy() & (column.to_numpy().astype(object) != b"")
+
+
+def _has_short_row(chunk: pd.DataFrame) -> bool:
+    return bool(filled_rows(chunk[~_filled(chunk[chunk.columns[-1]])]).any())
+
+
+def filled_rows(chunk: pd.DataFrame) -> Any:
+    return np.logical_or.reduce([_filled(column) for _, column in chunk.items()])

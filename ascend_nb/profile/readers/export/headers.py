@@ -1,0 +1,76 @@
+"""What an export's headers mean: which are metrics, and of which chip and counter group."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from ascend_nb.profile.metrics.layout import Column, Layout, Side, family_sheet, side, whole_metrics
+from ascend_nb.profile.metrics.platforms import COUNTER, Platform, data, platform
+from ascend_nb.profile.table import plain_header
+
+
+def _platforms() -> list[Platform]:
+    return [platform(int(version)) for version in data("platforms")["platform"]]
+
+
+def _sides(chip: Platform, prefix: str) -> list[Side]:
+    modes = [mode for mode in ("task", "fallback") if mode in chip.engines]
+    # A group that stands in for another's option is what that option really records.
+    groups = sorted(chip.groups, key=lambda group: "option" not in chip.groups[group])
+    return [side(chip, prefix, g, chip.default_counters(g), mode) for mode in modes for g in groups]
+
+
+@cache
+def _known_metrics() -> dict[str, Column]:
+    known: dict[str, Column] = {}
+    for chip in _platforms():
+        for prefix in chip.prefixes:
+            for column in map(side(chip, prefix, "", (), "task").column, family_sheet(chip.family)):
+                known |= {plain_header(column.header): column, plain_header(column.name): column}
+    for column in (metric.column for metric in whole_metrics()):
+        known |= {plain_header(column.header): column, plain_header(column.name): column}
+    return known
+
+
+def metric_column(header: str, *, split: bool) -> Column | None:
+    """The metric under a header. On split chips the cube's core time is headed without a prefix."""
+    column = _known_metrics().get(plain_header(header))
+    if column and column.name == "aicore_time":
+        return replace(column, prefix="aic_" if split else "")
+    if column:
+        return column
+    prefix, key = re.split(r"(?<=^ai[cv]_)|^(?!ai[cv]_)", header.strip().lower(), maxsplit=1)
+    is_counter = COUNTER.fullmatch(key) and (prefix or re.search(r"\d", key))
+    return Column(prefix + key, prefix + key, prefix, key) if is_counter else None
+
+
+def is_split(headers: list[str]) -> bool:
+    return any(re.match(r"(?i)\s*ai[cv][_ ]", header) for header in headers)
+
+
+def layouts(printed: set[Column], *, split: bool, has_contexts: bool) -> list[Layout]:
+    """The layouts that explain these columns best, the likeliest first."""
+    ranked = []
+    for chip in _platforms():
+        if chip.split == split:
+            sides = tuple(_best_side(chip, prefix, printed) for prefix in chip.prefixes)
+            covered, absent = map(sum, zip(*(_match(each, printed) for each in sides), strict=True))
+            # Only chips with the newer task scheduler print a Context ID.
+            fits = split or has_contexts == (chip.records == "stars")
+            ranked.append(
+                ((covered, fits, absent == 0, chip.records != "ts_track"), Layout(chip, sides))
+            )
+    best = max(score for score, _ in ranked)
+    return [layout for score, layout in ranked if score == best]
+
+
+def _match(candidate: Side, printed: set[Column]) -> tuple[int, int]:
+    """How many of a side's columns are there, and minus how many are not."""
+    there = len(printed.intersection(candidate.columns))
+    return there, there - len(candidate.columns)
+
+
+def _best_side(chip: Platform, prefix: str, printed: set[Column]) -> Side:
+    own = sorted(column.key for column in printed if column.prefix == prefix)
+    custom = side(chip, prefix, "Custom", tuple(filter(COUNTER.fullmatch, own)), "task")
+    return max([custom, *_sides(chip, prefix)], key=lambda candidate: _match(candidate, printed))

@@ -1,0 +1,85 @@
+"""A device's task log: when each task started and ended."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.profile.readers.raw import clock
+from ascend_nb.profile.readers.raw import records as rec
+from ascend_nb.profile.readers.raw.joins import Keys, Timeline, batches
+from ascend_nb.profile.readers.raw.metadata import Metadata
+from ascend_nb.profile.readers.raw.streams import Streams
+
+_FLIP_TAG = 14
+_KEEPS_ITS_WORDS = (3, 4)  # SQE types of log records whose two id words are never swapped
+
+
+@dataclass(frozen=True)
+class Executions:
+    """Runs of tasks, in start order. A ``key`` packs the stream, the task and the context."""
+
+    key: Keys
+    start: Keys
+    end: Keys
+    batch: Positions
+
+
+def pack(stream: Keys, task: Keys, context: Keys) -> Keys:
+    packed: Keys = (stream.astype(np.uint64) << 16 | task) << 32 | context
+    return packed
+
+
+def unpack(key: Keys) -> tuple[Keys, Keys, Keys]:
+    return key >> 48, (key >> 32) & 0xFFFF, key & rec.NONE
+
+
+def keys(
+    records: rec.Records, has_context: Mask, *, expanded: bool, plain: Mask | None = None
+) -> Keys:
+    """Each record's key. Flag bits say how the stream and task share its two id words."""
+    a, b = records["a"].copy(), records["b"].copy()
+    if expanded:
+        swapped = (a >= 0x8000) if plain is None else (a >= 0x8000) & ~plain
+        stream = np.where(swapped, b, a) & 0x7FFF
+        task = np.where(swapped, (b & 0x8000) | (a & 0x7FFF), b)
+    else:
+        widened = a & 0x1000 != 0
+        swapped = (a & 0x2000 != 0) & ~widened
+        stream = np.where(swapped, b, a) & 0x7FF
+        task = np.where(swapped, (a & 0xFFF) | (b & 0xF000), b)
+        task = np.where(widened, (b & 0x1FFF) | (a & 0xE000), task)
+    return pack(stream, task, np.where(has_context, records["context"].astype(np.uint32), rec.NONE))
+
+
+def executions(streams: Streams, meta: Metadata, *, expanded: bool) -> Executions:
+    log = streams.read(rec.TASK_LOG)
+    sound = streams.marked(rec.TASK_LOG, log)
+    if not sound.any() and (
+        files := [f for f in streams.files(rec.TASK_LOG.stem) if f.stat().st_size]
+    ):
+        raise AscendError(
+            f"{files[0].name} holds no task record: it is truncated, or it is not a task log. "
+            "Copy the dump again, in binary mode."
+        )
+    head, tick = log["head"].copy(), log["tick"].copy()
+    kind = head & 63
+    is_subtask = (kind == rec.SUBTASK_START) | (kind == rec.SUBTASK_END)
+    key = keys(log, is_subtask, expanded=expanded, plain=np.isin(head >> 10, _KEEPS_ITS_WORDS))
+    del log
+    timed = sound & (is_subtask | (kind <= rec.TASK_END)) & clock.plausible(tick, meta.origin)
+    key, tick, is_end = key[timed], tick[timed], kind[timed] & 1 == 1
+    order = Timeline(key, tick).order
+    first, second = order[:-1], order[1:]
+    paired = (key[first] == key[second]) & ~is_end[first] & is_end[second]
+    first, second = first[paired], second[paired]
+    in_file = np.argsort(first)  # nearly start order, which makes the next sort quick
+    by_start = in_file[np.argsort(tick[first[in_file]], kind="stable")]
+    key, start, end = key[first[by_start]], tick[first[by_start]], tick[second[by_start]]
+    track = streams.read(rec.FLIPS)
+    flips = track[track["tag"] == _FLIP_TAG]
+    marks = {"time": flips["tick"], "stream": flips["stream"].astype(np.uint64)}
+    stream, task, _ = unpack(key)
+    batch = batches(stream, task, start, marks | {"flip": flips["flip"], "task": flips["task"]})
+    return Executions(key, start, end, batch)

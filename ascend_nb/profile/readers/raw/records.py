@@ -1,0 +1,127 @@
+"""The binary records of a raw dump. All integers are little-endian."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_nb._files import package_data
+
+Records = NDArray[Any]
+
+HOST_MARK, DEVICE_MARK = 0x5A5A, 0x6BD3
+NONE = 0xFFFFFFFF
+"""No context, or no model."""
+
+RUNTIME_LEVEL, COMMUNICATION_LEVEL, NODE_LEVEL, MODEL_LEVEL = 5000, 5500, 10000, 15000
+TASK_START, TASK_END, SUBTASK_START, SUBTASK_END = 0, 1, 34, 35
+TASK_PMU, BLOCK_PMU = 40, 41
+CONTEXT_MODE, MIX_AIC, MIX_AIV = 4, 6, 7
+
+
+@dataclass(frozen=True)
+class Format:
+    """A stream of fixed-size records, in files called ``<stem>...slice_<k>``.
+
+    Where its records have a ``mark`` field, they are expected to hold this ``mark`` there.
+    """
+
+    stem: str
+    dtype: np.dtype[np.void]
+    mark: int | None = None
+
+
+def _dtype(size: int, **fields: tuple[int, Any]) -> np.dtype[np.void]:
+    offsets, formats = zip(*fields.values(), strict=True)
+    return np.dtype({"names": [*fields], "offsets": offsets, "formats": formats, "itemsize": size})
+
+
+def _host(stem: str, size: int, **body: tuple[int, Any]) -> Format:
+    head = {
+        "mark": (0, "<u2"),
+        "level": (2, "<u2"),
+        "type": (4, "<u4"),
+        "thread": (8, "<u4"),
+        "length": (12, "<u4"),
+        "time": (16, "<u8"),
+    }
+    return Format(stem, _dtype(size, **head, **body), HOST_MARK)
+
+
+def _device(stem: str, size: int, **body: tuple[int, Any]) -> Format:
+    head = {"head": (0, "<u2"), "mark": (2, "<u2"), "a": (4, "<u2"), "b": (6, "<u2")}
+    return Format(stem, _dtype(size, **head, context=(18, "<u2"), **body), DEVICE_MARK)
+
+
+API = _host("api_event.data", 40, end=(24, "<u8"), name=(32, "<u8"))
+TASK_TRACK = _host(
+    "compact.task_track",
+    64,
+    device=(24, "<u2"),
+    stream=(26, "<u2"),
+    task=(28, "<u2"),
+    flip=(30, "<u2"),
+    task_type=(32, "<u8"),
+    name=(40, "<u8"),
+    blocks=(48, "<u2"),
+    mix_ratio=(52, "u1"),
+)
+NODE = _host(
+    "compact.node_basic_info",
+    64,
+    name=(24, "<u8"),
+    task_type=(32, "<u4"),
+    op_type=(36, "<u8"),
+    blocks=(44, "<u4"),
+    hf32=(48, "<u4"),
+)
+# A tensor is its direction (0 in, 1 out), format and data type, then eight dimensions.
+TENSORS = _host(
+    "additional.tensor_info",
+    256,
+    name=(24, "<u8"),
+    count=(32, "<u4"),
+    tensors=(36, ("<u4", (5, 11))),
+)
+CONTEXTS = _host(
+    "additional.context_id_info", 256, name=(24, "<u8"), count=(32, "<u4"), ids=(36, ("<u4", 55))
+)
+EXPANSION = _host("compact.expand_stream_spec", 64, expanded=(24, "u1"))
+
+TASK_LOG = _device("stars_soc.data", 64, tick=(8, "<u8"))
+PMU = _device(
+    "ffts_profile.data",
+    128,
+    subtype=(16, "u1"),
+    flags=(17, "u1"),
+    core=(20, "u1"),
+    mode=(21, "u1"),
+    cycles=(32, "<u8"),
+    counters=(48, ("<u8", 8)),
+    start=(112, "<u8"),
+    end=(120, "<u8"),
+)
+FLIPS = Format(
+    "ts_track.data",
+    _dtype(
+        40, tag=(1, "u1"), tick=(8, "<u8"), stream=(16, "<u2"), flip=(18, "<u2"), task=(22, "<u2")
+    ),
+)
+_CLOCK = _dtype(
+    888,
+    count=(0, "<u4"),
+    type=(4, "<u4"),
+    entries=(8, (_dtype(16, tick=(0, "<u8"), mhz=(8, "<u4")), 55)),
+)
+OLD_CLOCKS, NEW_CLOCKS = Format("lpmFreqConv.data", _CLOCK), Format("lpmInfoConv.data", _CLOCK)
+
+
+def table(name: str) -> dict[str, Any]:
+    found: dict[str, Any] = package_data("profile/readers/raw/enums.toml")[name]
+    return found
+
+
+def enumeration(name: str) -> dict[int, str]:
+    runs = table(name).items()
+    return {int(first) + step: word for first, words in runs for step, word in enumerate(words)}

@@ -1,0 +1,97 @@
+"""A profile as the scope of formulas."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.chips import Chip
+from ascend_nb.formula._aggregates import Groups
+from ascend_nb.formula._plan import Plan
+from ascend_nb.formula._run import Run
+from ascend_nb.formula._scope import Defined, Entry, Scope
+from ascend_nb.formula._syntax import parse_line
+from ascend_nb.formula._values import Floats
+from ascend_nb.profile import advice
+from ascend_nb.profile.metrics.layout import Column
+from ascend_nb.profile.names import Names, stored
+from ascend_nb.profile.table import plain_header
+from ascend_nb.profile.truth import Truth
+
+_OWN = "own."
+"""Before a side's name: its value whatever the sheet makes of the bare name."""
+
+
+class ProfileScope(Scope):
+    """``tasks`` is the user's own copy of the table, whose added columns are names too."""
+
+    def __init__(self, truth: Truth, candidates: tuple[Chip, ...]) -> None:
+        super().__init__(truth.table.size, [advice.SYNTHETIC] if truth.table.synthetic else [])
+        self.truth = truth
+        self.built_in = Names(truth, candidates, self.numbers)
+        self.tasks: pd.DataFrame | None = None
+
+    def key(self, name: str) -> str:
+        folded, names = name.casefold(), self.built_in
+        if folded in names.known:
+            return folded
+        if folded.isidentifier():
+            return names.aliases.get(folded, folded)
+        return names.headers.get(plain_header(folded), folded)
+
+    def entry(self, key: str, defined: Defined) -> Entry | None:
+        known = self.built_in.known
+        if (name := known.get(key.removeprefix(_OWN))) is None:
+            added = self._added()
+            return stored(added[key], volatile=True) if key in added else None
+        bare = key[4:] if key.startswith(("aic_", "aiv_")) and "on_cube" in known else None
+        if bare in known and bare in defined and not self._uses(bare, key, defined):
+            # A bare name is the task's main side, so its new definition holds there.
+            is_main = f"coalesce(on_cube == {int(key.startswith('aic_'))}, 0)"
+            return Entry(formula=f"if({is_main}, {bare}, {_OWN}{key})", integer=name.entry.integer)
+        return name.entry
+
+    def names(self) -> Iterable[str]:
+        labels = [name.label for name in self.built_in.known.values()]
+        return [*labels, *self.built_in.aliases, *self._added()]
+
+    def why_absent(self, key: str) -> str | None:
+        return advice.why_absent(self.truth.table, key.removeprefix(_OWN))
+
+    def numbers(self, text: str) -> Floats:
+        """A formula over built-in names, on every task. It is all missing if a name is absent."""
+        line, plan = parse_line(text), Plan([], self)
+        if not all(self.built_in.is_there(self.key(node.word)) for node in line.uses):
+            return np.full(self.size, np.nan)
+        value = Run(plan, Groups.of({}, self.size)).evaluate(line, sql=False)
+        numbers: Floats = value.column(self.size)
+        return numbers
+
+    def metric_columns(self, columns: list[Column]) -> dict[str, Floats]:
+        """Fresh arrays, made one side at a time with a cache that is then dropped."""
+        found: dict[str, Floats] = {}
+        for prefix in dict.fromkeys(column.prefix for column in columns):
+            passing = copy.copy(self)
+            passing.cache = {}
+            found |= {c.name: passing.numbers(c.name) for c in columns if c.prefix == prefix}
+        return {column.name: found[column.name] for column in columns}
+
+    def _added(self) -> dict[str, Any]:
+        if self.tasks is None or len(self.tasks) != self.size:
+            return {}
+        labels = (label for label in self.tasks if self.key(str(label)) not in self.built_in.known)
+        # The index still numbers the tasks if the user has sorted the table in place.
+        return {self.key(str(label)): self.tasks[label].sort_index() for label in labels}
+
+    def _uses(self, start: str, wanted: str, defined: Defined) -> bool:
+        """Whether the sheet's definition of one name is computed from another."""
+        reached, seen = [start], {start}
+        for key in reached:
+            name = self.built_in.known.get(key)
+            built_from = parse_line(name.entry.formula).uses if name and name.entry.formula else ()
+            fresh = {*defined.get(key, (self.key(node.word) for node in built_from))} - seen
+            seen |= fresh
+            reached += fresh
+        return wanted in seen

@@ -1,0 +1,151 @@
+"""The task table that every reader returns: what the files record, before any interpretation."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ascend_nb._files import package_data
+from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.profile.metrics.layout import Column, Layout
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a profile tells of its chip. ``platforms`` holds every version that it could be."""
+
+    platforms: tuple[int, ...] = ()
+    ai_cores: int | None = None
+    vector_cores: int | None = None
+    clock_mhz: float | None = None
+    inferred: bool = False
+
+
+@dataclass(frozen=True)
+class TaskTable:
+    """Columns of equal length, in start order.
+
+    ``columns`` holds those of ``columns.toml`` as msprof prints them: text as categoricals,
+    ``start_ns`` as integers, and other numbers as floats with NaN for N/A.
+
+    A raw dump fills ``counts``: each side's ``task_cyc`` and counters (``aic_r8``), ``on_cube``,
+    each task's clock as msprof takes it (``freq``) and as all logs give it (``logged_freq``), and
+    ``spare_blocks``, the per-block records that msprof leaves unread. An export fills ``printed``
+    instead, and ``extras`` with any columns that are neither fixed nor metrics.
+    """
+
+    columns: dict[str, Any]
+    hardware: Hardware = field(default_factory=Hardware)
+    layout: Layout | None = None
+    counts: dict[str, Any] = field(default_factory=dict)
+    printed: dict[Column, Floats] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
+    provenance: str = ""
+    notes: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()
+    synthetic: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.columns["duration_us"])
+
+    def in_start_order(self) -> "TaskTable":
+        starts = self.columns.get("start_ns")
+        if starts is None or (starts[1:] >= starts[:-1]).all():
+            return self
+        order = np.argsort(starts, kind="stable")
+        parts: dict[str, Any] = {
+            part: {name: column[order] for name, column in getattr(self, part).items()}
+            for part in ("columns", "counts", "printed", "extras")
+        }
+        return replace(self, **parts)
+
+
+def cube_is_main(table: TaskTable) -> Floats:
+    """1 where a task's main side is the cube, 0 where it is the vector side, and else missing."""
+    if "on_cube" in table.counts:
+        recorded: Floats = table.counts["on_cube"]
+        return recorded
+    if table.layout is None or not table.layout.platform.split:
+        return np.ones(table.size)
+    cube, vector = (side_is_active(table, prefix) for prefix in table.layout.platform.prefixes)
+    return np.where(cube | vector, cube & ~(vector & leads_vector(table)), np.nan)
+
+
+def leads_vector(table: TaskTable) -> Mask:
+    """Where the recorded core type says that the vector cores lead."""
+    kinds = pd.Series(table.columns.get("core_type", no_text(table.size)))
+    return kinds.isin(["AI_VECTOR_CORE", "MIX_AIV"]).to_numpy()
+
+
+def side_is_active(table: TaskTable, prefix: str) -> Mask:
+    """In an export: where a side ran. msprof prints zeros for one that did not."""
+    own = {
+        column.key: values for column, values in table.printed.items() if column.prefix == prefix
+    }
+    telling = [own["total_cycles"]] if "total_cycles" in own else own.values()
+    active: Mask = np.logical_or.reduce(
+        [np.zeros(table.size, bool), *(np.abs(v) > 0 for v in telling)]
+    )
+    return active
+
+
+def fixed_columns() -> dict[str, dict[str, Any]]:
+    return package_data("profile/columns.toml")
+
+
+def plain_header(text: str) -> str:
+    """What all spellings of a header have in common."""
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\u03bc", "u")
+    return re.sub(r"[\s_\ufeff]", "", folded)
+
+
+@cache
+def names_by_header() -> dict[str, str]:
+    columns = fixed_columns().items()
+    return {plain_header(header): name for name, about in columns for header in about["headers"]}
+
+
+def categorical(labels: list[str | None], codes: NDArray[Any]) -> "pd.Categorical[str]":
+    """Text from labels that may repeat or be None, and codes into them with -1 for missing."""
+    order, distinct = pd.factorize(np.array([*labels, None], object), sort=True)
+    narrow = order.astype(np.min_scalar_type(-len(order)))
+    return pd.Categorical.from_codes(narrow[codes], pd.Index(distinct), validate=False)
+
+
+def no_text(size: int) -> "pd.Categorical[str]":
+    return categorical([], np.full(size, -1))
+
+
+def joined(parts: list[Any]) -> Any:
+    """One column from its parts, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], pd.Categorical):
+        firsts = np.cumsum([0, *(len(part.categories) for part in parts[:-1])])
+        codes = [
+            np.where(p.codes < 0, -1, p.codes + at) for p, at in zip(parts, firsts, strict=True)
+        ]
+        return categorical([label for p in parts for label in p.categories], np.concatenate(codes))
+    return np.concatenate(parts)
+
+
+def for_users(column: Any, *, integer: bool = False) -> Any:
+    """A fresh array of an ordinary pandas type."""
+    if isinstance(column, pd.Categorical):
+        return column.categories.array.take(column.codes, allow_fill=True)
+    if integer and column.dtype.kind == "f":
+        unknown = np.isnan(column)
+        whole = np.where(unknown, 0, column)
+        if (
+            np.abs(whole).max(initial=0) < 2.0**63
+            and ((ints := whole.astype(np.int64)) == whole).all()
+        ):
+            return pd.arrays.IntegerArray(ints, unknown) if unknown.any() else ints
+    return column.copy()

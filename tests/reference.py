@@ -1,0 +1,83 @@
+"""Reference results and real dumps, read in place from the folder beside the checkout."""
+
+import csv
+import json
+import os
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+START, WAIT = "Task Start Time(us)", "Task Wait Time(us)"
+
+
+def unavailable(reason):
+    """Skip, except in CI, where nothing may be skipped."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared(relative):
+    if not SHARED.is_dir():
+        unavailable("the reference folder ../shared is absent")
+    return SHARED / relative
+
+
+def facts(relative):
+    return json.loads(shared(relative).read_text(encoding="utf-8"))
+
+
+def json_lines(relative):
+    return [json.loads(line) for line in shared(relative).read_text(encoding="utf-8").splitlines()]
+
+
+def export(name):
+    return shared("profile/real/exports") / name
+
+
+def dump_cases(wanted):
+    """The names of the reference dumps that a test wants, for parametrising it."""
+    if not SHARED.is_dir():
+        return ["absent"]
+    with (SHARED / "profile/reference/index.csv").open(encoding="utf-8") as file:
+        return [row["case"] for row in csv.DictReader(file) if wanted(row)]
+
+
+def unpack_dump(case, folder):
+    """A reference dump's raw folder with no export near it, and the expected table or None."""
+    expected = None
+    with tarfile.open(shared(f"profile/reference/dumps/{case}.tar.gz")) as archive:
+        for member in archive:
+            if member.name.endswith("expected/op_summary.shipped.csv"):
+                expected = read_summary(archive.extractfile(member))
+            elif "PROF_" in member.name and not member.name.endswith((".csv", ".db")):
+                archive.extract(member, folder, filter="data")
+    (dump,) = folder.rglob("PROF_*")
+    return dump, expected
+
+
+def read_summary(file):
+    table = pd.read_csv(file, dtype={START: str}, keep_default_na=False, na_values=["N/A"])
+    return table.assign(**{START: table[START].str.strip()})
+
+
+def assert_same_summary(actual, expected):
+    assert list(actual.columns) == list(expected.columns)
+    assert len(actual) == len(expected)
+    for header in expected:
+        if pd.api.types.is_numeric_dtype(actual[header]):
+            np.testing.assert_allclose(
+                actual[header].to_numpy(float, na_value=np.nan),
+                expected[header].to_numpy(float),
+                rtol=5e-15,  # the native writer prints 15 digits
+                atol=0.5 if header == WAIT else 0,
+                err_msg=header,
+            )
+        else:
+            texts = (
+                [None if pd.isna(cell) else str(cell) for cell in t[header]]
+                for t in (actual, expected)
+            )
+            assert next(texts) == next(texts), header
