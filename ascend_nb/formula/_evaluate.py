@@ -136,7 +136,7 @@ def _key_column(run: Run, key: str) -> Any:
         if isinstance(stored, pd.Categorical):
             return stored
         if np.ndim(stored) and (series := pd.Series(stored, copy=False)).dtype.kind in "biumM":
-            return series.array
+            return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
     return run.spread(run.value(key)).column(run.size)
 
 

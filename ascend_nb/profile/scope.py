@@ -81,7 +81,9 @@ class ProfileScope(Scope):
     def _added(self) -> dict[str, Any]:
         if self.tasks is None or len(self.tasks) != self.size:
             return {}
-        labels = (label for label in self.tasks if self.key(str(label)) not in self.built_in.known)
+        layout = self.truth.table.layout
+        taken = {*self.built_in.known, *(c.name for c in (layout.columns if layout else ()))}
+        labels = (label for label in self.tasks if self.key(str(label)) not in taken)
         # The index still numbers the tasks if the user has sorted the table in place.
         return {self.key(str(label)): self.tasks[label].sort_index() for label in labels}
 

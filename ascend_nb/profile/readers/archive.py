@@ -39,9 +39,8 @@ def check_unpacked_size(file: Path, unpacked_bytes: int) -> None:
     limit = min(MAX_BYTES, max(ANY_RATIO_BELOW_BYTES, MAX_RATIO * file.stat().st_size))
     if unpacked_bytes > limit:
         raise AscendError(
-            f"{file.name} unpacks to more than {limit >> 20:,} MiB, the limit for an "
-            "archive of its "
-            "size. If you trust it, unpack it yourself and open the folder."
+            f"{file.name} unpacks to more than {limit >> 20:,} MiB, the limit for an archive of "
+            "its size. If you trust it, unpack it yourself and open the folder."
         )
 
 
@@ -62,20 +61,12 @@ def _members(file: Path, stream: Any) -> Iterator[_Member]:
     else:
         with tarfile.open(fileobj=stream) as tar:
             for entry in tar:
-                is_file = entry.isfile() or entry.islnk()
-                size = (
-                    tar.getmember(entry.linkname).size
-                    if entry.islnk() and _stays(entry.linkname)
-                    else entry.size
-                )
-                link = (
-                    f"{'../' * entry.name.count('/')}{entry.linkname}"
-                    if entry.islnk() and _stays(entry.linkname)
-                    else entry.linkname
-                )
-                yield _Member(
-                    entry.name, size, partial(tar.extractfile, entry) if is_file else None, link
-                )
+                # A hard link names its target from the archive's top, and is unpacked as a copy.
+                is_copy = entry.islnk() and _stays(entry.linkname)
+                target = tar.getmember(entry.linkname) if is_copy else entry
+                opener = partial(tar.extractfile, target) if target.isfile() else None
+                yield _Member(entry.name, target.size, opener, "" if is_copy else entry.linkname)
+            tar.fileobj.read(2**20)  # the checksum comes after the padding
 
 
 def _stays(name: str) -> bool:

@@ -1,0 +1,89 @@
+"""The IPython magics. They import the rest of the package only when they are used."""
+
+import argparse
+import shlex
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
+
+from ascend_nb.errors import AscendError
+
+if TYPE_CHECKING:
+    from ascend_nb.profile import Profile
+    from ascend_nb.widgets import ChipSelector, FormulaEditor
+
+__all__: list[str] = []
+
+
+class _Options(argparse.ArgumentParser):
+    def __init__(self, magic: str, *, groups: bool = False) -> None:
+        super().__init__(prog=magic, add_help=False, allow_abbrev=False)
+        self.add_argument("profile", nargs="*")
+        self.add_argument("--chip")
+        self.add_argument("--blocks", type=int)
+        if groups:
+            self.add_argument("--by", action="append")
+            self.add_argument("--where")
+
+    def read(self, line: str) -> argparse.Namespace:
+        words = shlex.shlex(line, posix=True)
+        words.whitespace_split, words.escape, words.commenters = True, "", ""  # for Windows paths
+        try:
+            return self.parse_intermixed_args(list(words))
+        except ValueError as error:
+            self.error(f"{error}. Put a path with a quote in it in the other kind of quotes")
+
+    def error(self, message: str) -> NoReturn:
+        raise AscendError(f"{self.prog}: {message}. Run {self.prog}? for help.")
+
+
+@magics_class
+class _AscendMagics(Magics):
+    def _profile(self, options: argparse.Namespace) -> "Profile":
+        """The profile that a variable holds or a path leads to, or else the sample."""
+        import os
+
+        from ascend_nb.chips import get
+        from ascend_nb.profile import Profile, load
+        from ascend_nb.samples import sample
+
+        text = " ".join(options.profile)
+        held = self.shell.user_ns.get(text) if self.shell else None
+        if not isinstance(held, Profile):
+            path = held if isinstance(held, str | os.PathLike) else text or sample()
+            return load(path, options.chip, options.blocks)
+        chip = held._chip if options.chip is None else get(options.chip)
+        return held._with(chip, held._blocks if options.blocks is None else options.blocks)
+
+    @line_magic
+    def ascend(self, line: str) -> Any:
+        """Explore a profiler dump: %ascend [PATH] [--chip NAME] [--blocks N]
+
+        PATH is a PROF_* folder, an op_summary or kernel_details CSV, an archive of either, or a
+        variable that holds a path or a Profile. Without it, a synthetic sample opens.
+        """
+        from ascend_nb.widgets import explore
+
+        return explore(self._profile(_Options("%ascend").read(line)))
+
+    @line_magic
+    def ascend_chip(self, line: str) -> "ChipSelector":
+        """Pick a chip, see its core and check that tiles fit: %ascend_chip [NAME]"""
+        from ascend_nb.widgets import ChipSelector
+
+        return ChipSelector(line.strip().strip("\"'") or None)
+
+    @cell_magic
+    def ascend_formula(self, line: str, cell: str) -> "FormulaEditor":
+        """Open the cell's formulas in an editor: %%ascend_formula [PROFILE] [--by KEY]
+
+        PROFILE is a variable or a path, and is the synthetic sample if left out. --by can be
+        repeated. --where "CONDITION" picks tasks; --chip NAME and --blocks N are as for load.
+        """
+        from ascend_nb.widgets import FormulaEditor
+
+        options = _Options("%%ascend_formula", groups=True).read(line)
+        by = ", ".join(options.by) if options.by else None
+        return FormulaEditor(
+            self._profile(options), formula=cell.rstrip(), by=by, where=options.where
+        )

@@ -1,0 +1,83 @@
+"""What all explorers share: their look, their static form, and the trait for a chip."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ipywidgets
+import jinja2
+import traitlets
+from IPython.display import HTML
+
+from ascend_nb.chips import Chip
+from ascend_nb.chips._catalogue import resolve
+from ascend_nb.chips._figures import bytes_text
+from ascend_nb.errors import counted
+from ascend_nb.widgets._numbers import digits, percent
+
+_HERE = Path(__file__).parent
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.filters.update(digits=digits, percent=percent, bytes=bytes_text, counted=counted)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.html").render(values)
+
+
+@cache
+def static(*names: str) -> str:
+    return "\n".join((_HERE / "static" / name).read_text(encoding="utf-8") for name in names)
+
+
+def box(css_class: str, *children: Any) -> Any:
+    return ipywidgets.Box(children).add_class(css_class)
+
+
+class ChipName(traitlets.TraitType[str | None, str | Chip | None]):
+    """An exact SoC name or None. Any spelling that ``chips.get`` takes becomes the exact name."""
+
+    allow_none = True
+    default_value = None
+
+    def validate(self, obj: Any, value: Any) -> str:
+        if isinstance(value, Chip):
+            obj._own_chips[value.name] = value
+        return value.name if isinstance(value, Chip) else str(obj._chip_named(value).name)
+
+    def set(self, obj: Any, value: Any) -> None:
+        before = self.get(obj)
+        super().set(obj, value)
+        if isinstance(value, Chip) and value.name == before:  # other figures under the same name
+            obj._notify_trait(self.name, before, before)
+
+
+class Explorer(ipywidgets.VBox):
+    """The base of the explorers."""
+
+    def __init__(self) -> None:
+        self._own_chips: dict[str, Chip] = {}
+        super().__init__()
+        self.add_class("anb")
+
+    def _chip_named(self, name: Any) -> Chip:
+        """A chip that the user made or changed, or else the catalogue's."""
+        return self._own_chips.get(str(name)) or resolve(name)
+
+    def _static_html(self) -> str:
+        raise NotImplementedError
+
+    def snapshot(self) -> HTML:
+        """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
+        style = static("base.css", "results.css", "chips.css")
+        classes = "anb anb-static tex2jax_ignore mathjax_ignore"
+        return HTML(f'<div class="{classes}"><style>{style}</style>{self._static_html()}</div>')
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), "text/html": self.snapshot().data}

@@ -1,0 +1,176 @@
+"""The view of a formula's result: figures, paged tables and a histogram, as HTML."""
+
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.formula import Result
+from ascend_nb.formula._summary import Spread, change, sorted_page
+from ascend_nb.profile import Profile, advice
+from ascend_nb.profile.spreadsheet import write_csv
+from ascend_nb.profile.table import for_users
+from ascend_nb.widgets._base import render
+from ascend_nb.widgets._numbers import shared_decimals
+
+PAGE_ROWS = 10
+MOST_COLUMNS = 30
+MOST_CHARACTERS = 300
+_SHOWN = ("name", "input_shapes", "duration_us")
+_EXPORTED = ("name", "type", "input_shapes", "stream", "task", "duration_us")
+
+
+@dataclass
+class Position:
+    """Where the user is in one table."""
+
+    sort: str | None = None
+    descending: bool = False
+    page: int = 0
+
+
+@dataclass
+class ResultsView:
+    profile: Profile
+    result: Result
+    positions: dict[str, Position] = field(default_factory=dict)
+
+    def position(self, table: str) -> Position:
+        return self.positions.setdefault(table, Position())
+
+    def sort_by(self, table: str, column: str, *, is_text: bool) -> None:
+        """Numbers start with the greatest and text with A. The third click restores the order."""
+        now = self.position(table)
+        if now.sort != column:
+            self.positions[table] = Position(column, descending=not is_text)
+        else:
+            is_first = now.descending != is_text
+            self.positions[table] = Position(column, not now.descending) if is_first else Position()
+
+    def csv(self, table: str) -> bytes:
+        frame = self._frame(table)
+        if table == "task":
+            rows = self.result.rows
+            labels = {
+                n: for_users(c[rows], integer=n != "duration_us")
+                for n, c in self._labels(_EXPORTED).items()
+            }
+            frame = pd.DataFrame(labels | dict(frame.items()))
+        text = io.StringIO()
+        write_csv(frame.rename(columns=self.result._headers), text)
+        return text.getvalue().encode("utf-8-sig", errors="replace")  # the mark is for Excel
+
+    def html(self, *, interactive: bool = True) -> str:
+        result = self.result
+        kinds = dict.fromkeys(
+            "task" if result._is_per_task(n) else "group" for n in reversed(result._keys)
+        )
+        is_single = "group" in kinds and not result._run.groups.keys
+        return render(
+            "results",
+            figures=self._columns("group", np.zeros(1, np.intp)) if is_single else [],
+            tables=[self._table(kind) for kind in kinds if not (is_single and kind == "group")],
+            changes=self._changes(),
+            tasks=result._run.size,
+            origin=self._origin(),
+            notes=[note for note in result.notes if note != advice.SYNTHETIC],
+            hidden=max(len(result._keys) - MOST_COLUMNS, 0),
+            interactive=interactive,
+        )
+
+    def _origin(self) -> str:
+        source = "synthetic data" if self.profile._table.synthetic else "measured data"
+        return (
+            f"Modelled: {source} with built-in names redefined"
+            if self.result._built_in
+            else f"Derived from {source}"
+        )
+
+    def _frame(self, table: str) -> pd.DataFrame:
+        return self.result.per_task if table == "task" else self.result.per_group
+
+    def _labels(self, names: tuple[str, ...]) -> dict[str, Any]:
+        """The columns that say which task a row is, for all tasks."""
+        columns = {name: self.profile._truth.column(name) for name in names}
+        return {
+            name: column
+            for name, column in columns.items()
+            if name not in self.result._keys and len(getattr(column, "categories", [0]))
+        }
+
+    def _table(self, table: str) -> dict[str, Any]:
+        frame, position = self._frame(table), self.position(table)
+        labels = self._labels(_SHOWN) if table == "task" else {}
+        tasks = self.result.rows if labels else np.zeros(0, np.intp)
+        last_page = max(len(frame) - 1, 0) // PAGE_ROWS
+        position.page = min(max(position.page, 0), last_page)
+        start, stop = position.page * PAGE_ROWS, min((position.page + 1) * PAGE_ROWS, len(frame))
+        rows = np.arange(start, stop)
+        if position.sort in labels or position.sort in frame:
+            key = (
+                labels[position.sort][tasks]
+                if position.sort in labels
+                else frame[position.sort].array
+            )
+            rows = sorted_page(key, start, stop, descending=position.descending)
+        columns = [_column(name, values[tasks[rows]]) for name, values in labels.items()]
+        columns += self._columns(table, rows)
+        charted = [column for column in columns if column.get("spread")]
+        chart = next(
+            (column for column in charted if column["name"] == position.sort),
+            charted[-1] if charted else None,
+        )
+        return {
+            "kind": table,
+            "columns": columns,
+            "numbers": (tasks[rows] if labels else rows).tolist(),
+            "position": position,
+            "start": start,
+            "stop": stop,
+            "total": len(frame),
+            "last_page": last_page,
+            "chart": chart,
+        }
+
+    def _columns(self, table: str, rows: Any) -> list[dict[str, Any]]:
+        result, columns = self.result, []
+        shown = list(result._keys)[-MOST_COLUMNS:]
+        for label, series in self._frame(table).items():
+            name = str(label)
+            if name in result._keys and name not in shown:
+                continue
+            column = _column(name, series.array[rows])
+            if name in result._keys:
+                column |= {"unit": result.units.get(name), "coverage": result._coverage_of(name)}
+                column["spread"] = None if column["is_text"] else Spread(series.to_numpy())
+            per_task, before = result._built_in.get(name, (None, np.zeros(0)))
+            if per_task == (table == "task"):
+                column["before"] = before[rows].tolist()
+                column["change"] = change(series.to_numpy()[rows], before[rows]).tolist()
+            columns.append(column)
+        return columns
+
+    def _changes(self) -> list[dict[str, Any]]:
+        changes = []
+        for name, (_, before) in list(self.result._built_in.items())[-MOST_COLUMNS:]:
+            now = Spread(
+                self._frame("task" if self.result._is_per_task(name) else "group")[name].to_numpy()
+            )
+            was = Spread(before)
+            changes.append(
+                {"name": name, "now": now, "was": was, "change": float(change(now.mean, was.mean))}
+            )
+        return changes
+
+
+def _column(name: str, values: Any) -> dict[str, Any]:
+    is_text = not pd.api.types.is_numeric_dtype(values)
+    cells = pd.Series(values).astype(object).tolist()
+    if is_text:
+        cells = [None if pd.isna(cell) else str(cell)[:MOST_CHARACTERS] for cell in cells]
+    else:
+        cells = [np.nan if pd.isna(cell) else cell for cell in cells]
+    column = {"name": name, "is_text": is_text, "cells": cells, "unit": None, "coverage": None}
+    return column | {"decimals": None if is_text else shared_decimals(cells)}

@@ -1,0 +1,80 @@
+// The toolbar: upload a dump, save and load a sheet, and copy the equivalent Python.
+
+const PIECE_BYTES = 2 * 2 ** 20;
+
+function render({ model, el }) {
+  const view = viewId();
+  const status = element("span", { role: "status", class: "anb-small" });
+  const code = element("pre", { class: "anb-code", hidden: "" });
+  let acknowledge = null;
+
+  async function upload(action, file) {
+    let [offset, ok] = [0, true];
+    do {
+      const isLast = offset + PIECE_BYTES >= file.size;
+      const share = Math.round((100 * offset) / file.size);
+      status.textContent = isLast ? `Reading ${file.name}…` : `Uploading ${file.name}: ${share}%`;
+      const piece = await file.slice(offset, offset + PIECE_BYTES).arrayBuffer();
+      ok = await new Promise((resolve) => {
+        acknowledge = resolve;
+        model.send({ action, view, name: file.name, size: file.size, offset }, undefined, [piece]);
+      });
+      offset += PIECE_BYTES;
+    } while (ok && offset < file.size);
+    status.textContent = ok ? `Opened ${file.name}` : "";
+  }
+
+  function button(label, onclick, title) {
+    return element("button", { type: "button", class: "anb-button", title, onclick }, label);
+  }
+
+  function chooser(label, action, accept, title) {
+    const input = element("input", { type: "file", accept, hidden: "", "data-action": action });
+    input.addEventListener("change", async () => {
+      const [file] = input.files;
+      if (file) await upload(action, file).catch((error) => (status.textContent = error.message));
+      input.value = "";
+    });
+    return [button(label, () => input.click(), title), input];
+  }
+
+  // The clipboard needs a secure page. Without one, the code is shown and selected.
+  async function copy() {
+    code.textContent = model.get("python");
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      status.textContent = "Copied";
+    } catch {
+      code.hidden = false;
+      getSelection().selectAllChildren(code);
+      status.textContent = "Selected below: press Ctrl+C";
+    }
+  }
+
+  claimKeys(el);
+  el.append(
+    element(
+      "div",
+      { class: "anb-toolbar" },
+      ...chooser("Upload a dump", "dump", ".zip,.gz,.tgz,.tar,.csv,.xlsx", "An archive of a PROF folder, or an export"),
+      ...chooser("Load sheet", "sheet", ".sheet,.txt", "Replace the text with a saved sheet"),
+      button("Save sheet", () => model.send({ action: "save", view }), "Download the text"),
+      button("Copy Python", copy, "Code that gives this result without the widget"),
+      status,
+    ),
+    code,
+  );
+  return listen(model, {
+    "change:python": () => {
+      code.hidden = true;
+      if (status.textContent.match(/^(Copied|Selected)/)) status.textContent = "";
+    },
+    "msg:custom": (message, buffers) => {
+      if (message.view !== view) return;
+      if (message.action === "download") download(message.name, buffers[0]);
+      else acknowledge?.(message.ok);
+    },
+  });
+}
+
+export default { render };
