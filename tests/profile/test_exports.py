@@ -103,6 +103,16 @@ def test_names_come_back_whatever_they_hold(tmp_path, encoding):
     assert anb.load(saved(export, rows_of(export), encoding)).tasks["name"].tolist() == HOSTILE
 
 
+def test_a_long_file_is_read_in_chunks_with_the_same_result(export, monkeypatch):
+    rows = rows_of(export)
+    for row in rows[1:]:
+        row[rows[0].index("Op Name")] = "007"  # text that looks like a number
+    clean = anb.load(saved(export, rows)).tasks
+    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._CHUNK_ROWS", 2)
+    assert_frame_equal(anb.load(export).tasks, clean)
+    assert set(clean["name"]) == {"007"}
+
+
 def test_a_workbook(export, tmp_path):
     book = openpyxl.Workbook()
     sheet = book.create_sheet()

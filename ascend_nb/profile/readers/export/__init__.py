@@ -25,6 +25,7 @@ from ascend_nb.profile.table import (
     plain_header,
 )
 
+_NO_TEXT = ("", "N/A", "n/a", "#N/A")
 Target = tuple[str, Any]
 """Where a column goes: the part of the task table, and its key there."""
 
@@ -134,9 +135,9 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, list
 
 
 def _text(column: "pd.Series[Any]") -> Any:
-    labels = [unguarded(label.strip()) for label in column.cat.categories]
-    known = [None if label.upper() in ("", "N/A", "#N/A") else label for label in labels]
-    return categorical(known, column.cat.codes.to_numpy())
+    codes, cells = pd.factorize(column.to_numpy())
+    labels = [unguarded(cell.strip()) for cell in cells]
+    return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 
 
 def _numbers_if_all_are(column: Any, notation: Notation) -> Any:

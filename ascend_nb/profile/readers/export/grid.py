@@ -28,6 +28,7 @@ _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
 _CHUNK_ROWS = 50_000
+_TYPES = {"text": object, "start": f"S{START_WIDTH}"}
 
 Kinds = Callable[[list[str]], list[str]]
 """For the headers, each column's kind: 'start', 'number' or 'text'."""
@@ -158,21 +159,17 @@ def _whole_rows(
 def _chunks(
     text: IO[str], delimiter: str, notation: Notation, kinds: list[str], line: int, *, trusted: bool
 ) -> Iterator[pd.DataFrame]:
-    # pandas pads a short row with empty fields and says nothing. So the last column is read as
-    # text, where empty differs from N/A, and a spare column catches a field too many.
-    last = len(kinds) - 1
-    types: dict[Any, Any] = {
-        at: "category" for at, kind in enumerate([*kinds, "text"]) if kind == "text"
-    }
-    types |= {at: f"S{START_WIDTH}" for at, kind in enumerate(kinds) if kind == "start"}
-    types.setdefault(last, "category")
-    absent: Any = {at: [] if at in types else ABSENT for at in range(last + 2)}
-    width = last + (1 if trusted else 2)
+    # pandas pads a short row with empty fields and says nothing. So in the last column empty is
+    # not read as N/A, and a spare column catches a field too many.
+    last, width = len(kinds) - 1, len(kinds) + (not trusted)
+    types: Any = {at: _TYPES[kind] for at, kind in enumerate(kinds) if kind in _TYPES}
+    absent: Any = {at: [] if at in types else ABSENT for at in range(last + 1)}
+    absent |= {last: [cell for cell in absent[last] if cell or trusted], last + 1: [""]}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
             for chunk in pd.read_csv(
-                _Padded(text, delimiter * (width - 1)),
+                _Padded(text, delimiter.join([*["N/A"] * len(kinds), ""][:width])),
                 sep=delimiter,
                 names=list(range(width)),
                 index_col=False,
@@ -187,11 +184,10 @@ def _chunks(
                 low_memory=False,
             ):
                 chunk.index += line - 1
-                if not trusted and (
-                    _filled(chunk.pop(chunk.columns[-1])).any() or _has_short_row(chunk)
-                ):
+                rows = chunk.loc[line:]
+                if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
                     raise RaggedError
-                yield chunk
+                yield rows
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise (
             AscendError(f"It is not a readable table ({error}).") if trusted else RaggedError
@@ -199,7 +195,7 @@ def _chunks(
 
 
 class _Padded(io.TextIOBase):
-    """Text with an empty row in front, from which pandas learns the table's full width."""
+    """Text with a row in front, from which pandas learns the table's full width."""
 
     def __init__(self, text: IO[str], first_row: str) -> None:
         self._text, self._front = text, f"{first_row}\n"
@@ -210,14 +206,18 @@ class _Padded(io.TextIOBase):
 
 
 def _filled(column: "pd.Series[Any]") -> Any:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        labels = [bool(label.strip()) for label in column.cat.categories]
-        return np.array([*labels, False])[column.cat.codes]
-    return column.notna().to_numpy() & (column.to_numpy().astype(object) != b"")
+    if column.dtype.kind in "iuf":
+        return column.notna().to_numpy()
+    codes, cells = pd.factorize(column.to_numpy().astype(object))
+    filled = [not isinstance(cell, str | bytes) or bool(cell.strip()) for cell in cells]
+    return np.array([*filled, False])[codes]
 
 
-def _has_short_row(chunk: pd.DataFrame) -> bool:
-    return bool(filled_rows(chunk[~_filled(chunk[chunk.columns[-1]])]).any())
+def _is_cut(rows: pd.DataFrame, last: int) -> bool:
+    """Whether a row that holds something ends in an empty field."""
+    if rows[last].dtype.kind in "iuf":
+        return False
+    return bool(filled_rows(rows[rows[last].notna() & ~_filled(rows[last])]).any())
 
 
 def filled_rows(chunk: pd.DataFrame) -> Any:
