@@ -1,0 +1,1 @@
+"""One module for each benchmark. Its ``run(context)`` yields the lines to print."""
