@@ -52,7 +52,7 @@ class Groups:
         if not columns:
             return cls(codes, count, {})
         for column in columns.values():
-            own, distinct = pd.factorize(column, sort=True, use_na_sentinel=False)
+            own, distinct = pd.Series(column, copy=False).factorize(True, use_na_sentinel=False)
             codes, combined = pd.factorize(codes * len(distinct) + own, sort=True)
             count = len(combined)
         member = np.zeros(count, np.intp)

@@ -1,7 +1,7 @@
 """The operators and the task-by-task functions of the language."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -38,10 +38,13 @@ def _strict(function: Callable[..., Any]) -> Callable[..., Floats]:
 
 def _alike(*values: Value) -> list[Value]:
     """Values that are all numbers, or all text with shared labels."""
-    texts = sum(value.labels is not None for value in values)
-    if 0 < texts < len(values):
+    if all(value.labels is None for value in values):
+        return list(values)
+    if any(value.labels is None and not np.isnan(value.data).all() for value in values):
         raise AscendError("This mixes text with numbers. Quote text, and leave numbers unquoted.")
-    return share_labels(list(values)) if texts else list(values)
+    # A column with nothing in it has no kind of its own.
+    blank = np.zeros(0, object)
+    return share_labels([replace(v, labels=blank) if v.labels is None else v for v in values])
 
 
 def numbers(value: Value) -> Floats:

@@ -69,6 +69,9 @@ AGAIN = {
     "decimal commas": lambda f, r: saved(
         f, numbers(r, lambda c: c.replace(".", ",")), delimiter=";"
     ),
+    "decimal commas but for the start": lambda f, r: saved(
+        f, numbers(r, lambda c: c if "\t" in c else c.replace(".", ",")), delimiter=";"
+    ),
     "thousands": lambda f, r: saved(f, numbers(r, grouped)),
     "european thousands": lambda f, r: saved(
         f, numbers(r, lambda c: grouped(c).translate({44: 46, 46: 44})), delimiter=";"

@@ -77,7 +77,8 @@ class Notation:
         after_point, odd = np.zeros((2, len(cells)), bool)
         for at in np.flatnonzero(digits.any(axis=0)):
             byte = digits[:, at].copy()
-            digit, is_point = byte - np.uint8(ord("0")), byte == ord(self.decimal)
+            # Its tab makes the cell text to a spreadsheet, so it may keep its point in any locale.
+            digit, is_point = byte - np.uint8(ord("0")), (byte == ord(".")) | (byte == ord(","))
             is_digit = digit < 10
             value = np.where(is_digit, value * 10 + digit, value)
             count += is_digit
@@ -85,7 +86,7 @@ class Notation:
             odd |= ~(is_digit | is_point | (byte <= ord(" "))) | (is_point & after_point)
             after_point |= is_point
         starts: Ints = value * 10 ** np.clip(3 - decimals, 0, 3)
-        odd |= (decimals > 3) | (count == 0) | (count - decimals > 16) | (starts < 0)
+        odd |= (decimals > 3) | (count <= 6) | (count - decimals > 16) | (starts < 0)
         codes, unusual = pd.factorize(cells[odd].astype(object))
         exact = [_nanoseconds(self.plain(cell.decode(errors="replace"))) for cell in unusual]
         starts[odd] = np.array(exact, np.int64)[codes]

@@ -68,7 +68,7 @@ def opened(file: Path, kinds: Kinds, *, careful: bool) -> Iterator[Grid]:
         wanted, top = kinds(headers), body.tell()
         sample = islice(csv.reader(iter(body.readline, ""), delimiter=delimiter), _SAMPLE_ROWS)
         cells = [
-            c for row in sample for c, kind in zip(row, wanted, strict=False) if kind != "text"
+            c for row in sample for c, kind in zip(row, wanted, strict=False) if kind == "number"
         ]
         notation = Notation.of(cells, semicolons=delimiter == ";")
         body.seek(top)
