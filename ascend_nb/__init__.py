@@ -13,8 +13,8 @@ from ascend_nb.errors import AscendError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ascend_nb import chips, formula, plot, widgets
-    from ascend_nb.profile import Profile, load
+    from ascend_nb import chips, formula, latency, plot, precision, schedule, widgets
+    from ascend_nb.profile import Profile, load, load_many
     from ascend_nb.samples import sample
     from ascend_nb.widgets import explore
 
@@ -25,13 +25,23 @@ __all__ = [
     "chips",
     "explore",
     "formula",
+    "latency",
     "load",
+    "load_many",
     "plot",
+    "precision",
     "sample",
+    "schedule",
     "widgets",
 ]
 
-_HOMES = {"Profile": "profile", "load": "profile", "sample": "samples", "explore": "widgets"}
+_HOMES = {
+    "Profile": "profile",
+    "load": "profile",
+    "load_many": "profile",
+    "sample": "samples",
+    "explore": "widgets",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -48,6 +58,6 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(ipython: InteractiveShell) -> None:
     """Register the magics. IPython calls this for ``%load_ext ascend_nb``."""
-    from ascend_nb.magics import _AscendMagics
+    from ascend_nb.magics import _classes
 
-    ipython.register_magics(_AscendMagics)
+    ipython.register_magics(*_classes())

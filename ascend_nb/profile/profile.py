@@ -17,7 +17,7 @@ from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import TaskTable, for_users
 from ascend_nb.profile.truth import Blocks, Truth
 
-_TEXT = ["name", "type", "core_type"]
+_LABELS = ["name", "type", "core_type", "core_id"]
 _TIMES = ["start_ns", "duration_us", "wait_us"]
 _IDS = ["rank", "device", "step", "stream", "task", "context", "blocks", "mix_blocks"]
 _TENSORS = [
@@ -41,8 +41,8 @@ class Profile:
         """
         table = self._table
         columns = {
-            name: for_users(self._truth.column(name), integer=name in _IDS)
-            for name in (*_TEXT, *_TIMES, *_IDS, *_TENSORS)
+            name: for_users(self._truth.column(name), integer=name in (*_IDS, "core_id"))
+            for name in (*_LABELS, *_TIMES, *_IDS, *_TENSORS)
         }
         metrics = table.layout.columns if table.layout and table.counts else list(table.printed)
         columns |= self._scope.metric_columns(metrics)
@@ -69,7 +69,11 @@ class Profile:
 
         N/A is missing, and the start time is exact text. ``chip`` and ``blocks`` do not change it.
         """
-        return summary.op_summary(self._table)
+        return summary.op_summary(self._table.timed or self._table)
+
+    def core_summary(self, side: str = "aic") -> pd.DataFrame:
+        """In sample mode: msprof's table of the cube ("aic") or the vector ("aiv") cores."""
+        return summary.core_summary(self._table, side)
 
     def evaluate(
         self, text: str | Sheet, by: Keys = None, where: str | None = None, dialect: str = "default"
@@ -85,6 +89,12 @@ class Profile:
     def _scope(self) -> ProfileScope:
         return ProfileScope(self._truth, self.chips)
 
+    @cached_property
+    def _timed(self) -> "Profile":
+        """The profile whose rows are tasks. It is this one, unless a row here is one core."""
+        timed = self._table.timed
+        return Profile(timed, self._path, self._chip, self._blocks) if timed else self
+
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""
         if chip == self._chip and blocks == self._blocks and type(blocks) is type(self._blocks):
@@ -98,8 +108,8 @@ class Profile:
 
     @property
     def _title(self) -> str:
-        origin = "synthetic" if self._table.synthetic else "measured"
-        return f"{self._path.name}: {counted(self._table.size, 'task')}, {origin}"
+        table = self._table
+        return f"{self._path.name}: {counted(table.size, table.row)}, {table.origin}"
 
     def __repr__(self) -> str:
         return "\n- ".join([f"<Profile {self._title}>", *self.notes])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb import formula
+from ascend_nb.errors import AscendError
 from ascend_nb.formula._rounding import round_away
 from ascend_nb.formula._values import Floats
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
@@ -66,3 +67,7 @@ def _computed(table: TaskTable, layout: Layout) -> dict[Column, Floats]:
         )
         printed[metric.column] = np.where(absent, np.nan, result.frame["value"])
     return printed
+
+
+def core_summary(table: TaskTable, side: str) -> pd.DataFrame:
+    raise AscendError("This profile has no samples by core. Capture with --aic-mode=sample-based.")

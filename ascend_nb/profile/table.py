@@ -38,6 +38,8 @@ class TaskTable:
     each task's clock as msprof takes it (``freq``) and as all logs give it (``logged_freq``), and
     ``spare_blocks``, the per-block records that msprof leaves unread. An export fills ``printed``
     instead, and ``extras`` with any columns that are neither fixed nor metrics.
+
+    Where a row is one core, ``timed`` holds the tasks that ran on those cores.
     """
 
     columns: dict[str, Any]
@@ -50,6 +52,16 @@ class TaskTable:
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
     synthetic: bool = False
+    timed: "TaskTable | None" = None
+    simulated: bool = False
+
+    @property
+    def row(self) -> str:
+        return "instruction" if self.simulated else "core" if self.timed else "task"
+
+    @property
+    def origin(self) -> str:
+        return "synthetic" if self.synthetic else "simulated" if self.simulated else "measured"
 
     @property
     def size(self) -> int:

@@ -61,6 +61,8 @@ class ChipName(traitlets.TraitType[str | None, str | Chip | None]):
 class Explorer(ipywidgets.VBox):
     """The base of the explorers."""
 
+    _styles: tuple[str, ...] = ("base.css", "results.css", "chips.css")
+
     def __init__(self) -> None:
         self._own_chips: dict[str, Chip] = {}
         super().__init__()
@@ -75,7 +77,7 @@ class Explorer(ipywidgets.VBox):
 
     def snapshot(self) -> HTML:
         """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
-        style = static("base.css", "results.css", "chips.css")
+        style = static(*self._styles)
         classes = "anb anb-static tex2jax_ignore mathjax_ignore"
         return HTML(f'<div class="{classes}"><style>{style}</style>{self._static_html()}</div>')
 

@@ -81,7 +81,7 @@ class ResultsView:
         )
 
     def _origin(self) -> str:
-        source = "synthetic data" if self.profile._table.synthetic else "measured data"
+        source = f"{self.profile._table.origin} data"
         return (
             f"Modelled: {source} with built-in names redefined"
             if self.result._built_in

@@ -1,44 +1,27 @@
-"""The IPython magics. They import the rest of the package only when they are used."""
+"""The magics for profiles and chips."""
 
 import argparse
-import shlex
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 
-from ascend_nb.errors import AscendError
+from ascend_nb.magics._options import Options
 
 if TYPE_CHECKING:
     from ascend_nb.profile import Profile
     from ascend_nb.widgets import ChipSelector, FormulaEditor
 
-__all__: list[str] = []
 
-
-class _Options(argparse.ArgumentParser):
-    def __init__(self, magic: str, *, groups: bool = False) -> None:
-        super().__init__(prog=magic, add_help=False, allow_abbrev=False)
-        self.add_argument("profile", nargs="*")
-        self.add_argument("--chip")
-        self.add_argument("--blocks", type=int)
-        if groups:
-            self.add_argument("--by", action="append")
-            self.add_argument("--where")
-
-    def read(self, line: str) -> argparse.Namespace:
-        words = shlex.shlex(line, posix=True)
-        words.whitespace_split, words.escape, words.commenters = True, "", ""  # for Windows paths
-        try:
-            return self.parse_intermixed_args(list(words))
-        except ValueError as error:
-            self.error(f"{error}. Put a path with a quote in it in the other kind of quotes")
-
-    def error(self, message: str) -> NoReturn:
-        raise AscendError(f"{self.prog}: {message}. Run {self.prog}? for help.")
+def _options(magic: str) -> Options:
+    options = Options(magic)
+    options.add_argument("profile", nargs="*")
+    options.add_argument("--chip")
+    options.add_argument("--blocks", type=int)
+    return options
 
 
 @magics_class
-class _AscendMagics(Magics):
+class ProfileMagics(Magics):
     def _profile(self, options: argparse.Namespace) -> "Profile":
         """The profile that a variable holds or a path leads to, or else the sample."""
         import os
@@ -64,7 +47,7 @@ class _AscendMagics(Magics):
         """
         from ascend_nb.widgets import explore
 
-        return explore(self._profile(_Options("%ascend").read(line)))
+        return explore(self._profile(_options("%ascend").read(line)))
 
     @line_magic
     def ascend_chip(self, line: str) -> "ChipSelector":
@@ -82,8 +65,14 @@ class _AscendMagics(Magics):
         """
         from ascend_nb.widgets import FormulaEditor
 
-        options = _Options("%%ascend_formula", groups=True).read(line)
+        parser = _options("%%ascend_formula")
+        parser.add_argument("--by", action="append")
+        parser.add_argument("--where")
+        options = parser.read(line)
         by = ", ".join(options.by) if options.by else None
         return FormulaEditor(
             self._profile(options), formula=cell.rstrip(), by=by, where=options.where
         )
+
+
+MAGICS = ProfileMagics
