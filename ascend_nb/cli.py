@@ -75,7 +75,8 @@ def _is_in_a_dump(path: Path) -> bool:
 
 
 def _export(path: str, output: str | None) -> None:
-    from ascend_nb.profile import load, notes, spreadsheet
+    from ascend_nb._spreadsheet import write_csv, write_xlsx
+    from ascend_nb.profile import load, notes
     from ascend_nb.profile.summary import START_HEADER
 
     target = None if output in (None, "-") else as_path(output or "")
@@ -85,7 +86,7 @@ def _export(path: str, output: str | None) -> None:
         raise AscendError(f"{target} would be written into the dump. Choose a place outside it.")
     table = profile.op_summary()
     if target and target.suffix.lower() == ".xlsx":
-        spreadsheet.write_xlsx(table, target, missing="N/A")
+        write_xlsx(table, target, missing="N/A", sheet="op_summary")
     else:
         if START_HEADER in table:  # msprof's tab keeps spreadsheets from rounding the 19 digits
             table[START_HEADER] += "\t"
@@ -94,11 +95,11 @@ def _export(path: str, output: str | None) -> None:
                 replacing(target) as scratch,
                 scratch.open("w", encoding="utf-8", newline="") as file,
             ):
-                spreadsheet.write_csv(table, file, missing="N/A")
+                write_csv(table, file, missing="N/A")
         else:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8", newline="")
-            spreadsheet.write_csv(table, sys.stdout, missing="N/A")
+            write_csv(table, sys.stdout, missing="N/A")
             sys.stdout.flush()
     for note in [*profile._scope.notes, *notes.cautions(profile._scope)]:
         print(f"note: {note}", file=sys.stderr)

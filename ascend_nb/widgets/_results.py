@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._spreadsheet import write_csv
 from ascend_nb.formula import Result
 from ascend_nb.formula._summary import Spread, change, sorted_page
 from ascend_nb.profile import Profile, advice
-from ascend_nb.profile.spreadsheet import write_csv
 from ascend_nb.profile.table import for_users
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._numbers import shared_decimals

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb._files import os_errors
+from ascend_nb._spreadsheet import unguarded
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.metrics.layout import Column
 from ascend_nb.profile.readers.export import grid, hardware, headers
 from ascend_nb.profile.readers.export.cells import NO_START, Notation
-from ascend_nb.profile.spreadsheet import unguarded
 from ascend_nb.profile.table import (
     TaskTable,
     categorical,

@@ -32,7 +32,7 @@ def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "") -> None:
     safe.to_csv(file, index=False, header=headers, na_rep=missing, lineterminator="\r\n")
 
 
-def write_xlsx(frame: pd.DataFrame, path: Path, missing: str = "") -> None:
+def write_xlsx(frame: pd.DataFrame, path: Path, missing: str = "", *, sheet: str) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -44,14 +44,14 @@ def write_xlsx(frame: pd.DataFrame, path: Path, missing: str = "") -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return missing if pd.isna(value) else value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        text = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
         text.data_type = "s"
         return text
 
     with replacing(path) as scratch, scratch.open("wb") as file:
         book = Workbook(write_only=True)
-        sheet = book.create_sheet("op_summary")
-        sheet.append([cell(name) for name in frame.columns])
+        page = book.create_sheet(sheet)
+        page.append([cell(name) for name in frame.columns])
         for row in frame.itertuples(index=False):
-            sheet.append([cell(value) for value in row])
+            page.append([cell(value) for value in row])
         book.save(file)
