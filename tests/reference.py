@@ -58,6 +58,12 @@ def unpack_dump(case, folder):
     return dump, expected
 
 
+def expected_file(case, name):
+    with tarfile.open(shared(f"profile/reference/dumps/{case}.tar.gz")) as archive:
+        (member,) = (each for each in archive if each.name.endswith(f"expected/{name}"))
+        return archive.extractfile(member).read()
+
+
 def read_summary(file):
     table = pd.read_csv(file, dtype={START: str}, keep_default_na=False, na_values=["N/A"])
     return table.assign(**{START: table[START].str.strip()})

@@ -23,6 +23,7 @@ _MISSING = "0 / 0"
 _PER_SIDE = {
     "task_cyc": ("cycles", "Cycles of all blocks together"),
     "block_num": ("", "Blocks launched"),
+    "record_time": ("us", "From the start to the end of the counters' record"),
     "core_num": ("", "Cores of this kind on the dump's chip"),
 }
 _SIDE_WORDS = {"": "", "aic_": " (cube side)", "aiv_": " (vector side)"}
@@ -89,8 +90,7 @@ class Names:
             if layout.platform.split:
                 self._add_main_side(layout)
         self._add_chip(candidates)
-        for header, column in truth.table.extras.items():
-            self._add(header, "column", stored(column), "", "A column of the file")
+        self._add_extras()
 
     def is_there(self, key: str) -> bool:
         """Whether a name has values, or all that it is computed from has."""
@@ -103,6 +103,18 @@ class Names:
     def _add(self, label: str, kind: str, entry: Entry, unit: str = "", meaning: str = "") -> None:
         self.known.setdefault(label.casefold(), Name(label, kind, entry, unit, meaning))
 
+    def _add_extras(self) -> None:
+        """The file's other columns. One takes the place of a built-in name that has no values."""
+        for header, column in self._truth.table.extras.items():
+            if not self.is_there(header.casefold()):
+                name = Name(header, "column", stored(column), "", "A column of the file")
+                self.known[header.casefold()] = name
+        for header, given in self._truth.table.spellings.items():
+            key = given.casefold()
+            key = key if key in self.known else self.aliases.get(key, key)
+            self.headers[plain_header(header)] = key
+            self.aliases.setdefault(header.partition("(")[0].casefold(), key)
+
     def _everywhere(self, value: Any) -> Any:
         return np.broadcast_to(value, self._truth.table.size)
 
@@ -114,7 +126,7 @@ class Names:
         start = Entry(formula="start_ns / 1000")
         self._add("start_us", "column", start, "us", "When the task started, to about 0.25 us")
         note = advice.about_hardware(truth, "clock_mhz")
-        nominal = actual = self._everywhere(truth.base_freq)
+        nominal = actual = self._everywhere(truth.table.counts.get("base_freq", truth.base_freq))
         if truth.table.hardware.clock_mhz:
             actual = truth.table.counts.get("freq", nominal)
         self._add(
@@ -165,23 +177,22 @@ class Names:
             "block_num": Entry(formula=_BLOCKS[prefix]),
             "core_num": stored(self._everywhere(truth.cores(prefix)), note=note),
         }
-        for key in ("task_cyc", *side.counters) if truth.table.counts else ():
-            inputs[key] = Entry(partial(truth.count, prefix, key))
+        for key in ("task_cyc", "record_time", *side.counters):
+            if prefix + key in truth.table.counts:
+                inputs[key] = Entry(partial(truth.count, prefix, key))
         for key, column in self._printed(side).items():
             if key == "total_cycles" or COUNTER.fullmatch(key):
                 inputs[key.replace("total_cycles", "task_cyc")] = Entry(
                     partial(truth.printed, column)
                 )
-        for key, column in self._printed(side).items():
+        # msprof op's ratios are not always shares of the core's cycles.
+        for key, column in () if truth.table.timed else self._printed(side).items():
             counter = side.proportional_counter(key)
             if counter and ("task_cyc" in inputs or "task_cyc" not in side.reach([key])):
-                note = (
-                    f"{prefix}{counter} is approximate: it is recovered from the rounded "
-                    f"{column.header}."
-                )
-                inputs.setdefault(
-                    counter, Entry(partial(truth.recovered, side, counter, column), note=note)
-                )
+                note = f"{prefix}{counter} is approximate: it is recovered from the rounded "
+                note = "" if truth.table.unrounded else f"{note}{column.header}."
+                recover = partial(truth.recovered, side, counter, column)
+                inputs.setdefault(counter, Entry(recover, note=note))
         for key, entry in inputs.items():
             event = side.platform.events.get(key, {"unit": "", "meaning": f"Event 0x{key[1:]}"})
             unit, meaning = _PER_SIDE.get(key) or (event["unit"], event["meaning"])
@@ -189,7 +200,7 @@ class Names:
             self._add(
                 prefix + key,
                 kind,
-                replace(entry, integer=True),
+                replace(entry, integer=key != "record_time"),
                 unit,
                 meaning + _SIDE_WORDS[prefix],
             )
@@ -240,9 +251,9 @@ class Names:
                 )
 
     def _exported_whole(self, column: Column, text: str) -> Floats:
-        """msprof prints 0 where it has nothing to divide by, or where the cube was idle."""
-        values = self._truth.table.printed[column]
-        return np.where((values == 0) & np.isnan(self._compute(text)), np.nan, values)
+        """msprof prints 0 where it has nothing to divide by, and a database has no such column."""
+        values, computed = self._truth.table.printed[column], self._compute(text)
+        return np.where(np.isnan(values) | ((values == 0) & np.isnan(computed)), computed, values)
 
     def _add_main_side(self, layout: Layout) -> None:
         """Each bare name, as that of the side that leads each task."""

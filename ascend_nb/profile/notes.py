@@ -15,6 +15,7 @@ from ascend_nb.profile.truth import Truth
 # Core time may pass the duration a little, and uneven blocks can double it.
 _ABSURD_FACTOR, _ABSURD_SLACK_US = 3, 10
 _CAPTURE = "msprof --ai-core=on --task-time=l1 --aic-metrics=PipeUtilization"
+_ROUNDED = " An export's metrics are rounded, so counters recovered from them are approximate."
 _LEVEL_1 = "msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)"
 
 
@@ -24,21 +25,21 @@ def facts(truth: Truth, chips: tuple[Chip, ...]) -> Iterator[str]:
     if table.synthetic:
         yield advice.SYNTHETIC
     yield table.provenance
-    if chips and not truth.chip:
+    if table.hardware.soc:
+        yield f"The chip is named as {table.hardware.soc}."
+    elif chips and not truth.chip:
         names = listing((chip.name for chip in chips), 6)
         yield f"The chip is not named. The profile ({_evidence(truth)}) fits {names}."
     elif not chips:
         yield (
-            "The chip is not named, and none in the catalogue can be inferred. Pass "
-            "chip= to choose."
+            "The chip is not named, and none in the catalogue can be inferred. Pass chip= "
+            "to choose."
         )
     if table.layout:
         groups = " and ".join(dict.fromkeys(side.group for side in table.layout.sides))
-        rounded = (
-            " An export's metrics are rounded, so counters recovered from them are approximate."
-        )
-        tasks = counted(np.count_nonzero(truth.counted), "task")
-        yield f"Counters: {groups}, on {tasks}.{'' if table.counts else rounded}"
+        rows = counted(np.count_nonzero(truth.counted), table.row)
+        is_exact = table.counts or table.unrounded or table.timed
+        yield f"Counters: {groups}, on {rows}.{'' if is_exact else _ROUNDED}"
 
 
 def cautions(scope: ProfileScope) -> Iterator[str]:
@@ -49,10 +50,10 @@ def cautions(scope: ProfileScope) -> Iterator[str]:
         other_family = hardware.platforms and chip.platform_version not in hardware.platforms
         if other_family or hardware.ai_cores not in (None, chip.ai_cores):
             yield f"The profile ({_evidence(truth)}) is not from the chosen {chip.name}."
-    if truth.table.size:
+    if truth.table.size and truth.table.row == "task":
         yield from _about_types(truth)
         yield from _about_counters(scope)
-    else:
+    elif not truth.table.size:
         yield (
             f"The profile holds no tasks and no counters. To collect some, capture with {_CAPTURE}."
         )
@@ -70,7 +71,7 @@ def _evidence(truth: Truth) -> str:
     figures = [counted(hardware.ai_cores, "cube core")] if hardware.ai_cores else []
     figures += [f"{hardware.clock_mhz:g} MHz"] if hardware.clock_mhz else []
     inferred = ", inferred from its columns" if hardware.inferred else ""
-    return " at ".join(figures) + inferred if figures else "by its counters alone"
+    return " at ".join(figures) + inferred if figures else "by its family alone"
 
 
 def _about_types(truth: Truth) -> Iterator[str]:
@@ -93,12 +94,12 @@ def _about_counters(scope: ProfileScope) -> Iterator[str]:
     yield from _about_blocks(scope)
     yield from _about_cycles(scope)
     counts = truth.table.counts
-    if counts and counts["overflowed"].any():
+    if np.any(counts.get("overflowed")):
         yield (
             f"A counter overflowed in {_tasks(truth, counts['overflowed'])}. Do not trust "
             "their metrics."
         )
-    if counts:
+    if "logged_freq" in counts:
         yield from _about_clock(truth)
 
 
@@ -112,9 +113,8 @@ def _about_clock(truth: Truth) -> Iterator[str]:
         )
     if (truth.counted & (np.abs(logged - used) > 0)).any():
         yield (
-            "msprof does not read that clock log (lpmInfoConv), and core and pipe "
-            "times here follow "
-            "msprof. To use the logged clock, add the formula freq = logged_freq."
+            "msprof does not read that clock log (lpmInfoConv), and core and pipe times here "
+            "follow msprof. To use the logged clock, add the formula freq = logged_freq."
         )
 
 
@@ -123,18 +123,17 @@ def _about_blocks(scope: ProfileScope) -> Iterator[str]:
     uncounted = truth.counted & np.isnan(truth.column("blocks"))
     if (uncounted := uncounted & np.isnan(scope.numbers("core_time"))).any():
         yield (
-            "No block count is recorded for "
-            f"{counted(np.count_nonzero(uncounted), 'task')}, so their "
-            "core and pipe times are missing (msprof prints 0). Ratios and cycles are valid. To "
-            f"recover the times, give blocks= to load or in the editor, or capture with {_LEVEL_1}."
+            f"No block count is recorded for {counted(np.count_nonzero(uncounted), 'task')}, so "
+            "their core and pipe times are missing (msprof prints 0). Ratios and cycles are valid. "
+            "To recover the times, give blocks= to load or in the editor, or capture with "
+            f"{_LEVEL_1}."
         )
     spare = truth.table.counts.get("spare_blocks", np.zeros(truth.table.size)) * uncounted
     if spare.any():
         yield (
-            f"The other side of {counted(np.count_nonzero(spare), 'mixed task')} is "
-            "missing too. It "
-            f"is in the dump, as {listing(np.unique(spare[spare > 0]).astype(int), 3)} per-block "
-            "records a task, and is read once blocks is given."
+            f"The other side of {counted(np.count_nonzero(spare), 'mixed task')} is missing too. "
+            f"It is in the dump, as {listing(np.unique(spare[spare > 0]).astype(int), 3)} "
+            "per-block records a task, and is read once blocks is given."
         )
     if (given := truth.supplied > 0).any():
         yield (
@@ -162,9 +161,8 @@ def _about_cycles(scope: ProfileScope) -> Iterator[str]:
         too_few |= too_long & ~absurd
     if absurd.any():
         yield (
-            f"The cycle count is absurd for {_tasks(truth, absurd)}: far more cycles "
-            "than fit in the "
-            "duration. Their core times and ratios are implausible; their pipe times "
+            f"The cycle count is absurd for {_tasks(truth, absurd)}: far more cycles than fit in "
+            "the duration. Their core times and ratios are implausible; their pipe times "
             "may still hold."
         )
     if too_few.any():

@@ -15,6 +15,8 @@ from ascend_nb._files import package_data
 from ascend_nb.formula._values import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
 
+CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -25,6 +27,7 @@ class Hardware:
     vector_cores: int | None = None
     clock_mhz: float | None = None
     inferred: bool = False
+    soc: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class TaskTable:
     ``spare_blocks``, the per-block records that msprof leaves unread. An export fills ``printed``
     instead, and ``extras`` with any columns that are neither fixed nor metrics.
 
-    Where a row is one core, ``timed`` holds the tasks that ran on those cores.
+    Where a row is one core, ``timed`` holds the tasks that ran on those cores. ``spellings``
+    maps a file's headers to the names that they were given here.
     """
 
     columns: dict[str, Any]
@@ -54,6 +58,8 @@ class TaskTable:
     synthetic: bool = False
     timed: "TaskTable | None" = None
     simulated: bool = False
+    unrounded: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)
 
     @property
     def row(self) -> str:
@@ -108,6 +114,13 @@ def side_is_active(table: TaskTable, prefix: str) -> Mask:
     return active
 
 
+def waits_us(start_ns: Any, duration_us: Any) -> Floats:
+    """For one device's tasks in start order: the gap after the task before."""
+    gaps_ns = np.diff(start_ns) - np.rint(duration_us[:-1] * 1000)
+    waits: Floats = np.append(0.0, np.maximum(gaps_ns, 0) / 1000)[: len(start_ns)]
+    return waits
+
+
 def fixed_columns() -> dict[str, dict[str, Any]]:
     return package_data("profile/columns.toml")
 
@@ -128,7 +141,7 @@ def categorical(labels: list[str | None], codes: NDArray[Any]) -> "pd.Categorica
     """Text from labels that may repeat or be None, and codes into them with -1 for missing."""
     order, distinct = pd.factorize(np.array([*labels, None], object), sort=True)
     narrow = order.astype(np.min_scalar_type(-len(order)))
-    return pd.Categorical.from_codes(narrow[codes], pd.Index(distinct), validate=False)
+    return pd.Categorical.from_codes(narrow[codes], pd.Index(distinct, dtype=str), validate=False)
 
 
 def no_text(size: int) -> "pd.Categorical[str]":

@@ -115,7 +115,7 @@ class Truth:
 
     @property
     def lacks_blocks(self) -> bool:
-        return bool((self.counted & ~(self._recorded("blocks") > 0)).any())
+        return not self.table.timed and bool((self.counted & ~(self._recorded("blocks") > 0)).any())
 
     def active(self, prefix: str) -> Mask:
         """Where a side ran and was counted."""
@@ -123,7 +123,8 @@ class Truth:
             if self.table.counts:
                 is_main = self.on_cube == (prefix != "aiv_")
                 ran = self.table.counts[f"{prefix}task_cyc"] > 0
-                self._columns[key] = ran & (is_main | (self.column("mix_blocks") > 0))
+                is_read = self.table.counts.get("spare_blocks", 0) == 0
+                self._columns[key] = ran & (is_main | is_read | (self.column("mix_blocks") > 0))
             else:
                 self._columns[key] = side_is_active(self.table, prefix)
         found: Mask = self._columns[key]
@@ -131,7 +132,10 @@ class Truth:
 
     def count(self, prefix: str, name: str) -> Floats:
         """A raw dump's cycles or counter."""
-        return np.where(self.active(prefix), self.table.counts[prefix + name], np.nan)
+        values = self.table.counts[prefix + name]
+        return np.where(
+            values > 0 if name == "record_time" else self.active(prefix), values, np.nan
+        )
 
     def printed(self, column: Column) -> Floats:
         """An export's metric, less the zeros of an idle side."""

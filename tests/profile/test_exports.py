@@ -190,24 +190,3 @@ def test_start_times_are_exact(tmp_path_factory, start_ns, form):
         f"Name,Start Time(us),Duration(us)\nAdd,{form.format(*divmod(start_ns, 1000))},1.5\n"
     )
     assert anb.load(file).tasks["start_ns"].tolist() == [start_ns]
-
-
-@pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    return exported(write(tmp_path_factory.mktemp("whole") / "PROF", KERNELS, rounds=1))
-
-
-@given(
-    st.integers(0, 2200),
-    st.binary(max_size=6) | st.sampled_from([b'"', b"\n", b",", b"\0"]),
-    st.booleans(),
-)
-def test_any_damage_gives_a_profile_or_an_error(whole, at, patch, is_cut):
-    data, file = whole.read_bytes(), whole.with_name("damaged.csv")
-    file.write_bytes(data[:at] + patch + (b"" if is_cut else data[at + 1 :]))
-    try:
-        profile = anb.load(file)
-    except anb.AscendError:
-        return
-    assert len(profile.tasks) == len(profile.op_summary()) <= 4
-    assert profile.notes

@@ -63,7 +63,7 @@ def test_slices_of_an_export_are_joined(dump, tmp_path_factory):
 
 
 def test_several_runs_are_listed(dump, level0):
-    with pytest.raises(anb.AscendError, match="2 runs: PROF_0, PROF_1"):
+    with pytest.raises(anb.AscendError, match=r"2 runs: PROF_0, PROF_1.*load_many"):
         anb.load(dump.parent)
 
 

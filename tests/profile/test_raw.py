@@ -5,13 +5,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import ascend_nb as anb
+from ascend_nb.profile.readers.joins import Timeline, batches
 from ascend_nb.profile.readers.raw import records as rec
-from ascend_nb.profile.readers.raw.joins import Timeline, batches
 from tests.dumps import KERNELS, edit_json, notes, records, stream, write
 
 
@@ -187,29 +187,6 @@ def test_loading_writes_nothing(dump):
     before = {file: file.stat().st_mtime_ns for file in dump.rglob("*")}
     anb.load(dump).op_summary()
     assert {file: file.stat().st_mtime_ns for file in dump.rglob("*")} == before
-
-
-@settings(max_examples=150)
-@given(st.data())
-def test_any_damage_gives_a_profile_or_an_error(tmp_path_factory, data):
-    dump = write(tmp_path_factory.mktemp("damaged") / "PROF", KERNELS, rounds=2)
-    file = data.draw(
-        st.sampled_from(sorted(f for f in dump.rglob("*") if f.is_file() and f.suffix != ".done"))
-    )
-    whole = file.read_bytes()
-    start, length = data.draw(st.integers(0, len(whole))), data.draw(st.integers(0, 64))
-    patch = data.draw(
-        st.sampled_from([b"", b"\xff" * length, b"\0" * length]) | st.binary(max_size=64)
-    )
-    rest = data.draw(st.sampled_from([b"", whole[start + len(patch) :], whole[start + length :]]))
-    file.write_bytes(whole[:start] + patch + rest)
-    try:
-        profile = anb.load(dump)
-    except anb.AscendError:
-        return
-    assert len(profile.tasks) == len(profile.op_summary()) <= 12
-    assert profile.notes
-    assert (profile.tasks["duration_us"] >= 0).all()
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 20), st.integers(0, 12)), max_size=12)

@@ -135,6 +135,10 @@ class WholeMetric:
     msprof: dict[str, str]
 
     @property
+    def is_of_a_task(self) -> bool:
+        return any(node.word == "duration_us" for node in self.line.uses)
+
+    @property
     def column(self) -> Column:
         return Column(self.line.name, header(self.line.name, self.line.unit), "", self.line.name)
 
@@ -146,15 +150,21 @@ def whole_metrics() -> list[WholeMetric]:
 
 @dataclass(frozen=True)
 class Layout:
-    """The sides of a profile that has counters."""
+    """The sides of a profile that has counters.
+
+    In sample mode, ``sampled`` has what msprof tabulates for the "aic" and for the "aiv" cores.
+    """
 
     platform: Platform
     sides: tuple[Side, ...]
+    per_core: bool = False
+    sampled: tuple[tuple[str, Side], ...] = ()
 
     @cached_property
     def whole(self) -> dict[str, WholeMetric]:
         names = {column.name for each in self.sides for column in each.columns}
-        return {each.line.name: each for each in whole_metrics() if names.issuperset(each.needs)}
+        usable = (each for each in whole_metrics() if not (self.per_core and each.is_of_a_task))
+        return {each.line.name: each for each in usable if names.issuperset(each.needs)}
 
     @cached_property
     def columns(self) -> list[Column]:

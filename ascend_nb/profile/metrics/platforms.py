@@ -22,6 +22,11 @@ class Platform:
     family: str
     records: str
     engines: dict[str, list[str]]
+    database_names: list[str]
+    slots: int = 8
+    last_cube_core: int | None = None
+    wide_ids: bool = False
+    unprinted: list[str] = field(default_factory=list)
     split: bool = False
     writer: str = "python"
     native_from_driver: int | None = None
@@ -53,6 +58,11 @@ class Platform:
             if counter in self.default_counters(group):
                 return f"--aic-metrics={about.get('option', group)} (or {custom})"
         return custom
+
+
+def known_platforms() -> list[Platform]:
+    """Those that are not like another."""
+    return [platform(int(version)) for version in data("platforms")["platform"]]
 
 
 @cache

@@ -1,17 +1,33 @@
 """One reader for each format: files in, one task table out."""
 
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ascend_nb._files import os_errors
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.profile.readers import archive, export, locate, raw
+from ascend_nb.profile.readers import archive, database, durations, export, locate, operator, raw
+from ascend_nb.profile.readers.export import grid
 from ascend_nb.profile.table import TaskTable
 
 _WHAT_OPENS = (
-    "a PROF_* folder, an op_summary*.csv or a kernel_details.csv, or a .zip or .tar.gz of one"
+    "a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
+    "msprof_*.db, or a .zip or .tar.gz of one"
 )
+_READERS: dict[str, Callable[[list[Path]], TaskTable]] = {
+    "export": export.read,
+    "database": database.read,
+    "operator": operator.read,
+    "simulator": durations.read_instructions,
+    "mindspore": durations.read_mindspore,
+}
+_FORMS = {
+    "operator": operator.CORES,
+    "simulator": durations.INSTRUCTIONS,
+    "mindspore": durations.MINDSPORE,
+}
 
 
 def read(path: Path) -> TaskTable:
@@ -32,11 +48,25 @@ def read(path: Path) -> TaskTable:
 
 
 def _read_file(file: Path) -> TaskTable:
-    if file.suffix.lower() == ".db":
-        raise AscendError(f"{file.name} is a database, and those are not read. Open {_WHAT_OPENS}.")
+    """A table is known by its header, because people rename files."""
     if ".slice_" in file.name:
         raise AscendError(f"{file.name} is one piece of a raw dump. Open its whole PROF_* folder.")
-    return export.read([file])
+    if file.suffix.lower() in (".db", ".sqlite"):
+        return database.read([file])
+    if operator.FILE.fullmatch(file.name):
+        return operator.read(locate.of_the_launch(file))
+    try:
+        return export.read([file])
+    except grid.NoHeaderError:
+        if kind := next((kind for kind in _FORMS if _has_header(file, kind)), None):
+            return _READERS[kind]([file])
+        raise
+
+
+def _has_header(file: Path, kind: str) -> bool:
+    with suppress(AscendError), grid.reading(file), grid.opened(file, _FORMS[kind], careful=False):
+        return True
+    return False
 
 
 def _read_folder(folder: Path, label: str) -> TaskTable:
@@ -45,17 +75,15 @@ def _read_folder(folder: Path, label: str) -> TaskTable:
     found = locate.contents(folder)
     if len(found.runs) > 1:
         names = listing(run.root.relative_to(folder).as_posix() for run in found.runs)
-        raise AscendError(f"{label} holds {len(found.runs)} runs: {names}. Open one of them.")
-    if found.runs:
-        run = found.runs[0]
-        table = _read_run(run)
-        unread = [file for each in run.exports for file in each if file not in table.sources]
-        unread += [
-            file for file in found.others if file.name.lower().startswith(("op_summ", "kernel_det"))
-        ]
-        also = (
-            f" Also there, and not read: {listing(file.name for file in unread)}." if unread else ""
+        raise AscendError(
+            f"{label} holds {len(found.runs)} runs: {names}. Open one of them, or give their "
+            "paths to anb.load_many."
         )
+    if found.runs:
+        table = _read_run(found.runs[0])
+        files = [file for source in found.runs[0].sources for file in source.files] + found.others
+        unread = listing(dict.fromkeys(file.name for file in files if file not in table.sources))
+        also = f" Also there, and not read: {unread}." if unread else ""
         return replace(table, provenance=table.provenance + also)
     if len(found.others) == 1 and not archive.is_archive(found.others[0]):
         return _read_file(found.others[0])
@@ -70,14 +98,14 @@ def _read_folder(folder: Path, label: str) -> TaskTable:
 def _read_run(run: locate.Run) -> TaskTable:
     """The raw counters win, unless an export has rows that they do not give."""
     if run.dump is None:
-        return export.read(run.exports[0])
+        return _first_readable(run.sources)
     try:
         table = raw.read(run.dump)
     except AscendError as error:
-        if not run.exports:
+        if not run.sources:
             raise
         return _instead(run, str(error))
-    if run.exports and (not table.size or raw.LACKS_COMMUNICATION in table.notes):
+    if run.sources and (not table.size or raw.lacks_rows(table)):
         try:
             other = _instead(run, "The export has rows that the raw files do not give.")
         except AscendError as error:
@@ -86,7 +114,19 @@ def _read_run(run: locate.Run) -> TaskTable:
     return table
 
 
+def _first_readable(sources: list[locate.Source]) -> TaskTable:
+    failures: list[AscendError] = []
+    for source in sources:
+        try:
+            table = _READERS[source.kind](source.files)
+        except AscendError as error:
+            failures.append(error)
+        else:
+            return replace(table, notes=(*table.notes, *map(str, failures)))
+    raise failures[0]
+
+
 def _instead(run: locate.Run, reason: str) -> TaskTable:
-    table = export.read(run.exports[0])
+    table = _first_readable(run.sources)
     notes = (*table.notes, f"The raw dump was passed over. {reason}")
     return replace(table, notes=notes, sources=(*table.sources, *filter(None, [run.dump])))

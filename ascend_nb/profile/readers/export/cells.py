@@ -1,4 +1,4 @@
-"""Numbers and start times from the text of cells, as spreadsheets of any locale write them."""
+"""Numbers, text and start times from cells, as spreadsheets of any locale write them."""
 
 import re
 from collections.abc import Iterable
@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._spreadsheet import unguarded
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._values import Floats, Ints, Mask
+from ascend_nb.profile.table import categorical
 
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
+_NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
 NO_START = -1
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
@@ -51,7 +54,13 @@ class Notation:
         return cls(decimal, min((separators | set(doubtful)) - {decimal}, default=None))
 
     def plain(self, cell: str) -> str:
-        return cell.strip().replace(self.thousands or "", "").replace(self.decimal, ".")
+        """Digits and a point. The only percentages are in columns whose unit that is."""
+        return (
+            cell.strip()
+            .removesuffix("%")
+            .replace(self.thousands or "", "")
+            .replace(self.decimal, ".")
+        )
 
     def numbers(self, column: "pd.Series[Any]") -> tuple[Floats, Mask]:
         """The column as floats, and where it held something that is not a number."""
@@ -91,6 +100,12 @@ class Notation:
         exact = [_nanoseconds(self.plain(cell.decode(errors="replace"))) for cell in unusual]
         starts[odd] = np.array(exact, np.int64)[codes]
         return starts
+
+
+def text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
+    codes, cells = pd.factorize(column.to_numpy())
+    labels = [unguarded(str(cell).strip()) for cell in cells]
+    return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 
 
 def _number(text: str) -> float:

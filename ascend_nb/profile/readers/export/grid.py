@@ -5,22 +5,21 @@ import io
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import decode
-from ascend_nb.errors import AscendError
+from ascend_nb._files import decode, os_errors
+from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.archive import check_unpacked_size
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
 from ascend_nb.profile.readers.progress import progress
-from ascend_nb.profile.table import names_by_header, plain_header
 
 MAX_BYTES = 8 * 2**30
 MAX_COLUMNS = 1_000
@@ -30,8 +29,17 @@ _SAMPLE_ROWS = 200
 _CHUNK_ROWS = 50_000
 _TYPES = {"text": object, "start": f"S{START_WIDTH}"}
 
-Kinds = Callable[[list[str]], list[str]]
-"""For the headers, each column's kind: 'start', 'number' or 'text'."""
+
+class Form(Protocol):
+    """A kind of table, described as ``what``."""
+
+    @property
+    def what(self) -> str: ...
+
+    def is_header(self, row: list[str]) -> bool: ...
+
+    def kinds(self, row: list[str]) -> list[str]:
+        """For the header, each column's kind: 'start', 'number' or 'text'."""
 
 
 @dataclass
@@ -48,24 +56,64 @@ class RaggedError(Exception):
     """Some row may have too few or too many fields."""
 
 
+class NoHeaderError(AscendError):
+    """The file is not a table of the form that was asked for."""
+
+
 @contextmanager
-def opened(file: Path, kinds: Kinds, *, careful: bool) -> Iterator[Grid]:
+def reading(file: Path) -> Iterator[None]:
+    """Name the file in whatever goes wrong."""
+    with os_errors("read", file):
+        try:
+            yield
+        except AscendError as error:
+            raise type(error)(f"Cannot read {file.name}. {error}") from None
+        except csv.Error as error:
+            raise AscendError(f"Cannot read {file.name}. It is no table: {error}.") from None
+
+
+def ragged(found: Grid) -> dict[str, list[int]]:
+    fault = f"a field too few or too many for the header's {len(found.headers)}"
+    return {fault: found.ragged_lines}
+
+
+def left_out(name: str, faults: dict[str, list[int]]) -> list[str]:
+    """Notes on the lines of a file that had each fault."""
+    return [
+        f"Left out {counted(len(lines), 'row')} of {name} with {fault}: line {listing(lines)}."
+        for fault, lines in faults.items()
+        if lines
+    ]
+
+
+def misread(name: str, lines_by_header: dict[str, list[int]]) -> list[str]:
+    return [
+        f"{header} is not a number on line {listing(lines)} of {name}, and is missing there."
+        for header, lines in lines_by_header.items()
+        if lines
+    ]
+
+
+@contextmanager
+def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
     """The quick way raises RaggedError where only the ``careful`` way can tell what a row holds."""
     size = file.stat().st_size
     if not 0 < size <= MAX_BYTES:
         raise AscendError(
-            "It is empty." if not size else f"It is past the limit of {MAX_BYTES >> 30} GiB."
+            f"It is past the limit of {MAX_BYTES >> 30} GiB."
+            if size
+            else "It is empty, so it holds no tasks."
         )
     with (
-        _as_text(file) as text,
+        _as_text(file, form) as text,
         tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spare,
     ):
-        headers, delimiter, line = _header(text)
-        ragged: list[int] = []
+        headers, delimiter, line = _header(text, form)
+        uneven: list[int] = []
         if careful:
-            _write(spare, _whole_rows(text, delimiter, len(headers), line, ragged), delimiter)
+            _write(spare, _whole_rows(text, delimiter, len(headers), line, uneven), delimiter)
         body = spare if careful else text
-        wanted, top = kinds(headers), body.tell()
+        wanted, top = form.kinds(headers), body.tell()
         sample = islice(csv.reader(iter(body.readline, ""), delimiter=delimiter), _SAMPLE_ROWS)
         cells = [
             c for row in sample for c, kind in zip(row, wanted, strict=False) if kind == "number"
@@ -74,7 +122,7 @@ def opened(file: Path, kinds: Kinds, *, careful: bool) -> Iterator[Grid]:
         body.seek(top)
         with progress(f"Reading {file.name[:30]}", size) as bar:
             chunks = _chunks(body, delimiter, notation, wanted, line + 1, trusted=careful)
-            yield Grid(headers, notation, _reporting(chunks, body, bar), ragged)
+            yield Grid(headers, notation, _reporting(chunks, body, bar), uneven)
 
 
 def _reporting(chunks: Iterator[pd.DataFrame], text: Any, bar: Any) -> Iterator[pd.DataFrame]:
@@ -84,10 +132,10 @@ def _reporting(chunks: Iterator[pd.DataFrame], text: Any, bar: Any) -> Iterator[
 
 
 @contextmanager
-def _as_text(file: Path) -> Iterator[IO[str]]:
+def _as_text(file: Path, form: Form) -> Iterator[IO[str]]:
     if file.suffix.lower() == ".xlsx":
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
-            _write(text, _workbook_rows(file), ",")
+            _write(text, _workbook_rows(file, form), ",")
             yield text
     else:
         with file.open(
@@ -101,7 +149,7 @@ def _write(text: IO[str], rows: Iterable[Iterable[Any]], delimiter: str) -> None
     text.seek(0)
 
 
-def _workbook_rows(file: Path) -> Iterator[tuple[Any, ...]]:
+def _workbook_rows(file: Path, form: Form) -> Iterator[tuple[Any, ...]]:
     """The rows of the first sheet that has the header."""
     import openpyxl
 
@@ -112,7 +160,7 @@ def _workbook_rows(file: Path) -> Iterator[tuple[Any, ...]]:
             for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
                 for row in islice(sheet.values, _HEADER_WITHIN_LINES):
-                    if _is_header([str(cell) for cell in row]):
+                    if form.is_header([str(cell) for cell in row]):
                         yield from ((*r, *[None] * (len(row) - len(r))) for r in sheet.values)
                         return
     except AscendError:
@@ -121,27 +169,19 @@ def _workbook_rows(file: Path) -> Iterator[tuple[Any, ...]]:
         raise AscendError(f"It is not a readable xlsx workbook ({error}).") from None
 
 
-def _is_header(cells: list[str]) -> bool:
-    names = {names_by_header().get(plain_header(cell)) for cell in cells}
-    return "duration_us" in names and bool(names & {"name", "type", "start_ns"})
-
-
-def _header(text: IO[str]) -> tuple[list[str], str, int]:
+def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
     """The header's cells, its delimiter and its line. Lines above it are titles."""
     for number in range(1, _HEADER_WITHIN_LINES + 1):
         line = text.readline(_LONGEST_LINE).lstrip("\ufeff")
-        for delimiter in ",;\t|" if "duration" in line.lower() else "":
+        for delimiter in ",;\t|" if len(line) < csv.field_size_limit() and line.strip() else "":
             cells = next(csv.reader(io.StringIO(line), delimiter=delimiter, skipinitialspace=True))
-            if _is_header(cells):
+            if form.is_header(cells):
                 while not cells[-1].strip():
                     cells.pop()
                 if len(cells) > MAX_COLUMNS:
                     raise AscendError(f"It has more than {MAX_COLUMNS:,} columns.")
                 return [cell.strip() for cell in cells], delimiter, number
-    raise AscendError(
-        "It is not an op_summary or kernel_details table: none of its first lines is a header with "
-        "'Task Duration(us)' or 'Duration(us)', and a name, a type or a start time."
-    )
+    raise NoHeaderError(f"It is not {form.what}: none of its first lines is such a header.")
 
 
 def _whole_rows(

@@ -5,6 +5,7 @@ utilisation = cycles / (clock * cores * duration). So each core count in the cat
 clock for every task, and the right one makes the tasks agree.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from ascend_nb.chips._catalogue import catalogue, runs_at
 from ascend_nb.formula._values import Floats
 from ascend_nb.profile.metrics.layout import Layout
+from ascend_nb.profile.readers.export import headers
 from ascend_nb.profile.table import Hardware, TaskTable, cube_is_main
 
 _SAMPLE = 2_000
@@ -64,7 +66,23 @@ def _consensus(evidence: list[tuple[Floats, Floats]]) -> tuple[float, int]:
     )
 
 
-def infer(table: TaskTable, layouts: list[Layout]) -> Hardware:
+def identified(table: TaskTable, versions: tuple[int, ...] = ()) -> TaskTable:
+    """The table with the layout and the hardware that explain its metrics, if it has any."""
+    filled = [column for column, own in table.printed.items() if not np.isnan(own).all()]
+    if not filled:
+        return table
+    layouts = headers.layouts(
+        set(table.printed),
+        split=any(column.prefix for column in filled),
+        has_contexts="context" in table.columns,
+        versions=versions,
+    )
+    found = _infer(replace(table, layout=layouts[0]), layouts)
+    layout = next(each for each in layouts if each.platform.version in found.platforms)
+    return replace(table, layout=layout, hardware=found)
+
+
+def _infer(table: TaskTable, layouts: list[Layout]) -> Hardware:
     scores: dict[tuple[Any, ...], tuple[int, bool]] = {}
     for layout in layouts:
         chips = [c for c in catalogue().values() if c.platform_version == layout.platform.version]

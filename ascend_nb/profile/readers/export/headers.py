@@ -5,12 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from ascend_nb.profile.metrics.layout import Column, Layout, Side, family_sheet, side, whole_metrics
-from ascend_nb.profile.metrics.platforms import COUNTER, Platform, data, platform
+from ascend_nb.profile.metrics.platforms import COUNTER, Platform, known_platforms
 from ascend_nb.profile.table import plain_header
-
-
-def _platforms() -> list[Platform]:
-    return [platform(int(version)) for version in data("platforms")["platform"]]
 
 
 def _sides(chip: Platform, prefix: str) -> list[Side]:
@@ -23,7 +19,7 @@ def _sides(chip: Platform, prefix: str) -> list[Side]:
 @cache
 def _known_metrics() -> dict[str, Column]:
     known: dict[str, Column] = {}
-    for chip in _platforms():
+    for chip in known_platforms():
         for prefix in chip.prefixes:
             for column in map(side(chip, prefix, "", (), "task").column, family_sheet(chip.family)):
                 known |= {plain_header(column.header): column, plain_header(column.name): column}
@@ -48,17 +44,31 @@ def is_split(headers: list[str]) -> bool:
     return any(re.match(r"(?i)\s*ai[cv][_ ]", header) for header in headers)
 
 
-def layouts(printed: set[Column], *, split: bool, has_contexts: bool) -> list[Layout]:
-    """The layouts that explain these columns best, the likeliest first."""
+def layouts(
+    printed: set[Column], *, split: bool, has_contexts: bool, versions: tuple[int, ...]
+) -> list[Layout]:
+    """The layouts that explain these columns best, the likeliest first.
+
+    ``versions`` are the platforms that the file names, if it does.
+    """
     ranked = []
-    for chip in _platforms():
+    for chip in known_platforms():
         if chip.split == split:
             sides = tuple(_best_side(chip, prefix, printed) for prefix in chip.prefixes)
             covered, absent = map(sum, zip(*(_match(each, printed) for each in sides), strict=True))
             # Only chips with the newer task scheduler print a Context ID.
             fits = split or has_contexts == (chip.records == "stars")
             ranked.append(
-                ((covered, fits, absent == 0, chip.records != "ts_track"), Layout(chip, sides))
+                (
+                    (
+                        chip.version in versions,
+                        covered,
+                        fits,
+                        absent == 0,
+                        chip.records != "ts_track",
+                    ),
+                    Layout(chip, sides),
+                )
             )
     best = max(score for score, _ in ranked)
     return [layout for score, layout in ranked if score == best]

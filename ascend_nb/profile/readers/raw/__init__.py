@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.formula._values import Positions
 from ascend_nb.profile.readers.progress import progress
-from ascend_nb.profile.readers.raw import clock, device, metadata
+from ascend_nb.profile.readers.raw import metadata, samples
 from ascend_nb.profile.readers.raw import records as rec
-from ascend_nb.profile.readers.raw.host import Host, HostTasks
-from ascend_nb.profile.readers.raw.joins import Timeline, pick
-from ascend_nb.profile.readers.raw.pmu import Counters
+from ascend_nb.profile.readers.raw.device import LOGS, Device
+from ascend_nb.profile.readers.raw.host import Host
 from ascend_nb.profile.readers.raw.streams import Streams
-from ascend_nb.profile.table import TaskTable, fixed_columns, joined, no_text
+from ascend_nb.profile.readers.raw.tasks import task_table
+from ascend_nb.profile.table import TaskTable, joined
 
-LACKS_COMMUNICATION = (
+_EXPORT_HAS_MORE = "msprof's export has them."
+_LACKS_COMMUNICATION = (
     "This run has communication ops, which are not read from raw files: their rows are absent, "
-    "and their time shows as waiting. msprof's export has them."
+    f"and their time shows as waiting. {_EXPORT_HAS_MORE}"
+)
+_SAMPLED = (
+    "The counters were sampled by core, so a row is one core, and its duration_us is the time that "
+    "it was counted for. op_summary() has the tasks' timings."
 )
 
 
@@ -35,26 +39,34 @@ def device_folders(dump: Path) -> list[Path]:
 def read(dump: Path, only: Path | None = None) -> TaskTable:
     """The tasks of every device, or ``only`` of one device's folder."""
     notes: list[str] = []
-    devices = _devices(dump, [only] if only else device_folders(dump), notes)
-    first = next(iter(devices.values()))
+    described = _devices(dump, [only] if only else device_folders(dump), notes)
+    first = next(iter(described.values()))
     size = sum(file.stat().st_size for file in dump.glob("*/data/*slice_*[0-9]") if file.is_file())
     with progress(f"Reading {dump.name[:30]}", size) as bar:
-        host = Host(Streams(dump / "host" / "data", notes, bar.update), notes)
-        launched = host.tasks(level0=first.level0)
-        tables = [
-            _device_table(
-                Streams(folder / "data", notes, bar.update), meta, launched, host.expanded, notes
-            )
-            for folder, meta in devices.items()
+        streams = Streams(dump / "host" / "data", notes, bar.update)
+        host = Host(streams, notes)
+        launched = host.tasks(first)
+        devices = [
+            Device(Streams(folder / "data", notes, bar.update), meta, host.expanded, notes)
+            for folder, meta in described.items()
         ]
+        table = _merged([task_table(device, launched) for device in devices])
+        if first.sampled:
+            table = samples.read(devices, table) or table
+            notes.append(_SAMPLED if table.timed else "Sample mode was on, but holds no samples.")
     if host.communicates:
-        notes.append(LACKS_COMMUNICATION)
-    table = _merged(tables)
+        notes.append(_LACKS_COMMUNICATION)
+    notes += _undecoded([streams, *(device.streams for device in devices)], table)
     what = (
-        f"Read {counted(table.size, 'task')} from the raw dump {dump.name}, of a "
+        f"Read {counted(table.size, table.row)} from the raw dump {dump.name}, of a "
         f"{first.platform.product}."
     )
     return replace(table, provenance=what, notes=tuple(dict.fromkeys(notes)), sources=(dump,))
+
+
+def lacks_rows(table: TaskTable) -> bool:
+    """Whether a table that was read here says that msprof's export would have more."""
+    return any(note.endswith(_EXPORT_HAS_MORE) for note in table.notes)
 
 
 def _devices(dump: Path, folders: list[Path], notes: list[str]) -> dict[Path, metadata.Metadata]:
@@ -63,7 +75,7 @@ def _devices(dump: Path, folders: list[Path], notes: list[str]) -> dict[Path, me
     for folder in folders:
         try:
             meta = metadata.read(folder, notes)
-            if meta.platform.records != "stars":
+            if meta.platform.records not in LOGS:
                 raise AscendError(
                     f"Raw dumps of platform {meta.platform.version} ({meta.platform.product}) are "
                     "not decoded. Run 'msprof --export=on', and open its op_summary CSV."
@@ -78,96 +90,15 @@ def _devices(dump: Path, folders: list[Path], notes: list[str]) -> dict[Path, me
     return devices
 
 
-def _matched(runs: device.Executions, launched: HostTasks, number: int) -> tuple[Positions, int]:
-    """The host task of each execution or -1, and how many host tasks never ran."""
-    own = np.flatnonzero(launched.device == number)
-    key = device.pack(launched.stream[own], launched.task[own], launched.context[own])
-    timeline = Timeline(key, launched.batch[own])
-    found = timeline.enclosing(launched.batch[own], runs.key, runs.batch)
-    ran = np.bincount(found + 1, minlength=len(own) + 1)[1:] > 0
-    idle = np.setdiff1d(launched.rows[own[~ran]], launched.rows[own[ran]]) if not ran.all() else ()
-    return pick(own, found, -1), len(idle)
-
-
-def _device_table(
-    streams: Streams,
-    meta: metadata.Metadata,
-    launched: HostTasks | None,
-    expanded: bool,
-    notes: list[str],
-) -> TaskTable:
-    runs = device.executions(streams, meta, expanded=expanded)
-    counters = Counters(streams, meta, runs, notes, expanded=expanded) if meta.layout else None
-    counted_runs = counters.record_of_run >= 0 if counters else np.zeros(len(runs.key), bool)
-    if not len(runs.key):
-        notes.append(
-            f"Device {meta.device} has no task log ({rec.TASK_LOG.stem}), so it has no tasks. The "
-            "run was aborted, ran nothing on the NPU, or was captured with --task-time=off."
-        )
-    if launched is None:
-        rows = np.flatnonzero(counted_runs) if counted_runs.any() else np.arange(len(runs.key))
-        if len(rows):
-            notes.append("The host's task records (host/data) are missing, so tasks have no names.")
-    else:
-        found, never_ran = _matched(runs, launched, meta.device)
-        rows = np.flatnonzero(found >= 0)
-        if never_ran and len(runs.key):
-            notes.append(
-                f"Left out {counted(never_ran, 'launched task')} with no start and end "
-                "in the task log."
-            )
-        if unnamed := np.count_nonzero(counted_runs & (found < 0)):
-            notes.append(
-                f"Left out {counted(unnamed, 'task')} with counters but no record on the host."
-            )
-        if len(runs.key) and not len(rows):
-            notes.append("No kernel ran: the device's log holds only housekeeping tasks.")
-    times = clock.task_times(runs.start[rows], runs.end[rows], meta)
-    early = times["start_ns"] + times["duration_ns"] < meta.origin.begin_us * 1000
-    if early.any():
-        notes.append(
-            f"Left out {counted(int(early.sum()), 'task')} that ended before the capture began."
-        )
-        rows, times = rows[~early], {name: column[~early] for name, column in times.items()}
-    duration_ns = times.pop("duration_ns")
-    columns = _blank_columns(runs.key[rows], meta) | times | {"wait_us": _waits(**times)}
-    if launched is not None:
-        described = launched.rows[found[rows]]
-        columns |= {name: column[described] for name, column in launched.columns.items()}
-    table = TaskTable(columns, meta.hardware, synthetic=meta.synthetic)
-    if meta.sampled:
-        notes.append("The counters were sampled by core, not by task. Only the timings were read.")
-    if counters is None or meta.layout is None or not counted_runs.any():
-        return table
-    counts = counters.counts(meta.layout, rows, columns["mix_blocks"]) | {
-        "duration_ns": duration_ns
-    }
-    if not meta.native:
-        counts["msprof_drops"] = counts["overflowed"]
-    return replace(table, layout=meta.layout, counts=counts)
-
-
-def _blank_columns(key: Any, meta: metadata.Metadata) -> dict[str, Any]:
-    """What the device alone tells of its tasks."""
-    stream, task, context = (part.astype(np.float64) for part in device.unpack(key))
-    fixed = {"device": meta.device, "model": rec.NONE, "blocks": 0, "mix_blocks": 0}
-    fixed |= {} if meta.rank is None else {"rank": meta.rank}
-    return {
-        **{
-            name: no_text(len(key))
-            for name, about in fixed_columns().items()
-            if about["kind"] == "text"
-        },
-        **{name: np.broadcast_to(float(value), len(key)) for name, value in fixed.items()},
-        "stream": stream,
-        "task": task,
-        "context": np.where(context == rec.NONE, np.nan, context),
-    }
-
-
-def _waits(start_ns: Any, duration_us: Any) -> Any:
-    gaps_ns = np.diff(start_ns) - np.rint(duration_us[:-1] * 1000)
-    return np.append(0.0, np.maximum(gaps_ns, 0) / 1000)[: len(start_ns)]
+def _undecoded(folders: list[Streams], table: TaskTable) -> list[str]:
+    """The streams that would change msprof's table, and that are not read."""
+    stems = sorted({stem for streams in folders for stem in streams.stems})
+    return [
+        f"{stem} is not decoded, so {about['effect']}. {_EXPORT_HAS_MORE}"
+        for start, about in rec.table("undecoded").items()
+        for stem in stems
+        if stem.startswith(start) and not (table.timed and about.get("sampled"))
+    ]
 
 
 def _merged(tables: list[TaskTable]) -> TaskTable:

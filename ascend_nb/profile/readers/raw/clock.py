@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ascend_nb.formula._rounding import round_even, split_scaled
 from ascend_nb.formula._values import Floats, Ints
 from ascend_nb.profile.readers.raw.metadata import Metadata, Origin
-from ascend_nb.profile.readers.raw.records import Records
+from ascend_nb.profile.readers.raw.records import NEW_CLOCKS, OLD_CLOCKS, Records
+from ascend_nb.profile.readers.raw.streams import Streams
 
 Ticks = NDArray[Any]
 _CHUNK = 2**14  # the many passes over a chunk of this size stay in the processor's cache
@@ -82,7 +83,15 @@ def task_times(starts: Ticks, ends: Ticks, meta: Metadata) -> dict[str, Any]:
     return {"start_ns": start_ns, "duration_us": duration_us, "duration_ns": duration_ns}
 
 
-def core_clock_hz(tables: list[Records], ticks: Ticks, meta: Metadata) -> Floats:
+def core_clocks(streams: Streams, ticks: Ticks, meta: Metadata) -> dict[str, Floats]:
+    """The cores' clock at each tick: as msprof takes it, and as all logs give it."""
+    old, new = streams.read(OLD_CLOCKS), streams.read(NEW_CLOCKS)
+    actual = _hertz([old, new[new["type"] == 0]], ticks, meta)
+    # msprof's native engine does not read the newer file.
+    return {"freq": _hertz([old], ticks, meta) if meta.native else actual, "logged_freq": actual}
+
+
+def _hertz(tables: list[Records], ticks: Ticks, meta: Metadata) -> Floats:
     """The clock at each tick, from tables of its changes. A table that holds a 0 is unusable."""
     nominal = meta.hardware.clock_mhz or np.nan
     changes = np.concatenate(

@@ -6,14 +6,24 @@ import numpy as np
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.profile.readers.joins import Keys, Timeline, batches
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
-from ascend_nb.profile.readers.raw.joins import Keys, Timeline, batches
 from ascend_nb.profile.readers.raw.metadata import Metadata
 from ascend_nb.profile.readers.raw.streams import Streams
 
 _FLIP_TAG = 14
 _KEEPS_ITS_WORDS = (3, 4)  # SQE types of log records whose two id words are never swapped
+
+
+@dataclass(frozen=True)
+class Device:
+    """A device's folder. ``expanded`` is the host's word on how ids are packed."""
+
+    streams: Streams
+    meta: Metadata
+    expanded: bool
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ class Executions:
     batch: Positions
 
 
-def pack(stream: Keys, task: Keys, context: Keys) -> Keys:
+def pack(stream: Keys, task: Keys, context: Keys | np.uint32) -> Keys:
     packed: Keys = (stream.astype(np.uint64) << 16 | task) << 32 | context
     return packed
 
@@ -53,23 +63,51 @@ def keys(
     return pack(stream, task, np.where(has_context, records["context"].astype(np.uint32), rec.NONE))
 
 
-def executions(streams: Streams, meta: Metadata, *, expanded: bool) -> Executions:
-    log = streams.read(rec.TASK_LOG)
-    sound = streams.marked(rec.TASK_LOG, log)
-    if not sound.any() and (
-        files := [f for f in streams.files(rec.TASK_LOG.stem) if f.stat().st_size]
-    ):
-        raise AscendError(
-            f"{files[0].name} holds no task record: it is truncated, or it is not a task log. "
-            "Copy the dump again, in binary mode."
-        )
-    head, tick = log["head"].copy(), log["tick"].copy()
+def wide_keys(task: Keys) -> Keys:
+    """On the newest chips a 32-bit task id is the whole key. Its top half stands as the stream."""
+    return pack(task >> 16, task & 0xFFFF, np.uint32(rec.NONE))
+
+
+def _stars_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
+    head = log["head"].copy()
     kind = head & 63
     is_subtask = (kind == rec.SUBTASK_START) | (kind == rec.SUBTASK_END)
     key = keys(log, is_subtask, expanded=expanded, plain=np.isin(head >> 10, _KEEPS_ITS_WORDS))
+    return key, is_subtask | (kind <= rec.TASK_END)
+
+
+def _v6_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
+    return wide_keys(log["task"]), log["head"] & 63 <= rec.TASK_END
+
+
+def _hwts_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
+    key = pack(log["stream"] & 0x7FF, log["task"], np.uint32(rec.NONE))
+    return key, log["head"] & 7 <= rec.TASK_END
+
+
+LOGS = {
+    "stars": (rec.TASK_LOG, _stars_events),
+    "stars_v6": (rec.V6_TASK_LOG, _v6_events),
+    "hwts": (rec.HWTS_LOG, _hwts_events),
+}
+"""For each kind of device: its log, and what gives each record's key and whether it is timed."""
+
+
+def executions(device: Device) -> Executions:
+    streams, meta = device.streams, device.meta
+    form, events = LOGS[meta.platform.records]
+    log = streams.read(form)
+    tick, is_end = log["tick"].copy(), log["head"] & 1 == 1
+    sound = streams.marked(form, log)
+    key, timed = events(log, device.expanded)
     del log
-    timed = sound & (is_subtask | (kind <= rec.TASK_END)) & clock.plausible(tick, meta.origin)
-    key, tick, is_end = key[timed], tick[timed], kind[timed] & 1 == 1
+    timed &= sound & clock.plausible(tick, meta.origin)
+    if form.stem in streams.stems and not (sound if form.mark else timed).any():
+        raise AscendError(
+            f"{streams.files(form.stem)[0].name} holds no task record: it is truncated, or it is "
+            "not a task log. Copy the dump again, in binary mode."
+        )
+    key, tick, is_end = key[timed], tick[timed], is_end[timed]
     order = Timeline(key, tick).order
     first, second = order[:-1], order[1:]
     paired = (key[first] == key[second]) & ~is_end[first] & is_end[second]
@@ -77,6 +115,8 @@ def executions(streams: Streams, meta: Metadata, *, expanded: bool) -> Execution
     in_file = np.argsort(first)  # nearly start order, which makes the next sort quick
     by_start = in_file[np.argsort(tick[first[in_file]], kind="stable")]
     key, start, end = key[first[by_start]], tick[first[by_start]], tick[second[by_start]]
+    if meta.platform.wide_ids:
+        return Executions(key, start, end, np.zeros(len(key), np.intp))
     track = streams.read(rec.FLIPS)
     flips = track[track["tag"] == _FLIP_TAG]
     marks = {"time": flips["tick"], "stream": flips["stream"].astype(np.uint64)}

@@ -9,9 +9,11 @@ import pandas as pd
 
 from ascend_nb.errors import counted
 from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.profile.readers.joins import Keys, Timeline, batches, expand, last_of, pick
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw import tensors
-from ascend_nb.profile.readers.raw.joins import Keys, Timeline, batches, expand, last_of, pick
+from ascend_nb.profile.readers.raw.device import pack, wide_keys
+from ascend_nb.profile.readers.raw.metadata import Metadata
 from ascend_nb.profile.readers.raw.streams import Streams
 from ascend_nb.profile.table import categorical
 
@@ -24,9 +26,7 @@ class HostTasks:
     """The launched tasks of all devices. ``columns`` describes the one at each of ``rows``."""
 
     device: Keys
-    stream: Keys
-    task: Keys
-    context: Keys
+    key: Keys
     batch: Positions
     rows: Positions
     columns: dict[str, Any]
@@ -64,7 +64,7 @@ class Host:
         self._models = _Intervals(api, calls & (api["level"] == rec.MODEL_LEVEL))
         self.communicates = bool((calls & (api["level"] == rec.COMMUNICATION_LEVEL)).any())
 
-    def tasks(self, *, level0: bool) -> HostTasks | None:
+    def tasks(self, meta: Metadata) -> HostTasks | None:
         """None if the records that name tasks are missing."""
         track = self._streams.read(rec.TASK_TRACK)
         sound = self._streams.marked(rec.TASK_TRACK, track)
@@ -80,14 +80,16 @@ class Host:
         kernels = {field: track[field][chosen] for field in track.dtype.names or ()}
         kinds = categorical([*names], codes[chosen])
         launch = self._launches.holding(kernels["thread"], kernels["time"])
-        columns, kept = self._describe(kernels, kinds, launch, level0)
+        columns, kept = self._describe(kernels, kinds, launch, meta.level0)
+        if meta.platform.wide_ids:
+            return _with_wide_ids(kernels, columns, np.flatnonzero(kept))
         rows, context = self._contexts(launch, _holds(kinds, r"KERNEL_MIX_"), kept)
         flipped = {field: flips[field] for field in ("time", "flip", "task")}
         batch = batches(
             _lane(kernels), kernels["task"], kernels["time"], flipped | {"stream": _lane(flips)}
         )
         device, stream, task = (kernels[field][rows] for field in ("device", "stream", "task"))
-        return HostTasks(device, stream, task, context, batch[rows], rows, columns)
+        return HostTasks(device, pack(stream, task, context), batch[rows], rows, columns)
 
     def _owned(self, form: rec.Format) -> tuple[rec.Records, Positions, int]:
         """Records, the launch of each (-1 for none), and how many of the first are unaging."""
@@ -182,6 +184,13 @@ class Host:
         context = pick(ids, np.where(first >= 0, first + nth, -1), rec.NONE)
         context[(mixed & (launch < 0))[rows]] = 0
         return rows, context
+
+
+def _with_wide_ids(kernels: dict[str, Keys], columns: dict[str, Any], rows: Positions) -> HostTasks:
+    """The device's records name no stream, and there are no contexts and no wraps."""
+    key = wide_keys(kernels["flip"].astype(np.uint32) << 16 | kernels["task"])[rows]
+    described = columns | {"stream": kernels["stream"].astype(np.float64)}
+    return HostTasks(kernels["device"][rows], key, np.zeros(len(rows), np.intp), rows, described)
 
 
 def _lane(records: Any) -> Keys:

@@ -1,6 +1,7 @@
 """The small text files of a device folder: which chip it is, what was collected, and when."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from ascend_nb._files import read_text
 from ascend_nb.errors import AscendError
-from ascend_nb.profile.metrics.layout import Layout, side
+from ascend_nb.profile.metrics.layout import Layout, Side, side
 from ascend_nb.profile.metrics.platforms import Platform, platform
 from ascend_nb.profile.table import Hardware
 
@@ -37,7 +38,9 @@ class Metadata:
     layout: Layout | None
     native: bool
     level0: bool
-    sampled: bool
+    sampled: dict[str, Side]
+    """In sample mode: what the cube ("aic") and the vector ("aiv") cores count."""
+    sample_hz: dict[str, float]
     rank: int | None
     synthetic: bool
 
@@ -82,9 +85,9 @@ class _File:
 def read(folder: Path, notes: list[str]) -> Metadata:
     info, settings = _File(folder, "info.json"), _File(folder, "sample.json")
     chip = platform(int(info.required("platform_version")))
-    cores, vector_cores, clock = (
+    cores, vector_cores, clock, vector_clock = (
         info.number("DeviceInfo", 0, field, least=1, most=100_000)
-        for field in ("ai_core_num", "aiv_num", "aic_frequency")
+        for field in ("ai_core_num", "aiv_num", "aic_frequency", "aiv_frequency")
     )
     if settings.fault:
         notes.append(f"{settings.name} {settings.fault}, so the counters cannot be named or read.")
@@ -101,7 +104,8 @@ def read(folder: Path, notes: list[str]) -> Metadata:
         layout=None if sampled else _layout(chip, settings, native=native),
         native=native,
         level0=level in ("l0", "level0"),
-        sampled=sampled,
+        sampled=_sampled(chip, settings) if sampled else {},
+        sample_hz={"aic": (clock or math.nan) * 1e6, "aiv": (vector_clock or math.nan) * 1e6},
         rank=info.number("rank_id"),
         synthetic=info.fields.get("pid_name") == "synthetic",
     )
@@ -109,13 +113,20 @@ def read(folder: Path, notes: list[str]) -> Metadata:
 
 def _layout(chip: Platform, settings: _File, *, native: bool) -> Layout | None:
     mode = "fallback" if "fallback" in chip.engines and not native else "task"
-    sides = []
-    for prefix in chip.prefixes:
-        listed = str(settings.fields.get(f"{_SETTINGS[prefix]}_profiling_events", ""))
-        counters = tuple(f"r{int(event, 16):x}" for event in re.findall(r"(?i)0x[0-9a-f]+", listed))
-        group = str(settings.fields.get(f"{_SETTINGS[prefix]}_metrics", ""))
-        sides.append(side(chip, prefix, group, counters[:8], mode))
-    return Layout(chip, tuple(sides)) if any(each.counters for each in sides) else None
+    sides = tuple(side(chip, p, *_collected(chip, settings, p), mode) for p in chip.prefixes)
+    return Layout(chip, sides) if any(each.counters for each in sides) else None
+
+
+def _sampled(chip: Platform, settings: _File) -> dict[str, Side]:
+    kinds = {kind: _collected(chip, settings, f"{kind}_") for kind in ("aic", "aiv")}
+    return {kind: side(chip, "", *own, "sample") for kind, own in kinds.items() if own[1]}
+
+
+def _collected(chip: Platform, settings: _File, prefix: str) -> tuple[str, tuple[str, ...]]:
+    """A side's group, and the counter in each slot of its records."""
+    listed = str(settings.fields.get(f"{_SETTINGS[prefix]}_profiling_events", ""))
+    counters = tuple(f"r{int(event, 16):x}" for event in re.findall(r"(?i)0x[0-9a-f]+", listed))
+    return str(settings.fields.get(f"{_SETTINGS[prefix]}_metrics", "")), counters[: chip.slots]
 
 
 def _origin(folder: Path, info: _File, notes: list[str]) -> Origin:

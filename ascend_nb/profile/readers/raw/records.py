@@ -16,7 +16,7 @@ NONE = 0xFFFFFFFF
 
 RUNTIME_LEVEL, COMMUNICATION_LEVEL, NODE_LEVEL, MODEL_LEVEL = 5000, 5500, 10000, 15000
 TASK_START, TASK_END, SUBTASK_START, SUBTASK_END = 0, 1, 34, 35
-TASK_PMU, BLOCK_PMU = 40, 41
+TASK_PMU, BLOCK_PMU, SIDE_PMU = 40, 41, 42
 CONTEXT_MODE, MIX_AIC, MIX_AIV = 4, 6, 7
 
 
@@ -102,6 +102,25 @@ PMU = _device(
     start=(112, "<u8"),
     end=(120, "<u8"),
 )
+V6_TASK_LOG = _device(TASK_LOG.stem, 32, task=(4, "<u4"), tick=(8, "<u8"))
+V6_PMU = _device(
+    PMU.stem,
+    128,
+    task=(4, "<u4"),
+    cycles=(8, "<u8"),
+    flags=(17, "u1"),
+    core=(20, "u1"),
+    counters=(32, ("<u8", 10)),
+    start=(112, "<u8"),
+    end=(120, "<u8"),
+)
+HWTS_LOG = Format(
+    "hwts.data", _dtype(64, head=(0, "u1"), task=(6, "<u2"), tick=(8, "<u8"), stream=(16, "<u4"))
+)
+HWTS_PMU = Format(
+    "aicore.data",
+    _dtype(128, task=(6, "<u2"), cycles=(16, "<u8"), counters=(32, ("<u8", 8)), stream=(96, "<u4")),
+)
 FLIPS = Format(
     "ts_track.data",
     _dtype(
@@ -115,6 +134,13 @@ _CLOCK = _dtype(
     entries=(8, (_dtype(16, tick=(0, "<u8"), mhz=(8, "<u4")), 55)),
 )
 OLD_CLOCKS, NEW_CLOCKS = Format("lpmFreqConv.data", _CLOCK), Format("lpmInfoConv.data", _CLOCK)
+
+
+def samples(stem: str, slots: int) -> Format:
+    """The records that the counter files hold in sample mode."""
+    after = 8 + 8 * slots
+    body = {"cycles": (after, "<u8"), "valid": (after + 16, "u1"), "core": (after + 17, "u1")}
+    return Format(stem, _dtype(after + 24, mode=(0, "u1"), counters=(8, ("<u8", slots)), **body))
 
 
 def table(name: str) -> dict[str, Any]:

@@ -29,7 +29,9 @@ class Streams:
 
     @property
     def stems(self) -> set[str]:
-        return {stem for stem, _ in self._slices}
+        """The streams that hold anything."""
+        slices = self._slices.items()
+        return {stem for (stem, _), files in slices if any(file.stat().st_size for file in files)}
 
     def files(self, stem: str) -> list[Path]:
         return [file for (own, _), files in self._slices.items() if own == stem for file in files]
@@ -48,6 +50,8 @@ class Streams:
 
     def marked(self, form: Format, records: Records) -> NDArray[np.bool_]:
         """Which records are sound. The others are noted."""
+        if form.mark is None:
+            return np.ones(len(records), bool)
         sound: NDArray[np.bool_] = records["mark"] == form.mark
         if damaged := len(sound) - np.count_nonzero(sound):
             self._notes.append(

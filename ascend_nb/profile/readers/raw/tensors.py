@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula._values import Positions
-from ascend_nb.profile.readers.raw.joins import last_of, pick, places
+from ascend_nb.profile.readers.joins import last_of, pick, places
 from ascend_nb.profile.readers.raw.records import NONE, Records, enumeration
 from ascend_nb.profile.table import categorical
 

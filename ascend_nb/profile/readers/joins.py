@@ -38,6 +38,14 @@ def places(owners: Positions) -> Positions:
     return found
 
 
+def nth_of(keys: Keys, wanted: Keys) -> Positions:
+    """For the nth appearance of each wanted key: the position of its nth in ``keys``, or -1."""
+    codes = pd.factorize(np.append(keys, wanted))[0]
+    there, sought = (own * len(codes) + places(own) for own in np.split(codes, [len(keys)]))
+    found: Positions = pd.Index(there).get_indexer(pd.Index(sought))
+    return found
+
+
 def expand(counts: NDArray[Any]) -> tuple[Positions, Positions]:
     """Each position as often as its count says, and beside it 0, 1, ... up to that count."""
     positions = np.repeat(np.arange(len(counts)), counts)

@@ -1,0 +1,141 @@
+"""The databases that msprof and PyTorch's profiler export."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError, counted
+from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.profile.readers.database import metrics
+from ascend_nb.profile.readers.database.tables import ABSENT, Tables, opened
+from ascend_nb.profile.readers.joins import pick
+from ascend_nb.profile.table import TaskTable, categorical, joined, waits_us
+
+_NONE = 0xFFFFFFFF
+_IDS = {"device": "deviceId", "model": "modelId", "stream": "streamId", "task": "taskId"}
+_TEXTS = {"name": "name", "type": "opType", "core_type": "taskType"}
+_TEXTS |= {"op_state": "opState", "hf32": "hf32Eligible"}
+_TEXTS |= {
+    f"{way}_{ours}": way + theirs
+    for way in ("input", "output")
+    for ours, theirs in (("shapes", "Shapes"), ("dtypes", "DataTypes"), ("formats", "Formats"))
+}
+_BLOCKS = ["blockNum", "mixBlockNum", "blockDim", "mixBlockDim"]
+_SPAN = ["startNs", "endNs", "connectionId"]
+
+
+def read(files: list[Path]) -> TaskTable:
+    (file,) = files
+    with opened(file) as tables:
+        if "TASK" not in tables or "STRING_IDS" not in tables:
+            raise AscendError(
+                f"{file.name} holds no tasks: it has no TASK and STRING_IDS tables. Open the "
+                "msprof_*.db or ascend_pytorch_profiler*.db of a run on an NPU."
+            )
+        table = _Reader(tables).table()
+    what = f"Read {counted(table.size, 'task')} from the database {file.name}."
+    return replace(table, provenance=what, sources=(file,))
+
+
+def _find(keys: Any, wanted: Any) -> Positions:
+    """For each wanted key, the position of the last one like it, or -1."""
+    last = np.flatnonzero(~pd.Index(keys).duplicated("last") & (keys != ABSENT))
+    return pick(last, pd.Index(keys[last]).get_indexer(pd.Index(wanted)), -1)
+
+
+def _numbers(values: Any) -> Floats:
+    return np.where(values == ABSENT, np.nan, values)
+
+
+class _Reader:
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._strings = tables.read("STRING_IDS", id=int, value=str)
+
+    def _integers(self, table: str, *fields: str) -> Any:
+        return self._tables.read(table, **dict.fromkeys(fields, int))
+
+    def _text(self, ids: Any) -> Any:
+        codes, distinct = pd.factorize(ids)
+        texts = pick(self._strings["value"], _find(self._strings["id"], distinct), None)
+        return categorical([None if text in ("", "N/A") else text for text in texts], codes)
+
+    def table(self) -> TaskTable:
+        kernels = self._kernels()
+        operations = self._communication(kernels)
+        columns = {name: joined([own, operations[name]]) for name, own in kernels.items()}
+        is_timed = (columns["start_ns"] >= 0) & (columns["duration_us"] >= 0)
+        notes = []
+        if untimed := np.count_nonzero(~is_timed):
+            notes.append(f"Left out {counted(untimed, 'task')} with no usable start and end.")
+        if "SAMPLE_PMU_SUMMARY" in self._tables:
+            notes.append("Samples by core are not read from a database. Open the PROF_* folder.")
+        rows = np.flatnonzero(is_timed)[np.argsort(columns["start_ns"][is_timed], kind="stable")]
+        columns = {name: column[rows] for name, column in columns.items()}
+        ids, launches = columns.pop("id"), columns.pop("launch")
+        columns |= self._placement(columns, launches)
+        table = TaskTable(columns, notes=tuple(notes), unrounded=True)
+        return metrics.added(table, self._tables, ids, self._text)
+
+    def _kernels(self) -> dict[str, Any]:
+        tasks = self._integers("TASK", "globalTaskId", "contextId", *_SPAN, *_IDS.values())
+        kinds = ("COMPUTE_TASK_INFO", "COMMUNICATION_SCHEDULE_TASK_INFO")
+        about = np.concatenate(
+            [self._integers(kind, "globalTaskId", *_BLOCKS, *_TEXTS.values()) for kind in kinds]
+        )
+        found = _find(about["globalTaskId"], tasks["globalTaskId"])
+        tasks, about = tasks[found >= 0], about[found[found >= 0]]
+        return {
+            **_spans(tasks),
+            **{name: _numbers(tasks[field]) for name, field in _IDS.items()},
+            **{name: self._text(about[field]) for name, field in _TEXTS.items()},
+            "context": _numbers(np.where(tasks["contextId"] == _NONE, ABSENT, tasks["contextId"])),
+            "blocks": _numbers(np.maximum(about["blockNum"], about["blockDim"])),
+            "mix_blocks": _numbers(np.maximum(about["mixBlockNum"], about["mixBlockDim"])),
+            "id": tasks["globalTaskId"],
+        }
+
+    def _communication(self, kernels: dict[str, Any]) -> dict[str, Any]:
+        """Rows like those of the kernels. Older schemas name no device: it is the only one."""
+        ops = self._integers("COMMUNICATION_OP", "opName", "opType", "deviceId", *_SPAN)
+        absent, devices = np.full(len(ops), ABSENT), np.unique(kernels["device"])
+        only = devices[0] if len(devices) == 1 else np.nan
+        blank = {n: self._text(absent) if n in _TEXTS else _numbers(absent) for n in kernels}
+        return blank | {
+            **_spans(ops),
+            "name": self._text(ops["opName"]),
+            "type": self._text(ops["opType"]),
+            "core_type": categorical(["COMMUNICATION"], np.zeros(len(ops), np.intp)),
+            "device": np.where(ops["deviceId"] == ABSENT, only, ops["deviceId"]),
+            "model": np.full(len(ops), float(_NONE)),
+            "blocks": np.zeros(len(ops)),
+            "id": absent,
+        }
+
+    def _placement(self, columns: dict[str, Any], launches: Any) -> dict[str, Floats]:
+        """Each task's wait, its rank, and the step in which the host launched it."""
+        starts, devices = columns["start_ns"], np.nan_to_num(columns["device"], nan=ABSENT)
+        waits = np.zeros(len(starts))
+        for rows in pd.Series(devices).groupby(devices).indices.values():
+            waits[rows] = waits_us(starts[rows], columns["duration_us"][rows])
+        ranks = self._integers("RANK_DEVICE_MAP", "rankId", "deviceId")
+        rank = pick(ranks["rankId"], _find(ranks["deviceId"], devices), ABSENT)
+        found = {"wait_us": waits, "rank": _numbers(rank)}
+        if len(steps := np.sort(self._integers("STEP_TIME", "startNs", "id"), order="startNs")):
+            calls = self._integers("CANN_API", "connectionId", "startNs")
+            launched = pick(calls["startNs"], _find(calls["connectionId"], launches), ABSENT)
+            times = np.where(launched == ABSENT, starts, launched)
+            step = np.searchsorted(steps["startNs"], times, "right") - 1
+            found["step"] = _numbers(pick(steps["id"], step, ABSENT))
+        return found
+
+
+def _spans(records: Any) -> dict[str, Any]:
+    return {
+        "start_ns": records["startNs"],
+        "duration_us": (records["endNs"] - records["startNs"]) / 1000,
+        "launch": records["connectionId"],
+    }

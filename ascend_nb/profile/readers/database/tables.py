@@ -1,0 +1,64 @@
+"""Whole columns from an SQLite file that is only ever read."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_nb.errors import AscendError
+
+ABSENT = -1
+_KINDS: dict[type, tuple[str, Any]] = {
+    int: (f"ifnull(CAST({{}} AS INTEGER), {ABSENT})", np.int64),
+    float: ("CAST({} AS REAL)", np.float64),
+    str: ("CAST({} AS TEXT)", object),
+}
+
+
+class Tables:
+    """Only stored columns of plain tables are read, so that no SQL of the file's own runs."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        plain = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+        self._names = {str(name).upper() for (name,) in connection.execute(plain)}
+
+    def __contains__(self, table: str) -> bool:
+        return table in self._names
+
+    def columns(self, table: str) -> set[str]:
+        listed = self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+        return {name for (name,) in listed} if table in self else set()
+
+    def read(self, table: str, **kinds: type) -> NDArray[Any]:
+        """Records of these fields. An absent integer is ABSENT, and an absent table has no rows."""
+        there = self.columns(table)
+        terms = [_KINDS[kind][0].format(n if n in there else "NULL") for n, kind in kinds.items()]
+        rows = self._connection.execute(f"SELECT {', '.join(terms)} FROM {table}") if there else ()
+        return np.fromiter(rows, [(name, _KINDS[kind][1]) for name, kind in kinds.items()])
+
+
+@contextmanager
+def opened(file: Path) -> Iterator[Tables]:
+    """Even to read, SQLite writes beside a file that has a log of changes. So those are copied."""
+    log = file.with_name(f"{file.name}-wal")
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            address = f"{file.resolve().as_uri()}?mode=ro&immutable=1"
+            if log.is_file() and log.stat().st_size:
+                shutil.copyfile(log, Path(scratch) / log.name)
+                address = shutil.copyfile(file, Path(scratch) / file.name).as_uri()
+            with closing(sqlite3.connect(address, uri=True)) as connection:
+                yield Tables(connection)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise AscendError(
+            f"Cannot read {file.name}: {error}. It is truncated, damaged or not SQLite. Copy it "
+            "again, or open the CSV export of the same run."
+        ) from None

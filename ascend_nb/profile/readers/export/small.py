@@ -1,0 +1,70 @@
+"""The smaller tables of the profilers, each read whole into a DataFrame."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.profile.readers.export import cells, grid
+from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain_header
+
+
+@dataclass(frozen=True)
+class Form:
+    """A kind of table. ``fits`` and ``texts`` speak of headers as ``plain_header`` spells them."""
+
+    fits: Callable[[set[str]], bool]
+    texts: set[str]
+    what: str
+
+    def is_header(self, row: list[str]) -> bool:
+        return self.fits({plain_header(cell) for cell in row})
+
+    def kinds(self, row: list[str]) -> list[str]:
+        return ["text" if plain_header(cell) in self.texts else "number" for cell in row]
+
+
+def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
+    """Numbers, or text where a column holds no number. A row's index is its line in the file."""
+    with grid.reading(file), grid.opened(file, form, careful=True) as found:
+        chunks = [chunk[grid.filled_rows(chunk)] for chunk in found.chunks]
+    rows, columns = pd.concat(chunks), dict[str, Any]()
+    notes += grid.left_out(file.name, grid.ragged(found))
+    if found.ragged_lines and rows.empty:
+        raise AscendError(f"Cannot read {file.name}. It is truncated or damaged. {notes.pop()}")
+    for at, (header, kind) in enumerate(zip(found.headers, form.kinds(found.headers), strict=True)):
+        numbers, wrong = found.notation.numbers(rows[at])
+        is_measure = "(" in header or plain_header(header).startswith(("aic", "aiv", "execution"))
+        if kind == "text" or (wrong.any() and np.isnan(numbers).all() and not is_measure):
+            column: Any = np.asarray(cells.text(rows[at]), object)
+        else:
+            column = numbers
+            notes += grid.misread(file.name, {header: rows.index[wrong].tolist()})
+        if header or not pd.isna(column).all():
+            columns.setdefault(header or f"column {at + 1}", column)
+    return pd.DataFrame(columns, index=rows.index)
+
+
+def renamed(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """The frame with these names for its plain headers. The first column of a name is kept."""
+    frame = frame.rename(columns=lambda header: names.get(plain_header(header), header))
+    return frame.loc[:, ~frame.columns.duplicated()]
+
+
+def table(frame: pd.DataFrame) -> TaskTable:
+    """Columns with a fixed column's name and kind are that column, and the others are extras."""
+    parts: dict[str, Any] = {"columns": {}, "extras": {}}
+    for name, series in frame.items():
+        kind = fixed_columns().get(str(name), {}).get("kind")
+        is_number = series.dtype.kind in "iuf" or series.isna().all()
+        column: Any = series.to_numpy(np.float64, na_value=np.nan) if is_number else None
+        if kind == "text" or not is_number:
+            codes, labels = pd.factorize(series)
+            column = categorical([str(label) for label in labels], codes)
+        is_fixed = kind == "text" or (is_number and kind in ("integer", "number"))
+        parts["columns" if is_fixed else "extras"][name] = column
+    return TaskTable(**parts)

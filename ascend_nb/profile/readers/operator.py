@@ -1,0 +1,160 @@
+"""The folders of ``msprof op``, which replays one kernel to collect every group on every core."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb._files import read_text
+from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.profile.metrics.layout import Layout, side
+from ascend_nb.profile.metrics.platforms import known_platforms, platform
+from ascend_nb.profile.readers.export import headers, small
+from ascend_nb.profile.table import Hardware, TaskTable
+
+BASIC_INFO = "opbasicinfo"
+_GROUPS = "(Pipe|Arithmetic)Utilization|Memory(L0|UB)?|L2Cache|ResourceConflictRatio"
+FILE = re.compile(rf"({BASIC_INFO}|{_GROUPS})(_\d+)?\.(csv|xlsx)", re.IGNORECASE)
+_KEYS = ["block_id", "sub_block_id"]
+_KERNEL = {"opname": "name", "optype": "core_type", "taskduration(us)": "duration_us"}
+_KERNEL |= {"blockdim": "blocks", "blocknum": "blocks", "deviceid": "device", "ratedfreq": "mhz"}
+_KERNEL |= {"mixblockdim": "mix_blocks", "mixblocknum": "mix_blocks", "currentfreq": "now_mhz"}
+_CORE_TYPES = {"cube": "AI_CORE", "vector": "AI_VECTOR_CORE", "mix": "MIX"}
+_RENAMED = {"aic_time": "aicore_time", "aiv_vec_fops": "aiv_vector_fops"}
+_SPLIT_PLATFORM = 5
+
+CORES = small.Form(
+    lambda cells: bool({"aictime(us)", "aivtime(us)"} & cells),
+    texts={"subblockid"},
+    what="a table of msprof op, with 'aic_time(us)' or 'aiv_time(us)'",
+)
+_BASIC = small.Form(
+    lambda cells: {"opname", "taskduration(us)"} <= cells,
+    texts={"opname", "optype"},
+    what="msprof op's OpBasicInfo, with 'Op Name' and 'Task Duration(us)'",
+)
+
+
+def read(files: list[Path]) -> TaskTable:
+    """Each folder among the files is one launch."""
+    notes: list[str] = []
+    kernels, cores = [], []
+    for number, folder in enumerate(dict.fromkeys(file.parent for file in files)):
+        kernel, own = _launch([file for file in files if file.parent == folder], notes)
+        kernels.append(kernel | {"task": number})
+        shared = {name: kernel.get(name, np.nan) for name in ("name", "device", "blocks")}
+        if len(own):
+            cores.append(pd.DataFrame({**own, **shared, "task": number, "core_id": own.index}))
+    launches = pd.DataFrame(kernels).reindex(columns=[*dict.fromkeys(_KERNEL.values()), "task"])
+    hardware = _hardware(files, launches.pop("mhz").max(), launches.pop("now_mhz"), notes)
+    launches["core_type"] = [_CORE_TYPES.get(str(kind).lower()) for kind in launches["core_type"]]
+    timed = replace(small.table(launches[launches["duration_us"] >= 0]), hardware=hardware)
+    table = _by_core(pd.concat(cores, ignore_index=True), timed, notes) if cores else timed
+    if not cores:
+        notes.append("msprof op wrote no table of cores: it did not run the kernel, or failed.")
+    what = (
+        f"Read {counted(table.size, table.row)} from msprof op's {listing(f.name for f in files)}."
+    )
+    return replace(table, provenance=what, notes=tuple(notes), sources=tuple(files))
+
+
+def _launch(files: list[Path], notes: list[str]) -> tuple[dict[str, Any], pd.DataFrame]:
+    """What is known of the kernel, and the groups side by side. A file that fails is noted."""
+    kernel: dict[str, Any] = {}
+    groups, failures = [], []
+    # Where groups repeat a column, each from its own replay, that of the pipes is kept.
+    for file in sorted(files, key=lambda file: not file.name.lower().startswith("pipe")):
+        try:
+            if file.name.lower().startswith(BASIC_INFO):
+                first = small.renamed(small.read(file, _BASIC, notes), _KERNEL).head(1)
+                kernel = {str(name): own.iloc[0] for name, own in first.items() if len(own)}
+            else:
+                groups.append(_keyed(small.read(file, CORES, notes), file))
+        except AscendError as error:
+            failures.append(error)
+    if failures and not (groups or kernel):
+        raise failures[0]
+    notes += map(str, failures)
+    if len({group.index.nlevels for group in groups}) > 1:
+        raise AscendError(f"Some tables in {files[0].parent.name} lack block_id. Open one of them.")
+    cores = pd.concat(groups, axis=1, sort=False) if groups else pd.DataFrame()
+    unique = cores.loc[:, ~cores.columns.duplicated()].copy()
+    return kernel, unique.reset_index(drop=cores.index.nlevels < 2)
+
+
+def _keyed(cores: pd.DataFrame, file: Path) -> pd.DataFrame:
+    """One spelling for each header, and a core's keys as its index. A 310P has none."""
+    cores.columns = pd.Index([_spelt(header) for header in cores.columns])
+    cores = cores.loc[:, ~cores.columns.duplicated()]
+    if not set(_KEYS) <= set(cores):
+        return cores
+    if cores.duplicated(_KEYS).any():
+        raise AscendError(f"{file.name} lists a core twice, so it cannot be joined to the others.")
+    return cores.set_index(_KEYS)
+
+
+def _spelt(header: str) -> str:
+    tight = re.sub(r"\s+", "_", re.sub(r"\s*\(\s*", "(", header))
+    name, bracket, unit = tight.partition("(")
+    return (name.lower() if name.isupper() or name.istitle() else name) + bracket + unit
+
+
+def _by_core(cores: pd.DataFrame, timed: TaskTable, notes: list[str]) -> TaskTable:
+    printed, others, spellings = {}, {}, {}
+    for header in cores.columns:
+        name = header.partition("(")[0]
+        usual = _RENAMED.get(name, re.sub(r"_cube_(?=time|ratio|\w+\d_ratio)", "_mac_", name))
+        column = headers.metric_column(usual, split=True)
+        if column and column.prefix and column not in printed:
+            printed[column], name = cores[header].to_numpy(np.float64), column.name
+        else:
+            others[name] = cores[header]
+        spellings[header] = name
+    times = {c.prefix: values for c, values in printed.items() if c.key == "core_time"}
+    cube, vector = (times.get(prefix, np.full(len(cores), np.nan)) for prefix in ("aic_", "aiv_"))
+    core_us = np.where(np.isnan(cube), vector, cube)
+    kinds = np.where(np.isnan(cube), _CORE_TYPES["vector"], _CORE_TYPES["cube"])
+    chip = platform(_SPLIT_PLATFORM)
+    sides = tuple(
+        side(chip, prefix, "those of msprof op", (), "sample") for prefix in chip.prefixes
+    )
+    whole = listing(f"{us:g} µs" for us in timed.columns["duration_us"]) or "unknown"
+    notes.append(f"A row is one core, with its own duration_us. The kernel's is {whole}.")
+    notes += _about_ratios(printed, core_us)
+    return replace(
+        small.table(pd.DataFrame({**others, "duration_us": core_us, "core_type": kinds})),
+        hardware=timed.hardware,
+        layout=Layout(chip, sides, per_core=True),
+        printed=printed,
+        spellings=spellings,
+        timed=timed,
+    )
+
+
+def _about_ratios(printed: dict[Any, Any], core_us: Any) -> list[str]:
+    named = {column.name: values for column, values in printed.items()}
+    for prefix in ("aic_", "aiv_"):
+        busy_us, ratio = (named.get(f"{prefix}scalar_{end}", np.nan) for end in ("time", "ratio"))
+        if (np.abs(ratio * core_us - busy_us) > 0.02 * core_us).any():
+            return [
+                "This release of msprof op divides by the whole kernel's time, not by the core's, "
+                "so ratios and bandwidths are lower than a core's own. Its times are not affected."
+            ]
+    return []
+
+
+def _hardware(files: list[Path], rated_mhz: float, now_mhz: Any, notes: list[str]) -> Hardware:
+    clock = float(rated_mhz) if rated_mhz > 0 else None
+    if clock and (now_mhz < clock).any():
+        notes.append(f"The clock was at {now_mhz.min():g} MHz, not the rated {clock:g}.")
+    about = files[0].parent / "dump" / "op_basic_info.txt"
+    named = re.search(r"Soc Version=(\S+)", read_text(about, 2**20) if about.is_file() else "")
+    if chip := catalogue().get(named[1] if named else ""):
+        versions = (chip.platform_version or 0,)
+        return Hardware(versions, chip.ai_cores, chip.vector_cores, clock, soc=chip.name)
+    split = tuple(each.version for each in known_platforms() if each.split)
+    return Hardware(split if clock else (), clock_mhz=clock)

@@ -1,0 +1,83 @@
+"""The counter records of the 910B and the 310B, summed for each side of each task."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.profile.readers.joins import last_of, pick, places
+from ascend_nb.profile.readers.raw import clock, device
+from ascend_nb.profile.readers.raw import records as rec
+from ascend_nb.profile.readers.raw.counters import OVERFLOW, Counters
+
+
+class FftsCounters(Counters):
+    """A task has one record, and the other side of a mixed task has one for each block."""
+
+    @cached_property
+    def _records(self) -> rec.Records:
+        return self.device.streams.read(rec.PMU)
+
+    @cached_property
+    def _run(self) -> Positions:
+        in_context = self._records["mode"] >> 5 == rec.CONTEXT_MODE
+        key = device.keys(self._records, in_context, expanded=self.device.expanded)
+        return self._owners(self._records, key, (rec.TASK_PMU, rec.BLOCK_PMU))
+
+    @cached_property
+    def _kind(self) -> Any:
+        return self._records["head"] & 63
+
+    @cached_property
+    def _record_of_run(self) -> Positions:
+        return last_of(np.where(self._kind == rec.TASK_PMU, self._run, -1), len(self.runs.key))
+
+    @property
+    def counted(self) -> Mask:
+        return self._record_of_run >= 0
+
+    def counts(self, runs: Positions, mix_blocks: Floats) -> dict[str, Any]:
+        records, own, layout = self._records, self._record_of_run[runs], self.layout
+        mode, subtype = pick(records["mode"], own, 0) >> 5, pick(records["subtype"], own, 0)
+        in_context = mode == rec.CONTEXT_MODE
+        on_cube = (mode == 0) | (in_context & np.isin(subtype, (0, rec.MIX_AIC)))
+        on_cube |= (mode == 5) & (not self.device.meta.native) | (not layout.platform.split)
+        mixed = in_context & np.isin(subtype, (rec.MIX_AIC, rec.MIX_AIV)) & layout.platform.split
+        blocks, rows = self._other_side(runs, mixed, on_cube, mix_blocks)
+        counts: dict[str, Any] = {
+            "on_cube": np.where(own >= 0, on_cube, np.nan),
+            "overflowed": pick(records["flags"], own, 0) & OVERFLOW != 0,
+            "spare_blocks": np.bincount(rows, minlength=len(runs)) * (mix_blocks == 0),
+            **clock.core_clocks(
+                self.device.streams, pick(records["end"], own, 0), self.device.meta
+            ),
+        }
+        if not self.device.meta.native:
+            counts["msprof_drops"] = counts["overflowed"]
+        is_main = {side.prefix: on_cube != (side.prefix == "aiv_") for side in layout.sides}
+        idle = np.where(own >= 0, 0.0, np.nan)
+        for slot, column in enumerate([records["cycles"], *records["counters"].T]):
+            main = pick(column, own, 0) + idle
+            other = idle + np.bincount(rows, column[blocks], len(runs)) if len(blocks) else idle
+            for side in layout.sides:
+                if slot <= len(side.counters):
+                    name = side.prefix + ("task_cyc", *side.counters)[slot]
+                    counts[name] = np.where(is_main[side.prefix], main, other)
+        return counts
+
+    def _other_side(
+        self, runs: Positions, mixed: Mask, on_cube: Mask, mix_blocks: Floats
+    ) -> tuple[Positions, Positions]:
+        """The block records of mixed tasks' other sides, and the row of each.
+
+        That is the first Mix Block Num of them, or all where that number was not recorded.
+        """
+        row_of_run = np.full(len(self.runs.key) + 1, -1)
+        row_of_run[runs[mixed]] = np.flatnonzero(mixed)
+        blocks = np.flatnonzero((self._kind == rec.BLOCK_PMU) & (row_of_run[self._run] >= 0))
+        rows = row_of_run[self._run[blocks]]
+        opposite = (self._records["core"][blocks] & 1 == 1) == on_cube[rows]
+        blocks, rows = blocks[opposite], rows[opposite]
+        counted_in = (places(rows) < mix_blocks[rows]) | (mix_blocks[rows] == 0)
+        return blocks[counted_in], rows[counted_in]

@@ -1,0 +1,110 @@
+"""One device's task table, from its executions, the host's launches and the counters."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ascend_nb.errors import counted
+from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.profile.readers.joins import Timeline, pick
+from ascend_nb.profile.readers.raw import clock
+from ascend_nb.profile.readers.raw import records as rec
+from ascend_nb.profile.readers.raw.counters import Counters, HwtsCounters, V6Counters
+from ascend_nb.profile.readers.raw.device import LOGS, Device, Executions, executions, unpack
+from ascend_nb.profile.readers.raw.ffts import FftsCounters
+from ascend_nb.profile.readers.raw.host import HostTasks
+from ascend_nb.profile.readers.raw.metadata import Metadata
+from ascend_nb.profile.table import TaskTable, fixed_columns, no_text, waits_us
+
+_COUNTERS: dict[str, type[Counters]] = {
+    "stars": FftsCounters,
+    "stars_v6": V6Counters,
+    "hwts": HwtsCounters,
+}
+
+
+def task_table(device: Device, launched: HostTasks | None) -> TaskTable:
+    meta, runs = device.meta, executions(device)
+    if not len(runs.key):
+        device.notes.append(
+            f"Device {meta.device} has no task log ({LOGS[meta.platform.records][0].stem}), so it "
+            "has no tasks. The run was aborted, ran nothing on the NPU, or was captured with "
+            "--task-time=off."
+        )
+    launch = None if launched is None else _launches(device, runs, launched)
+    on_cores = np.ones(len(runs.key), bool)
+    if launched is not None and launch is not None:
+        kinds = launched.columns.get("core_type", no_text(0))
+        on_cores = (launch >= 0) & ~pick(np.asarray(kinds == "AI_CPU"), launch, False)
+    reader = _COUNTERS[meta.platform.records]
+    counters = reader(device, meta.layout, runs, on_cores) if meta.layout else None
+    has_counters = counters.counted if counters else np.zeros(len(runs.key), bool)
+    rows, times = _timed(device, runs, _kernels(launch, has_counters, device.notes))
+    duration_ns = times.pop("duration_ns")
+    columns = _blank_columns(runs.key[rows], meta) | times | {"wait_us": waits_us(**times)}
+    if launched is not None and launch is not None:
+        described = launch[rows]
+        columns |= {name: column[described] for name, column in launched.columns.items()}
+    shown = {name: own for name, own in columns.items() if name not in meta.platform.unprinted}
+    table = TaskTable(shown, meta.hardware, synthetic=meta.synthetic)
+    if counters is None or not has_counters.any():
+        return table
+    counts = counters.counts(rows, columns["mix_blocks"]) | {"duration_ns": duration_ns}
+    return replace(table, layout=meta.layout, counts=counts)
+
+
+def _launches(device: Device, runs: Executions, launched: HostTasks) -> Positions:
+    """For each execution, its row in the host's columns or -1."""
+    own = np.flatnonzero(launched.device == device.meta.device)
+    batch, rows = launched.batch[own], launched.rows[own]
+    found = Timeline(launched.key[own], batch).enclosing(batch, runs.key, runs.batch)
+    ran = np.bincount(found + 1, minlength=len(own) + 1)[1:] > 0
+    if len(runs.key) and not ran.all() and (idle := len(np.setdiff1d(rows[~ran], rows[ran]))):
+        device.notes.append(
+            f"Left out {counted(idle, 'launched task')} with no start and end in the task log."
+        )
+    return pick(rows, found, -1)
+
+
+def _kernels(launch: Positions | None, has_counters: Mask, notes: list[str]) -> Positions:
+    """The executions that are kernels, and not the runtime's housekeeping."""
+    if launch is None:
+        if len(has_counters):
+            notes.append("The host's task records (host/data) are missing, so tasks have no names.")
+        return np.flatnonzero(has_counters | ~has_counters.any())
+    if unnamed := np.count_nonzero(has_counters & (launch < 0)):
+        notes.append(
+            f"Left out {counted(unnamed, 'task')} with counters but no record on the host."
+        )
+    if len(launch) and launch.max() < 0:
+        notes.append("No kernel ran: the device's log holds only housekeeping tasks.")
+    return np.flatnonzero(launch >= 0)
+
+
+def _timed(device: Device, runs: Executions, rows: Positions) -> tuple[Positions, dict[str, Any]]:
+    times = clock.task_times(runs.start[rows], runs.end[rows], device.meta)
+    early = times["start_ns"] + times["duration_ns"] < device.meta.origin.begin_us * 1000
+    if not early.any():
+        return rows, times
+    device.notes.append(
+        f"Left out {counted(early.sum(), 'task')} that ended before the capture began."
+    )
+    return rows[~early], {name: column[~early] for name, column in times.items()}
+
+
+def _blank_columns(key: Any, meta: Metadata) -> dict[str, Any]:
+    """What the device alone tells of its tasks."""
+    stream, task, context = (part.astype(np.float64) for part in unpack(key))
+    if meta.platform.wide_ids:
+        stream, task = np.full(len(key), np.nan), stream * 2**16 + task
+    fixed = {"device": meta.device, "model": rec.NONE, "blocks": 0, "mix_blocks": 0}
+    fixed |= {} if meta.rank is None else {"rank": meta.rank}
+    texts = [name for name, about in fixed_columns().items() if about["kind"] == "text"]
+    return {
+        **dict.fromkeys(texts, no_text(len(key))),
+        **{name: np.broadcast_to(float(value), len(key)) for name, value in fixed.items()},
+        "stream": stream,
+        "task": task,
+        "context": np.where(context == rec.NONE, np.nan, context),
+    }
