@@ -32,11 +32,18 @@ def os_errors(verb: str, path: Path) -> Iterator[None]:
         raise AscendError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
 
 
-def decode(data: bytes) -> "UnicodeDammit":
+def _decoded(data: bytes) -> "UnicodeDammit":
     """The text of a file that a person saved, as ``unicode_markup``, with its encoding."""
     from bs4.dammit import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "cp1252", "latin-1"])
+
+
+def encoding_of(path: Path) -> str | None:
+    """Profilers write ASCII, so a large file is seldom held in memory to be decoded."""
+    with path.open("rb") as file:
+        is_ascii = all(map(bytes.isascii, iter(lambda: file.read(2**18), b"")))
+    return "utf-8" if is_ascii else _decoded(path.read_bytes()).original_encoding
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
@@ -44,7 +51,7 @@ def read_text(path: Path, limit_bytes: int) -> str:
         data = file.read(limit_bytes + 1)
     if len(data) > limit_bytes:
         raise AscendError(f"{path} is past the limit of {limit_bytes:,} bytes for such a file.")
-    return (decode(data).unicode_markup or "") if data else ""
+    return data.decode() if data.isascii() else _decoded(data).unicode_markup or ""
 
 
 @contextmanager

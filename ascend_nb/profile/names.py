@@ -20,6 +20,7 @@ from ascend_nb.profile.table import fixed_columns, leads_vector, names_by_header
 from ascend_nb.profile.truth import Truth
 
 _MISSING = "0 / 0"
+_SHARED = ("freq", "base_freq")
 _PER_SIDE = {
     "task_cyc": ("cycles", "Cycles of all blocks together"),
     "block_num": ("", "Blocks launched"),
@@ -44,6 +45,8 @@ class Name:
     entry: Entry
     unit: str = ""
     meaning: str = ""
+    needs: tuple[str, ...] = ()
+    """The names in its formula, where they are known without parsing it."""
 
 
 def stored(value: Any, **facts: Any) -> Entry:
@@ -54,7 +57,7 @@ def prefixed(line: Definition, prefix: str) -> str:
     """A side's formula, with each per-side name given the side's prefix."""
     text, (start, end) = line.line, line.body.span
     for node in sorted(line.uses, key=lambda node: node.span, reverse=True):
-        if node.word not in ("freq", "base_freq"):
+        if node.word not in _SHARED:
             at = text.index(node.word, node.span[0])
             text, end = f"{text[:at]}{prefix}{text[at:]}", end + len(prefix)
     return text[start:end]
@@ -98,7 +101,8 @@ class Names:
             return False
         if name.entry.load or not name.entry.formula:
             return True
-        return all(self.is_there(node.word) for node in parse_line(name.entry.formula).uses)
+        needs = name.needs or (node.word for node in parse_line(name.entry.formula).uses)
+        return all(map(self.is_there, needs))
 
     def _add(self, label: str, kind: str, entry: Entry, unit: str = "", meaning: str = "") -> None:
         self.known.setdefault(label.casefold(), Name(label, kind, entry, unit, meaning))
@@ -220,13 +224,10 @@ class Names:
             if is_printed or not side.lacks(key):
                 load = partial(self._exported, printed[key], text) if is_printed else None
                 entry = Entry(load, text, integer=key == "total_cycles")
-                self._add(
-                    prefix + line.name,
-                    "metric",
-                    entry,
-                    line.unit,
-                    line.comment + _SIDE_WORDS[prefix],
-                )
+                needs = tuple(prefix * (n.word not in _SHARED) + n.word for n in line.uses)
+                meaning = line.comment + _SIDE_WORDS[prefix]
+                name = Name(prefix + line.name, "metric", entry, line.unit, meaning, needs)
+                self.known.setdefault(name.label.casefold(), name)
 
     def _exported(self, column: Column, text: str) -> Floats:
         """A printed metric, with times recomputed where they are zeros for want of blocks."""

@@ -144,7 +144,9 @@ def test_columns_removed_and_added(export):
     "damage",
     [lambda row: row[:9] + row[10:], lambda row: ["0", *row], lambda row: ["0", "0", *row]],
 )
-def test_a_row_of_the_wrong_length_is_reported_by_line(export, line, damage):
+@pytest.mark.parametrize("chunk", [1, 4, 100])
+def test_a_row_of_the_wrong_length_is_reported_by_line(export, line, damage, chunk, monkeypatch):
+    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._CHUNK_ROWS", chunk)
     clean, rows = anb.load(export).tasks, rows_of(export)
     rows[line - 1] = damage(rows[line - 1])
     profile = anb.load(saved(export, rows))

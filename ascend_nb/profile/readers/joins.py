@@ -1,5 +1,6 @@
 """Matching records by key and time, for millions of them at once."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,24 +54,36 @@ def expand(counts: NDArray[Any]) -> tuple[Positions, Positions]:
 
 
 class Timeline:
-    """Items with a key and a time. ``order`` sorts them by key, then time."""
+    """Items with a key and a time."""
 
     def __init__(self, keys: Keys, times: Keys) -> None:
-        codes, distinct = pd.factorize(keys)
-        by_time = np.argsort(times, kind="stable")
+        self._keys, self._by_time = keys, np.argsort(times, kind="stable")
+        self._times = times[self._by_time]
+
+    @cached_property
+    def _by_key(self) -> tuple[Any, Positions, Positions]:
+        """The distinct keys. Then, sorted by key and time, each item's key and rank in time."""
+        codes, distinct = pd.factorize(self._keys[self._by_time])
         narrow = codes.astype(np.min_scalar_type(len(distinct)))  # small codes sort by radix
-        ranks = np.argsort(narrow[by_time], kind="stable")
-        self.order = by_time[ranks]
-        self._keys, self._times = pd.Index(distinct), times[by_time]
-        self._codes = codes[self.order]
-        self._slots = self._codes * (len(keys) + 1) + ranks
+        ranks = np.argsort(narrow, kind="stable")
+        return pd.Index(distinct), codes[ranks], ranks
+
+    @cached_property
+    def order(self) -> Positions:
+        """What sorts the items by key, then time."""
+        return self._by_time[self._by_key[2]]
+
+    @property
+    def _codes(self) -> Positions:
+        return self._by_key[1]
 
     def around(self, keys: Keys, times: Keys) -> tuple[Positions, Positions]:
         """Places in ``order`` of the same key's last item at or before each time, and its next."""
-        codes = self._keys.get_indexer(pd.Index(keys))
-        slots = codes * (len(self.order) + 1) + np.searchsorted(self._times, times, "right")
-        after = np.searchsorted(self._slots, slots)
-        owners = np.append(self._codes, -2)
+        (distinct, owners, ranks), width = self._by_key, len(self._keys) + 1
+        codes = distinct.get_indexer(pd.Index(keys))
+        slots = codes * width + np.searchsorted(self._times, times, "right")
+        after = np.searchsorted(owners * width + ranks, slots)
+        owners = np.append(owners, -2)
         return (
             np.where(owners[after - 1] == codes, after - 1, -1),
             np.where(owners[after] == codes, after, -1),
@@ -78,7 +91,16 @@ class Timeline:
 
     def enclosing(self, ends: Keys, keys: Keys, times: Keys) -> Positions:
         """Taking items as intervals up to ``ends``: the innermost that holds each time, or -1."""
-        ends, found = ends[self.order], self.around(keys, times)[0]
+        # Mostly it is the last one to have begun, whatever its key.
+        found = pick(self._by_time, np.searchsorted(self._times, times, "right") - 1, -1)
+        if len(ends):
+            is_wrong = (self._keys[found] != keys) | (ends[found] < times)
+            if len(rest := np.flatnonzero(is_wrong & (found >= 0))):
+                found[rest] = self._enclosing(ends[self.order], keys[rest], times[rest])
+        return found
+
+    def _enclosing(self, ends: Keys, keys: Keys, times: Keys) -> Positions:
+        found = self.around(keys, times)[0]
         missed = np.flatnonzero((found >= 0) & (pick(ends, found, 0) < times))
         parents = self._outlasting(ends) if len(missed) else found
         while len(missed):

@@ -15,7 +15,6 @@ from ascend_nb.profile.readers.export.cells import NO_START, Notation, text
 from ascend_nb.profile.table import (
     TaskTable,
     fixed_columns,
-    joined,
     names_by_header,
     plain_header,
 )
@@ -39,7 +38,8 @@ def read(files: list[Path]) -> TaskTable:
             parts[target] += pieces
     filled: dict[str, Any] = {"columns": {}, "printed": {}, "extras": {}}
     for part, key in list(parts):
-        column = joined(parts.pop((part, key)))
+        column: Any = np.concatenate(parts.pop((part, key)))
+        column = text(column) if column.dtype == object else column
         filled[part][key] = _numbers_if_all_are(column, notation) if part == "extras" else column
     table = hardware.identified(TaskTable(**filled, sources=tuple(files))).in_start_order()
     if (rank := _rank(files[0])) is not None:
@@ -102,19 +102,22 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, list
         for at, (target, kind) in enumerate(zip(targets, kinds, strict=True)):
             if kind == "number":
                 values[target], wrong[at] = cells.notation.numbers(chunk[at])
+            elif kind == "start":
+                values[target] = cells.notation.start_ns(chunk[at])
             else:
-                values[target] = (
-                    text(chunk[at]) if kind == "text" else cells.notation.start_ns(chunk[at])
-                )
+                values[target] = chunk[at].to_numpy()
         is_task = (values["columns", "duration_us"] >= 0) & (
             values.get(("columns", "start_ns"), 0) != NO_START
         )
-        rest = chunk[~is_task]
-        untimed += rest.index[grid.filled_rows(rest)].tolist()
         for at, mask in wrong.items():
-            misread[cells.headers[at]] += chunk.index[mask & is_task].tolist()
+            if mask.any():
+                misread[cells.headers[at]] += chunk.index[mask & is_task].tolist()
+        if not is_task.all():
+            rest = chunk[~is_task]
+            untimed += rest.index[grid.filled_rows(rest)].tolist()
+            values = {target: column[is_task] for target, column in values.items()}
         for target, column in values.items():
-            parts[target].append(column if is_task.all() else column[is_task])
+            parts[target].append(column)
     said = grid.left_out(name, grid.ragged(cells) | {"no readable start time or duration": untimed})
     if said and not sum(map(len, parts["columns", "duration_us"])):
         raise AscendError(f"It is truncated or damaged: no row is usable. {' '.join(said)}")

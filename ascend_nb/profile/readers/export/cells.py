@@ -67,7 +67,7 @@ class Notation:
         if column.dtype.kind in "iuf":
             values = column.to_numpy(np.float64)
             infinite = np.isinf(values)
-            return np.where(infinite, np.nan, values), infinite
+            return np.where(infinite, np.nan, values) if infinite.any() else values, infinite
         codes, labels = pd.factorize(column)
         cells = [label if isinstance(label, str) else None for label in labels]
         texts = [
@@ -102,8 +102,8 @@ class Notation:
         return starts
 
 
-def text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
-    codes, cells = pd.factorize(column.to_numpy())
+def text(column: Any) -> "pd.Categorical[str]":
+    codes, cells = pd.factorize(column)
     labels = [unguarded(str(cell).strip()) for cell in cells]
     return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 

@@ -3,10 +3,10 @@
 import csv
 import io
 import tempfile
-import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import IO, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import decode, os_errors
+from ascend_nb._files import encoding_of, os_errors
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.archive import check_unpacked_size
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
@@ -26,7 +26,7 @@ MAX_COLUMNS = 1_000
 _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
-_CHUNK_ROWS = 50_000
+_CHUNK_ROWS = 10_000  # small enough for the parser to work within the processor's cache
 _TYPES = {"text": object, "start": f"S{START_WIDTH}"}
 
 
@@ -120,15 +120,24 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         ]
         notation = Notation.of(cells, semicolons=delimiter == ";")
         body.seek(top)
-        with progress(f"Reading {file.name[:30]}", size) as bar:
-            chunks = _chunks(body, delimiter, notation, wanted, line + 1, trusted=careful)
-            yield Grid(headers, notation, _reporting(chunks, body, bar), uneven)
+        chunks = _chunks(body, delimiter, notation, wanted, line + 1, trusted=careful)
+        with (
+            progress(f"Reading {file.name[:30]}", size) as bar,
+            closing(_ahead(chunks, body, bar)) as parsed,
+        ):
+            yield Grid(headers, notation, parsed, uneven)
 
 
-def _reporting(chunks: Iterator[pd.DataFrame], text: Any, bar: Any) -> Iterator[pd.DataFrame]:
-    for chunk in chunks:
-        bar.update(text.buffer.tell() - bar.n)
-        yield chunk
+def _ahead(
+    chunks: Iterator[pd.DataFrame], text: Any, bar: Any
+) -> Generator[pd.DataFrame, None, None]:
+    """The chunks, each parsed in a thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as parser:
+        coming = parser.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            bar.update(text.buffer.tell() - bar.n)
+            coming = parser.submit(next, chunks, None)
+            yield chunk
 
 
 @contextmanager
@@ -138,9 +147,7 @@ def _as_text(file: Path, form: Form) -> Iterator[IO[str]]:
             _write(text, _workbook_rows(file, form), ",")
             yield text
     else:
-        with file.open(
-            encoding=decode(file.read_bytes()).original_encoding, errors="replace"
-        ) as text:
+        with file.open(encoding=encoding_of(file), errors="replace") as text:
             yield text
 
 
@@ -206,29 +213,27 @@ def _chunks(
     absent: Any = {at: [] if at in types else ABSENT for at in range(last + 1)}
     absent |= {last: [cell for cell in absent[last] if cell or trusted], last + 1: [""]}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            for chunk in pd.read_csv(
-                _Padded(text, delimiter.join([*["N/A"] * len(kinds), ""][:width])),
-                sep=delimiter,
-                names=list(range(width)),
-                index_col=False,
-                dtype=types,
-                na_values=absent,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                decimal=notation.decimal,
-                thousands=notation.thousands if (notation.thousands or "").isascii() else None,
-                chunksize=_CHUNK_ROWS,
-                low_memory=False,
-            ):
-                chunk.index += line - 1
-                rows = chunk.loc[line:]
-                if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
-                    raise RaggedError
-                yield rows
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        for chunk in pd.read_csv(
+            _Padded(text, delimiter.join([*["N/A"] * len(kinds), ""][:width])),
+            sep=delimiter,
+            names=list(range(width)),
+            index_col=False,
+            dtype=types,
+            na_values=absent,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            decimal=notation.decimal,
+            thousands=notation.thousands if (notation.thousands or "").isascii() else None,
+            chunksize=_CHUNK_ROWS,
+            low_memory=False,
+        ):
+            chunk.index += line - 1
+            rows = chunk.loc[line:]
+            if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
+                raise RaggedError
+            yield rows
+    except pd.errors.ParserError as error:
         raise (
             AscendError(f"It is not a readable table ({error}).") if trusted else RaggedError
         ) from None

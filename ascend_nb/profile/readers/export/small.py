@@ -40,7 +40,7 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
         numbers, wrong = found.notation.numbers(rows[at])
         is_measure = "(" in header or plain_header(header).startswith(("aic", "aiv", "execution"))
         if kind == "text" or (wrong.any() and np.isnan(numbers).all() and not is_measure):
-            column: Any = np.asarray(cells.text(rows[at]), object)
+            column: Any = np.asarray(cells.text(rows[at].to_numpy()), object)
         else:
             column = numbers
             notes += grid.misread(file.name, {header: rows.index[wrong].tolist()})

@@ -39,11 +39,14 @@ def _native_monotonic(ticks: Ticks, origin: Origin) -> Floats:
         + np.sign(elapsed) * whole_us.astype(np.int64) * 1000
     )
     ns += carry
-    total = np.zeros(len(ticks))
-    for number, positions in ((rest, range(-3, 0)), (np.maximum(ns, 0), range(19))):
-        for position in positions:  # digit by digit from the lowest, rounding at every sum
-            higher = number // 10
-            total += (number - higher * 10) * 10.0**position
+    total, ns = np.zeros(len(ticks)), np.maximum(ns, 0)
+    # In pieces of 32 bits, which divide faster.
+    pieces = {-3: rest, 0: ns % 10**9, 9: ns // 10**9 % 10**9, 18: ns // 10**18}
+    for position, piece in pieces.items():
+        number = piece.astype(np.uint32)
+        for step in range(len(str(number.max(initial=0)))):
+            higher = number // 10  # digit by digit from the lowest, rounding at every sum
+            total += (number - higher * 10) * 10.0 ** (position + step)
             number = higher
     return total
 

@@ -57,9 +57,10 @@ class FftsCounters(Counters):
             counts["msprof_drops"] = counts["overflowed"]
         is_main = {side.prefix: on_cube != (side.prefix == "aiv_") for side in layout.sides}
         idle = np.where(own >= 0, 0.0, np.nan)
-        for slot, column in enumerate([records["cycles"], *records["counters"].T]):
-            main = pick(column, own, 0) + idle
-            other = idle + np.bincount(rows, column[blocks], len(runs)) if len(blocks) else idle
+        mains, others = (_slots(records, picked) for picked in (np.maximum(own, 0), blocks))
+        for slot in range(len(mains)):
+            main = mains[slot] + idle
+            other = idle + np.bincount(rows, others[slot], len(runs)) if len(blocks) else idle
             for side in layout.sides:
                 if slot <= len(side.counters):
                     name = side.prefix + ("task_cyc", *side.counters)[slot]
@@ -81,3 +82,8 @@ class FftsCounters(Counters):
         blocks, rows = blocks[opposite], rows[opposite]
         counted_in = (places(rows) < mix_blocks[rows]) | (mix_blocks[rows] == 0)
         return blocks[counted_in], rows[counted_in]
+
+
+def _slots(records: rec.Records, picked: Positions) -> list[Any]:
+    """The cycles and each counter of these records, fetched in one pass over them."""
+    return [records["cycles"][picked], *records["counters"][picked].T]

@@ -17,12 +17,9 @@ _WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (_SLOTS, 11), dtype=np.ui
 
 def _fingerprints(records: Records, launches: Positions, count: int) -> Any:
     """A 64-bit hash of each launch's tensors, so that text is built once for each kernel."""
-    prints = records["count"].astype(np.uint64)
-    for slot in range(min(int(records["count"].max(initial=0)), _SLOTS)):
-        weighted = np.einsum(
-            "ij,j->i", records["tensors"][:, slot], _WEIGHTS[slot], dtype=np.uint64
-        )
-        prints += weighted * (records["count"] > slot)
+    counts = records["count"].astype(np.uint64)
+    slots = np.einsum("ijk,jk->ji", records["tensors"], _WEIGHTS, dtype=np.uint64)
+    prints = counts + (slots * (counts > np.arange(_SLOTS, dtype=np.uint64)[:, None])).sum(axis=0)
     totals = np.zeros(count + 1, np.uint64)
     np.add.at(
         totals,
