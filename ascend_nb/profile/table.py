@@ -77,9 +77,11 @@ class TaskTable:
         starts = self.columns.get("start_ns")
         if starts is None or (starts[1:] >= starts[:-1]).all():
             return self
-        order = np.argsort(starts, kind="stable")
+        return self.take(np.argsort(starts, kind="stable"))
+
+    def take(self, rows: Any) -> "TaskTable":
         parts: dict[str, Any] = {
-            part: {name: column[order] for name, column in getattr(self, part).items()}
+            part: {name: column[rows] for name, column in getattr(self, part).items()}
             for part in ("columns", "counts", "printed", "extras")
         }
         return replace(self, **parts)

@@ -112,3 +112,11 @@ def test_a_short_row_is_reported_by_line(folder):
     assert profile.tasks["aiv_vec_time"].dropna().tolist() == [7.5]
     assert "PipeUtilization.csv with a field too few" in notes(profile)
     assert "line 3" in notes(profile)
+
+
+@pytest.mark.parametrize("header", ["full_op_name,execution_time", "Name,Duration(us)"])
+def test_a_total_is_no_task_even_without_start_times(tmp_path, header):
+    file = tmp_path / "times.csv"
+    for last, tasks in (("Total,3.5", 2), ("合计,3.5", 2), ("Sum,9", 3), ("Mul,3.5", 3)):
+        file.write_text(f"{header}\nAdd,1.5\nCast,2\n{last}\n", encoding="utf-8")
+        assert len(anb.load(file).tasks) == tasks

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.profile.readers.export import small
+from ascend_nb.profile.readers.export import cells, small
 from ascend_nb.profile.table import TaskTable
 
 INSTRUCTIONS_FILE = re.compile(r".*instr_exe.*\.(csv|xlsx)", re.IGNORECASE)
@@ -24,17 +24,17 @@ _INSTRUCTION |= {name: name for name in ("addr", "pipe", "cycles", "detail")}
 _SIMULATED = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
 
 INSTRUCTIONS = small.Form(
-    lambda cells: {"instr", "runningtime(us)"} <= cells,
+    lambda row: {"instr", "runningtime(us)"} <= row,
     texts={"instr", "addr", "pipe", "detail"},
     what="the simulator's table, with 'instr' and 'running_time(us)'",
 )
 MINDSPORE = small.Form(
-    lambda cells: "executiontime" in cells and bool(cells & _OP_NAMES),
+    lambda row: "executiontime" in row and bool(row & _OP_NAMES),
     texts=set(_OP),
     what="MindSpore's table, with 'full_op_name' and 'execution_time'",
 )
 _FRAMEWORK = small.Form(
-    lambda cells: "opinfo" in cells and bool(cells & _OP_NAMES),
+    lambda row: "opinfo" in row and bool(row & _OP_NAMES),
     texts={*_OP, "opinfo", "opname", "kernelname", "subgraph"},
     what="MindSpore's table of ops, with 'op_info'",
 )
@@ -44,7 +44,11 @@ def _timed(frame: pd.DataFrame, file: Path, notes: list[str]) -> pd.DataFrame:
     if untimed := frame.index[~(frame["duration_us"] >= 0)].tolist():
         what = counted(len(untimed), "row")
         notes.append(f"Left out {what} of {file.name} with no time: line {listing(untimed)}.")
-    return frame[frame["duration_us"] >= 0]
+    timed = frame[frame["duration_us"] >= 0]
+    if cells.ends_in_a_total(timed["name"].to_numpy(), timed["duration_us"].to_numpy()):
+        notes.append(f"Left out the total on line {timed.index[-1]} of {file.name}.")
+        return timed.iloc[:-1]
+    return timed
 
 
 def read_instructions(files: list[Path]) -> TaskTable:

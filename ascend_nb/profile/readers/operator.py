@@ -1,6 +1,7 @@
 """The folders of ``msprof op``, which replays one kernel to collect every group on every core."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ def _keyed(cores: pd.DataFrame, file: Path) -> pd.DataFrame:
 
 
 def _spelt(header: str) -> str:
-    tight = re.sub(r"\s+", "_", re.sub(r"\s*\(\s*", "(", header))
+    tight = re.sub(r"\s+", "_", re.sub(r"\s*\(\s*", "(", unicodedata.normalize("NFKC", header)))
     name, bracket, unit = tight.partition("(")
     return (name.lower() if name.isupper() or name.istitle() else name) + bracket + unit
 

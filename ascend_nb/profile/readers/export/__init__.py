@@ -11,7 +11,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.export import grid, hardware, headers
-from ascend_nb.profile.readers.export.cells import NO_START, Notation, text
+from ascend_nb.profile.readers.export.cells import NO_START, Notation, ends_in_a_total, text
 from ascend_nb.profile.table import (
     TaskTable,
     fixed_columns,
@@ -41,7 +41,12 @@ def read(files: list[Path]) -> TaskTable:
         column: Any = np.concatenate(parts.pop((part, key)))
         column = text(column) if column.dtype == object else column
         filled[part][key] = _numbers_if_all_are(column, notation) if part == "extras" else column
-    table = hardware.identified(TaskTable(**filled, sources=tuple(files))).in_start_order()
+    table = TaskTable(**filled, sources=tuple(files))
+    names = table.columns.get("name", table.columns.get("type", ()))
+    if ends_in_a_total(names, table.columns["duration_us"]):
+        table = table.take(slice(-1))
+        notes.append("Left out the last row, which is a total.")
+    table = hardware.identified(table).in_start_order()
     if (rank := _rank(files[0])) is not None:
         table.columns.setdefault("rank", np.full(table.size, float(rank)))
     what = f"Read {counted(table.size, 'task')} from the export {listing(f.name for f in files)}."

@@ -17,6 +17,7 @@ from ascend_nb.profile.table import categorical
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
 _NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
 NO_START = -1
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|合计|总计|总和)\W*")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
 START_WIDTH = 40
@@ -106,6 +107,13 @@ def text(column: Any) -> "pd.Categorical[str]":
     codes, cells = pd.factorize(column)
     labels = [unguarded(str(cell).strip()) for cell in cells]
     return categorical([None if label in _NO_TEXT else label for label in labels], codes)
+
+
+def ends_in_a_total(names: Any, durations: Any) -> bool:
+    """Whether the last row is a sum that someone added. Only a lack of start times hides one."""
+    label = names[-1] if len(names) > 1 else None
+    is_labelled = isinstance(label, str) and bool(_TOTAL.fullmatch(label))
+    return is_labelled and bool(np.isclose(durations[-1], np.nansum(durations[:-1]), rtol=1e-3))
 
 
 def _number(text: str) -> float:
