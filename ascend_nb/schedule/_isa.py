@@ -1,0 +1,176 @@
+"""The vector unit's instructions and its mask."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ascend_nb._files import package_data
+from ascend_nb.errors import AscendError
+
+FACTS = package_data("schedule/data/vector.toml")
+BLOCK_BYTES: int = FACTS["unit"]["block_bytes"]
+BLOCKS: int = FACTS["unit"]["blocks_per_repeat"]
+MAX_REPEAT: int = FACTS["unit"]["max_repeat"]
+ALL_LANES: int = (1 << FACTS["unit"]["mask_bits"]) - 1
+KINDS: dict[str, str] = {name: row["kind"] for name, row in FACTS["instruction"].items()}
+COPY = "copy_ubuf_to_ubuf"
+MAX_INSTRUCTIONS = 100_000
+
+
+def ceil_div(top: int, bottom: int) -> int:
+    return -(-top // bottom)
+
+
+def max_stride(kind: str) -> int:
+    return int(FACTS["kind"][kind]["max_stride"])
+
+
+class Operand(NamedTuple):
+    """A byte offset in a tile, with the strides from block to block and from repeat to repeat.
+
+    Strides count blocks, except that a reduction's dst counts its results of one repeat.
+    For a copy, ``rep`` is the gap between bursts.
+    """
+
+    tile: str
+    offset: int = 0
+    blk: int = 1
+    rep: int = BLOCKS
+
+    def strided(self, blk: int, rep: int) -> "Operand":
+        return Operand(self.tile, self.offset, blk, rep)
+
+    def __str__(self) -> str:
+        return f"{self.tile}+{self.offset}"
+
+
+class Instruction(NamedTuple):
+    """``size`` is the blocks in a copy's burst, or the bits that set_vector_mask sets."""
+
+    name: str
+    operands: tuple[Operand, ...] = ()
+    repeat: int = 0
+    scalar: float = 0
+    size: int = 0
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.name]
+
+    @property
+    def dst(self) -> Operand:
+        return self.operands[0]
+
+    @property
+    def sources(self) -> tuple[Operand, ...]:
+        return self.operands[1:]
+
+    def arguments(self) -> list[Any]:
+        """The operands in the device's order."""
+        if self.name == "set_vector_mask":
+            return [hex(half) for half in divmod(self.size, 1 << 64)]
+        pointers = [str(each) for each in self.operands]
+        blks, reps = [each.blk for each in self.operands], [each.rep for each in self.operands]
+        match self.kind:
+            case "binary" | "unary":
+                return [*pointers, self.repeat, *blks, *reps]
+            case "scalar":
+                return [*pointers, self.scalar, self.repeat, *blks, *reps]
+            case "fill":
+                return [*pointers, self.scalar, self.repeat, *blks, 1, *reps, 0]
+            case "whole" | "group":
+                return [*pointers, self.repeat, reps[0], blks[1], reps[1]]
+            case "copy":
+                return [*pointers, self.repeat, self.size, reps[1], reps[0]]
+        return pointers
+
+
+BARRIER = Instruction("pipe_barrier")
+COUNT_MODE = Instruction("set_mask_count")
+NORMAL_MODE = Instruction("set_mask_norm")
+
+
+def set_mask(bits: int) -> Instruction:
+    return Instruction("set_vector_mask", size=bits)
+
+
+def first_lanes(count: int) -> Instruction:
+    return set_mask((1 << count) - 1)
+
+
+FULL = set_mask(ALL_LANES)
+
+
+def counting(elements: int, body: Iterable[Instruction]) -> Iterator[Instruction]:
+    """Instructions in count mode, with the way in and the way out."""
+    yield from (COUNT_MODE, set_mask(elements))
+    yield from body
+    yield from (NORMAL_MODE, FULL)
+
+
+def masking(lanes: int, body: Iterable[Instruction]) -> Iterator[Instruction]:
+    """Instructions on the first lanes of each repeat, with the way in and the way out."""
+    yield first_lanes(lanes)
+    yield from body
+    yield FULL
+
+
+def bounded(instructions: Iterable[Instruction], what: str) -> tuple[Instruction, ...]:
+    """The instructions, or a refusal as soon as there are too many."""
+    taken = tuple(each for _, each in zip(range(MAX_INSTRUCTIONS + 1), instructions, strict=False))
+    if len(taken) > MAX_INSTRUCTIONS:
+        raise AscendError(
+            f"{what} takes more than the limit of {MAX_INSTRUCTIONS:,} instructions. "
+            "Cut the work into tiles that fit the buffer."
+        )
+    return taken
+
+
+class Mask(NamedTuple):
+    """The mask register: a bit for each lane or, in count mode, a number of elements."""
+
+    counts: bool = False
+    bits: int = ALL_LANES
+
+    def after(self, instruction: Instruction) -> "Mask":
+        if instruction.name == "set_vector_mask":
+            return Mask(self.counts, instruction.size)
+        if instruction in (COUNT_MODE, NORMAL_MODE):
+            return Mask(instruction == COUNT_MODE, self.bits)
+        return self
+
+    def spans(self, repeat: int, lanes: int) -> list[tuple[int, int]]:
+        """An instruction's repeats, as runs of (how many, their active lanes as bits)."""
+        every = (1 << lanes) - 1
+        if not self.counts:
+            return [(repeat, self.bits & every)] if repeat else []
+        whole, rest = divmod(self.bits % (1 << 64), lanes)
+        return [(count, bits) for count, bits in ((whole, every), (1, 2**rest - 1)) if count * bits]
+
+    def is_partial(self, lanes: int) -> bool:
+        return not self.counts and ~self.bits % (1 << lanes) != 0
+
+
+def with_masks(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, Mask]]:
+    """Each instruction, with the mask that is in force once it has run."""
+    mask = Mask()
+    for instruction in instructions:
+        mask = mask.after(instruction)
+        yield instruction, mask
+
+
+def repeats(instruction: Instruction, mask: Mask, lanes: int) -> int:
+    """How many times the unit goes round. A copy moves up to eight blocks each time."""
+    match instruction.kind:
+        case "state":
+            return 0
+        case "fold":
+            return 1
+        case "copy":
+            return instruction.repeat * ceil_div(instruction.size, BLOCKS)
+    return sum(count for count, _ in mask.spans(instruction.repeat, lanes))
+
+
+def switch(old: Mask, new: Mask) -> list[Instruction]:
+    """The instructions that turn one mask into another."""
+    mode = [COUNT_MODE if new.counts else NORMAL_MODE] if old.counts != new.counts else []
+    return [*mode, set_mask(new.bits)]
