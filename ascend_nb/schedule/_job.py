@@ -120,6 +120,12 @@ class Job:
         rows, columns = self.valid
         return {"row": (rows, 1), "column": (1, columns)}.get(self.family, self.valid)
 
+    def with_tmp_blocks(self, blocks: int) -> "Job":
+        """With a tmp of just that size, in rows of one repeat where they come out even."""
+        rows, rest = divmod(blocks, BLOCKS)
+        shape = (1, blocks * self.block) if rest else (rows, self.lanes)
+        return replace(self, tmp_tile=shape if blocks else None)
+
     def pitch(self, tile: str) -> int:
         """Blocks from one row of a tile to the next."""
         return self.tiles[tile][1] // self.block

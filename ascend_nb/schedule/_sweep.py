@@ -1,0 +1,54 @@
+"""Cycles against shape."""
+
+from collections.abc import Iterable
+from itertools import islice, product
+
+import pandas as pd
+
+from ascend_nb.chips import Chip
+from ascend_nb.errors import AscendError
+from ascend_nb.schedule._cost import read_model
+from ascend_nb.schedule._isa import ceil_div
+from ascend_nb.schedule._job import make_job, read_shape
+from ascend_nb.schedule._schedule import planned
+from ascend_nb.schedule._search import search
+from ascend_nb.schedule._vendor import can_search
+
+MAX_SHAPES = 2000
+
+
+def sweep(
+    op: str,
+    rows: int | Iterable[int],
+    columns: int | Iterable[int],
+    dtype: object = "f32",
+    *,
+    model: str = "stage",
+    chip: str | Chip | None = None,
+) -> pd.DataFrame:
+    """Modelled cycles over a range of valid shapes, each in a tile padded to whole blocks.
+
+    The columns are op, dtype, model, rows, columns, path, fits (whether the vendor's schedule
+    fits the buffer), vendor_cycles and found_cycles, which is missing where there is no search.
+    ``anb.plot.cliffs`` draws the result.
+    """
+    block, model = make_job(op, (1, 128), dtype).block, read_model(model)
+    sides = [
+        islice(side, MAX_SHAPES + 1) if isinstance(side, Iterable) else [side]
+        for side in (rows, columns)
+    ]
+    shapes = [read_shape(each, "A shape") for each in islice(product(*sides), MAX_SHAPES + 1)]
+    if not 0 < len(shapes) <= MAX_SHAPES:
+        raise AscendError(f"A sweep takes from 1 to {MAX_SHAPES:,} shapes.")
+    records = []
+    for valid in shapes:
+        tile = (valid[0], ceil_div(valid[1], block) * block)
+        job = make_job(op, tile, dtype, valid, chip=chip)
+        searchable = can_search(job) and job.used_bytes <= job.ub_bytes
+        found = search(op, tile, dtype, valid, chip) if searchable else None
+        vendor = found.vendor if found else planned(job)
+        fits = vendor._job.used_bytes <= job.ub_bytes
+        cycles = vendor.cycles(model), found.cycles(model) if found else None
+        records.append((job.op, job.dtype, model, *valid, vendor.path, fits, *cycles))
+    names = "op dtype model rows columns path fits vendor_cycles found_cycles".split()
+    return pd.DataFrame(records, columns=names).astype({"found_cycles": "Int64"})

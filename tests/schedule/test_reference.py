@@ -1,0 +1,55 @@
+"""Against what the vendor's own code emitted and charged."""
+
+import pytest
+
+import ascend_nb as anb
+from tests.reference import json_lines
+from tests.schedule.cases import equals_numpy, padded, planned, table
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return [(case, planned(case)) for case in json_lines("schedule/reference/npu_traces.jsonl")]
+
+
+def test_paths_instructions_and_pto_cycles(cases):
+    assert len(cases) > 300
+    for case, schedule in cases:
+        assert schedule.path == case["path"], case["id"]
+        assert schedule.to_list() == case["trace"], case["id"]
+        assert schedule.cycles("pto") == case["cycles_head"], case["id"]
+
+
+def test_legacy_traces_and_cycles():
+    cases = json_lines("schedule/reference/seed_traces.jsonl")
+    assert len(cases) > 300
+    for case in cases:
+        schedule = planned(case)
+        assert schedule.legacy_trace() == case["trace"], case["id"]
+        assert schedule.cycles("pto-legacy") == case["cycles_seed"], case["id"]
+
+
+def test_sound_cases_equal_numpy_and_the_others_name_the_upstream_bug(cases):
+    for case, schedule in cases:
+        assert equals_numpy(schedule, case.get("inplace")) == case["matches_numpy"], case["id"]
+        overflows = [each for each in schedule.problems if each.startswith("UB overflow")]
+        assert bool(overflows) != case["fits_ub"], case["id"]
+        if case["matches_numpy"]:
+            assert schedule.problems == overflows, case["id"]
+        else:
+            assert any("Known upstream bug" in each for each in schedule.problems), case["id"]
+
+
+def test_every_case_survives_the_text_form(cases):
+    for case, schedule in cases:
+        assert anb.schedule.parse(schedule.text, like=schedule) == schedule, case["id"]
+
+
+def test_the_stage_models_price_the_vendors_schedules_as_published():
+    for row in table("schedule/facts/search_results.csv"):
+        valid, dtype = (int(row["rows"]), int(row["cols"])), row["dtype"]
+        tile = padded(*valid, dtype)
+        plans = [anb.schedule.plan(row["op"], tile, dtype, valid, tmp_tile=t) for t in (None, tile)]
+        best = min(plans, key=anb.schedule.Schedule.cycles)
+        assert best.cycles() == int(row["up_stage"]), row
+        assert best.cycles("stage-harsh") == int(row["up_stage_harsh"]), row
