@@ -48,13 +48,14 @@ def parse(text: str, like: Schedule) -> Schedule:
     job, lines = _with_tmp(like._job, read_lines(text))
     numbered = list(_read(job, lines))
     instructions = tuple(each for _, each in numbered)
+    numbers = tuple(line for line, _ in numbered)
     if job == like._job and instructions == like._instructions:
-        return replace(like, _lines=tuple(line for line, _ in numbered))
+        return replace(like, _typed=text, _lines=numbers)
     if not instructions:
         raise AscendError("The schedule has no instruction. Start from the text of a planned one.")
     job = job if job.tmp_tile else _with_fitted_tmp(job, instructions)
-    why = "Typed by the user."
-    return Schedule(TYPED, why, job, instructions, (), like.vendor, tuple(n for n, _ in numbered))
+    why = "Your own schedule, checked, executed and priced like any other."
+    return Schedule(TYPED, why, job, instructions, (), like.vendor, text, numbers)
 
 
 def _split(line: Line) -> tuple[str, str]:

@@ -69,6 +69,11 @@ def _cancelling(job: Job, random: np.random.Generator) -> Array:
     return large if axis else large.T
 
 
+def _extent(indexes: "pd.Series[int]", noun: str) -> str:
+    low, high = indexes.min(), indexes.max()
+    return f"{noun} {low}" if low == high else f"{noun}s {low} to {high}"
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Run:
     """A schedule, executed on a simulated vector core.
@@ -141,6 +146,19 @@ class Run:
             found = dict(zip(("row", "column"), np.divmod(cells, job.tiles[name][1]), strict=True))
             parts.append(pd.DataFrame({"tile": name, **found, "times": times[cells]}))
         return pd.concat(parts, ignore_index=True)
+
+    def _lineage(self, tile: str, row: int, column: int, inputs: pd.DataFrame) -> str:
+        """The result of ``inputs_of`` in words, with the blocks that it spans."""
+        job, parts = self._job, []
+        for name, part in inputs.groupby("tile", sort=False):
+            cells = part["row"] * job.tiles[str(name)][1] + part["column"]
+            rows, columns = (_extent(part[axis], axis) for axis in ("row", "column"))
+            blocks = counted((cells // job.block).nunique(), "block")
+            kind = "value" if name in job.inputs else "unwritten value"
+            parts.append(f"{counted(len(part), kind)} of {name} ({rows}, {columns}; {blocks})")
+        again = int((inputs["times"] > 1).sum())
+        twice = f" {again:,} of them went in more than once." if again else ""
+        return f"{tile}[{row}, {column}] comes from {' and '.join(parts) or 'no input'}.{twice}"
 
     @property
     def _accuracy(self) -> str:

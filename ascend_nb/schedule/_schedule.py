@@ -42,7 +42,8 @@ class Schedule:
     _instructions: tuple[Instruction, ...]
     _bugs: tuple[str, ...] = ()
     _vendor: "Schedule | None" = field(default=None, compare=False)
-    _lines: tuple[int, ...] = field(default=(), compare=False)
+    _typed: str = field(default="", compare=False)
+    _lines: tuple[int, ...] = field(default=(), compare=False)  # of _typed, for each instruction
 
     @property
     def op(self) -> str:

@@ -9,12 +9,13 @@ from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule._cost import read_model
 from ascend_nb.schedule._isa import ceil_div
-from ascend_nb.schedule._job import make_job, read_shape
+from ascend_nb.schedule._job import Job, make_job, read_shape
 from ascend_nb.schedule._schedule import planned
 from ascend_nb.schedule._search import search
 from ascend_nb.schedule._vendor import can_search
 
 MAX_SHAPES = 2000
+_POINTS = 40  # at most, in the sweep around one job
 
 
 def sweep(
@@ -52,3 +53,13 @@ def sweep(
         records.append((job.op, job.dtype, model, *valid, vendor.path, fits, *cycles))
     names = "op dtype model rows columns path fits vendor_cycles found_cycles".split()
     return pd.DataFrame(records, columns=names).astype({"found_cycles": "Int64"})
+
+
+def around(job: Job) -> pd.DataFrame:
+    """A sweep of the columns up to twice a job's, which lands on both sides of each cliff."""
+    rows, columns = max(job.valid[0], 1), max(job.valid[1], 1)
+    most = max(2 * columns, 4 * job.lanes)
+    stride = job.block << (most // job.block // _POINTS).bit_length()
+    widths = {job.block, job.lanes, columns, *range(stride, most + 1, stride)}
+    widths |= {job.lanes + job.block, columns + job.block}
+    return sweep(job.op, rows, sorted(widths), job.dtype, chip=job.chip)

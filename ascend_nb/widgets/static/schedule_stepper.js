@@ -1,0 +1,273 @@
+// Steps through a recorded run. Nothing here waits for the kernel, except tracing an element.
+
+const ROW_HEIGHT = 22, LISTING_ROWS = 14, SYNC_DELAY_MS = 150;
+const HINT = "Hover over an element for its value. Click it to see every input that flowed into it.";
+const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. Thin lines part blocks; shading alternates by repeat.";
+
+const clamp = (value, most) => Math.max(0, Math.min(most, value));
+const span = (name, ...children) => element("span", { class: name }, ...children);
+
+// Only the rows in view exist, so that a listing of any length scrolls and steps alike.
+class Listing {
+  constructor(tape, onPick) {
+    Object.assign(this, { tape, onPick, current: 0 });
+    this.dearest = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
+    this.rows = element("div", { style: `height: ${tape.steps.length * ROW_HEIGHT}px` });
+    const style = `max-height: ${LISTING_ROWS * ROW_HEIGHT}px`;
+    this.scroller = element("div", { class: "anb-rows", style, onscroll: () => this.draw() }, this.rows);
+    const titles = [tape.lines.length ? "Line" : "Step", "Instruction", "Cycles", "Lanes"];
+    const head = element("div", { class: "anb-row anb-titles" }, ...titles.map((title) => span("", title)));
+    this.el = element("div", { class: "anb-listing" }, head, this.scroller);
+  }
+
+  show(step) {
+    const top = (step - 1) * ROW_HEIGHT;
+    const lowest = top - (LISTING_ROWS - 2) * ROW_HEIGHT;
+    if (step !== this.current) this.scroller.scrollTop = Math.max(lowest, Math.min(this.scroller.scrollTop, top - ROW_HEIGHT));
+    this.current = step;
+    this.draw();
+  }
+
+  draw() {
+    const first = Math.floor(this.scroller.scrollTop / ROW_HEIGHT);
+    const steps = this.tape.steps.slice(first, first + LISTING_ROWS + 1);
+    this.rows.replaceChildren(...steps.map((step, at) => this.row(step, first + at + 1)));
+  }
+
+  row({ text, sentence, cycles, laneUse, accesses }, number) {
+    const attributes = {
+      class: `anb-row${accesses.length ? "" : " anb-quiet"}`,
+      style: `top: ${(number - 1) * ROW_HEIGHT}px; --bar: ${cycles / this.dearest}`,
+      title: `${text}\n${sentence}`,
+      "aria-current": number === this.current ? "step" : "false",
+      onpointerdown: () => this.onPick(number),
+    };
+    const lanes = laneUse === null ? "" : `${Math.max(Math.floor(100 * laneUse), Math.ceil(laneUse))}%`;
+    const label = this.tape.lines[number - 1] ?? number;
+    return element("div", attributes, span("", label), element("code", {}, text), span("anb-cost", cycles), span("", lanes));
+  }
+}
+
+class Stepper {
+  // `repeat` counts from 1 within the step, and is 0 for all of its repeats at once.
+  constructor(model) {
+    Object.assign(this, { model, tape: new Tape(model.get("tape")), step: 0, repeat: 0, traced: {} });
+    this.views = this.tape.tiles.map((tile) => this.tileView(tile));
+    this.listing = new Listing(this.tape, (step) => this.pick(step));
+    this.sentence = element("p", { class: "anb-sentence", "aria-live": "polite" });
+    this.readout = element("p", { class: "anb-readout" }, HINT);
+    this.lineage = element("p", { class: "anb-lineage", "aria-live": "polite" });
+    this.tiles = element("div", { class: "anb-tiles" }, ...this.views.map((view) => view.el));
+    const keys = ["read", "written", "masked", "traced", "unwritten"].map((word) => span(`anb-key anb-${word}`, word));
+    const legend = element("p", { class: "anb-small" }, ...keys);
+    const buffer = element("div", { class: "anb-buffer" }, this.tiles, legend, this.readout, this.lineage);
+    const side = element("div", { class: "anb-side" }, this.listing.el, element("p", { class: "anb-small" }, KEYS));
+    const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
+    this.el = element("div", attributes, this.transport(), this.sentence, element("div", { class: "anb-stage" }, side, buffer));
+    claimKeys(this.el);
+  }
+
+  transport() {
+    const button = (label, text, onclick) => element("button", { class: "anb-button", "aria-label": label, title: label, onclick }, text);
+    const slider = (label, pick) => element("input", { type: "range", min: 0, "aria-label": label, oninput: (event) => pick(event.target.valueAsNumber) });
+    this.back = button("Previous step", "‹ Step", () => this.pick(this.step - 1));
+    this.next = button("Next step", "Step ›", () => this.pick(this.step + 1));
+    this.play = button("Play", "Play", () => this.togglePlay());
+    this.steps = slider("Step", (step) => this.pick(step));
+    this.repeats = slider("Repeat", (repeat) => this.pick(this.step, repeat));
+    [this.stepLabel, this.repeatLabel] = [span("anb-place"), span("anb-place")];
+    const byRepeat = [button("Previous repeat", "‹ Repeat", () => this.turn(-1)), button("Next repeat", "Repeat ›", () => this.turn(1))];
+    return element("div", { class: "anb-transport" },
+      element("div", {}, this.back, this.next, this.play, this.steps, this.stepLabel),
+      element("div", {}, ...byRepeat, this.repeats, this.repeatLabel));
+  }
+
+  tileView(tile) {
+    const view = new TileView(tile, this.tape);
+    const point = (cell) => {
+      [view.cursor, this.pointed] = [cell, cell === null ? null : view];
+      this.drawTiles([view]);
+    };
+    const onKey = (event) => {
+      const down = view.at.perRow > 1 && view.at.rowLength === tile.size ? view.at.perLine : tile.columns;
+      const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -down, ArrowDown: down }[event.key];
+      // After a click, the arrows go on stepping. They move the cursor for one who tabbed here.
+      if (!view.byKeyboard || !(move || event.key === "Enter")) return;
+      event.preventDefault();
+      event.stopPropagation();
+      if (move) point(clamp((view.cursor ?? 0) + move, tile.size - 1));
+      else this.trace(tile, view.cursor);
+    };
+    Object.assign(view.canvas, {
+      onpointermove: (event) => point(view.cellAt(event)),
+      onpointerleave: () => point(null),
+      onclick: (event) => this.trace(tile, view.cellAt(event)),
+      onfocus: () => (view.byKeyboard = view.canvas.matches(":focus-visible")) && point(0),
+      onblur: () => point(null),
+      onkeydown: onKey,
+    });
+    return view;
+  }
+
+  onKey(event) {
+    const action = {
+      ArrowLeft: () => this.pick(this.step - 1),
+      ArrowRight: () => this.pick(this.step + 1),
+      ArrowUp: () => this.turn(-1),
+      ArrowDown: () => this.turn(1),
+      Home: () => this.pick(0),
+      End: () => this.pick(Infinity),
+      Escape: () => this.go(this.step, this.repeat),
+      " ": event.target.matches("button") ? null : () => this.togglePlay(),
+    }[event.key];
+    if (!action || event.target === this.repeats) return;
+    event.preventDefault();
+    action();
+  }
+
+  repeatsOf(step) {
+    return this.tape.steps[step - 1]?.repeats ?? 0;
+  }
+
+  // One repeat on or back, into the next instruction at either end.
+  turn(by) {
+    const repeat = this.repeat + by;
+    const step = clamp(this.step + by, this.tape.steps.length);
+    if (repeat >= 0 && repeat <= this.repeatsOf(this.step)) this.pick(this.step, repeat);
+    else if (step !== this.step) this.pick(step, by > 0 ? Math.min(1, this.repeatsOf(step)) : this.repeatsOf(step));
+  }
+
+  // A move by the user. The kernel hears of it once they pause, and nothing waits for that.
+  pick(step, repeat = 0) {
+    this.go(step, repeat);
+    clearTimeout(this.syncing);
+    this.syncing = setTimeout(() => {
+      this.model.set("step", this.step);
+      this.model.save_changes();
+    }, SYNC_DELAY_MS);
+  }
+
+  // It plays repeat by repeat if one repeat is on show, and else step by step.
+  togglePlay() {
+    const last = this.tape.steps.length;
+    const byRepeat = this.repeat > 0;
+    const isOver = () => this.step === last && (!byRepeat || this.repeat === this.repeatsOf(last));
+    const advance = () => {
+      if (byRepeat) this.turn(1);
+      else this.pick(this.step + 1);
+      if (isOver()) this.togglePlay();
+    };
+    if (!this.playing && isOver()) this.pick(0);
+    const pause = byRepeat ? 80 : Math.max(40, Math.min(900, 30_000 / last));
+    this.playing = this.playing ? clearInterval(this.playing) : setInterval(advance, pause);
+    this.play.textContent = this.play.ariaLabel = this.play.title = this.playing ? "Pause" : "Play";
+  }
+
+  go(step, repeat = 0) {
+    const last = this.tape.steps.length;
+    this.step = clamp(step, last);
+    const repeats = this.repeatsOf(this.step);
+    this.repeat = clamp(repeat, repeats);
+    [this.traced, this.ticket, this.lineage.textContent] = [{}, null, ""];
+    this.tape.seek(this.step, this.repeat);
+    Object.assign(this.steps, { max: last, value: this.step });
+    Object.assign(this.repeats, { max: repeats, value: this.repeat, disabled: !repeats });
+    [this.back.ariaDisabled, this.next.ariaDisabled] = [this.step === 0, this.step === last];
+    this.stepLabel.textContent = `Step ${this.step} of ${last}`;
+    this.repeatLabel.textContent = this.repeat ? `Repeat ${this.repeat} of ${repeats}` : repeats ? `All repeats (${repeats})` : "No repeats";
+    this.sentence.replaceChildren(...this.words());
+    this.listing.show(this.step);
+    this.mark();
+    Object.assign(this.el.dataset, { step: this.step, repeat: this.repeat });
+  }
+
+  words() {
+    const { steps, block, lanes } = this.tape;
+    const current = steps[this.step - 1];
+    if (current) return [element("code", {}, current.text), element("br"), current.sentence];
+    return [
+      `Nothing has run yet. The vector unit works on blocks of ${block} values (32 bytes), and takes 8 blocks, or ${lanes} lanes, at a time: one repeat. `,
+      "One instruction can make many repeats. Press Step › to run the first.",
+    ];
+  }
+
+  mark() {
+    const { accesses = [], repeats } = this.tape.steps[this.step - 1] ?? {};
+    const [from, to] = this.repeat ? [this.repeat - 1, this.repeat] : [0, repeats];
+    this.views.forEach((view) => view.marks.fill(0));
+    accesses.forEach((access, at) => {
+      const { marks } = this.views[access[0]];
+      this.tape.lanesOf(access, from, to, (_, cell, isLive, turn) => {
+        if (isLive) marks[cell] = (marks[cell] & ~MASKED) | (at ? READ : WRITE) | (turn % 2 ? ODD : 0);
+        else marks[cell] ||= MASKED;
+      });
+    });
+    this.views.forEach(({ tile, marks }) => this.traced[tile.name]?.forEach((cell) => (marks[cell] |= TRACED)));
+    this.drawTiles();
+  }
+
+  drawTiles(views = this.views) {
+    const ink = getComputedStyle(this.el).color;
+    if (this.room) views.forEach((view) => view.draw(ink));
+    this.readout.textContent = this.pointed ? this.pointed.describe(this.pointed.cursor) : HINT;
+  }
+
+  resize() {
+    const room = this.tiles.clientWidth - 2;
+    if (room <= 0 || room === this.room) return;
+    this.room = room;
+    this.views.forEach((view) => view.resize(room));
+    this.drawTiles();
+  }
+
+  trace({ name, columns }, cell) {
+    if (cell === null) return;
+    [this.ticket, this.lineage.textContent] = [viewId(), "Asking the kernel…"];
+    const place = { tile: name, row: Math.floor(cell / columns), column: cell % columns };
+    this.model.send({ ...place, step: this.step, repeat: this.repeat || null, ticket: this.ticket });
+  }
+
+  onTraced({ ticket, cells, words }) {
+    if (ticket !== this.ticket) return;
+    [this.traced, this.lineage.textContent] = [cells, words];
+    this.mark();
+  }
+
+  stop() {
+    clearInterval(this.playing);
+    clearTimeout(this.syncing);
+  }
+}
+
+function render({ model, el }) {
+  let stepper = null;
+  const sizes = new ResizeObserver(() => requestAnimationFrame(() => stepper?.resize()));
+  const theme = new MutationObserver(() => stepper?.drawTiles()); // a canvas keeps its old colours
+
+  function load() {
+    stepper?.stop();
+    sizes.disconnect();
+    stepper = model.get("tape") && new Stepper(model);
+    el.replaceChildren(...(stepper ? [stepper.el] : []));
+    if (!stepper) return;
+    sizes.observe(stepper.tiles);
+    stepper.resize();
+    stepper.go(model.get("step"));
+  }
+
+  load();
+  theme.observe(document.body, { attributeFilter: ["class", "data-jp-theme-name"] });
+  const unlisten = listen(model, {
+    "change:tape": load,
+    "change:step": () => stepper?.step !== model.get("step") && stepper?.go(model.get("step")),
+    "msg:custom": (message) => stepper?.onTraced(message),
+  });
+  return () => {
+    stepper?.stop();
+    sizes.disconnect();
+    theme.disconnect();
+    unlisten();
+  };
+}
+
+export default { render };
