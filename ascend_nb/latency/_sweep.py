@@ -1,0 +1,225 @@
+"""Trying tile sizes."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from ascend_nb.chips import Chip
+from ascend_nb.errors import AscendError, counted
+from ascend_nb.latency._builder import Kernel
+from ascend_nb.latency._costs import Target, cautions
+from ascend_nb.latency._graph import MAX_OPS
+from ascend_nb.latency._kernels import Problem, TiledKernel, Tiling
+from ascend_nb.latency._model import MODEL, pipe_label
+from ascend_nb.latency._ops import is_list, is_whole
+from ascend_nb.latency._report import Report
+from ascend_nb.latency._timeline import Timeline
+
+MAX_TILINGS = 10_000
+PAYS = 0.02
+"""Double buffering pays where it saves at least this share of the single-buffered cycles."""
+FITS, NO_FIT, SLOWER, TOO_LONG = "fits", "does not fit", "cannot win", "too many ops"
+_SPARE_OPS = 12_000
+"""The ops spent on tilings that cannot win, so that a plot shows what they lose."""
+_FIGURES = {
+    "cycles": "Int64",
+    "single_buffered_cycles": "Int64",
+    "saving": "float64",
+    "overlap": "float64",
+    "busiest_pipe": "object",
+    "problem": "object",
+}
+_COLUMNS = ("status", "tile_bytes", *_FIGURES)
+
+
+def sweep(
+    kernel: TiledKernel | Callable[..., Kernel],
+    chip: str | Chip | None = None,
+    *,
+    arch: str | None = None,
+    matmul_cost: str = "cube",
+    **sizes: Iterable[int],
+) -> "Sweep":
+    """Model each combination of tile sizes, and find the fastest that fits.
+
+    ``kernel`` is a ready kernel, whose sizes have default ranges, or your own function from sizes
+    to a Kernel. Ranges are keywords: ``sweep(softmax(), "910B3", tile_rows=[8, 16, 32])``.
+    The other arguments are as for ``Kernel.simulate``. The limit is 10,000 combinations.
+    """
+    target = Target.of(chip, arch, matmul_cost)
+    if isinstance(kernel, TiledKernel):
+        return sweep_problem(kernel._problem, target, sizes)
+    if not callable(kernel) or not sizes:
+        raise AscendError(
+            "A sweep takes a ready kernel, or a function that returns a Kernel and the sizes to "
+            "call it with: sweep(my_kernel, rows=[32, 64, 128])."
+        )
+    trials = _Trials(target)
+    for tiling in _combinations(sizes):
+        built = kernel(**tiling)
+        if not isinstance(built, Kernel):
+            raise AscendError(f"The function must return a Kernel, but gave {built!r:.60}.")
+        trials.run(tiling, built)
+    return Sweep(trials)
+
+
+def sweep_problem(
+    problem: Problem, target: Target, sizes: Mapping[str, Iterable[int]], most_ops: int = MAX_OPS
+) -> "Sweep":
+    """Tilings are tried largest first, and the fixed cost of their loads rules out the smallest."""
+    unique = {
+        tuple(tiling.values()): tiling
+        for tiling in map(problem.checked, _combinations({**problem.choices(), **sizes}))
+    }
+    trials, spare_ops = _Trials(target), _SPARE_OPS
+    for tiling in sorted(unique.values(), key=problem.tile_count):
+        tiles, probe = problem.tile_count(tiling), problem.first_tile(tiling)
+        ops = tiles * len(probe.ops)
+        least_cycles = tiles * problem.loads_per_tile * MODEL["surcharge"]["COPY_IN"]
+        is_hopeless = least_cycles > trials.best_cycles
+        if (start := probe._simulate(target)).deadlock:
+            trials.record(tiling, probe, NO_FIT, problem=start.problems[0])
+        elif is_hopeless and ops > spare_ops:
+            trials.record(tiling, probe, SLOWER)
+        elif ops > most_ops:
+            trials.record(tiling, probe, TOO_LONG)
+        else:
+            spare_ops -= ops * is_hopeless
+            trials.run(tiling, TiledKernel(problem, tiling))
+    return Sweep(trials)
+
+
+def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:
+    ranges: dict[str, Any] = {name: each if is_list(each) else [each] for name, each in sizes.items()}
+    if (count := math.prod(map(len, ranges.values()))) > MAX_TILINGS:
+        raise AscendError(
+            f"{count:,} tilings are past the limit of {MAX_TILINGS:,}. Give shorter ranges of sizes."
+        )
+    for name, values in ranges.items():
+        if not len(values) or not all(map(is_whole, values)):
+            raise AscendError(f"{name} lists one or more whole numbers, not {sizes[name]!r:.60}.")
+        if name in _COLUMNS:
+            raise AscendError(f"{name} is a column of the result. Give the size another name.")
+    for values in product(*ranges.values()):
+        yield dict(zip(ranges, map(int, values), strict=True))
+
+
+class _Trials:
+    """The outcome of each tiling. Only the best one's timeline is kept."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.rows: list[dict[str, Any]] = []
+        self.best: tuple[Tiling, Timeline] | None = None
+        self.best_cycles = math.inf
+        self.weaknesses: dict[str, set[str]] = {}
+
+    def record(self, tiling: Tiling, kernel: Kernel, status: str, **figures: Any) -> None:
+        largest = max(tile.get("bytes", 0) for tile in kernel.tiles.values())
+        self.rows.append({**tiling, "status": status, "tile_bytes": largest, **figures})
+
+    def run(self, tiling: Tiling, kernel: Kernel) -> None:
+        timeline = kernel._simulate(self.target)
+        if (cycles := timeline.total_cycles) is None:
+            self.record(tiling, kernel, NO_FIT, problem=timeline.problems[0])
+            return
+        single = timeline._single_buffered_cycles()
+        self.record(
+            tiling,
+            kernel,
+            FITS,
+            cycles=cycles,
+            single_buffered_cycles=single,
+            saving=1 - cycles / single,
+            overlap=timeline.overlap,
+            busiest_pipe=timeline._busiest_pipe,
+        )
+        for weakness, names in timeline._costs.weaknesses.items():
+            self.weaknesses.setdefault(weakness, set()).update(names)
+        # The model cannot tell a narrow tile from a wide one, so a tie goes to the longer rows.
+        if self.best is None or _rank(cycles, tiling) < _rank(self.best_cycles, self.best[0]):
+            self.best, self.best_cycles = (tiling, timeline), cycles
+
+
+def _rank(cycles: float, tiling: Tiling) -> tuple[float, ...]:
+    return cycles, *(-size for size in reversed(tiling.values()))
+
+
+class Sweep(Report):
+    """Modelled cycles for each tiling. Made by ``sweep``.
+
+    ``frame`` has a row for each, fastest first: its sizes, ``status``, ``tile_bytes`` (its largest
+    tile), ``cycles``, ``single_buffered_cycles`` (with no room for the next tile), the ``saving``
+    between the two, ``overlap``, ``busiest_pipe``, and the ``problem`` if it does not fit.
+    ``best`` holds the sizes of the fastest, and ``timeline`` its Timeline; both are None if none
+    fits. ``double_buffering`` holds the sizes of the largest tiling where that saves 2% or more.
+    """
+
+    def __init__(self, trials: _Trials) -> None:
+        self._target, self._weaknesses = trials.target, trials.weaknesses
+        self._names = [name for name in trials.rows[0] if name not in _COLUMNS]
+        self.best, self.timeline = trials.best or (None, None)
+        rows = sorted(trials.rows, key=lambda row: _rank(row.get("cycles", math.inf), self._of(row)))
+        self.frame = pd.DataFrame(rows, columns=[*self._names, *_COLUMNS]).astype(_FIGURES)
+        paying = [row for row in rows if row.get("saving", 0) >= PAYS]
+        self._paying = max(paying, key=lambda row: row["tile_bytes"], default=None)
+        self.double_buffering = self._paying and self._of(self._paying)
+
+    @property
+    def advice(self) -> list[str]:
+        """Which tiling to use, and where double buffering starts to pay."""
+        if self.best is None:
+            if (self.frame["status"] == TOO_LONG).any():
+                return ["Each tiling that fits has too many ops. Model one core's share of it."]
+            smallest = self.frame.loc[self.frame["tile_bytes"].idxmin()]
+            return [f"No tiling fits. With the smallest, {smallest['problem']}"]
+        first = self.frame.iloc[0]
+        best = (
+            f"Best: {describe(self.best)}, at {first['cycles']:,} modelled cycles. "
+            f"Its busiest pipe is {pipe_label(first['busiest_pipe'])}."
+        )
+        if self._paying is None:
+            return [best, f"Double buffering saves under {PAYS:.0%} on every tiling modelled."]
+        start = (
+            f"Double buffering starts to pay at {describe(self._of(self._paying))}, "
+            f"where it saves {self._paying['saving']:.0%}."
+        )
+        if (self.frame["tile_bytes"][self._fits] > self._paying["tile_bytes"]).any():
+            start += f" With larger tiles it saves under {PAYS:.0%}."
+        return [best, start]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The weaknesses of the model that could make this advice wrong, and which way."""
+        if self.best is None:
+            return []
+        found = cautions({**self._weaknesses, "copies": ()}, "here", "advice")
+        if unknown := (self.frame["status"] == TOO_LONG).sum():
+            found.append(f"Not modelled, for too many ops: {counted(unknown, 'tiling')} that may win.")
+        return found
+
+    @property
+    def _fits(self) -> "pd.Series[bool]":
+        return self.frame["status"] == FITS
+
+    def _of(self, row: Mapping[str, Any]) -> Tiling:
+        return {name: row[name] for name in self._names}
+
+    @property
+    def _tally(self) -> str:
+        counts = self.frame["status"].value_counts()
+        words = {FITS: "modelled", NO_FIT: "too large", SLOWER: "too small to win", TOO_LONG: "too long"}
+        parts = (f"{counts[status]:,} {word}" for status, word in words.items() if status in counts)
+        return f"{counted(len(self.frame), 'tiling')}: {', '.join(parts)}"
+
+    def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
+        table = self.frame[self._fits].drop(columns=["status", "problem"]).head(10).round(3)
+        title = f"{self._tally} ({self._target})"
+        return title, [*self.advice, *(f"Caution: {each}" for each in self.cautions)], table
+
+
+def describe(tiling: Tiling) -> str:
+    return ", ".join(f"{name}={size}" for name, size in tiling.items())
