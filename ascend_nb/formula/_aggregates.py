@@ -1,5 +1,6 @@
 """Grouping tasks, and reducing values over the groups."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -98,7 +99,7 @@ class Reducer:
                 (np.minimum if word == "min" else np.maximum).at(result, self._codes, data)
                 result = result[:-1]
             else:
-                result = self._percentile(data, _percent(operands[1]) if operands[1:] else 50)
+                result = self.percentiles(data, [percent_of(operands)])[0]
         return Value(np.where(np.isinf(result), np.nan, result), Level.GROUP)
 
     def retype(self, word: str, operands: list[Value], result: Value) -> Value:
@@ -119,16 +120,25 @@ class Reducer:
         sums = np.bincount(self._codes, data, self._count + 1)[:-1].astype(np.float64)
         return sums if sums.all() else np.where(self.sizes > 0, sums, np.nan)
 
-    def _percentile(self, data: Floats, percent: float) -> Floats:
+    def percentiles(self, data: Floats, percents: Sequence[float]) -> list[Floats]:
         order = np.argsort(data)
         narrow = self._codes.astype(np.min_scalar_type(self._count))  # small codes sort by radix
         ranked = np.append(data[order[np.argsort(narrow[order], kind="stable")]], np.nan)
-        first, rank = np.cumsum(self.sizes) - self.sizes, (self.sizes - 1) * (percent / 100)
-        low, high = (ranked[first + side(rank).astype(np.intp)] for side in (np.floor, np.ceil))
-        return np.where(self.sizes > 0, low + (high - low) * (rank % 1), np.nan)
+        return [interpolated(ranked.take, self.sizes, percent) for percent in percents]
 
 
-def _percent(value: Value) -> float:
+def interpolated(value_at: Callable[[Any], Floats], sizes: Positions, percent: float) -> Floats:
+    """Each group's percentile. ``value_at`` reads the values as sorted by group, then by size."""
+    first, rank = np.cumsum(sizes) - sizes, (sizes - 1) * (percent / 100)
+    low, high = (value_at(first + side(rank).astype(np.intp)) for side in (np.floor, np.ceil))
+    return np.where(sizes > 0, low + (high - low) * (rank % 1), np.nan)
+
+
+def percent_of(operands: list[Value]) -> float:
+    """The percentile that the arguments of MEDIAN or PERCENTILE ask for."""
+    if len(operands) == 1:
+        return 50
+    value = operands[1]
     if value.level is not Level.CONSTANT or not 0 <= numbers(value) <= 100:
         raise AscendError("The second argument of PERCENTILE is a fixed number from 0 to 100.")
     return float(value.data)

@@ -15,7 +15,7 @@ from ascend_nb.formula._result import Result
 from ascend_nb.formula._run import Run
 from ascend_nb.formula._scope import Scope, Table, TableScope
 from ascend_nb.formula._sheet import Sheet
-from ascend_nb.formula._syntax import parse
+from ascend_nb.formula._syntax import Definition, parse
 from ascend_nb.formula._values import Positions
 
 Keys = str | Sequence[str] | None
@@ -55,13 +55,13 @@ def evaluate_in(
         raise AscendError(f"Unknown dialect {dialect!r}. Use {' or '.join(map(repr, DIALECTS))}.")
     source = (text if isinstance(text, Sheet) else Sheet(text)).text
     sql = dialect == "msprof"
-    with _quoting(source):
+    with quoting(source):
         definitions = parse(source)
         if not definitions:
             raise AscendError("There is no formula yet. Write one, such as: n = COUNT()", (0, 0))
         plan = Plan(definitions, scope)
-        groups = _groups(plan, by, sql)
-        rows = _rows(plan, groups, where, sql)
+        groups = groups_of(plan, by, sql)
+        rows = rows_where(plan, groups, where, sql)
         run = Run(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
         run.compute(plan.own)
     hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
@@ -69,7 +69,7 @@ def evaluate_in(
 
 
 @contextmanager
-def _quoting(source: str) -> Iterator[None]:
+def quoting(source: str) -> Iterator[None]:
     """Attach the faulty line to an error, for readers who have no editor to underline it."""
     try:
         yield
@@ -103,7 +103,7 @@ def _key_names(plan: Plan, by: Keys) -> list[str]:
     return [] if by is None else [name for name in dict.fromkeys(by) if name]
 
 
-def _groups(plan: Plan, by: Keys, sql: bool) -> Groups:
+def groups_of(plan: Plan, by: Keys, sql: bool) -> Groups:
     scope = plan.scope
     with _clause("grouping"):
         names = _key_names(plan, by)
@@ -140,7 +140,7 @@ def _key_column(run: Run, key: str) -> Any:
     return run.spread(run.value(key)).column(run.size)
 
 
-def _rows(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Positions | None:
+def condition_of(where: str | None) -> Definition | None:
     with _clause("filter"):
         if not isinstance(where, str | None):
             raise AscendError('Give a condition as text, such as "duration_us > 10".')
@@ -150,6 +150,13 @@ def _rows(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Positions
         condition = lines[-1]
         if len(lines) > 1 or condition.name_span != condition.body.span:
             raise condition.error("Write one condition. '=' only defines: compare with ==.")
+    return condition
+
+
+def rows_where(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Positions | None:
+    if (condition := condition_of(where)) is None:
+        return None
+    with _clause("filter"):
         plan.check(condition)
     run = Run(plan, groups, sql=sql, filtering=True)
     run.compute(plan.uses(condition))

@@ -12,6 +12,7 @@ from ascend_nb.formula._rounding import round_away, round_even
 from ascend_nb.formula._values import Floats, Level, Value, share_labels, text_value
 
 MANY = 1_000
+_ENDS: Any = ("left", "right")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ def _labels(value: Value) -> Any:
 
 def _comparison(ufunc: np.ufunc) -> Function:
     def run(left: Value, right: Value) -> Value:
+        if left.labels is not None and right.labels is not None and right.labels.shape == (1,):
+            # Labels are sorted, so one text finds its place among them without renumbering them.
+            low, high = (left.labels.searchsorted(right.labels[0], end) for end in _ENDS)
+            return Value(_strict(ufunc)(left.data, right.data + (low + high - 1) / 2))
         return Value(_strict(ufunc)(*(value.data for value in _alike(left, right))))
 
     return Function(run, 2, 2, on_values=True)
@@ -138,6 +143,7 @@ FUNCTIONS = {
     "round_even": Function(round_even, 1, 2, "round_even(x, digits)", "Round as Python does"),
     "min": Function(_across(np.minimum), 2, MANY, "min(a, b, ...)", "The least, task by task"),
     "max": Function(_across(np.maximum), 2, MANY, "max(a, b, ...)", "The greatest, task by task"),
+    "greatest": Function(_across(np.fmax), 1, MANY, "greatest(a, b, ...)", "The greatest known"),
     "if": Function(_if, 3, 3, "if(test, a, b)", "a where the test holds, else b", True),
     "coalesce": Function(_coalesce, 2, MANY, "coalesce(a, b, ...)", "The first known one", True),
     "missing": Function(_missing, 1, 1, "missing(x)", "1 where x is unknown, else 0", True),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,11 @@ class Run:
 
     def known(self, key: str) -> Mask:
         """The tasks on which a definition is known, or which went into its aggregates."""
-        masks = [~np.isnan(self.spread(self.value(key)).data)]
+        return ~np.isnan(self.spread(self.value(key)).data) & self.aggregated(key)
+
+    def aggregated(self, key: str) -> Mask:
+        """The tasks that went into all of a definition's aggregates."""
+        masks: list[Any] = [np.True_]
         if self.value(key).level is Level.GROUP:
             for used in self.plan.order([key]):
                 if used in self.plan.own and self.value(used).level is Level.GROUP:
@@ -66,10 +71,7 @@ class Run:
 
     def evaluate(self, definition: Definition, *, sql: bool) -> Value:
         calls = [node for node in definition.body.walk() if is_aggregate(node)]
-        operands = {
-            call: [self.spread(self._term(definition, arg, {}, sql)) for arg in call.args]
-            for call in calls
-        }
+        operands = {call: self.operands(definition, call, sql=sql) for call in calls}
         known = {
             call: np.broadcast_to(~np.isnan(args[0].data), self.size)
             for call, args in operands.items()
@@ -87,6 +89,9 @@ class Run:
                 raise definition.error(str(error), call) from None
             reduced[call] = reducer.retype(call.word, args, value) if sql else value
         return self._term(definition, definition.body, reduced, sql)
+
+    def operands(self, definition: Definition, call: Node, *, sql: bool = False) -> list[Value]:
+        return [self.spread(self._term(definition, arg, {}, sql)) for arg in call.args]
 
     def _reducer(self, known: Mask | None) -> Reducer:
         return Reducer(self.groups, None if known is None or known.all() else known)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, reduce
 from typing import Any, Literal
@@ -117,6 +117,32 @@ class Definition:
 
     def source(self, node: Node | None = None) -> str:
         return self.line[slice(*(node or self.body).span)]
+
+    def pruned(self, is_there: Callable[[str], bool]) -> str | None:
+        """The body, less the arguments of coalesce and greatest that use a name that is not there.
+
+        It is None if such a name is needed all the same.
+        """
+        texts: dict[Node, str | None] = {}
+        for node in self.body.walk():
+            kept = [text for arg in node.args if (text := texts[arg]) is not None]
+            if node.kind == "name":
+                texts[node] = self.source(node) if is_there(node.word) else None
+            elif len(kept) == len(node.args):
+                texts[node] = self.rewritten(node, dict(zip(node.args, kept, strict=True)))
+            elif kept and node.word in ("coalesce", "greatest"):
+                texts[node] = f"{node.word if kept[1:] else ''}({', '.join(kept)})"
+            else:
+                texts[node] = None
+        return texts[self.body]
+
+    def rewritten(self, node: Node, parts: dict[Node, str]) -> str:
+        """A term's text, with some of the terms inside it replaced."""
+        text, start = self.source(node), node.span[0]
+        changed = [part for part in parts if parts[part] != self.source(part)]
+        for part in sorted(changed, key=lambda part: part.span, reverse=True):
+            text = text[: part.span[0] - start] + parts[part] + text[part.span[1] - start :]
+        return text
 
     def error(self, message: str, node: Node | None = None) -> AscendError:
         """An error at a term of this line, or else at its name."""

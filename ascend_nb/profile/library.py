@@ -33,13 +33,13 @@ def chip_lines(scope: ProfileScope) -> list[str]:
 
 def completions(scope: ProfileScope) -> list[dict[str, str]]:
     """Every name that has values here, and every function."""
-    names = scope.built_in
-    spellings = {name.label: key for key, name in names.known.items()}
-    spellings |= {alias: key for alias, key in names.aliases.items() if alias not in names.known}
+    known = scope.known
+    spellings = {name.label: key for key, name in known.items()}
+    spellings |= {alias: key for alias, key in scope.built_in.aliases.items() if alias not in known}
     offered = []
     for spelling, key in spellings.items():
-        if names.is_there(key):
-            name = names.known[key]
+        if scope.is_there(key):
+            name = known[key]
             word = spelling if spelling.replace(".", "_").isidentifier() else f"`{spelling}`"
             same = "" if spelling == name.label else f"{name.label}: "
             offered.append(
@@ -58,15 +58,15 @@ def completions(scope: ProfileScope) -> list[dict[str, str]]:
 
 def metrics(scope: ProfileScope) -> list[dict[str, str]]:
     """The metrics: first those with a ``line`` to insert, then those with a ``problem``."""
-    names, plan = scope.built_in, Plan([], scope)
+    plan = Plan([], scope)
     usable, unusable = [], []
-    listed = {key: name for key, name in names.known.items() if name.kind == "metric"}
+    listed = {key: name for key, name in scope.known.items() if name.kind == "metric"}
     for key, name in listed.items():
         is_bare = any(prefix + key in listed for prefix in ("aic_", "aiv_"))
         about = {"word": name.label, "unit": name.unit, "meaning": name.meaning}
-        if names.is_there(key) and not is_bare:
+        if scope.is_there(key) and not is_bare:
             usable.append(about | {"line": _line(scope, name)})
-        elif not names.is_there(key) and not key.startswith(("aic_", "aiv_")):
+        elif not scope.is_there(key) and not key.startswith(("aic_", "aiv_")):
             problem = (plan.problem(key) or "").partition("computed here. ")[2]
             unusable.append(about | {"problem": problem})
     layout = scope.truth.table.layout
@@ -82,6 +82,6 @@ def metrics(scope: ProfileScope) -> list[dict[str, str]]:
 def _line(scope: ProfileScope, name: Name) -> str:
     """The metric's definition, or just its name where an export lacks its counters."""
     unit, formula = f" [{name.unit}]" if name.unit else "", name.entry.formula
-    if formula and all(scope.built_in.is_there(node.word) for node in parse_line(formula).uses):
+    if formula and all(scope.is_there(node.word) for node in parse_line(formula).uses):
         return f"{name.label}{unit} = {formula}"
     return f"my_{name.label}{unit} = {name.label}"

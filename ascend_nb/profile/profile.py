@@ -13,6 +13,14 @@ from ascend_nb.errors import counted
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula._evaluate import Keys, evaluate_in
 from ascend_nb.profile import notes, readers, summary
+from ascend_nb.profile.analysis import kernels
+from ascend_nb.profile.analysis.compare import compare
+from ascend_nb.profile.analysis.efficiency import efficiency
+from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.findings import Diagnosis
+from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
+from ascend_nb.profile.analysis.rules import Rules, as_rules
+from ascend_nb.profile.analysis.work import ByKernel, Given, kernel_rows
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import TaskTable, for_users
 from ascend_nb.profile.truth import Blocks, Truth
@@ -28,7 +36,16 @@ _TENSORS = [
 class Profile:
     """The tasks of one profiling run, with their counters. Made by ``load``."""
 
-    def __init__(self, table: TaskTable, path: Path, chip: Chip | None, blocks: Blocks) -> None:
+    def __init__(
+        self,
+        table: TaskTable,
+        path: Path,
+        chip: Chip | None,
+        blocks: Blocks,
+        given: Given | None = None,
+        rules: Rules | None = None,
+    ) -> None:
+        self._given, self._rules = given or Given(), rules
         self._table, self._path, self._chip, self._blocks = table, path, chip, blocks
         self._truth = Truth(table, chip, blocks)
 
@@ -85,26 +102,122 @@ class Profile:
         """
         return evaluate_in(self._scope, text, by, where, dialect)
 
+    def breakdown(self) -> pd.DataFrame:
+        """For each device: the time spent on compute, on communication and on nothing."""
+        return kernels.breakdown(self._timed._scope)
+
+    def hotspots(
+        self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"
+    ) -> pd.DataFrame:
+        """Where the time went: the keys, calls, total_us, mean_us and share, costliest first.
+
+        ``by`` and ``where`` are as for ``evaluate``. ``kind`` is "compute" or "communication".
+        """
+        totals = self._timed.evaluate(kernels.TOTALS, by, kernels.kind_filter(kind, where))
+        return kernels.hotspot_table(totals, kind, where)
+
+    def efficiency(self) -> pd.DataFrame:
+        """Each kernel against the roofs, costliest first. ``flops`` and ``bytes`` are of one call.
+
+        They are estimates: ``flops_from`` and ``bytes_from`` say from what, or "withheld" where
+        the chip could not have done so much. ``assuming`` supplies what the file lacks.
+        """
+        return efficiency(self._kernels)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules behind ``findings``. To use others, pass them to ``assuming``."""
+        return Rules() if self._rules is None else self._rules
+
+    def findings(self, rules: Rules | PathLike | None = None) -> pd.DataFrame:
+        """What is worth fixing, with the most time at stake first.
+
+        A kernel has one row, for the rule with the most at stake, so the stakes can be added up.
+        ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
+        """
+        return (self._diagnosis if rules is None else Diagnosis(self._kernels, as_rules(rules))).findings()
+
+    def checks(self) -> pd.DataFrame:
+        """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
+        return self._diagnosis.checks()
+
+    def explain(self, type: str | None, input_shapes: str | None = None) -> Explanation:
+        """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.
+
+        ``type`` may also be an op's name. Without shapes, it is the type's costliest kernel.
+        """
+        return Explanation(self._diagnosis, type, input_shapes)
+
+    def compare(self, baseline: "Profile | PathLike", by: Keys = KERNEL) -> pd.DataFrame:
+        """This run against another, kernel by kernel, with the largest change first.
+
+        ``status`` is "both", "new" or "gone". Calls, spread and the time of each pipe follow, for
+        both runs. For two kernels of one run, use ``explain(a).compare(explain(b))``.
+        """
+        other = baseline if isinstance(baseline, Profile) else load(baseline)
+        return compare(Kernels(self._timed._scope, by), Kernels(other._timed._scope, by))
+
+    def assuming(
+        self,
+        *,
+        flops: ByKernel | None = None,
+        bytes: ByKernel | None = None,
+        peak_tflops: float | ByKernel | None = None,
+        rules: Rules | PathLike | None = None,
+    ) -> "Profile":
+        """The same profile, with what its files cannot tell, or with other rules.
+
+        ``flops`` and ``bytes`` are those of one call, by type or by (type, input_shapes).
+        ``peak_tflops`` is the chip's peak: one number, or a number for each dtype.
+        """
+        given = self._given.updated(flops=flops, bytes=bytes, peak_tflops=peak_tflops)
+        for kernel in (*given.flops, *given.bytes):
+            kernel_rows(self._timed._truth, kernel)
+        chosen = self._rules if rules is None else as_rules(rules)
+        other = Profile(self._table, self._path, self._chip, self._blocks, given, chosen)
+        other._scope.tasks = self._scope.tasks
+        return other
+
     @cached_property
     def _scope(self) -> ProfileScope:
-        return ProfileScope(self._truth, self.chips)
+        return ProfileScope(self._truth, self.chips, self._given)
+
+    @cached_property
+    def _kernels(self) -> Kernels:
+        return Kernels(self._timed._scope)
+
+    @property
+    def _diagnosis(self) -> Diagnosis:
+        """Kept, unless the user has added columns: rules can use those, and they can change."""
+        scope = self._kernels.scope
+        if scope.added():
+            return Diagnosis(self._kernels, self.rules)
+        return self._kept_diagnosis
+
+    @cached_property
+    def _kept_diagnosis(self) -> Diagnosis:
+        return Diagnosis(self._kernels, self.rules)
 
     @cached_property
     def _timed(self) -> "Profile":
         """The profile whose rows are tasks. It is this one, unless a row here is one core."""
         timed = self._table.timed
-        return Profile(timed, self._path, self._chip, self._blocks) if timed else self
+        return Profile(timed, self._path, self._chip, self._blocks, *self._assumed) if timed else self
 
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""
         if chip == self._chip and blocks == self._blocks and type(blocks) is type(self._blocks):
             return self
-        other = Profile(self._table, self._path, chip, blocks)
+        other = Profile(self._table, self._path, chip, blocks, *self._assumed)
         other._scope.tasks = self._scope.tasks
         return other
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Profile, (self._table, self._path, self._chip, self._blocks)
+        return Profile, (self._table, self._path, self._chip, self._blocks, *self._assumed)
+
+    @property
+    def _assumed(self) -> tuple[Given, Rules | None]:
+        return self._given, self._rules
 
     @property
     def _title(self) -> str:

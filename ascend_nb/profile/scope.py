@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ from ascend_nb.formula._plan import Plan
 from ascend_nb.formula._run import Run
 from ascend_nb.formula._scope import Defined, Entry, Scope
 from ascend_nb.formula._syntax import parse_line
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula._values import Floats, Positions
 from ascend_nb.profile import advice
+from ascend_nb.profile.analysis.derived import Derived
+from ascend_nb.profile.analysis.work import Given, Work
 from ascend_nb.profile.metrics.layout import Column
-from ascend_nb.profile.names import Names, stored
+from ascend_nb.profile.names import Name, Names, stored
 from ascend_nb.profile.table import plain_header
 from ascend_nb.profile.truth import Truth
 
@@ -27,11 +31,28 @@ _OWN = "own."
 class ProfileScope(Scope):
     """``tasks`` is the user's own copy of the table, whose added columns are names too."""
 
-    def __init__(self, truth: Truth, candidates: tuple[Chip, ...]) -> None:
+    def __init__(self, truth: Truth, candidates: tuple[Chip, ...], given: Given) -> None:
         super().__init__(truth.table.size, [advice.SYNTHETIC] if truth.table.synthetic else [])
-        self.truth = truth
+        self.truth, self.chips, self.given = truth, candidates, given
+        self.work = Work(truth)
         self.built_in = Names(truth, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
+
+    @cached_property
+    def derived(self) -> Derived:
+        return Derived(self.truth, self.built_in, self.chips, self.work, self.given)
+
+    @property
+    def known(self) -> dict[str, Name]:
+        """Every built-in name, by key."""
+        own = self.built_in.known
+        return own | {key: name for key, name in self.derived.known.items() if key not in own}
+
+    def is_there(self, key: str) -> bool:
+        """Whether a built-in name has values."""
+        if key in self.built_in.known:
+            return self.built_in.is_there(key)
+        return self.derived.is_there(key)
 
     def key(self, name: str) -> str:
         folded, names = name.casefold(), self.built_in
@@ -44,8 +65,7 @@ class ProfileScope(Scope):
     def entry(self, key: str, defined: Defined) -> Entry | None:
         known = self.built_in.known
         if (name := known.get(key.removeprefix(_OWN))) is None:
-            added = self._added()
-            return stored(added[key], volatile=True) if key in added else None
+            return self._added_or_derived(key)
         bare = key[4:] if key.startswith(("aic_", "aiv_")) and "on_cube" in known else None
         if bare in known and bare in defined and not self._uses(bare, key, defined):
             # A bare name is the task's main side, so its new definition holds there.
@@ -54,19 +74,19 @@ class ProfileScope(Scope):
         return name.entry
 
     def names(self) -> Iterable[str]:
-        labels = [name.label for name in self.built_in.known.values()]
-        return [*labels, *self.built_in.aliases, *self._added()]
+        labels = [name.label for name in self.known.values()]
+        return [*labels, *self.built_in.aliases, *self.added()]
 
     def why_absent(self, key: str) -> str | None:
         return advice.why_absent(self.truth.table, key.removeprefix(_OWN))
 
-    def numbers(self, text: str) -> Floats:
-        """A formula over built-in names, on every task. It is all missing if a name is absent."""
-        line, plan = parse_line(text), Plan([], self)
-        if not all(self.built_in.is_there(self.key(node.word)) for node in line.uses):
-            return np.full(self.size, np.nan)
-        value = Run(plan, Groups.of({}, self.size)).evaluate(line, sql=False)
-        numbers: Floats = value.column(self.size)
+    def numbers(self, text: str, rows: Positions | None = None) -> Floats:
+        """A formula over built-in names, on some tasks or all. It is missing if a name is absent."""
+        line, size = parse_line(text), self.size if rows is None else len(rows)
+        if not all(self.is_there(self.key(node.word)) for node in line.uses):
+            return np.full(size, np.nan)
+        value = Run(Plan([], self), Groups.of({}, size), rows).evaluate(line, sql=False)
+        numbers: Floats = value.column(size)
         return numbers
 
     def metric_columns(self, columns: list[Column]) -> dict[str, Floats]:
@@ -78,7 +98,17 @@ class ProfileScope(Scope):
             found |= {c.name: passing.numbers(c.name) for c in columns if c.prefix == prefix}
         return {column.name: found[column.name] for column in columns}
 
-    def _added(self) -> dict[str, Any]:
+    def _added_or_derived(self, key: str) -> Entry | None:
+        """A user's own column called flops, say, takes the place of the derived one."""
+        added = self.added()
+        if key in added:
+            return stored(added[key], volatile=True)
+        if (name := self.derived.known.get(key)) is None:
+            return None
+        return replace(name.entry, volatile=not added.keys().isdisjoint(self.derived.known))
+
+    def added(self) -> dict[str, Any]:
+        """The columns that the user has added to the tasks, by key."""
         if self.tasks is None or len(self.tasks) != self.size:
             return {}
         layout = self.truth.table.layout
@@ -91,7 +121,7 @@ class ProfileScope(Scope):
         """Whether the sheet's definition of one name is computed from another."""
         reached, seen = [start], {start}
         for key in reached:
-            name = self.built_in.known.get(key)
+            name = self.built_in.known.get(key) or self.derived.known.get(key)
             built_from = parse_line(name.entry.formula).uses if name and name.entry.formula else ()
             fresh = {*defined.get(key, (self.key(node.word) for node in built_from))} - seen
             seen |= fresh

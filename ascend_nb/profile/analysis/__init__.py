@@ -1,0 +1,1 @@
+"""From a table of tasks to answers: where the time went, why, and what changed."""

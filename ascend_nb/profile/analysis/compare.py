@@ -1,0 +1,107 @@
+"""Two runs, kernel by kernel. Kernels are matched by their keys, never by their position."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError, counted
+from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.tables import Noted, noted, time_text
+from ascend_nb.profile.table import categorical, for_users
+
+_FIRST = ["status", "total_us", "baseline_us", "delta_us"]
+
+
+def _side(kernels: Kernels) -> pd.DataFrame:
+    scope = kernels.scope
+    low, median, high = kernels.percentiles(kernels.durations, 5, 50, 95)
+    pipes = {
+        f"{pipe.stem}_us": kernels.reduce("sum", scope.numbers(f"{pipe.stem}_time"))
+        for pipe in scope.derived.pipes
+    }
+    return kernels.table(median_us=median, p5_us=low, p95_us=high, **pipes)
+
+
+def _identities(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str]) -> list[pd.Index]:
+    """For the rows of each table, numbers that are equal where all the keys are."""
+    codes = np.zeros(len(ours) + len(theirs), np.intp)
+    for key in keys:
+        both = np.concatenate([side[key].to_numpy(object, na_value=None) for side in (ours, theirs)])
+        own, distinct = pd.factorize(both)
+        codes = pd.factorize(codes * (len(distinct) + 1) + own + 1)[0]
+    return [pd.Index(part) for part in np.split(codes, [len(ours)])]
+
+
+def compare(now: Kernels, before: Kernels) -> Noted:
+    keys = list(now.groups.keys)
+    if not keys:
+        raise AscendError("Give at least one key by which to match the two runs.")
+    ours, theirs = _side(now), _side(before)
+    ours.index, theirs.index = _identities(ours, theirs, keys)
+    gone = theirs.loc[~theirs.index.isin(ours.index), keys]
+    table = pd.concat([part for part in (ours[keys], gone) if len(part)] or [gone])
+    ours, theirs = (side.drop(columns=keys).reindex(table.index) for side in (ours, theirs))
+    measures = dict.fromkeys([*ours.columns, *theirs.columns])
+    theirs = theirs.add_prefix("baseline_").rename(columns={"baseline_total_us": "baseline_us"})
+    table = pd.concat([table, ours, theirs], axis=1)
+    status = np.select([ours["calls"].isna(), theirs["baseline_calls"].isna()], [2, 1], 0)
+    table["status"] = for_users(categorical(["both", "new", "gone"], status))
+    table["delta_us"] = table["total_us"].fillna(0) - table["baseline_us"].fillna(0)
+    for name in ("calls", "baseline_calls"):
+        table[name] = table[name].fillna(0).astype(np.int64)
+    paired = (each for name in measures for each in (name, f"baseline_{name}"))
+    rest = [name for name in paired if name in table and name not in _FIRST]
+    order = np.argsort(-table["delta_us"].abs().to_numpy(), kind="stable")
+    table = table[[*keys, *_FIRST, *rest]].take(order).reset_index(drop=True)
+    return noted(table, [*_story(table), *_cautions(now, before)])
+
+
+def gap(table: pd.DataFrame) -> dict[str, float]:
+    """The change in compute time, split by its cause."""
+    both = table[table["status"] == "both"]
+    by_count = both["baseline_us"] * (both["calls"] / both["baseline_calls"] - 1)
+    return {
+        "Shared kernels, change of speed": both["delta_us"].sum() - by_count.sum(),
+        "Shared kernels, more or fewer calls": by_count.sum(),
+        "New kernels": table["delta_us"][table["status"] == "new"].sum(),
+        "Gone kernels": table["delta_us"][table["status"] == "gone"].sum(),
+    }
+
+
+def _story(table: pd.DataFrame) -> Iterator[str]:
+    both, change = table[table["status"] == "both"], table["delta_us"].sum()
+    yield (
+        f"Compute takes {time_text(table['total_us'].sum())} here and "
+        f"{time_text(table['baseline_us'].sum())} in the baseline: "
+        f"{time_text(abs(change))} {'less' if change < 0 else 'more'}."
+    )
+    if len(both):
+        yield (
+            f"The runs share {counted(len(both), 'kernel')}, with "
+            f"{time_text(both['total_us'].sum())} here and "
+            f"{time_text(both['baseline_us'].sum())} there."
+        )
+    speed, *others = gap(table).values()
+    if abs(change) > 1e-6:
+        cause = "different work" if abs(sum(others)) > abs(speed) else "a change of speed"
+        yield (
+            f"The gap is mostly {cause}: {signed(sum(others))} from new, gone and repeated "
+            f"kernels, and {signed(speed)} from the speed of the shared ones."
+        )
+
+
+def signed(microseconds: float) -> str:
+    return ("+" if round(microseconds, 4) > 0 else "") + time_text(microseconds)
+
+
+def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
+    for key in now.groups.keys:
+        recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
+        if len(recorded) > 1 and now.all_us and before.all_us:
+            yield f'Only one run records {key}, so little can match. Compare with by="name".'
+    hardware = [each.scope.truth.table.hardware for each in (now, before)]
+    chips = [(each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz]
+    if len(set(chips)) > 1:
+        yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(*chips[0], *chips[1])
+    yield from (*now.scope.notes, *before.scope.notes)

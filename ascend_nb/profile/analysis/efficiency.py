@@ -1,0 +1,157 @@
+"""Each kernel against the chip's roofs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb import dtypes
+from ascend_nb.errors import counted, listing
+from ascend_nb.formula._plan import Plan
+from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.profile.analysis.flops import facts
+from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.table import categorical, for_users
+
+CAPTURE_SHAPES = "Capture with msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)."
+_BOUND_SHARE = 0.8
+_BOUND_BY = {"cube": "compute", "vector": "compute", "mte2": "memory", "mte3": "memory"}
+
+
+@dataclass(frozen=True)
+class Roofs:
+    """FLOP/s by the dtypes that reach them, and bytes a second by memory. Only the known ones."""
+
+    peaks: dict[str, float]
+    bandwidths: dict[str, float]
+
+
+def roofs(scope: ProfileScope) -> Roofs:
+    """The peaks of the dtypes that the profile has FLOPs in, or else that of f16."""
+    truth, derived = scope.truth, scope.derived
+    places = {name: float(at) for at, name in enumerate(dtypes.NAMES)}
+    own = scope.work.by_dtype(lambda name: places.get(name or "", np.nan))
+    used = np.unique(own[~np.isnan(own + scope.numbers("flops"))]).astype(int)
+    names: dict[float, list[str]] = {}
+    for name in [dtypes.NAMES[at] for at in used] or ["f16"]:
+        by_chip = truth.cores("") * truth.base_freq * derived.cube_rate(name)
+        if peak := next((p for p in (derived.given_peak(name), by_chip) if p > 0), None):
+            names.setdefault(peak, []).append(name)
+    figures = {"Memory": "chip.hbm_bw_tb_s", "L2": "chip.l2_bw_tb_s"}
+    rates = {name: 1e12 * scope.numbers(figure)[:1].sum() for name, figure in figures.items()}
+    return Roofs(
+        {", ".join(same): peak for peak, same in names.items()},
+        {name: float(rate) for name, rate in rates.items() if rate > 0},
+    )
+
+
+def efficiency(kernels: Kernels) -> Noted:
+    scope = kernels.scope
+    flops, too_many = _checked(kernels, "flops")
+    size, too_large = _checked(kernels, "bytes")
+    mfu = np.where(too_many, np.nan, kernels.over_time(scope.numbers("mfu")))
+    intensity = flops / np.where(size > 0, size, np.nan)
+    pipe, by_pipe = _busiest(kernels)
+    ridge = kernels.reduce("mean", scope.numbers("peak_flops / chip.hbm_bw_tb_s / 1e12"))
+    table = kernels.table(
+        flops=flops,
+        mfu=mfu,
+        bytes=size,
+        intensity=intensity,
+        bound=_first({"compute": intensity >= ridge, "memory": intensity < ridge}, by_pipe),
+        pipe=pipe,
+        tflops=_rate(kernels, "flops", too_many),
+        tb_s=_rate(kernels, "bytes", too_large),
+        flops_from=_first(
+            {
+                "withheld": too_many,
+                "given": _anywhere(kernels, "not missing(given_flops)"),
+                "shapes, causal": _anywhere(kernels, "model_flops < shape_flops"),
+                "shapes": _anywhere(kernels, "not missing(model_flops)"),
+                "counters": ~np.isnan(flops) | ~np.isnan(mfu),
+            }
+        ),
+        bytes_from=_first(
+            {
+                "withheld": too_large,
+                "given": _anywhere(kernels, "not missing(given_bytes)"),
+                "counters": _anywhere(kernels, "not missing(counted_bytes)"),
+                "shapes": ~np.isnan(size),
+            }
+        ),
+    )
+    covers = [kernels.covering(~np.isnan(column)) for column in (flops, mfu, size, intensity)]
+    coverage = (
+        "Of compute time, FLOPs cover {}, MFU {}, bytes {} and the roofline {}.".format(*covers)
+        if kernels.all_us
+        else "There is no compute time to measure against the roofs."
+    )
+    lacks = _lacks(kernels, too_many | too_large, ~np.isnan(flops) & np.isnan(mfu))
+    return noted(table, [coverage, *lacks, *assumptions(scope)])
+
+
+def assumptions(scope: ProfileScope) -> list[str]:
+    """What FLOPs, bytes and roofs rest on. Figures that only the checks use are passed over."""
+    plan = Plan([], scope)
+    for name in ("model_flops", "given_flops", "peak_flops", "shape_bytes"):
+        plan.problem(name)
+    if scope.chips:
+        plan.problem("chip.hbm_bw_tb_s")
+    return [note for note in plan.notes if "is approximate" not in note]
+
+
+def _checked(kernels: Kernels, name: str) -> tuple[Floats, Mask]:
+    """The mean of a call. One impossible call discredits the estimate for all of them."""
+    withheld = _anywhere(kernels, f"missing({name}) and not missing(claimed_{name})")
+    return np.where(withheld, np.nan, kernels.reduce("mean", kernels.scope.numbers(name))), withheld
+
+
+def _rate(kernels: Kernels, name: str, withheld: Mask) -> Floats:
+    rates = kernels.over_time(kernels.scope.numbers(f"{name} / duration_us / 1e6"))
+    return np.where(withheld, np.nan, rates)
+
+
+def _anywhere(kernels: Kernels, condition: str) -> Mask:
+    holds = kernels.counted & (kernels.scope.numbers(condition) > 0)
+    return np.bincount(kernels.groups.codes[holds], minlength=kernels.groups.count) > 0
+
+
+def _first(*choices: dict[str, Mask]) -> Any:
+    """For each kernel, the first label whose condition holds."""
+    labels, holds = zip(*(item for each in choices for item in each.items()), strict=True)
+    return for_users(categorical(list(labels), np.select(holds, range(len(labels)), -1)))
+
+
+def _busiest(kernels: Kernels) -> tuple[Any, dict[str, Mask]]:
+    """Each kernel's busiest pipe, and the bound that this points to."""
+    pipes = facts("pipe")
+    shares = {unit: kernels.over_time(kernels.scope.numbers(f"{unit}_busy")) for unit in pipes}
+    most = np.fmax.reduce(list(shares.values()))
+    bounds = {"compute": most < 0, "memory": most < 0, "latency": most >= 0}
+    for unit, bound in _BOUND_BY.items():
+        bounds[bound] |= (shares[unit] == most) & (most >= _BOUND_SHARE)
+    return _first({pipes[unit]["label"]: share == most for unit, share in shares.items()}), bounds
+
+
+def _lacks(kernels: Kernels, withheld: Mask, peakless: Mask) -> Iterator[str]:
+    def some(which: Mask) -> str:
+        types = pd.Series(kernels.groups.keys["type"][which]).dropna().unique()
+        return f"{counted(which.sum(), 'kernel')} ({listing(types, 3)})"
+
+    shapeless = np.asarray(pd.isna(kernels.groups.keys["input_shapes"])) & (kernels.calls > 0)
+    if np.nansum(kernels.total_us[shapeless]) > 0.01 * kernels.all_us:
+        yield (
+            f"No shapes are recorded for {kernels.covering(shapeless)} of compute time. "
+            f"{CAPTURE_SHAPES} Or supply flops= and bytes= to assuming()."
+        )
+    if withheld.any():
+        yield f"Estimates that would pass the chip's roofs are withheld for {some(withheld)}."
+    if peakless.any():
+        yield (
+            f"The peak is unknown for the chip or the dtype of {some(peakless)}, so they have no "
+            "MFU. Pick a chip, or supply peak_tflops= to assuming()."
+        )

@@ -1,0 +1,210 @@
+"""One kernel: its pipes, its share of the peaks, its spread over calls, and every rule."""
+
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError, counted
+from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.profile.analysis import tables
+from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
+from ascend_nb.profile.analysis.findings import Diagnosis
+from ascend_nb.profile.analysis.flops import facts
+from ascend_nb.profile.analysis.tables import Noted, amount_text, noted, share_text, time_text
+from ascend_nb.profile.analysis.work import kernel_rows
+
+_SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
+_CAPTURE_PIPES = "Capture with msprof --ai-core=on --aic-metrics=PipeUtilization."
+
+
+class Explanation:
+    """One kernel, explained. Made by ``Profile.explain``.
+
+    ``pipes`` has each pipe's busy time in a mean call, and its share of the duration. Pipes
+    overlap, so the shares do not add up. ``peaks`` sets the rates beside their roofs, ``spread``
+    describes ``durations``, ``rules`` has every rule's outcome, and ``notes`` the caveats.
+    """
+
+    def __init__(self, diagnosis: Diagnosis, type: Any, input_shapes: Any) -> None:
+        kernels = diagnosis.kernels
+        self._scope = scope = kernels.scope
+        chosen = kernel_rows(scope.truth, (type, input_shapes))
+        chosen = own if (own := chosen & kernels.counted).any() else chosen
+        codes = kernels.groups.codes
+        candidates = np.unique(codes[chosen])
+        self._kernel = int(candidates[np.argmax(np.nan_to_num(kernels.total_us[candidates]))])
+        self._rows = np.flatnonzero(chosen & (codes == self._kernel))
+        self._definitions = {each.name: each.rule for each in diagnosis.verdicts}
+        keys = (column[self._kernel] for column in kernels.groups.keys.values())
+        self.type, self.input_shapes = (key if isinstance(key, str) else None for key in keys)
+        self.durations: Floats = kernels.durations[self._rows]
+        self.calls, self.total_us = len(self._rows), float(np.nansum(self.durations))
+        is_compute = kernels.counted[self._rows[0]]
+        self.share = self.total_us / (kernels.all_us or np.nan) if is_compute else np.nan
+        self.flops, self.bytes = self._checked("flops"), self._checked("bytes")
+        self.mfu = np.nan if self._is_withheld("flops") else self._over_time("mfu")
+        self.spread, self.pipes, self.peaks = self._spread(), self._pipes(), self._peaks()
+        self.rules = diagnosis.of_kernel(self._kernel)
+        self.notes = [*self._caveats(len(candidates)), *assumptions(scope)]
+
+    def compare(self, baseline: "Explanation") -> Noted:
+        """This kernel beside another, of this run or any other: a row for each measure of a call."""
+        if not isinstance(baseline, Explanation):
+            raise AscendError("Compare with what explain() gives for the other kernel.")
+        sides = {"value": self._measures(), "baseline": baseline._measures()}
+        names = list(dict.fromkeys([*sides["value"], *sides["baseline"]]))
+        table = pd.DataFrame(sides, index=names, dtype=float).dropna(how="all")
+        table["delta"] = table["value"] - table["baseline"]
+        table["ratio"] = table["value"] / table["baseline"].where(table["baseline"] != 0)
+        about = f"{self._title} against {baseline._title}. Pipes overlap, so they do not add up."
+        notes = [about, *self._scope.notes, *baseline._scope.notes]
+        return noted(table.reset_index(names="measure"), notes)
+
+    def _measures(self) -> dict[str, float]:
+        timed = self.pipes["time_us"].notna().any()
+        column, unit = ("time_us", "us") if timed else ("cycles", "cycles")
+        pipes = zip(self.pipes["pipe"], self.pipes[column], strict=True)
+        return {
+            "calls": self.calls,
+            **dict(zip(self.spread.index, self.spread, strict=True)),
+            **{f"{pipe} [{unit}]": value for pipe, value in pipes},
+            **{"mfu": self.mfu, "flops": self.flops, "bytes": self.bytes},
+        }
+
+    def _values(self, formula: str) -> Floats:
+        return self._scope.numbers(formula, self._rows)
+
+    def _mean(self, formula: str) -> float:
+        return float(pd.Series(self._values(formula)).mean())
+
+    def _over_time(self, formula: str) -> float:
+        values, weights = self._values(formula), np.fmax(self.durations, 1e-9)
+        known: Mask = ~np.isnan(values)
+        return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan
+
+    def _is_withheld(self, name: str) -> bool:
+        return self._mean(f"missing({name}) and not missing(claimed_{name})") > 0
+
+    def _checked(self, name: str) -> float:
+        return np.nan if self._is_withheld(name) else self._mean(name)
+
+    def _label(self, column: str) -> str:
+        """What a text column says of the calls, in all its variants."""
+        return " or ".join(pd.Series(self._scope.truth.column(column)[self._rows]).dropna().unique()[:3])
+
+    def _spread(self) -> "pd.Series[float]":
+        times = pd.Series(self.durations)
+        quantiles = {name: times.quantile(percent / 100) for name, percent in _SPREAD.items()}
+        return pd.Series({"mean_us": times.mean(), **quantiles, "std_us": times.std()})
+
+    def _pipes(self) -> pd.DataFrame:
+        rows = [
+            (
+                pipe.label,
+                self._mean(f"{pipe.stem}_time"),
+                self._over_time(pipe.share),
+                self._mean(f"{pipe.stem}_ratio * {pipe.side}task_cyc * cycles_ok"),
+            )
+            for pipe in self._scope.derived.pipes
+        ]
+        table = pd.DataFrame(rows, columns=["pipe", "time_us", "share", "cycles"])
+        return table.dropna(subset="share", ignore_index=True)
+
+    def _peaks(self) -> pd.DataFrame:
+        tflops, tb_s = (
+            np.nan if self._is_withheld(name) else self._over_time(f"{name} / duration_us / 1e6")
+            for name in ("flops", "bytes")
+        )
+        rows = [("Cube", tflops, self._mean("peak_flops / 1e12"), "TFLOP/s", self.mfu)]
+        for name, figure in (("Memory", "chip.hbm_bw_tb_s"), ("L2", "chip.l2_bw_tb_s")):
+            peak = self._mean(figure)
+            rows.append((name, tb_s, peak, "TB/s", tb_s / (peak or np.nan)))
+        return pd.DataFrame(rows, columns=["roof", "achieved", "peak", "unit", "share"])
+
+    def _traffic(self) -> dict[str, tuple[float, float]]:
+        """For each path and unit of the core: its busy share, and its GiB/s a core if counted."""
+        pipes, found = self._scope.derived.pipes, {}
+        for name, path in facts("path").items():
+            own = (p for p in pipes if p.unit == path["pipe"] and p.side in ("", path["side"]))
+            rates = (self._over_time(side + r) for r in path["rates"] for side in self._sides(path))
+            found[name] = next((self._over_time(p.share) for p in own), np.nan), next(rates, np.nan)
+        return found | {u: (self._over_time(f"{u}_busy"), np.nan) for u in ("cube", "vector")}
+
+    def _sides(self, path: dict[str, Any]) -> list[str]:
+        layout = self._scope.truth.table.layout
+        return [path["side"] if layout and layout.platform.split else ""]
+
+    def _caveats(self, candidates: int) -> Iterator[str]:
+        if candidates > 1:
+            yield f"This is the costliest of {candidates:,} kernels of that type."
+        if self.pipes.empty and not self._scope.derived.pipes:
+            yield f"No pipe was counted. {_CAPTURE_PIPES}"
+        elif self.pipes.empty:
+            yield "This kernel has no usable pipe counters."
+        elif self.pipes["time_us"].isna().all():
+            yield "With no block count, pipe times are unknown, and shares are of the cores' cycles."
+        if self.input_shapes is None:
+            yield f"No shapes are recorded. {CAPTURE_SHAPES}"
+        for name, what in (("flops", "FLOPs"), ("bytes", "bytes")):
+            if self._is_withheld(name):
+                yield f"Its {what} are withheld: the estimate is more than the chip could do."
+        yield from self._about_flops()
+        if self.mfu < 0.8 and (occupied := self._over_time("cube_utilization / 100")) > 0.8:
+            yield (
+                f"The profiler's cube_utilization is {100 * occupied:.2f}%. That is how long the "
+                "cores were occupied, not how much arithmetic they did."
+            )
+
+    def _about_flops(self) -> Iterator[str]:
+        dense, modelled = self._mean("shape_flops"), self._mean("model_flops")
+        if self._mean("given_flops") > 0:
+            yield "Its FLOPs are the ones given."
+        elif modelled < dense:
+            yield "The cube did too little for dense attention, so it counts as causal: half."
+        elif dense > 0 and np.isnan(self.flops) and np.isnan(modelled):
+            yield (
+                f"A call is {amount_text(dense / 2, 'FLOP')} if causal and "
+                f"{amount_text(dense, 'FLOP')} if dense. Pipe counters would tell which."
+            )
+        elif np.isnan(modelled) and self.mfu > 0:
+            yield "Its MFU is estimated from the counters, which count padding as work."
+        if self.flops > 0 and np.isnan(self.mfu):
+            yield "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
+
+    @property
+    def _title(self) -> str:
+        return tables.kernel_text(self.type, self.input_shapes)
+
+    @property
+    def _summary(self) -> str:
+        parts = [f"{counted(self.calls, 'call')}, {time_text(self.total_us)}"]
+        parts += [f"{share_text(self.share)} of compute time"] * (self.share >= 0)
+        parts += [f"at {share_text(self.mfu)} of the cube's peak"] * (self.mfu >= 0)
+        summary = ", ".join(parts) + "."
+        if len(self.pipes):
+            busiest = self.pipes.iloc[int(self.pipes["share"].argmax())]
+            summary += f" Busiest pipe: {busiest['pipe']}, {share_text(busiest['share'])}."
+        return summary
+
+    def _tables(self) -> list[pd.DataFrame]:
+        frames = [self.pipes, self.peaks, self.spread.to_frame().T, self.rules.iloc[:, :5]]
+        return [frame for frame in frames if len(frame)]
+
+    def _advice(self) -> list[str]:
+        fired = self.rules[self.rules["outcome"] == "fired"]
+        return [f"{name}: {advice}" for name, advice in zip(fired["rule"], fired["advice"], strict=True)]
+
+    def __repr__(self) -> str:
+        style: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
+        frames = (frame.to_string(**style) for frame in self._tables())
+        notes = "\n".join([*self._advice(), *self.notes])
+        return "\n\n".join([f"{self._title}\n{self._summary}", *frames, notes])
+
+    def _repr_html_(self) -> str:
+        style: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
+        heading = f"<p><b>{escape(self._title)}</b><br>{escape(self._summary)}</p>"
+        frames = (frame.to_html(**style) for frame in self._tables())
+        return tables.page(heading, *frames, notes=[*self._advice(), *self.notes])

@@ -1,0 +1,104 @@
+"""A profile's compute tasks in groups, and where their time went."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula import Result
+from ascend_nb.formula._aggregates import Groups, Reducer
+from ascend_nb.formula._evaluate import Keys, condition_of, groups_of
+from ascend_nb.formula._plan import Plan
+from ascend_nb.formula._values import Floats, Level, Mask, Positions, Value
+from ascend_nb.profile.analysis import timeline
+from ascend_nb.profile.analysis.tables import Noted, noted, share_text, time_text
+from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.table import for_users
+
+KERNEL = ("type", "input_shapes")
+TOTALS = "calls = COUNT()\ntotal_us = SUM(duration_us)\nmean_us = MEAN(duration_us)"
+KINDS = ("compute", "communication")
+
+
+class Kernels:
+    """Totals over the compute tasks of each group. Arrays have an item for every group."""
+
+    def __init__(self, scope: ProfileScope, by: Keys = KERNEL) -> None:
+        self.scope = scope
+        self.groups: Groups = groups_of(Plan([], scope), by, sql=False)
+        self.counted = scope.work.is_compute
+        self.durations: Floats = scope.truth.column("duration_us")
+        self.calls = Reducer(self.groups, self.counted).sizes
+        self.total_us = self.reduce("sum", self.durations)
+        self.all_us = float(np.nansum(self.total_us))
+
+    @cached_property
+    def ranked(self) -> Positions:
+        """The groups that have tasks, costliest first."""
+        order = np.argsort(-self.total_us, kind="stable")
+        return order[self.calls[order] > 0]
+
+    def reduce(self, word: str, values: Floats) -> Floats:
+        known = self.counted & ~np.isnan(values)
+        return Reducer(self.groups, known).reduce(word, [Value(values, Level.TASK)]).data
+
+    def percentiles(self, values: Floats, *percents: float) -> list[Floats]:
+        return Reducer(self.groups, self.counted & ~np.isnan(values)).percentiles(values, percents)
+
+    def over_time(self, values: Floats) -> Floats:
+        """The mean over the tasks that have a value, weighted by their durations."""
+        weights = np.where(np.isnan(values), np.nan, np.fmax(self.durations, 1e-9))
+        return self.reduce("sum", values * weights) / self.reduce("sum", weights)
+
+    def covering(self, known: Mask) -> str:
+        """The share of all the time that some groups take, as text."""
+        return share_text(float(np.nansum(self.total_us[known])) / (self.all_us or np.nan))
+
+    def keys(self, order: Positions) -> dict[str, Any]:
+        return {
+            name: keys[order] if keys.dtype.kind != "f" else for_users(keys[order], integer=True)
+            for name, keys in self.groups.keys.items()
+        }
+
+    def table(self, **columns: Any) -> pd.DataFrame:
+        """The keys, calls and total, then these columns, costliest first."""
+        own = {"calls": self.calls, "total_us": self.total_us} | columns
+        for name in own.keys() & self.groups.keys.keys():
+            raise AscendError(f"{name} is a column of the result, so it cannot be a key too.")
+        ranked = {name: column[self.ranked] for name, column in own.items()}
+        return pd.DataFrame(self.keys(self.ranked) | ranked, copy=False)
+
+
+def kind_filter(kind: str, where: str | None) -> str:
+    """A condition for the tasks of one kind that pass the user's filter."""
+    if kind not in KINDS:
+        raise AscendError(f"kind is {' or '.join(map(repr, KINDS))}, not {kind!r:.60}.")
+    own = f'op_class {"!=" if kind == "compute" else "=="} "communication"'
+    condition = condition_of(where)
+    return f"({condition.source()}) and {own}" if condition else own
+
+
+def hotspot_table(totals: Result, kind: str, where: str | None) -> Noted:
+    """From the values of ``TOTALS``, of one profile or of many."""
+    table = totals.per_group
+    table = table[table["calls"] > 0].astype({"calls": np.int64})
+    table = table.sort_values("total_us", ascending=False, kind="stable", ignore_index=True)
+    for name in table.select_dtypes(float).columns.difference(["total_us", "mean_us"]):
+        table[name] = for_users(table[name].to_numpy(), integer=True)
+    whole_us, filtered = table["total_us"].sum(), " that pass the filter" if where else ""
+    table["share"] = table["total_us"] / (whole_us or np.nan)
+    about = f"Covers all {kind} tasks{filtered}, and no others: {time_text(whole_us)}."
+    return noted(table, [about if len(table) else f"There are no {kind} tasks{filtered}.", *totals.notes])
+
+
+def breakdown(scope: ProfileScope) -> Noted:
+    table = timeline.breakdown(scope.truth, scope.work.is_compute)
+    about = (
+        "Some tasks have no start time, so durations are added up and idle time is unknown."
+        if table["span_us"].isna().any()
+        else "Compute, communication and idle time add up to the span, from the first task to the "
+        "last. Communication that compute hides is counted apart, as overlapped."
+    )
+    return noted(table, [about, *scope.notes])

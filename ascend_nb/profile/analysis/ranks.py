@@ -1,0 +1,245 @@
+"""Many ranks. Each is read where the work runs, and only its aggregates come back."""
+
+import glob
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from ascend_nb._files import PathLike, as_path
+from ascend_nb.chips import Chip, get
+from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.formula import Result, Sheet, _partial
+from ascend_nb.formula._evaluate import Keys
+from ascend_nb.formula._merge import Merged, merge
+from ascend_nb.formula._partial import Partial
+from ascend_nb.formula._syntax import parse
+from ascend_nb.profile import readers
+from ascend_nb.profile.analysis import stragglers
+from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
+from ascend_nb.profile.analysis.tables import noted, page
+from ascend_nb.profile.profile import Profile
+from ascend_nb.profile.readers import progress
+from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.truth import Blocks
+
+T = TypeVar("T")
+IN_FLIGHT = 256
+"""Ranks handed to the executor ahead of the one being merged. This bounds the client's memory."""
+_MERGE_FROM = 4_096
+_NUMBERED = "A profile that records no rank has its place in the list as its rank."
+
+
+@dataclass(frozen=True)
+class _Unread:
+    """Why a rank could not be read. The other ranks go on, as they do not after a bad formula."""
+
+    message: str
+
+
+def _on_rank(
+    job: Callable[[ProfileScope], T],
+    chip: Chip | None,
+    blocks: Blocks,
+    timed: bool,
+    path: Path,
+    place: int,
+) -> T | _Unread:
+    try:
+        table = readers.read(path)
+        table = (table.timed or table) if timed else table
+        if "rank" not in table.columns:
+            table = replace(table, columns=table.columns | {"rank": np.full(table.size, place * 1.0)})
+        scope = Profile(table, path, chip, blocks)._scope
+    except AscendError as error:
+        return _Unread(str(error))
+    return job(scope)
+
+
+class Ranks:
+    """The profiles of one distributed job. Made by ``load_many``.
+
+    Every call reads the files again. ``failures`` maps each path that the last call could not
+    read to the reason, and results leave those ranks out and say so.
+    """
+
+    def __init__(
+        self, paths: list[PathLike], executor: Any, chip: Chip | None, blocks: Blocks
+    ) -> None:
+        self.paths = paths
+        self.failures: dict[PathLike, str] = {}
+        self._read = 0
+        self._places = [as_path(path).absolute() for path in paths]
+        self._executor, self._chip, self._blocks = executor, chip, blocks
+
+    def evaluate(self, text: str | Sheet, by: Keys = None, where: str | None = None) -> Result:
+        """Aggregates over the tasks of all ranks, as if they were one table.
+
+        Medians and percentiles are approximate, and an aggregate of another is refused.
+        """
+        return self._evaluate((text if isinstance(text, Sheet) else Sheet(text)).text, by, where)
+
+    def hotspots(
+        self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"
+    ) -> pd.DataFrame:
+        """Where the time of all ranks went. See ``Profile.hotspots``."""
+        result = self._evaluate(TOTALS, by, kind_filter(kind, where), timed=True)
+        return hotspot_table(result, kind, where)
+
+    def stragglers(self, tolerance: float = 0.05) -> pd.DataFrame:
+        """A row for each rank, with a ``verdict``: "slow", "other work" or "typical".
+
+        ``slowdown`` is its time on the kernels that it shares with other ranks, over their median
+        for the same calls. ``extra_work_us`` is its work at the common speed, less the others'.
+        A difference counts once it passes ``tolerance``, a fraction.
+        """
+        if not isinstance(tolerance, int | float) or not tolerance >= 0:
+            raise AscendError(f"tolerance is a fraction, such as 0.05, not {tolerance!r:.60}.")
+        loads = [(str(path), load) for path, load in self._each(stragglers.load_of, timed=True)]
+        table = stragglers.table(loads, tolerance)
+        return noted(table, [*table.notes, *self._notes()])
+
+    def _evaluate(self, source: str, by: Keys, where: str | None, *, timed: bool = False) -> Merged:
+        parse(source)  # a typo need not wait for a rank
+        job = partial(_partial.partial, source=source, by=by, where=where)
+        parts: list[Partial] = []
+        lacking, waiting = dict[str, list[PathLike]](), 0
+        with closing(self._each(job, timed=timed)) as each:
+            for path, part in each:
+                for name in part.absent:
+                    lacking.setdefault(name, []).append(path)
+                parts.append(part)
+                if (waiting := waiting + part.size) > max(_MERGE_FROM, 2 * parts[0].size):
+                    parts, waiting = [merge(parts)], 0
+        whole = merge(parts)
+        for error in whole.absent.values():
+            raise error
+        whole.notes += [
+            f"{name} is missing on {counted(len(paths), 'rank')}: {listing(paths, 3)}."
+            for name, paths in lacking.items()
+        ]
+        whole.notes += self._notes()
+        return Merged(whole)
+
+    def _each(self, job: Callable[[ProfileScope], T], *, timed: bool) -> Generator[tuple[PathLike, T], None, None]:
+        """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
+        self.failures.clear()
+        self._read = 0
+        outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, timed))
+        bar = tqdm(self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False)
+        with closing(outcomes), bar:
+            for path, outcome in zip(bar, outcomes, strict=True):
+                if isinstance(outcome, _Unread):
+                    self.failures[path] = outcome.message
+                    bar.set_postfix(failed=len(self.failures), refresh=False)
+                else:
+                    self._read += 1
+                    yield path, outcome
+        if not self._read:
+            raise AscendError(f"No rank could be read. {next(iter(self.failures.values()))}")
+
+    def _outcomes(self, job: Callable[[Path, int], T]) -> Generator[Any, None, None]:
+        if self._executor is None:
+            for place, path in enumerate(self._places):
+                yield _outcome(partial(job, path, place))
+            return
+        executor = self._executor
+        if not isinstance(executor, Executor):
+            # Dask would otherwise give the old result for a file that has been written again.
+            executor = executor.get_executor(pure=False)
+        futures: deque[Future[Any]] = deque()
+        try:
+            for place, path in enumerate(self._places):
+                futures.append(_submitted(executor, job, path, place))
+                if len(futures) >= IN_FLIGHT:
+                    yield _outcome(futures.popleft().result)
+            while futures:
+                yield _outcome(futures.popleft().result)
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _notes(self) -> Iterator[str]:
+        yield f"Over {self._read:,} of {counted(len(self.paths), 'rank')}. {_NUMBERED}"
+        if self.failures:
+            yield f"Left out, as unreadable: {listing(self.failures, 3)}. See failures."
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __repr__(self) -> str:
+        title = f"<Ranks: {counted(len(self), 'profile')}: {listing(self.paths, 3)}>"
+        return "\n- ".join([title, *self._failed()])
+
+    def _repr_html_(self) -> str:
+        title = f"<b>{counted(len(self), 'profile')}</b>: {escape(listing(self.paths, 3))}"
+        return page(title, notes=self._failed())
+
+    def _failed(self) -> list[str]:
+        return [f"{path}: {message}" for path, message in list(self.failures.items())[:10]]
+
+
+def _submitted(executor: Executor, *call: Any) -> "Future[Any]":
+    try:
+        return executor.submit(*call)
+    except BrokenExecutor as error:
+        lost: Future[Any] = Future()
+        lost.set_exception(error)
+        return lost
+    except RuntimeError as error:
+        raise AscendError(f"The executor takes no work: {error}") from None
+
+
+def _outcome(result: Callable[[], T]) -> T | _Unread:
+    try:
+        return result()
+    except AscendError:
+        raise
+    except Exception as error:  # whatever ended this rank, such as a lost worker
+        return _Unread(f"{type(error).__name__}: {error}")
+
+
+def load_many(
+    paths: PathLike | Iterable[PathLike],
+    executor: Any = None,
+    *,
+    chip: str | Chip | None = None,
+    blocks: Blocks = None,
+) -> Ranks:
+    """The profiles of many ranks: a list of what ``load`` takes, or a glob. Nothing is read yet.
+
+    Ranks are read one by one, or on ``executor``: any ``concurrent.futures.Executor``, or a Dask
+    ``Client``. Workers need this package, and must see the same paths.
+    """
+    if not (executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")):
+        raise AscendError(f"executor is an Executor or a Dask Client, not {executor!r:.60}.")
+    if isinstance(paths, str | os.PathLike):
+        pattern = as_path(paths)
+        found: list[PathLike] = [paths] if pattern.exists() else _matches(str(pattern))
+    elif isinstance(paths, Iterable):
+        found = list(paths)
+    else:
+        raise AscendError(f"Give a list of paths or a glob, not {paths!r:.60}.")
+    if not found:
+        raise AscendError(f"No path matches {paths!s:.200}. Give a list of profiles, or a glob.")
+    return Ranks(found, executor, None if chip is None else get(chip), blocks)
+
+
+def _matches(pattern: str) -> list[PathLike]:
+    """In the order of their numbers, so that rank10 follows rank9."""
+
+    def numbered(path: str) -> str:
+        return re.sub(r"\d+", lambda match: match[0].zfill(24), path)
+
+    return [*sorted(glob.glob(pattern, recursive=True), key=numbered)]  # noqa: PTH207

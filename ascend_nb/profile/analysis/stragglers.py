@@ -1,0 +1,96 @@
+"""Telling a slow rank from a rank that has other work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ascend_nb.errors import listing
+from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.profile.analysis import timeline
+from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.scope import ProfileScope
+
+MOST_KERNELS = 1_000
+"""Each rank's costliest kernels are compared, so what comes back does not grow with its tasks."""
+
+
+@dataclass(frozen=True)
+class Load:
+    """One rank: its times, and its costliest kernels by the hashes of their keys."""
+
+    rank: float
+    times: dict[str, float]
+    kernels: NDArray[np.uint64]
+    calls: Positions
+    total_us: Floats
+    notes: tuple[str, ...]
+
+
+def load_of(scope: ProfileScope) -> Load:
+    kernels = Kernels(scope)
+    top = kernels.ranked[kernels.total_us[kernels.ranked] > 0][:MOST_KERNELS]
+    parts = timeline.breakdown(scope.truth, kernels.counted)[["communication_us", "idle_us"]]
+    keys = pd.DataFrame(kernels.keys(top), dtype=object).fillna("")
+    return Load(
+        next(iter(scope.truth.column("rank")), np.nan),
+        {"compute_us": kernels.all_us, **{name: parts[name].sum(min_count=1) for name in parts}},
+        pd.util.hash_pandas_object(keys, index=False).to_numpy(),
+        kernels.calls[top],
+        kernels.total_us[top],
+        scope.notes,
+    )
+
+
+def _median_of_others(groups: Positions, values: Floats) -> Floats:
+    """For each value, the median of the other values of its group. It is missing if it is alone."""
+    order, sizes = np.lexsort((values, groups)), np.bincount(groups)
+    firsts, places = (np.cumsum(sizes) - sizes)[groups], np.argsort(order)
+    ranked, others = np.append(values[order], np.nan), sizes[groups] - 1
+    low, high = (firsts + middle for middle in ((others - 1) // 2, others // 2))
+    medians = (ranked[low + (low >= places)] + ranked[high + (high >= places)]) / 2
+    return np.where(others > 0, medians, np.nan)
+
+
+def table(named: list[tuple[str, Load]], tolerance: float) -> Noted:
+    paths, loads = zip(*named, strict=True)
+    owners = np.repeat(np.arange(len(loads)), [len(load.calls) for load in loads])
+    kernels, calls, total_us = (
+        np.concatenate([getattr(load, name) for load in loads])
+        for name in ("kernels", "calls", "total_us")
+    )
+    groups, each_us = pd.factorize(kernels)[0], total_us / calls
+    expected = calls * _median_of_others(groups, each_us)
+    common = calls * pd.Series(each_us).groupby(groups).transform("median").to_numpy()
+
+    def shared(values: Floats) -> Floats:
+        sums = np.bincount(owners, np.where(np.isnan(expected), 0, values), len(loads))
+        return sums.astype(np.float64)
+
+    ranks = pd.array([load.rank for load in loads], "Int64")
+    frame = pd.DataFrame({"rank": ranks, "path": paths}).join(pd.DataFrame(e.times for e in loads))
+    frame["shared_us"] = shared(total_us)
+    frame["slowdown"] = frame["shared_us"] / np.where(shared(expected) > 0, shared(expected), np.nan)
+    frame["slow_us"] = (frame["shared_us"] - shared(expected)).where(frame["slowdown"].notna())
+    work = (frame["compute_us"] - frame["shared_us"]).to_numpy() + shared(common)
+    usual = _median_of_others(np.zeros(len(loads), np.intp), work)
+    frame["extra_work_us"] = work - usual
+    verdicts = {
+        "slow": (frame["slowdown"] > 1 + tolerance)
+        & (frame["slow_us"] > tolerance * frame["compute_us"] / 2),
+        "other work": (np.abs(work - usual) > tolerance * usual) | frame["slowdown"].isna(),
+    }
+    chosen = np.select(list(verdicts.values()), list(verdicts), "typical")
+    frame.insert(2, "verdict", chosen if len(loads) > 1 else "typical")
+    slow = frame["rank"][frame["verdict"] == "slow"]
+    about = (
+        f"Slow on the same kernels: rank {listing(slow)}."
+        if len(slow)
+        else f"No rank is more than {tolerance:.0%} slower than the others on the same kernels."
+    )
+    if len(loads) == 1:
+        about = "There is one rank, and nothing to compare it with."
+    method = f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."
+    return noted(frame, [about, method, *(note for load in loads for note in load.notes)])

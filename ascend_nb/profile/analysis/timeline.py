@@ -1,0 +1,66 @@
+"""Where each device's time went: to compute, to communication, or to nothing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.formula._aggregates import Groups
+from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.profile.table import for_users
+from ascend_nb.profile.truth import Truth
+
+PARTS = ["compute_us", "communication_us", "overlapped_us", "idle_us", "span_us"]
+
+
+def _devices(truth: Truth) -> Groups:
+    return Groups.of({name: truth.column(name) for name in ("rank", "device")}, truth.table.size)
+
+
+def _members(groups: Groups) -> Iterator[Positions]:
+    order, sizes = np.argsort(groups.codes, kind="stable"), np.bincount(groups.codes)
+    yield from np.split(order, np.cumsum(sizes)[:-1]) if len(order) else ()
+
+
+def _intervals(truth: Truth, rows: Positions) -> tuple[Floats, Floats] | None:
+    """Starts and ends in microseconds from the first start, if every task has a start."""
+    starts = truth.column("start_ns")[rows]
+    if pd.isna(starts).any():
+        return None
+    relative = np.asarray(starts - starts.min(), np.float64) / 1000
+    return relative, relative + np.fmax(truth.column("duration_us")[rows], 0)
+
+
+def _gaps(starts: Floats, ends: Floats) -> Floats:
+    """Before each task, in start order: how long none of the earlier ones was running."""
+    return np.maximum(starts - np.append(starts[:1], np.maximum.accumulate(ends)[:-1]), 0)
+
+
+def _covered(starts: Floats, ends: Floats) -> float:
+    return float(ends.max() - starts[0] - _gaps(starts, ends).sum()) if len(starts) else 0.0
+
+
+def idle_before(truth: Truth) -> Floats:
+    """For each task: how long its device had run nothing. Without starts, the recorded wait."""
+    idle: Floats = np.array(truth.column("wait_us"), np.float64)
+    for rows in _members(_devices(truth)):
+        if intervals := _intervals(truth, rows):
+            idle[rows] = _gaps(*intervals)
+    return idle
+
+
+def breakdown(truth: Truth, is_compute: Mask) -> pd.DataFrame:
+    devices, table = _devices(truth), []
+    for rows in _members(devices):
+        own = is_compute[rows]
+        if intervals := _intervals(truth, rows):
+            starts, ends = intervals
+            compute, talk = (_covered(starts[kind], ends[kind]) for kind in (own, ~own))
+            busy, span = _covered(starts, ends), ends.max()
+            overlapped = round(compute + talk - busy, 4) + 0.0
+            table.append([compute, max(talk - overlapped, 0), overlapped, span - busy, span])
+        else:
+            durations = truth.column("duration_us")[rows]
+            table.append([np.nansum(durations[own]), np.nansum(durations[~own]), *[np.nan] * 3])
+    keys = {name: for_users(column, integer=True) for name, column in devices.keys.items()}
+    return pd.DataFrame(keys).join(pd.DataFrame(table, columns=PARTS, dtype=float))
