@@ -8,16 +8,20 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ascend_nb._files import as_path, os_errors, replacing
 from ascend_nb.errors import AscendError
+
+if TYPE_CHECKING:
+    from ascend_nb.profile import Profile
 
 __all__ = ["main"]
 
 _INTRODUCTION = """\
 # {title}
 
-Choose **Run > Run All Cells**, then edit the formulas: the table follows as you type.
+Choose **Run > Run All Cells**, then click a kernel to explain it, or edit the formulas below it.
 {about}"""
 _ABOUT_THE_SAMPLE = """
 This is a synthetic sample. For a dump of your own, write `%ascend PATH`, or use *Upload a dump*.
@@ -44,6 +48,13 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument(
         "-o", "--output", metavar="FILE", help=".csv or .xlsx (default: standard output)"
     )
+    report = commands.add_parser("report", help="write one HTML file that opens offline")
+    report.add_argument("path", help="a PROF_* folder, an export or an archive")
+    report.add_argument("-o", "--output", metavar="FILE.html", required=True)
+    report.add_argument("--baseline", metavar="PATH", help="another run to compare with")
+    report.add_argument("--chip", help="the chip, where the profile fits several")
+    report.add_argument("--blocks", type=int, help="the block count, where none is recorded")
+    report.add_argument("--rules", metavar="FILE.toml", help="rules in place of the built-in ones")
     return parser
 
 
@@ -56,7 +67,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command == "lab":
             return _lab(options.path, as_path(options.dir), others)
-        _export(options.path, options.output)
+        if options.command == "report":
+            _report(options)
+        else:
+            _export(options.path, options.output)
     except AscendError as error:
         print(f"ascend-nb: {error}", file=sys.stderr)
         return 1
@@ -74,6 +88,29 @@ def _is_in_a_dump(path: Path) -> bool:
     return any(is_device(each) for folder in folders for each in folder.glob("device_*"))
 
 
+def _check_outside(target: Path, profile: "Profile") -> None:
+    sources = [source.resolve() for source in profile._table.sources]
+    if target.resolve() in sources or _is_in_a_dump(target):
+        raise AscendError(f"{target} would be written into the dump. Choose a place outside it.")
+
+
+def _report(options: argparse.Namespace) -> None:
+    from ascend_nb import report
+    from ascend_nb.profile import load
+
+    target = as_path(options.output)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise AscendError(
+            f"The report is HTML, so give it a name that ends in .html, not {target}."
+        )
+    profile = load(options.path, options.chip, options.blocks).assuming(rules=options.rules)
+    baseline = None if options.baseline is None else load(options.baseline)
+    _check_outside(target, profile)
+    text = report.html(profile, baseline)
+    with replacing(target) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
 def _export(path: str, output: str | None) -> None:
     from ascend_nb._spreadsheet import write_csv, write_xlsx
     from ascend_nb.profile import load, notes
@@ -81,9 +118,8 @@ def _export(path: str, output: str | None) -> None:
 
     target = None if output in (None, "-") else as_path(output or "")
     profile = load(path)
-    sources = [source.resolve() for source in profile._table.sources]
-    if target and (target.resolve() in sources or _is_in_a_dump(target)):
-        raise AscendError(f"{target} would be written into the dump. Choose a place outside it.")
+    if target:
+        _check_outside(target, profile)
     table = profile.op_summary()
     if target and target.suffix.lower() == ".xlsx":
         write_xlsx(table, target, missing="N/A", sheet="op_summary")

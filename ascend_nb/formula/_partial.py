@@ -51,6 +51,11 @@ class Partial:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def misspelt(self) -> bool:
+        """Whether it lacks a name that means nothing, rather than one that was not collected."""
+        return any("Unknown name" in str(error) for error in self.absent.values())
+
+    @property
     def size(self) -> int:
         return len(self.states["tasks", "sum"]) + sum(map(len, self.sketches.values()))
 

@@ -40,14 +40,21 @@ class ProfileMagics(Magics):
 
     @line_magic
     def ascend(self, line: str) -> Any:
-        """Explore a profiler dump: %ascend [PATH] [--chip NAME] [--blocks N]
+        """Explore a profiler dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
 
         PATH is a PROF_* folder, an op_summary or kernel_details CSV, an archive of either, or a
         variable that holds a path or a Profile. Without it, a synthetic sample opens.
+        --baseline is another run to compare with, as a path or a variable.
         """
         from ascend_nb.widgets import explore
 
-        return explore(self._profile(_options("%ascend").read(line)))
+        parser = _options("%ascend")
+        parser.add_argument("--baseline")
+        options = parser.read(line)
+        explorer = explore(self._profile(options))
+        if options.baseline:
+            explorer.baseline = self._profile(parser.parse_args(["--", options.baseline]))
+        return explorer
 
     @line_magic
     def ascend_chip(self, line: str) -> "ChipSelector":

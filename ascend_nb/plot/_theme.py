@@ -11,7 +11,10 @@ from matplotlib.figure import Figure
 
 INK, MUTED, LINE, PANEL = "#212121", "#616161", "#9e9e9e", "#f5f5f5"
 BUFFER, UNIT = "#dbeafe", "#ffe8c7"
+ACCENT, WARM, PAPER = "#1976d2", "#e8710a", "#fefefe"
 _VARIABLES = {
+    ACCENT: "accent",
+    PAPER: "paper",
     INK: "ink",
     MUTED: "muted",
     LINE: "line",
@@ -21,10 +24,37 @@ _VARIABLES = {
 }
 
 
-def inline_svg(draw: Callable[[Axes], object], inches: tuple[float, float], label: str) -> str:
-    """A drawing with real text, coloured by the widgets' CSS variables."""
+def axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
+    """The user's axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=inches, layout="constrained").add_subplot()
+
+
+def plain_axes(ax: Axes, x_label: str, y_label: str) -> None:
+    """Label the axes, and draw them in the theme's colours."""
+    ax.set_xlabel(x_label, color=MUTED, size=9)
+    ax.set_ylabel(y_label, color=MUTED, size=9)
+    ax.tick_params(color=LINE, labelcolor=INK, labelsize=9)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(LINE)
+
+
+def inline_svg(
+    draw: Callable[[Axes], object],
+    inches: tuple[float, float],
+    label: str,
+    margins: tuple[float, float] = (0, 0),
+) -> str:
+    """A drawing with real text, coloured by the widgets' CSS variables.
+
+    ``margins`` are the inches left free for labels, on the left and below.
+    """
     figure = Figure(figsize=inches)
-    draw(figure.add_axes((0, 0, 1, 1)))
+    left, bottom = (margin / size for margin, size in zip(margins, inches, strict=True))
+    draw(figure.add_axes((left, bottom, 1 - left, 1 - bottom)))
     text = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "savefig.bbox": None}):
         figure.savefig(text, format="svg", transparent=True)

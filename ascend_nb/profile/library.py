@@ -31,6 +31,17 @@ def chip_lines(scope: ProfileScope) -> list[str]:
     return [*cores, "freq = chip.clock_mhz * 1e6"]
 
 
+def kernel_filter(type: str | None, input_shapes: str | None) -> str | None:
+    """The condition that picks one kernel's tasks, unless its text cannot be quoted."""
+    tests = []
+    for name, text in (("type", type), ("input_shapes", input_shapes)):
+        quote = next((mark for mark in "\"'" if mark not in (text or "")), None)
+        if quote is None or not (text or "").isprintable():
+            return None
+        tests.append(f"missing({name})" if text is None else f"{name} == {quote}{text}{quote}")
+    return " and ".join(tests)
+
+
 def completions(scope: ProfileScope) -> list[dict[str, str]]:
     """Every name that has values here, and every function."""
     known = scope.known

@@ -135,7 +135,9 @@ class Profile:
         A kernel has one row, for the rule with the most at stake, so the stakes can be added up.
         ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
         """
-        return (self._diagnosis if rules is None else Diagnosis(self._kernels, as_rules(rules))).findings()
+        return (
+            self._diagnosis if rules is None else Diagnosis(self._kernels, as_rules(rules))
+        ).findings()
 
     def checks(self) -> pd.DataFrame:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
@@ -202,7 +204,9 @@ class Profile:
     def _timed(self) -> "Profile":
         """The profile whose rows are tasks. It is this one, unless a row here is one core."""
         timed = self._table.timed
-        return Profile(timed, self._path, self._chip, self._blocks, *self._assumed) if timed else self
+        return (
+            Profile(timed, self._path, self._chip, self._blocks, *self._assumed) if timed else self
+        )
 
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""

@@ -81,7 +81,7 @@ class ProfileScope(Scope):
         return advice.why_absent(self.truth.table, key.removeprefix(_OWN))
 
     def numbers(self, text: str, rows: Positions | None = None) -> Floats:
-        """A formula over built-in names, on some tasks or all. It is missing if a name is absent."""
+        """A formula over built-in names, on some tasks or all. An absent name gives missing."""
         line, size = parse_line(text), self.size if rows is None else len(rows)
         if not all(self.is_there(self.key(node.word)) for node in line.uses):
             return np.full(size, np.nan)

@@ -8,7 +8,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.profile import Profile
 from ascend_nb.widgets._base import Explorer
 from ascend_nb.widgets._chip_selector import ChipSelector
-from ascend_nb.widgets._formula_editor import FormulaEditor
+from ascend_nb.widgets._profile_explorer import ProfileExplorer
 
 
 def explore(thing: PathLike | Profile | Chip) -> Explorer:
@@ -16,7 +16,7 @@ def explore(thing: PathLike | Profile | Chip) -> Explorer:
     if isinstance(thing, Chip):
         return ChipSelector(value=thing)
     if isinstance(thing, str | os.PathLike | Profile):
-        return FormulaEditor(thing)
+        return ProfileExplorer(thing)
     raise AscendError(
         f"No explorer fits a {type(thing).__name__}. Give a path, a Profile or a Chip."
     )

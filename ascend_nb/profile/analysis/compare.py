@@ -27,7 +27,7 @@ def _identities(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str]) -> li
     """For the rows of each table, numbers that are equal where all the keys are."""
     codes = np.zeros(len(ours) + len(theirs), np.intp)
     for key in keys:
-        both = np.concatenate([side[key].to_numpy(object, na_value=None) for side in (ours, theirs)])
+        both = np.concatenate([side[key].to_numpy(object) for side in (ours, theirs)])
         own, distinct = pd.factorize(both)
         codes = pd.factorize(codes * (len(distinct) + 1) + own + 1)[0]
     return [pd.Index(part) for part in np.split(codes, [len(ours)])]
@@ -101,7 +101,11 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         if len(recorded) > 1 and now.all_us and before.all_us:
             yield f'Only one run records {key}, so little can match. Compare with by="name".'
     hardware = [each.scope.truth.table.hardware for each in (now, before)]
-    chips = [(each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz]
+    chips = [
+        (each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz
+    ]
     if len(set(chips)) > 1:
-        yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(*chips[0], *chips[1])
+        yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
+            *chips[0], *chips[1]
+        )
     yield from (*now.scope.notes, *before.scope.notes)

@@ -91,7 +91,9 @@ class Derived:
     def _add_columns(self) -> None:
         work, given = self._work, self._given
 
-        def add(name: str, unit: str, meaning: str, load: Callable[[], Any], note: str = "") -> None:
+        def add(
+            name: str, unit: str, meaning: str, load: Callable[[], Any], note: str = ""
+        ) -> None:
             self.known[name] = Name(name, "column", Entry(load, note=note), unit, meaning)
 
         classes = "matmul, attention, convolution, cast, layout, communication or other"

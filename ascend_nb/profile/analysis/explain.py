@@ -51,7 +51,7 @@ class Explanation:
         self.notes = [*self._caveats(len(candidates)), *assumptions(scope)]
 
     def compare(self, baseline: "Explanation") -> Noted:
-        """This kernel beside another, of this run or any other: a row for each measure of a call."""
+        """This kernel beside another, of this run or any other: a row for each measure."""
         if not isinstance(baseline, Explanation):
             raise AscendError("Compare with what explain() gives for the other kernel.")
         sides = {"value": self._measures(), "baseline": baseline._measures()}
@@ -71,7 +71,9 @@ class Explanation:
             "calls": self.calls,
             **dict(zip(self.spread.index, self.spread, strict=True)),
             **{f"{pipe} [{unit}]": value for pipe, value in pipes},
-            **{"mfu": self.mfu, "flops": self.flops, "bytes": self.bytes},
+            "mfu": self.mfu,
+            "flops": self.flops,
+            "bytes": self.bytes,
         }
 
     def _values(self, formula: str) -> Floats:
@@ -93,7 +95,9 @@ class Explanation:
 
     def _label(self, column: str) -> str:
         """What a text column says of the calls, in all its variants."""
-        return " or ".join(pd.Series(self._scope.truth.column(column)[self._rows]).dropna().unique()[:3])
+        return " or ".join(
+            pd.Series(self._scope.truth.column(column)[self._rows]).dropna().unique()[:3]
+        )
 
     def _spread(self) -> "pd.Series[float]":
         times = pd.Series(self.durations)
@@ -126,16 +130,14 @@ class Explanation:
 
     def _traffic(self) -> dict[str, tuple[float, float]]:
         """For each path and unit of the core: its busy share, and its GiB/s a core if counted."""
-        pipes, found = self._scope.derived.pipes, {}
+        layout, found = self._scope.truth.table.layout, {}
+        shares = {(pipe.side, pipe.unit): pipe.share for pipe in self._scope.derived.pipes}
         for name, path in facts("path").items():
-            own = (p for p in pipes if p.unit == path["pipe"] and p.side in ("", path["side"]))
-            rates = (self._over_time(side + r) for r in path["rates"] for side in self._sides(path))
-            found[name] = next((self._over_time(p.share) for p in own), np.nan), next(rates, np.nan)
+            side = path["side"] if layout and layout.platform.split else ""
+            formulas = shares.get((side, path["pipe"])), "rate" in path and side + path["rate"]
+            busy, rate = (self._over_time(text) if text else np.nan for text in formulas)
+            found[name] = busy, rate
         return found | {u: (self._over_time(f"{u}_busy"), np.nan) for u in ("cube", "vector")}
-
-    def _sides(self, path: dict[str, Any]) -> list[str]:
-        layout = self._scope.truth.table.layout
-        return [path["side"] if layout and layout.platform.split else ""]
 
     def _caveats(self, candidates: int) -> Iterator[str]:
         if candidates > 1:
@@ -145,7 +147,7 @@ class Explanation:
         elif self.pipes.empty:
             yield "This kernel has no usable pipe counters."
         elif self.pipes["time_us"].isna().all():
-            yield "With no block count, pipe times are unknown, and shares are of the cores' cycles."
+            yield "With no block count, pipe times are unknown and shares are of cycles."
         if self.input_shapes is None:
             yield f"No shapes are recorded. {CAPTURE_SHAPES}"
         for name, what in (("flops", "FLOPs"), ("bytes", "bytes")):
@@ -175,6 +177,10 @@ class Explanation:
             yield "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
 
     @property
+    def _key(self) -> tuple[str | None, str | None]:
+        return self.type, self.input_shapes
+
+    @property
     def _title(self) -> str:
         return tables.kernel_text(self.type, self.input_shapes)
 
@@ -195,7 +201,9 @@ class Explanation:
 
     def _advice(self) -> list[str]:
         fired = self.rules[self.rules["outcome"] == "fired"]
-        return [f"{name}: {advice}" for name, advice in zip(fired["rule"], fired["advice"], strict=True)]
+        return [
+            f"{name}: {advice}" for name, advice in zip(fired["rule"], fired["advice"], strict=True)
+        ]
 
     def __repr__(self) -> str:
         style: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}

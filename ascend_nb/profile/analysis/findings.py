@@ -87,7 +87,9 @@ class _Trial:
         run.compute(run.plan.own)
         values, _ = self._numbers(run, "value")
         weights = np.fmax(self._kernels.durations[rows], 1e-9)
-        means = _sums(run, values * weights) / _sums(run, np.where(np.isnan(values), values, weights))
+        means = _sums(run, values * weights) / _sums(
+            run, np.where(np.isnan(values), values, weights)
+        )
         stakes, level = self._numbers(run, "at_stake")
         # Rounding keeps a mean of equal values from crossing a threshold that they only touch.
         return _rounded(means, 12), (
@@ -168,7 +170,9 @@ class Diagnosis:
         # Kernels can be a million, so each distinct sentence is put together once.
         others = Groups.of(fired, len(found))
         also = [[n for n in fired if others.keys[n][at]] for at in range(others.count)]
-        cases = Groups.of({"rule": leaders, "value": _rounded(values, 3), "also": others.codes}, len(found))
+        cases = Groups.of(
+            {"rule": leaders, "value": _rounded(values, 3), "also": others.codes}, len(found)
+        )
         titles = {each.name: each.rule.title for each in self.verdicts}
         evidence = [
             self.verdicts[rule].rule.evidence(value)
@@ -201,7 +205,7 @@ class Diagnosis:
             f"{time_text(stakes[at])} before {kernel_text(keys['type'][at], None)}" for at in worst
         )
         evidence = f"{each.rule.evidence(value)} Most at stake: {places}."
-        blank = {name: row[name].where([False]) for name in keys}
+        blank = {name: row[name].where(np.array([False])) for name in keys}
         return row.assign(**blank, value=value, evidence=evidence, also="")
 
     def findings(self) -> Noted:
@@ -258,7 +262,9 @@ class Diagnosis:
             }
             for each in self.verdicts
         ]
-        rows.sort(key=lambda row: (OUTCOMES.index(row["outcome"]), -np.nan_to_num(row["at_stake_us"])))
+        rows.sort(
+            key=lambda row: (OUTCOMES.index(row["outcome"]), -np.nan_to_num(row["at_stake_us"]))
+        )
         columns = ["rule", "outcome", "value", "threshold", "at_stake_us", "source", "advice"]
         return pd.DataFrame(rows, columns=columns)
 

@@ -94,4 +94,5 @@ def convolution(weights: Tensor, result: Tensor) -> Floats:
     for name, axes in facts("channels").items():
         own = np.prod([result.dim(axis) for axis in axes], axis=0)
         channels = np.where(result.by_format(name.__eq__), own, channels)
-    return 2 * weights.count * result.count / np.maximum(channels, 1)
+    positions: Floats = result.count / np.maximum(channels, 1)
+    return 2 * weights.count * positions

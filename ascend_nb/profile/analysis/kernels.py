@@ -90,7 +90,9 @@ def hotspot_table(totals: Result, kind: str, where: str | None) -> Noted:
     whole_us, filtered = table["total_us"].sum(), " that pass the filter" if where else ""
     table["share"] = table["total_us"] / (whole_us or np.nan)
     about = f"Covers all {kind} tasks{filtered}, and no others: {time_text(whole_us)}."
-    return noted(table, [about if len(table) else f"There are no {kind} tasks{filtered}.", *totals.notes])
+    return noted(
+        table, [about if len(table) else f"There are no {kind} tasks{filtered}.", *totals.notes]
+    )
 
 
 def breakdown(scope: ProfileScope) -> Noted:

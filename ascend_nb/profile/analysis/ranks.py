@@ -37,6 +37,8 @@ from ascend_nb.profile.truth import Blocks
 T = TypeVar("T")
 IN_FLIGHT = 256
 """Ranks handed to the executor ahead of the one being merged. This bounds the client's memory."""
+_TYPO_AFTER = 8
+"""An unknown name that this many ranks lack is refused, with no wait for the rest."""
 _MERGE_FROM = 4_096
 _NUMBERED = "A profile that records no rank has its place in the list as its rank."
 
@@ -60,7 +62,9 @@ def _on_rank(
         table = readers.read(path)
         table = (table.timed or table) if timed else table
         if "rank" not in table.columns:
-            table = replace(table, columns=table.columns | {"rank": np.full(table.size, place * 1.0)})
+            table = replace(
+                table, columns=table.columns | {"rank": np.full(table.size, place * 1.0)}
+            )
         scope = Profile(table, path, chip, blocks)._scope
     except AscendError as error:
         return _Unread(str(error))
@@ -120,8 +124,11 @@ class Ranks:
                 for name in part.absent:
                     lacking.setdefault(name, []).append(path)
                 parts.append(part)
-                if (waiting := waiting + part.size) > max(_MERGE_FROM, 2 * parts[0].size):
+                waiting += part.size
+                if waiting > max(_MERGE_FROM, 2 * parts[0].size) or self._read == _TYPO_AFTER:
                     parts, waiting = [merge(parts)], 0
+                    if self._read >= _TYPO_AFTER and parts[0].misspelt:
+                        break
         whole = merge(parts)
         for error in whole.absent.values():
             raise error
@@ -132,12 +139,16 @@ class Ranks:
         whole.notes += self._notes()
         return Merged(whole)
 
-    def _each(self, job: Callable[[ProfileScope], T], *, timed: bool) -> Generator[tuple[PathLike, T], None, None]:
+    def _each(
+        self, job: Callable[[ProfileScope], T], *, timed: bool
+    ) -> Generator[tuple[PathLike, T], None, None]:
         """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
         self.failures.clear()
         self._read = 0
         outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, timed))
-        bar = tqdm(self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False)
+        bar = tqdm(
+            self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False
+        )
         with closing(outcomes), bar:
             for path, outcome in zip(bar, outcomes, strict=True):
                 if isinstance(outcome, _Unread):
@@ -222,7 +233,9 @@ def load_many(
     Ranks are read one by one, or on ``executor``: any ``concurrent.futures.Executor``, or a Dask
     ``Client``. Workers need this package, and must see the same paths.
     """
-    if not (executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")):
+    if not (
+        executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")
+    ):
         raise AscendError(f"executor is an Executor or a Dask Client, not {executor!r:.60}.")
     if isinstance(paths, str | os.PathLike):
         pattern = as_path(paths)

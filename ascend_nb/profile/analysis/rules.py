@@ -71,7 +71,9 @@ def _rule(name: Any, given: Any) -> Rule:
         elif not isinstance(value, str) or value not in _CHOICES.get(key, [value]):
             wanted = " or ".join(map(repr, _CHOICES.get(key, ()))) or "text"
             raise AscendError(f"{key} of rule {name} is {wanted}, not {value!r:.60}.")
-    if absent := [key for key, each in known.items() if each.default is MISSING and key not in given]:
+    if absent := [
+        key for key, each in known.items() if each.default is MISSING and key not in given
+    ]:
         raise AscendError(f"Rule {name} lacks {listing(absent)}.")
     rule = Rule(**given | {"threshold": float(given["threshold"])})
     for key in ("applies", "value", "at_stake"):

@@ -1,6 +1,8 @@
 """Telling a slow rank from a rank that has other work."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,12 @@ from ascend_nb.errors import listing
 from ascend_nb.formula._values import Floats, Positions
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.kernels import Kernels
-from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.analysis.tables import Noted, noted, share_text
 from ascend_nb.profile.scope import ProfileScope
 
+_SHAPELESS = "Where no shapes are recorded, larger inputs to the same op look like a slower rank."
+_TIMES = ["compute_us", "communication_us", "idle_us"]
+VERDICTS: Any = ["slow", "other work", "typical"]
 MOST_KERNELS = 1_000
 """Each rank's costliest kernels are compared, so what comes back does not grow with its tasks."""
 
@@ -32,15 +37,15 @@ class Load:
 def load_of(scope: ProfileScope) -> Load:
     kernels = Kernels(scope)
     top = kernels.ranked[kernels.total_us[kernels.ranked] > 0][:MOST_KERNELS]
-    parts = timeline.breakdown(scope.truth, kernels.counted)[["communication_us", "idle_us"]]
+    parts: Any = timeline.breakdown(scope.truth, kernels.counted)[_TIMES]
     keys = pd.DataFrame(kernels.keys(top), dtype=object).fillna("")
     return Load(
         next(iter(scope.truth.column("rank")), np.nan),
-        {"compute_us": kernels.all_us, **{name: parts[name].sum(min_count=1) for name in parts}},
-        pd.util.hash_pandas_object(keys, index=False).to_numpy(),
+        parts.sum(min_count=1).to_dict() | {"compute_us": kernels.all_us},
+        pd.util.hash_pandas_object(keys, index=False).to_numpy(np.uint64),
         kernels.calls[top],
         kernels.total_us[top],
-        scope.notes,
+        (*scope.notes, *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all())),
     )
 
 
@@ -72,25 +77,31 @@ def table(named: list[tuple[str, Load]], tolerance: float) -> Noted:
     ranks = pd.array([load.rank for load in loads], "Int64")
     frame = pd.DataFrame({"rank": ranks, "path": paths}).join(pd.DataFrame(e.times for e in loads))
     frame["shared_us"] = shared(total_us)
-    frame["slowdown"] = frame["shared_us"] / np.where(shared(expected) > 0, shared(expected), np.nan)
+    frame["slowdown"] = frame["shared_us"] / np.where(
+        shared(expected) > 0, shared(expected), np.nan
+    )
     frame["slow_us"] = (frame["shared_us"] - shared(expected)).where(frame["slowdown"].notna())
     work = (frame["compute_us"] - frame["shared_us"]).to_numpy() + shared(common)
     usual = _median_of_others(np.zeros(len(loads), np.intp), work)
     frame["extra_work_us"] = work - usual
-    verdicts = {
-        "slow": (frame["slowdown"] > 1 + tolerance)
-        & (frame["slow_us"] > tolerance * frame["compute_us"] / 2),
-        "other work": (np.abs(work - usual) > tolerance * usual) | frame["slowdown"].isna(),
-    }
-    chosen = np.select(list(verdicts.values()), list(verdicts), "typical")
-    frame.insert(2, "verdict", chosen if len(loads) > 1 else "typical")
-    slow = frame["rank"][frame["verdict"] == "slow"]
-    about = (
-        f"Slow on the same kernels: rank {listing(slow)}."
-        if len(slow)
-        else f"No rank is more than {tolerance:.0%} slower than the others on the same kernels."
+    # Kernels that are a sliver of a rank's time do not make it slow, however slow they are.
+    is_slow = (frame["slowdown"] > 1 + tolerance) & (
+        frame["slow_us"] > tolerance / 2 * frame["compute_us"]
     )
-    if len(loads) == 1:
-        about = "There is one rank, and nothing to compare it with."
-    method = f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."
-    return noted(frame, [about, method, *(note for load in loads for note in load.notes)])
+    shares_nothing = frame["slowdown"].isna() & (len(loads) > 1)
+    has_other_work = shares_nothing | (np.abs(work - usual) > tolerance * usual)
+    frame.insert(2, "verdict", np.select([is_slow, has_other_work], VERDICTS[:2], VERDICTS[2]))
+    return noted(frame, [*_story(frame, tolerance), *(n for load in loads for n in load.notes)])
+
+
+def _story(frame: pd.DataFrame, tolerance: float) -> Iterator[str]:
+    slow, other = (frame["rank"][frame["verdict"] == verdict] for verdict in VERDICTS[:2])
+    if len(frame) == 1:
+        yield "There is one rank, and nothing to compare it with."
+    elif len(slow):
+        yield f"Slower than the others on the same kernels: rank {listing(slow)}."
+    else:
+        yield f"No rank is over {share_text(tolerance)} slower than the others on the same kernels."
+    if len(other):
+        yield f"With other work than the rest: rank {listing(other)}."
+    yield f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."
