@@ -2,31 +2,47 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from ascend_nb._files import os_errors
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.samples import transformer
+from ascend_nb.samples import overflow, transformer
 from ascend_nb.samples.writer import write_dump
 
 __all__ = ["sample"]
 
 _REVISION = 1
 """Raise this whenever the samples change, so that cached copies are passed over."""
-_IS_SLOW = {"transformer": False, "transformer-slow": True}
+
+
+def _write_profile(folder: Path, *, slow: bool) -> None:
+    write_dump(folder, *transformer.step(slow=slow), seed=int(slow))
+
+
+_SAMPLES: dict[str, tuple[str, Callable[[Path], None]]] = {
+    "transformer": ("PROF_synthetic_transformer", partial(_write_profile, slow=False)),
+    "transformer-slow": ("PROF_synthetic_transformer-slow", partial(_write_profile, slow=True)),
+    "precision-target": ("synthetic_float16", partial(overflow.write, dtype="float16")),
+    "precision-bench": ("synthetic_float32", partial(overflow.write, dtype="float32")),
+}
+"""Each sample's folder, and what writes it."""
 
 
 def sample(name: str = "transformer") -> Path:
-    """The path of a synthetic raw dump: one training step of a small transformer on a 910B3.
+    """The path of a synthetic dump.
 
-    "transformer" has a few planted faults. "transformer-slow" is the same step after a regression.
+    "transformer" is the raw profile of a training step on a 910B3, with a few planted faults, and
+    "transformer-slow" is the same step after a regression. "precision-target" is the precision
+    dump of a small model that overflows in float16, and "precision-bench" is its float32 run.
     A seeded model writes them into the user's cache folder. Nothing in them was measured.
     """
-    if not isinstance(name, str) or name not in _IS_SLOW:
+    if not isinstance(name, str) or name not in _SAMPLES:
         raise AscendError(
-            f"There is no sample called {name!r}. The samples are {listing(_IS_SLOW)}."
+            f"There is no sample called {name!r}. The samples are {listing(_SAMPLES)}."
         )
     try:
         return _written(name, user_cache_path("ascend_nb") / f"samples-{_REVISION}")
@@ -35,14 +51,15 @@ def sample(name: str = "transformer") -> Path:
 
 
 def _written(name: str, cache: Path) -> Path:
-    dump = cache / f"PROF_synthetic_{name}"
+    folder, write = _SAMPLES[name]
+    dump = cache / folder
     if _is_whole(dump):
         return dump
     with os_errors("write", cache):
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             fresh = Path(scratch) / dump.name
-            write_dump(fresh, *transformer.step(slow=_IS_SLOW[name]), seed=int(_IS_SLOW[name]))
+            write(fresh)
             (fresh / "size").write_text(str(_size(fresh)))
             if not _is_whole(dump):  # another process may have finished first
                 shutil.rmtree(dump, ignore_errors=True)
@@ -55,7 +72,7 @@ def _written(name: str, cache: Path) -> Path:
 
 
 def _size(dump: Path) -> int:
-    parts = [*dump.glob("host/**/*"), *dump.glob("device_0/**/*")]
+    parts = [*dump.glob("host/**/*"), *dump.glob("device_0/**/*"), *dump.glob("step*/**/*")]
     return sum(file.stat().st_size for file in parts if file.is_file())
 
 

@@ -1,0 +1,175 @@
+"""Two runs, side by side."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb._files import PathLike
+from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.precision import _table
+from ascend_nb.precision._dump import Dump, load
+from ascend_nb.precision._msprobe import msprobe_table
+from ascend_nb.precision._origin import Origin, percent_text
+from ascend_nb.precision._overflow import Overflows
+from ascend_nb.precision._pair import Pair
+from ascend_nb.precision._reasons import first_lead
+from ascend_nb.precision._search import Search, sent_errors
+from ascend_nb.precision._trace import Trace
+from ascend_nb.precision._verdicts import pair_frame
+
+
+def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
+    """Compare the run under test with a reference run.
+
+    Each is a Dump, a dump.json, or the folder of a rank, a step or a whole dump.
+    """
+    return Comparison(*(run if isinstance(run, Dump) else load(run) for run in (target, bench)))
+
+
+class Comparison:
+    """The Dumps ``target`` and ``bench``, paired call by call. Made by ``compare``.
+
+    ``origin`` is where the runs part, or None if rounding explains all that could be compared.
+    """
+
+    def __init__(self, target: Dump, bench: Dump) -> None:
+        self.target, self.bench = target, bench
+        self._pairs = [Pair(*sides) for sides in _matched(target, bench)]
+        if not any(pair.is_matched.any() for pair in self._pairs):
+            raise AscendError(
+                f"{target._path} ({target._title}) and {bench._path} ({bench._title}) have no call "
+                "in common. Dump the same model at the same level in both runs."
+            )
+        self._searches: list[Search] = []
+        self._tainted_from: list[int] = []
+        self._first: tuple[int, Origin, int] | None = None
+        for _, pairs in groupby(self._pairs, lambda pair: pair.target.step):
+            self._search_step(list(pairs))
+        self.origin = self._first[1] if self._first else None
+
+    def _search_step(self, pairs: list[Pair]) -> None:
+        sent: dict[Hashable, float] = {}
+        for key, error in (item for pair in pairs for item in sent_errors(pair).items()):
+            sent[key] = max(sent.get(key, 0), error)
+        drift = max((search.drift for search in self._searches), default=0)
+        searches = [Search(pair, drift, sent) for pair in pairs]
+        leads = [(lead.order, at, lead) for at, lead in enumerate(map(first_lead, searches)) if lead]
+        for search in searches:
+            reached = [*search.sources, len(search.pair.entries)]
+            reached += np.flatnonzero(search.exchanges)[:1].tolist() if leads else []
+            self._tainted_from.append(0 if self._first else min(reached))
+        if leads and not self._first:
+            _, at, first = min(leads)
+            self._first = len(self._searches) + at, first.origin, first.position
+        self._searches += searches
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """A row for each argument and result of either run, in order of execution.
+
+        ``verdict`` is "pass", "fail", "undefined" or "unmatched", and ``cause`` tells a "source"
+        from its "spread". ``error`` is relative, and ``allowed`` is how much of it is explained.
+        """
+        return pd.concat(map(pair_frame, self._searches, self._tainted_from), ignore_index=True)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What to know about the comparison, above all what it could not see."""
+        pairs = self._pairs
+        notes = list(dict.fromkeys([*self.target.notes, *self.bench.notes]))
+        for side, name in enumerate(("target", "bench")):
+            if alone := sum(link[1 - side] < 0 for pair in pairs for link in pair.links):
+                notes.append(f"Only the {name} makes {counted(alone, 'call')}.")
+            absent = [run.label for pair in pairs if not (run := pair.overflows[side].trace).entries]
+            if absent:
+                notes.append(f"The {name} has nothing for {listing(f'({each})' for each in absent)}.")
+        if any(pair.is_by_count for pair in pairs):
+            notes.append("The runs are too unlike to align, so each op's calls were paired in order.")
+        if unread := [pair.remarks[at] for pair in pairs for at in pair.unreadable]:
+            notes.append(f"Only statistics were compared for {counted(len(unread), 'tensor')}. {unread[0]}")
+        for pair in pairs:
+            if (differing := pair.owners[pair.checksums_differ & ~pair.is_unwritten]).size:
+                notes.append(f"Checksums first differ at {pair.entries[differing[0]].name}.")
+                break
+        if not self.origin and (shared := self.target.first_overflow()):
+            notes.append(f"Both runs overflow at {shared.name}, and NaN cannot be compared.")
+        return notes
+
+    def msprobe_table(self, step: int | None = None, rank: int | None = None) -> pd.DataFrame:
+        """The rows, metrics and verdicts of ``msprobe compare`` for one step and rank."""
+        pairs = [pair for pair in self._pairs if pair.target.entries]
+        return msprobe_table(pairs[_table.chosen([pair.target for pair in pairs], step, rank)])
+
+    def export(self, path: PathLike) -> None:
+        """Write ``frame`` to a .csv or .xlsx file."""
+        _table.export(self.frame, path)
+
+    @property
+    def _agreement(self) -> str:
+        """What to say where there is no origin."""
+        errors = np.concatenate([pair.error[pair.is_tensor] for pair in self._pairs])
+        if np.isnan(errors).all():
+            return "The dumps hold no values to compare."
+        if not (largest := errors[np.isfinite(errors)].max(initial=0)):
+            return "The runs agree in all that could be compared."
+        return f"The runs differ by rounding alone. The largest error is {percent_text(largest)}."
+
+    def __repr__(self) -> str:
+        found = f"The runs part at {self.origin!r}" if self.origin else self._agreement
+        return "\n".join([f"<Comparison: {self.target._title}>", found, *self.notes])
+
+    def _repr_html_(self) -> str:
+        title = f"{self.target._path} against {self.bench._path}: {self.target._title}"
+        return _table.summary_html(title, self.origin, self._agreement, self.notes)
+
+
+def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:
+    """Steps and ranks pair by number. Where each side has just one, those two pair."""
+    _check_alike(target, bench)
+    sides = [_by_step(dump) for dump in (target, bench)]
+    if len(sides[0]) == len(sides[1]) == 1:
+        sides[1] = dict(zip(sides[0], sides[1].values(), strict=True))
+    if not sides[0].keys() & sides[1].keys():
+        raise AscendError(
+            f"The target has the steps {listing(sides[0])} and the bench {listing(sides[1])}. "
+            "Give one step's folder of each."
+        )
+    pairs = []
+    for step in sorted(sides[0].keys() | sides[1].keys(), key=lambda step: step or 0):
+        ours, theirs = (side.get(step, {}) for side in sides)
+        if len(ours) == len(theirs) == 1:
+            theirs = dict(zip(ours, theirs.values(), strict=True))
+        if ours and theirs and ours.keys() != theirs.keys():
+            name, lacking = ("bench", ours.keys() - theirs) if ours.keys() - theirs else ("target", theirs.keys() - ours)
+            raise AscendError(
+                f"The {name} lacks rank {listing(sorted(lacking, key=str))}"
+                f"{'' if step is None else f' in step {step}'}. Dump the same ranks in both runs, "
+                "or give one rank's folder of each."
+            )
+        for rank, known in (ours or theirs).items():
+            empty = Overflows(Trace(known.trace.path, step=step, rank=rank))
+            pairs.append((ours.get(rank, empty), theirs.get(rank, empty)))
+    return pairs
+
+
+def _by_step(dump: Dump) -> dict[int | None, dict[int | None, Overflows]]:
+    steps: dict[int | None, dict[int | None, Overflows]] = {}
+    for each in dump._overflows:
+        steps.setdefault(each.trace.step, {})[each.trace.rank] = each
+    return steps
+
+
+def _check_alike(target: Dump, bench: Dump) -> None:
+    for dump in (target, bench):
+        if dump._traces[0].run:
+            runs = listing(dict.fromkeys(trace.run for trace in dump._traces))
+            raise AscendError(f"{dump._path} holds several runs ({runs}). Give the folder of one.")
+    ours, theirs = ({t.mode for t in dump._traces if t.rows} for dump in (target, bench))
+    if ours and theirs and ours != theirs:
+        raise AscendError(
+            f"The target is a {listing(sorted(ours))} dump and the bench a {listing(sorted(theirs))} "
+            "dump. Use the same task and summary_mode in both runs."
+        )

@@ -1,0 +1,175 @@
+"""Checking a config.json as msprobe would, before a run is spent on it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+from ascend_nb._files import PathLike, as_path, read_text
+from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.precision._schema import Key, Schema, expected, fits, shown
+
+MAX_BYTES = 2**22
+_MODULE_NAME = r"(Cell|Module)\..*\.(forward|backward)\.\d+"
+_EXAMPLES = {"L0": "Module.fc1.Linear.forward.0", "L1": "Functional.linear.0.forward"}
+
+
+@dataclass(frozen=True)
+class ConfigCheck:
+    """``errors`` would stop the dump. ``warnings`` name what has no effect, or another one."""
+
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error."""
+        return not self.errors
+
+    def __repr__(self) -> str:
+        lines = [f"The config is {'valid' if self.ok else 'not valid'}."]
+        lines += [f"error: {each}" for each in self.errors]
+        return "\n".join(lines + [f"warning: {each}" for each in self.warnings])
+
+    def _repr_html_(self) -> str:
+        title, *lines = map(escape, repr(self).splitlines())
+        items = "".join(f"<li>{line}</li>" for line in lines)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><ul>{items}</ul></div>'
+
+
+def check_config(
+    path_or_dict: PathLike | Mapping[str, Any], schema: str = "current", *, framework: str = "PyTorch"
+) -> ConfigCheck:
+    """Check a dump's config.json, or its content, against the "current" or the "legacy" schema.
+
+    ``framework`` is "PyTorch" or "MindSpore". Paths in the config are looked for on this machine.
+    """
+    rules, check = Schema.of(schema, framework), ConfigCheck()
+    text = None if isinstance(path_or_dict, Mapping | list) else read_text(as_path(path_or_dict), MAX_BYTES)
+    try:
+        config = as_config(path_or_dict) if text is None else parse_config(text)
+    except AscendError as error:
+        return ConfigCheck([str(error)])
+    keys, tasks = rules.keys(), rules.active_tasks(config)
+    sections = {*keys["task"]["values"]}
+    _check_object({n: v for n, v in config.items() if n not in sections}, keys, "", rules, check)
+    for name, inner in rules.data.get("objects", {}).items():
+        if isinstance(config.get(name), dict):
+            _check_object(config[name], inner, f"{name}.", rules, check)
+    for task in (name for name in config if name in sections):
+        if task not in tasks:
+            check.warnings.append(f"{task} is ignored, because it is not the task.")
+        elif isinstance(config[task], dict):
+            _check_object(config[task], rules.options(task), f"{task}.", rules, check)
+        else:
+            check.errors.append(f"{task} must be an object of options, not {shown(config[task])}.")
+    if "tasks" in keys and config.get("task") and config.get("tasks"):
+        check.warnings.append("tasks is ignored, because task is given.")
+    if check.ok and rules.edition == "current":
+        task, level = tasks[0], config.get("level") or keys["level"]["default"]
+        options = {n: v for n, v in config.get(task, {}).items() if n in rules.options(task)}
+        check.errors.extend(_conflicts(config, task, level, options, rules))
+        check.warnings.extend(_cautions(config, task, level))
+    return check
+
+
+def parse_config(text: str) -> dict[str, Any]:
+    try:
+        return as_config(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise AscendError(f"The config is not JSON: {error}.") from None
+
+
+def as_config(value: Any) -> dict[str, Any]:
+    """A copy, as it would be read back from a file."""
+    if not isinstance(value, Mapping):
+        raise AscendError("The config must be a JSON object, in braces.")
+    try:
+        config: dict[str, Any] = json.loads(json.dumps(dict(value)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise AscendError(f"The config cannot be written as JSON: {error}.") from None
+    return config
+
+
+def _check_object(
+    values: dict[str, Any], keys: dict[str, Key], prefix: str, rules: Schema, check: ConfigCheck
+) -> None:
+    for name, key in keys.items():
+        value = values.get(name)
+        if key.get("required") and value in (None, ""):
+            check.errors.append(f"{prefix}{name} is required. It must be {expected(key)}.")
+        elif name in values and not fits(key, value):
+            words = value if isinstance(value, list) else [value]
+            retired = [word for word in rules.data.get("retired_values", ()) if word in words]
+            hint = f" {retired[0]} belongs to the legacy schema." if retired else ""
+            check.errors.append(f"{prefix}{name} must be {expected(key)}, not {shown(value)}.{hint}")
+        elif name in values and key.get("unread"):
+            check.warnings.append(f"{prefix}{name} is ignored: this edition names it, and never reads it.")
+    check.warnings.extend(f"{prefix}{name:.80} {_why_ignored(name, keys, rules)}" for name in values if name not in keys)
+
+
+def _why_ignored(name: str, keys: dict[str, Key], rules: Schema) -> str:
+    legacy, options = Schema("legacy", rules.framework), rules.keys("options")
+    if name == "framework":
+        return "is ignored: the import in the script chooses the framework."
+    if options.get(name, {}).get("tasks"):
+        return f"is ignored here. It belongs in the object of the task {' or '.join(options[name]['tasks'])}."
+    if name in rules.keys():
+        return "is ignored here. It belongs at the top level."
+    if name in {*legacy.keys(), *legacy.keys("options"), *legacy.keys()["task"]["values"]}:
+        return "is retired, and is ignored."
+    return f"is not a known key, and is ignored.{near_matches(name, keys)}"
+
+
+def _conflicts(
+    config: dict[str, Any], task: str, level: str, options: dict[str, Any], rules: Schema
+) -> Iterator[str]:
+    scope, names, modes = (options.get(name) or [] for name in ("scope", "list", "data_mode"))
+    if level == "L2" and rules.framework == "PyTorch":
+        if task != "tensor" or len(names) != 1 or scope:
+            yield "level L2 needs the task tensor, exactly one name in tensor.list, and no scope."
+    elif scope:
+        api = rf"({'|'.join(rules.data['api_prefixes'])})\..*\.\d+\.(forward|backward)"
+        pattern = {"L0": _MODULE_NAME, "L1": api, "mix": f"{_MODULE_NAME}|{api}"}.get(level, ".*")
+        if len(scope) != 2 or not all(re.fullmatch(pattern, name[:1000]) for name in scope):
+            example = _EXAMPLES.get(level, " or ".join(_EXAMPLES.values()))
+            yield (
+                f"{task}.scope must be empty or two full names, the first and the last, such as "
+                f"{example} at level {level}; not {shown(scope)}."
+            )
+    if config.get("async_dump"):
+        summary = options.get("summary_mode")
+        if summary == "md5" or (isinstance(summary, list) and "md5" in summary):
+            yield f"async_dump must be false while {task}.summary_mode is md5."
+        if task == "tensor" and not names and level != "debug":
+            yield "async_dump with the task tensor needs a name in tensor.list, or the level debug."
+    if task == "nan_check" and level != "L1":
+        yield f"level must be L1 for the task nan_check, not {shown(level)}."
+    if task == "nan_check" and "input" in modes and "output" not in modes:
+        yield "nan_check.data_mode must have output as well as input."
+
+
+def _cautions(config: dict[str, Any], task: str, level: str) -> Iterator[str]:
+    if task == "structure" and level not in ("L0", "mix"):
+        yield f"level {level} becomes mix, because the task structure needs L0 or mix."
+    if task == "nan_check":
+        yield "The task nan_check needs torch_npu."
+    if task == "acc_check":
+        yield "The task acc_check is for the command msprobe acc_check. PrecisionDebugger refuses it."
+    if config.get("precision") == "high":
+        yield "With precision high, the dump has no mean and no norm."
+
+
+def script_lines(framework: str, path: str = "config.json") -> str:
+    """What to add to a training script."""
+    return (
+        f"from msprobe.{framework.lower()} import PrecisionDebugger\n\n"
+        f"debugger = PrecisionDebugger(config_path={json.dumps(path, ensure_ascii=False)})\n"
+        "for batch in loader:\n"
+        "    debugger.start(model)\n"
+        "    ...  # your training step\n"
+        "    debugger.stop()\n"
+        "    debugger.step()\n"
+    )

@@ -1,0 +1,129 @@
+"""One run's dump."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb._files import PathLike, as_path
+from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.precision import _table
+from ascend_nb.precision._json_dump import read_json_dump
+from ascend_nb.precision._kernel_dump import read_kernel_dump
+from ascend_nb.precision._locate import Part, locate
+from ascend_nb.precision._origin import Origin
+from ascend_nb.precision._overflow import STATES, UNKNOWN, Overflows
+from ascend_nb.precision._tensors import read_tensor
+from ascend_nb.precision._trace import Trace
+
+_MOST_NOTES = 8
+
+
+def load(path: PathLike) -> "Dump":
+    """Read a dump.json, a statistic.csv, or the folder of a rank, a step or a whole dump."""
+    root = as_path(path)
+    return Dump(root, [_read(part) for part in locate(root)])
+
+
+def _read(part: Part) -> Trace:
+    trace = read_json_dump(part.files[0]) if part.is_json else read_kernel_dump(part.files)
+    trace.run, trace.step, trace.rank = part.run, part.step, part.rank
+    return trace
+
+
+class Dump:
+    """What one run recorded, over its steps and ranks. Made by ``load``."""
+
+    def __init__(self, path: Path, traces: list[Trace]) -> None:
+        self._path, self._traces = path, traces
+        self._overflows = [Overflows(trace) for trace in traces]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """A row for each argument and result, in order of execution, with its statistics.
+
+        ``state`` is "finite", "source" or "spread" (of an overflow), "meant" (a mask or a
+        constant), "unwritten" (a fresh buffer) or "unknown".
+        """
+        return pd.concat(map(_frame, self._overflows), ignore_index=True)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What to know about the dump: what could not be read, and what it cannot show."""
+        traces = self._traces
+        notes = [_table.SYNTHETIC] * any(trace.synthetic for trace in traces)
+        if traces[0].run:
+            runs = listing(dict.fromkeys(trace.run for trace in traces))
+            notes.append(f"This folder holds several runs: {runs}. See the column run.")
+        if empty := [trace.path for trace in traces if not trace.entries]:
+            notes.append(f"Nothing was recorded in {listing(empty, 3)}.")
+        if unknown := sum(int((each.states == UNKNOWN).sum()) for each in self._overflows):
+            notes.append(f"No overflow can be seen in {counted(unknown, 'tensor')} without statistics.")
+        problems = [note for trace in traces for note in trace.notes]
+        rest = [f"There are {len(problems) - _MOST_NOTES:,} more such files."]
+        return notes + problems[:_MOST_NOTES] + rest * (len(problems) > _MOST_NOTES)
+
+    def first_overflow(self) -> Origin | None:
+        """Where NaN or infinity first arises. Masks and unwritten memory do not count."""
+        return None if self._first is None else self._first[1]
+
+    @cached_property
+    def _first(self) -> tuple[int, Origin, int] | None:
+        """The first overflow, with the positions of its trace and of its entry."""
+        leads = [
+            ((each.trace.run, each.trace.step or 0, each.first.order), at, each.first)
+            for at, each in enumerate(self._overflows)
+            if each.first
+        ]
+        if not leads:
+            return None
+        _, at, first = min(leads)
+        return at, first.origin, first.position
+
+    def tensor(self, name: str, step: int | None = None, rank: int | None = None) -> Any:
+        """A saved tensor as a NumPy array. ``name`` is an entry and a slot, joined by a dot."""
+        trace = self._traces[_table.chosen(self._traces, step, rank)]
+        saved = {
+            f"{trace.entries[owner].name}.{row.slot}": row.stored
+            for owner, row in zip(trace.owners.tolist(), trace.rows, strict=True)
+            if row.stored
+        }
+        if name not in saved:
+            hint = near_matches(str(name), saved) if saved else ' Dump with the task "tensor".'
+            raise AscendError(f"No tensor called {name!r:.200} was saved.{hint}")
+        return np.array(read_tensor(saved[name]))
+
+    def export(self, path: PathLike) -> None:
+        """Write ``frame`` to a .csv or .xlsx file."""
+        _table.export(self.frame, path)
+
+    @property
+    def _title(self) -> str:
+        traces = self._traces
+        entries = sum(len(trace.entries) for trace in traces)
+        parts = [f"{traces[0].mode} {traces[0].level}".strip(), f"{entries:,} entries"]
+        parts += [counted(len({getattr(t, key) for t in traces}), key) for key in ("step", "rank")]
+        return ", ".join(parts + ["synthetic"] * traces[0].synthetic)
+
+    def __repr__(self) -> str:
+        first = self.first_overflow()
+        return f"<Dump of {self._path}: {self._title}; {f'overflows at {first.name}' if first else 'no overflow'}>"
+
+    def _repr_html_(self) -> str:
+        title = f"{self._path}: {self._title}"
+        return _table.summary_html(title, self.first_overflow(), "No overflow.", self.notes)
+
+
+def _frame(overflows: Overflows) -> pd.DataFrame:
+    trace = overflows.trace
+    entries = [(trace, entry) for entry in trace.entries]
+    columns = {"run": trace.run} if trace.run else {}
+    return pd.DataFrame(
+        columns
+        | _table.naming_columns(trace, entries, trace.owners, trace.rows)
+        | {"state": pd.Categorical.from_codes(overflows.states[:-1], pd.Index(STATES))}
+        | _table.value_columns(trace, np.arange(len(trace.rows)))
+        | {"md5": _table.texts([row.checksum for row in trace.rows])}
+    )

@@ -1,0 +1,158 @@
+"""Reading dump.json, with the stack.json and construct.json beside it."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ascend_nb._files import os_errors
+from ascend_nb.errors import AscendError
+from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR
+from ascend_nb.precision._trace import Entry, Row, Stored, Trace
+
+MAX_BYTES = 2 * 2**30
+MAX_NESTING = 64
+# Old dumps use autograd's words, in which grad_output is the gradient that comes in.
+_SECTIONS = {
+    "input_args": ("input", "input"),
+    "input": ("input", "input"),
+    "grad_output": ("input", "input"),
+    "input_kwargs": ("input", "input"),
+    "parameters": ("parameters", "parameter"),
+    "output": ("output", "output"),
+    "grad_input": ("output", "output"),
+}
+
+
+def read_json_dump(file: Path) -> Trace:
+    dump = _parsed(file)
+    if not isinstance(dump, dict) or not isinstance(dump.get("data"), dict):
+        raise AscendError(f'{file} is not a precision dump: it has no "data" object of entries.')
+    trace = Trace(file, str(dump.get("task") or "statistics"), str(dump.get("level") or ""))
+    trace.synthetic = dump.get("synthetic") is True
+    tensors = file.parent / "dump_tensor_data"
+    for name, sections in dump["data"].items():
+        entry = Entry.named(name)
+        try:
+            trace.add(entry, _rows(entry, sections, tensors))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise AscendError(f"{file}: the entry {name:.200} is damaged: {error}.") from None
+    for name, take in (("stack.json", _take_stacks), ("construct.json", _take_parents)):
+        if (side := file.with_name(name)).is_file():
+            try:
+                take(trace, _object(side))
+            except AscendError as error:
+                trace.notes.append(f"Left out: {error}")
+    return trace
+
+
+def _parsed(file: Path) -> Any:
+    with os_errors("read", file):
+        if file.stat().st_size > MAX_BYTES:
+            raise AscendError(
+                f"{file} is past the limit of {MAX_BYTES >> 30} GiB. Narrow the dump with the "
+                "scope or list option."
+            )
+        data = file.read_bytes()
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise AscendError(
+            f"{file} is cut off or damaged at line {error.lineno:,} ({error.msg}). A run that "
+            "crashes leaves such a file: open an earlier step's folder, or dump this step again."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise AscendError(f"{file} cannot be read as JSON: {error}.") from None
+
+
+def _object(file: Path) -> dict[str, Any]:
+    if not isinstance(value := _parsed(file), dict):
+        raise AscendError(f"{file} does not hold a JSON object.")
+    return value
+
+
+def _take_stacks(trace: Trace, stacks: dict[str, Any]) -> None:
+    for key, value in stacks.items():
+        match value:
+            case [list(names), list(frames)]:
+                trace.stacks |= dict.fromkeys(map(str, names), [str(frame) for frame in frames])
+            case list(frames):
+                trace.stacks[key] = [str(frame) for frame in frames]
+
+
+def _take_parents(trace: Trace, parents: dict[str, Any]) -> None:
+    for name, value in parents.items():
+        match value:
+            case str(parent) | [str(parent), *_]:
+                trace.parents[name] = parent
+
+
+def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
+    if not isinstance(sections, dict):
+        raise TypeError("it is not an object")
+    rows: list[Row] = []
+    if entry.direction == "parameters_grad":
+        for name, value in sections.items():
+            is_single = isinstance(value, list) and len(value) == 1
+            _flatten(value[0] if is_single else value, name, "gradient", tensors, rows, 0)
+        return rows
+    for key, (slot, role) in _SECTIONS.items():
+        if value := sections.get(key):
+            _flatten(value, slot, role, tensors, rows, 0)
+    return rows
+
+
+def _flatten(value: Any, slot: str, role: str, tensors: Path, rows: list[Row], depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise ValueError(f"its values are nested more than {MAX_NESTING} deep")
+    if isinstance(value, dict):
+        if isinstance(value.get("type"), str) or isinstance(value.get("dtype"), str):
+            rows.append(_record(value, slot, role, tensors))
+            return
+        parts: Any = value.items()
+    elif isinstance(value, list):
+        parts = enumerate(value)
+    elif value is None:
+        rows.append(Row(slot, role, OTHER, "None", None, NO_STATISTICS))
+        return
+    else:
+        rows.append(_scalar(value, slot, role))
+        return
+    for key, part in parts:
+        _flatten(part, f"{slot}.{key}", role, tensors, rows, depth + 1)
+
+
+def _record(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
+    get = record.get
+    if "shape" in record:
+        statistics = (get("Max"), get("Min"), get("Mean"), get("Norm"))
+        name, checksum = get("data_name"), get("md5")
+        return Row(
+            slot,
+            role,
+            TENSOR,
+            str(get("dtype")),
+            _shape(*record["shape"]),
+            statistics,
+            get("requires_grad"),
+            str(checksum) if checksum else None,
+            Stored(tensors, str(name)) if name and name != "-1" else None,
+        )
+    kind, value = str(get("type")), get("value")
+    if kind == "torch.Size":
+        return Row(slot, role, OTHER, kind, _shape(*value or ()), NO_STATISTICS)
+    if isinstance(value, int | float | str):
+        return _scalar(value, slot, role)
+    text = value if "value" in record else get("group_ranks", get("format"))
+    return Row(slot, role, OTHER, kind, None, (str(text),) * 4)
+
+
+def _scalar(value: float | str, slot: str, role: str) -> Row:
+    return Row(slot, role, SCALAR, type(value).__name__, (), (value,) * 4)
+
+
+@lru_cache(maxsize=4096)
+def _shape(*lengths: Any) -> tuple[int, ...]:
+    if len(lengths) > 16 or not all(type(n) is int and abs(n) < 2**63 for n in lengths):
+        raise ValueError(f"{list(lengths)!s:.80} is not a shape")
+    return lengths

@@ -1,0 +1,133 @@
+"""Reading kernel-level (L2) dumps: statistic.csv, or the tensors that each kernel wrote."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_nb._files import read_text
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.precision._bin_file import members
+from ascend_nb.precision._locate import KERNEL_FILE
+from ascend_nb.precision._tensors import read_tensor, reading, statistics_of
+from ascend_nb.precision._trace import MINUS, NAN, NO_STATISTICS, PLUS, TENSOR
+from ascend_nb.precision._trace import Entry, Row, Stored, Trace
+
+MAX_CSV_BYTES = 2**30
+_NEEDED = ("Op Type", "Op Name", "IO", "Slot", "Data Type", "Shape")
+_STATISTICS = ("max value", "min value", "avg value", "l2norm value")
+_COUNTS = {"nan count": NAN, "negative inf count": MINUS, "positive inf count": PLUS}
+
+
+class _Found(NamedTuple):
+    type: str
+    name: str
+    row: Row
+
+
+def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
+    trace = Trace(files[0], level="L2")
+    tensors = {file: match for file in files if (match := KERNEL_FILE.fullmatch(file.name))}
+    if tensors:
+        trace.task, trace.path = "tensor", files[0].parent
+        ordered = sorted(tensors.items(), key=lambda item: int(item[1]["time"]))
+        found = [each for file, match in ordered for each in _from_tensors(file, match, trace)]
+    else:
+        found = [each for file in files for each in _from_csv(file)]
+    for entry, rows in _calls(found):
+        trace.add(entry, sorted(rows.values(), key=lambda row: (row.role, len(row.slot), row.slot)))
+    return trace
+
+
+def _calls(found: list[_Found]) -> list[tuple[Entry, dict[str, Row]]]:
+    """Rows of several streams interleave. A slot that comes again starts the kernel's next call."""
+    calls: list[tuple[Entry, dict[str, Row]]] = []
+    open_calls: dict[str, dict[str, Row]] = {}
+    counts = Counter[str]()
+    for kind, name, row in found:
+        if name not in open_calls or row.slot in open_calls[name]:
+            open_calls[name] = {}
+            label = f"{name}.{counts[name]}" if counts[name] else name
+            calls.append((Entry(label, f"Kernel.{kind}"), open_calls[name]))
+            counts[name] += 1
+        open_calls[name][row.slot] = row
+    return calls
+
+
+def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_Found]:
+    """A file that cannot be read gives a row with nothing known, and a note."""
+    places = {f"{match['role'] or 'output'}.{match['slot'] or 0}": Stored(file.parent, file.name)}
+    if not match["role"]:
+        try:
+            with reading(file):
+                slots = members(file)
+            places = {slot: Stored(file.parent, file.name, slot) for slot, m in slots.items() if m.size}
+        except AscendError:
+            places = {"output.0": Stored(file.parent, file.name, "output.0")}
+    for slot, stored in places.items():
+        row = Row(slot, slot.partition(".")[0], TENSOR, "", None, NO_STATISTICS, stored=stored)
+        try:
+            array = read_tensor(stored)
+            row = row._replace(dtype=array.dtype.name, shape=array.shape, statistics=statistics_of(array))
+        except AscendError as error:
+            trace.notes.append(str(error))
+        yield _Found(match["type"], match["name"], row)
+
+
+def _from_csv(file: Path) -> Iterator[_Found]:
+    text = read_text(file, MAX_CSV_BYTES)
+    header = re.search(r"(?i)op type\"? *([,;\t|])", text)
+    if not header:
+        raise AscendError(f"{file} is not a statistic.csv: it has no Op Type column.")
+    lines = csv.reader(io.StringIO(text, newline=""), delimiter=header[1], skipinitialspace=True)
+    columns: list[str] = []
+    try:
+        for line in lines:
+            cells = [cell.strip() for cell in line]
+            if "op type" in map(str.lower, cells):
+                columns = _columns(cells)
+            elif columns and any(cells):
+                if len(cells) < len(columns):
+                    raise ValueError("it is cut off")
+                yield _csv_row(dict(zip(columns, cells, strict=False)))
+    except (ValueError, csv.Error) as error:
+        raise AscendError(f"{file}, line {lines.line_num:,}: {error}.") from None
+
+
+def _columns(headers: list[str]) -> list[str]:
+    columns = [header.lower().replace("input/output", "io") for header in headers]
+    if missing := [name for name in _NEEDED if name.lower() not in columns]:
+        raise ValueError(f"the header lacks {listing(missing)}")
+    while not columns[-1]:
+        columns.pop()
+    return columns
+
+
+def _csv_row(cells: dict[str, str]) -> _Found:
+    role = cells["io"].lower()
+    if role not in ("input", "output"):
+        raise ValueError(f"{cells['io']!r:.40} is neither input nor output")
+    row = Row(
+        f"{role}.{cells['slot']}",
+        role,
+        TENSOR,
+        cells["data type"].lower(),
+        tuple(map(int, re.findall(r"\d{1,18}", cells["shape"])[:16])),
+        tuple(_number(cells, column) for column in _STATISTICS),
+        checksum=cells.get("md5 value") or None,
+        special_counts=sum(bit for column, bit in _COUNTS.items() if _number(cells, column)),
+    )
+    return _Found(cells["op type"], cells["op name"], row)
+
+
+def _number(cells: dict[str, str], column: str) -> float | None:
+    text = cells.get(column, "").lower()
+    if text in ("", "n/a", "null", "none"):
+        return None
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        raise ValueError(f"the {column} {text!r:.40} is not a number such as 1234.5") from None

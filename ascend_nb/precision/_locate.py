@@ -1,0 +1,111 @@
+"""Finding the steps and ranks of a dump, from any level of its folders."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb.errors import AscendError
+
+MAX_DEPTH = 8
+MAX_FOLDERS = 200_000
+_GLANCE_FOLDERS = 200
+
+KERNEL_FILE = re.compile(
+    r"(?P<type>[^.]+)\.(?P<name>.+?)\.\d+\.\d+\.(?P<time>\d{1,20})"
+    r"(\.bin|\.(?P<role>input|output)\.(?P<slot>\d{1,9})\.(.+\.)?npy)?"
+)
+_STEP = re.compile(r"step_?(\d{1,9})")
+_RANK = re.compile(r"rank_?(\d{1,9})?|proc\d+")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The files of one rank in one step: a dump.json, or what its kernels wrote."""
+
+    run: str
+    step: int | None
+    rank: int | None
+    files: tuple[Path, ...]
+
+    @property
+    def is_json(self) -> bool:
+        return self.files[0].suffix.lower() == ".json"
+
+
+def holds_dump(path: PathLike) -> bool:
+    """Whether a path leads to a precision dump, by the names of its first few files."""
+    root = as_path(path)
+    if os.path.isfile(root):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return bool(_dump_files([root.name]))
+    return any(files for _, (_, files) in zip(range(_GLANCE_FOLDERS), _walk(root), strict=False))
+
+
+def locate(root: Path) -> list[Part]:
+    """The parts in order of run, step and rank."""
+    with os_errors("read", root):
+        root.stat()
+        root = Path(os.path.abspath(root))  # noqa: PTH100 (a link's own name may give the rank)
+        found = [(root.parent, [root.name])] if root.is_file() else list(_walk(root))
+    groups: dict[tuple[Path, int | None, str], list[Path]] = defaultdict(list)
+    for folder, names in found:
+        if names:
+            is_json = names[0].lower().endswith(".json")
+            groups[_place(folder, is_json=is_json)] += [folder / name for name in names]
+    if not groups:
+        raise AscendError(
+            f"{root} holds no precision dump: no dump.json, statistic.csv or kernel tensors. Give "
+            "the dump_path of config.json, or a step or rank folder in it."
+        )
+    has_runs = len({run for run, _, _ in groups}) > 1
+    steps: dict[tuple[str, int | None], dict[str, list[Path]]] = defaultdict(dict)
+    for (run, step, rank), files in groups.items():
+        steps[os.path.relpath(run, root) if has_runs else "", step][rank] = files
+    parts = [part for (run, step), ranks in steps.items() for part in _ranked(run, step, ranks)]
+    return sorted(parts, key=lambda part: (part.run, part.step or 0, part.rank or 0))
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    for count, (name, folders, files) in enumerate(os.walk(root, followlinks=True)):
+        if count > MAX_FOLDERS:
+            raise AscendError(f"{root} has over {MAX_FOLDERS:,} folders. Give the dump's own.")
+        folder, found = Path(name), _dump_files(files)
+        is_last = found == ["dump.json"] or len(folder.relative_to(root).parts) >= MAX_DEPTH
+        folders[:] = [] if is_last else sorted(each for each in folders if each[0] != ".")
+        yield folder, found
+
+
+def _dump_files(names: list[str]) -> list[str]:
+    if "dump.json" in names:
+        return ["dump.json"]
+    tensors = sorted(name for name in names if KERNEL_FILE.fullmatch(name))
+    return tensors or [name for name in names if name.lower() == "statistic.csv"]
+
+
+def _place(folder: Path, *, is_json: bool) -> tuple[Path, int | None, str]:
+    """The run's folder, the step, and the name of the rank's folder.
+
+    A dump.json is in step<N>/rank<R>. Kernels write further down, or in
+    rank_<R>/<network>/<graph>/<iteration>.
+    """
+    nearby = [folder, *folder.parents][: 1 if is_json else MAX_DEPTH - 1]
+    rank = next((each for each in nearby if _RANK.fullmatch(each.name)), None)
+    above = rank.parent if rank else folder
+    if step := _STEP.fullmatch(above.name):
+        return above.parent, int(step[1]), rank.name if rank else ""
+    if is_json or not re.fullmatch(r"\d{1,9}", folder.name):
+        return above, None, rank.name if rank else ""
+    return above if rank else folder.parent, int(folder.name), rank.name if rank else ""
+
+
+def _ranked(run: str, step: int | None, ranks: dict[str, list[Path]]) -> Iterator[Part]:
+    """A process outside torch.distributed has no number, and takes the next free one."""
+    numbers = {n: int(match[1]) for n in ranks if (match := _RANK.fullmatch(n)) and match[1]}
+    free = max(numbers.values(), default=-1) + 1
+    unnumbered = sorted(ranks.keys() - numbers.keys() - {""}, key=lambda name: (len(name), name))
+    numbers |= {name: free + at for at, name in enumerate(unnumbered)}
+    for name, files in ranks.items():
+        yield Part(run, step, numbers.get(name), tuple(files))

@@ -1,0 +1,89 @@
+"""The entry where a fault starts."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+
+from ascend_nb.precision._trace import MINUS, NAN, PLUS, Entry, Trace, does, place
+
+_FRAME = re.compile(r"File (.*?), line (\d+), in (.*?),?\s*\n\s*(.*)", re.DOTALL)
+_INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]python[\d.]*)[/\\]|File <")
+_FRAMEWORK = re.compile(r"[/\\](torch|torch_npu|mindspore|msprobe)[/\\]")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The entry ``name`` where a fault starts, and the ``reason`` for saying so.
+
+    ``kind`` is "overflow" (it makes NaN or infinity), "output" (its results part), "input" (the
+    fault was made where the dump does not see), "extra" (only one run has it) or "received" (the
+    fault comes from another rank). ``module`` is the layer that it belongs to, and ``source`` is
+    the user's own line of code. Each is None where the dump does not say.
+    """
+
+    step: int | None
+    rank: int | None
+    name: str
+    reason: str
+    kind: str
+    module: str | None
+    source: str | None
+
+    def _lines(self) -> list[str]:
+        where = ", ".join(filter(None, [self.module and f"in {self.module}", place(self.step, self.rank)]))
+        return [f"{self.name} ({where})" if where else self.name, self.reason, self.source or ""]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines()).strip()
+
+    def _repr_html_(self) -> str:
+        title, reason, source = map(escape, self._lines())
+        code = f"<pre>{source}</pre>" if source else ""
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><p>{reason}</p>{code}</div>'
+
+
+@dataclass(frozen=True)
+class Lead:
+    """One rank's first fault. Of several ranks', the least ``order`` came first."""
+
+    origin: Origin
+    position: int
+    order: tuple[bool, int, int]
+
+
+def lead(trace: Trace, entries: list[Entry], position: int, kind: str, reason: str) -> Lead:
+    """Ranks keep in step only where they communicate, so that is the clock that they share."""
+    entry = entries[position]
+    module = trace.module(entry)
+    origin = Origin(
+        trace.step,
+        trace.rank,
+        entry.name,
+        reason,
+        kind,
+        (module.path or None) if module else None,
+        source_line(trace.stack(entry)),
+    )
+    exchanges = sum(does(each.op, "communicates") for each in entries[:position])
+    return Lead(origin, position, (kind == "received", exchanges, position))
+
+
+def source_line(stack: list[str]) -> str | None:
+    """The innermost frame of the user's own code, or failing that of a model's library."""
+    outside = [frame for frame in stack if not _FRAMEWORK.search(frame.partition("\n")[0])]
+    own = [frame for frame in outside if not _INSTALLED.search(frame.partition("\n")[0])]
+    return frame_text((own or outside)[0]) if outside else None
+
+
+def frame_text(frame: str) -> str:
+    match = _FRAME.match(frame[:2000])
+    return f"{match[1]}:{match[2]}, in {match[3]}\n    {match[4].strip()}" if match else frame
+
+
+def specials_text(bits: int) -> str:
+    names = {NAN: "NaN", PLUS: "+inf", MINUS: "-inf"}
+    return " and ".join(name for bit, name in names.items() if bits & bit) or "finite values"
+
+
+def percent_text(share: float) -> str:
+    return f"{100 * share:,.0f}%" if 1 <= share < 1e7 else f"{100 * share:.3g}%"

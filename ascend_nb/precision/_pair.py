@@ -1,0 +1,220 @@
+"""One step and rank of both runs, row beside row, with how far apart each row is."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ascend_nb.errors import AscendError
+from ascend_nb.precision._align import align
+from ascend_nb.precision._overflow import MEANT, UNWRITTEN, Overflows
+from ascend_nb.precision._tensors import Difference, measure, read_tensor, squeezed
+from ascend_nb.precision._trace import NAN, Entry, Floats, Mask, Row, Trace
+
+ROUNDINGS = 8
+"""How many roundings' worth of error one call may add."""
+_FLOAT32_ROUNDOFF = 2.0**-24
+_FEWEST_TERMS = 1024
+_MASKED = -1e4
+"""Masks that avoid infinity are this or lower."""
+
+
+def summing_error(terms: Floats) -> Floats:
+    """Kernels add in float32, in any order, and the error grows as the root of the count."""
+    error: Floats = ROUNDINGS * _FLOAT32_ROUNDOFF * np.sqrt(np.fmax(terms, _FEWEST_TERMS))
+    return error
+
+
+class Pair:
+    """Row ``n`` is ``t[n]`` of the target beside ``b[n]`` of the bench; -1 is no row.
+
+    ``error`` is relative: the L2 distance where both tensors were read (``is_measured``), or else
+    the lower bound on it that the statistics give. It is infinite where the two cannot be
+    reconciled, and NaN where nothing can be said.
+    """
+
+    def __init__(self, target: Overflows, bench: Overflows) -> None:
+        self.overflows = target, bench
+        self.target, self.bench = target.trace, bench.trace
+        self.links, self.is_by_count = align(self.target, self.bench)
+        self.entries: list[Entry] = [
+            self.target.entries[t] if t >= 0 else self.bench.entries[b] for t, b in self.links
+        ]
+        self._pair_rows()
+        self.is_matched = (self.t >= 0) & (self.b >= 0)
+        self.is_tensor = np.logical_or(*self.both("is_tensor"))
+        self.is_result = np.logical_or(*self.both("is_result"))
+        self.is_unwritten = self._in_state(UNWRITTEN)
+        self.remarks: dict[int, str] = {}
+        self.unreadable: list[int] = []
+        self.differences: dict[int, Difference] = {}
+        self._measured: dict[tuple[int, int], Difference | AscendError] = {}
+        self.is_measured = np.zeros(len(self.t), bool)
+        self.statistics_error = self._statistics_error()
+        self.error = self.statistics_error.copy()
+        self._look_closer()
+
+    def _pair_rows(self) -> None:
+        slots = [row.slot for row in self.target.rows], [row.slot for row in self.bench.rows]
+        t: list[int] = []
+        b: list[int] = []
+        self.starts = [0]
+        for entry, partner in self.links:
+            ours, theirs = self.target.span(entry), self.bench.span(partner)
+            if slots[0][ours.start : ours.stop] == slots[1][theirs.start : theirs.stop]:
+                t += ours
+                b += theirs
+            else:
+                left = {slots[1][at]: at for at in theirs}
+                b += [*(left.pop(slots[0][at], -1) for at in ours), *left.values()]
+                t += [*ours, *[-1] * len(left)]
+            self.starts.append(len(t))
+        self.t, self.b = np.array(t, np.intp), np.array(b, np.intp)
+        self.owners = np.repeat(np.arange(len(self.links)), np.diff(self.starts))
+
+    def both(self, column: str) -> tuple[Any, Any]:
+        """One of a Trace's arrays, for each side of these rows."""
+        return getattr(self.target, column)[self.t], getattr(self.bench, column)[self.b]
+
+    def rows(self, at: int) -> tuple[Row, Row]:
+        return self.target.row(self.t[at]), self.bench.row(self.b[at])
+
+    def span(self, entry: int) -> range:
+        return range(self.starts[entry], self.starts[entry + 1])
+
+    def trace_of(self, entry: int) -> Trace:
+        return self.target if self.links[entry][0] >= 0 else self.bench
+
+    def _in_state(self, state: int) -> Mask:
+        target, bench = self.overflows
+        either: Mask = (target.states[self.t] == state) | (bench.states[self.b] == state)
+        return either
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The size of a typical element of the bench: its root mean square, or its peak."""
+        ours, theirs = self.both("peaks")
+        with np.errstate(all="ignore"):
+            rms = self.bench.numbers[self.b, 3] / np.sqrt(self.bench.sizes[self.b])
+        return np.where(np.isfinite(rms) & (rms > 0), rms, np.where(theirs > 0, theirs, ours))
+
+    @cached_property
+    def roundoff(self) -> Floats:
+        """That of the coarser side."""
+        ours, theirs = self.both("formats")
+        coarser: Floats = np.maximum(ours[:, 1], theirs[:, 1])
+        return coarser
+
+    @cached_property
+    def rounding(self) -> Floats:
+        """The error that a row's own type explains. Near zero, a type's steps stop shrinking."""
+        ours, theirs = self.both("formats")
+        with np.errstate(all="ignore"):
+            underflow = np.nan_to_num(np.maximum(ours[:, 2], theirs[:, 2]) / self.scale, posinf=0)
+        summing = summing_error(self.bench.sizes[self.b])
+        is_whole = self.is_tensor & (self.roundoff == 0)
+        return np.where(is_whole, 0, ROUNDINGS * self.roundoff + underflow + summing)
+
+    @cached_property
+    def specials_differ(self) -> Mask:
+        """A mask is minus infinity in one type and merely very low in another."""
+        ours, theirs = self.both("specials")
+        lows = np.maximum(*(numbers[:, 1] for numbers in self.both("numbers")))
+        is_mask = self._in_state(MEANT) & (lows <= _MASKED)
+        differ: Mask = self.is_matched & (ours != theirs) & ~is_mask
+        return differ
+
+    @np.errstate(all="ignore")
+    def _statistics_error(self) -> Floats:
+        """Each gap is set against the tensor's size, so a mean near zero raises no alarm."""
+        (ours, theirs), (our_peak, peak) = self.both("numbers"), self.both("peaks")
+        peak = np.where(peak > 0, peak, our_peak)
+        norm = np.where(theirs[:, 3] > 0, theirs[:, 3], ours[:, 3])
+        gaps = np.abs(ours - theirs)
+        gaps = np.where(gaps == 0, 0, gaps / np.stack([peak, peak, self.scale, norm], axis=1))
+        gaps[~np.isfinite(gaps)] = np.nan
+        sums = gaps[:, 2:]  # computing these two adds an error of its own
+        sums[sums <= summing_error(self.bench.sizes[self.b])[:, None]] = 0
+        gaps[(ours[:, 1] <= _MASKED) & (theirs[:, 1] <= _MASKED) & (theirs[:, 0] == 0), 1:] = 0
+        error: Floats = np.fmax.reduce(gaps, axis=1)
+        error[np.equal(*self.both("specials")) & (self.both("specials")[0] == NAN)] = np.nan
+        error[self.specials_differ] = np.inf
+        return error
+
+    def _look_closer(self) -> None:
+        """What takes more than the numbers: shapes, checksums, texts and tensor files."""
+        self.checksums_differ = np.zeros(len(self.t), bool)
+        self.shapes_differ = np.zeros(len(self.t), bool)
+        is_unknown = np.isnan(self.error).tolist()
+        for at, (t, b) in enumerate(zip(self.t.tolist(), self.b.tolist(), strict=True)):
+            if t < 0 or b < 0:
+                continue
+            ours, theirs = self.target.rows[t], self.bench.rows[b]
+            if ours.checksum != theirs.checksum and ours.checksum and theirs.checksum:
+                self.checksums_differ[at] = True
+            if ours.kind != theirs.kind:
+                self._rule_out(at, f"It is {ours.dtype} here, and {theirs.dtype} in the bench.")
+            elif ours.shape != theirs.shape and None not in (ours.shape, theirs.shape):
+                self._compare_shapes(at, ours, theirs)
+            elif ours.stored and theirs.stored:
+                self._compare_files(at)
+            elif is_unknown[at]:
+                self.error[at] = self._without_numbers(at, ours, theirs)
+        self.error[self.is_unwritten] = np.nan
+
+    def _rule_out(self, at: int, remark: str) -> None:
+        self.error[at], self.remarks[at] = np.inf, remark
+
+    def _compare_shapes(self, at: int, ours: Row, theirs: Row) -> None:
+        self.shapes_differ[at] = True
+        self.remarks[at] = f"Its shape is {list(ours.shape or ())}, and the bench's {list(theirs.shape or ())}."
+        if squeezed(ours.shape) != squeezed(theirs.shape):
+            self.error[at] = np.inf
+        elif ours.stored and theirs.stored:
+            self._compare_files(at)
+
+    def _without_numbers(self, at: int, ours: Row, theirs: Row) -> float:
+        if not self.is_tensor[at]:
+            is_same = repr(ours.statistics) == repr(theirs.statistics)
+            return 0 if is_same else np.nan if "device" in ours.dtype.lower() else np.inf
+        if self.target.specials[self.t[at]] & NAN:
+            return np.nan
+        if ours.checksum and theirs.checksum:
+            return np.inf if self.checksums_differ[at] else 0
+        return 0 if 0 in (ours.shape or ()) else np.nan
+
+    def _compare_files(self, at: int) -> None:
+        found = self.difference(self.t[at], self.b[at])
+        if isinstance(found, AscendError):
+            self.remarks[at] = str(found)
+            self.unreadable.append(at)
+            return
+        self.differences[at] = found
+        is_masked_otherwise = np.not_equal(*(each[at] for each in self._specials))
+        if not is_masked_otherwise or self.specials_differ[at]:
+            self.is_measured[at], self.error[at] = True, found.error
+
+    @cached_property
+    def _specials(self) -> tuple[Any, Any]:
+        return self.both("specials")
+
+    def difference(self, t: int, b: int) -> Difference | AscendError:
+        """Two tensors are in memory only while they are measured."""
+        if (t, b) not in self._measured:
+            try:
+                self._measured[t, b] = measure(*self.tensors(t, b))
+            except AscendError as error:
+                self._measured[t, b] = AscendError(str(error))  # without the frames that hold them
+        return self._measured[t, b]
+
+    def tensors(self, t: int, b: int) -> tuple[Any, Any]:
+        places = self.target.row(t).stored, self.bench.row(b).stored
+        if not places[0] or not places[1]:
+            raise AscendError('Both runs must have saved this tensor: dump with the task "tensor".')
+        ours, theirs = read_tensor(places[0]), read_tensor(places[1])
+        is_mixed = (ours.dtype.kind == "c") != (theirs.dtype.kind == "c")
+        if squeezed(ours.shape) != squeezed(theirs.shape) or is_mixed:
+            raise AscendError(
+                f"The files hold {ours.dtype} {list(ours.shape)} and {theirs.dtype} {list(theirs.shape)}."
+            )
+        return ours, theirs

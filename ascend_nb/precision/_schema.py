@@ -1,0 +1,125 @@
+"""The keys of config.json, and the check of each kind of value."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_nb._files import package_data
+from ascend_nb.errors import AscendError
+
+EDITIONS = ("current", "legacy")
+MOST_STEPS = 1_000_000
+Key = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Schema:
+    edition: str
+    framework: str
+
+    @classmethod
+    def of(cls, edition: object, framework: object) -> "Schema":
+        known = {name.lower(): name for name in frameworks()}
+        if edition not in EDITIONS:
+            raise AscendError(f"Unknown schema {edition!r}. Use 'current' or 'legacy'.")
+        if str(framework).lower() not in known:
+            raise AscendError(f"Unknown framework {framework!r}. Use {' or '.join(known.values())}.")
+        return cls(str(edition), known[str(framework).lower()])
+
+    @property
+    def data(self) -> dict[str, Any]:
+        edition: dict[str, Any] = package_data("precision/data/config.toml")[self.edition]
+        return edition
+
+    def keys(self, table: str = "keys") -> dict[str, Key]:
+        return {n: key | key.get(self.framework.lower(), {}) for n, key in self.data[table].items()}
+
+    def options(self, task: object) -> dict[str, Key]:
+        return {name: key for name, key in self.keys("options").items() if task in key["tasks"]}
+
+    def active_tasks(self, config: dict[str, Any]) -> list[str]:
+        keys, named = self.keys(), config.get("tasks")
+        if config.get("task") or "tasks" not in keys or not isinstance(named, list):
+            named = [config.get("task") or keys["task"]["default"]]
+        return [task for task in keys["task"]["values"] if task in named]
+
+
+def frameworks() -> list[str]:
+    return list(package_data("precision/data/config.toml")["frameworks"])
+
+
+def fits(key: Key, value: Any) -> bool:
+    if value is None or (value == "" and key["kind"] in ("choice", "text", "path")):
+        return not key.get("strict") and not key.get("required")
+    return _KINDS[key["kind"]][1](value, key)
+
+
+def expected(key: Key) -> str:
+    text = _KINDS[key["kind"]][0].format(values=", ".join(key.get("values", ())))
+    if "or_list_of" in key:
+        text += f"; or a list of {', '.join(key['or_list_of'])}"
+    if "alone" in key:
+        text += f", with {key['alone']} alone and at most {key['most']} items"
+    return text
+
+
+def shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _is_list(value: Any, test: Callable[[Any], object]) -> bool:
+    return isinstance(value, list) and all(map(test, value))
+
+
+def _is_choice(value: Any, key: Key) -> bool:
+    return value in key["values"] or ("or_list_of" in key and _is_list(value, key["or_list_of"].__contains__))
+
+
+def _are_choices(value: Any, key: Key) -> bool:
+    if not _is_list(value, key["values"].__contains__):
+        return False
+    return "alone" not in key or len(value) <= (1 if key["alone"] in value else key["most"])
+
+
+def _is_range(item: Any) -> bool:
+    match = re.fullmatch(r"\s*0*(\d{1,9})\s*(?:-\s*0*(\d{1,9})\s*)?", str(item)[:100])
+    return bool(match and int(match[1]) <= int(match[2] or match[1]) <= MOST_STEPS)
+
+
+def _is_slice(item: Any) -> bool:
+    if not isinstance(item, dict) or not all(type(number) is int for number in item.values()):
+        return False
+    return all(item.get(name, 0) >= 0 for name in ("dim", "size"))
+
+
+def _are_modules(value: Any, _: Key) -> bool:
+    is_named = re.compile(r"(?!.*\.backward\.)Module\.(.*\.)?forward\.\d+").fullmatch
+    return _is_list(value, lambda name: isinstance(name, str) and is_named(name)) and 0 < len(value) == len(set(value))
+
+
+_KINDS: dict[str, tuple[str, Callable[[Any, Key], bool]]] = {
+    "choice": ("one of {values}", _is_choice),
+    "choices": ("a list of {values}", _are_choices),
+    "text": ("a string", lambda value, _: isinstance(value, str)),
+    "texts": ("a list of strings", lambda value, _: _is_list(value, lambda each: isinstance(each, str))),
+    "flag": ("true or false", lambda value, _: isinstance(value, bool)),
+    "integer": ("an integer", lambda value, _: type(value) is int),
+    "count": ("-1 or a positive integer", lambda n, _: type(n) is int and (n > 0 or n == -1)),
+    "ranges": (
+        f'a list of integers and of ranges such as "2-5", each from 0 to {MOST_STEPS}',
+        lambda value, _: _is_list(value, _is_range),
+    ),
+    "slices": (
+        "a list of objects of integers, in which dim and size are not negative",
+        lambda value, _: _is_list(value, _is_slice),
+    ),
+    "modules": ("a list of distinct names such as Module.fc1.Linear.forward.0", _are_modules),
+    "object": ("an object", lambda value, _: isinstance(value, dict)),
+    # Unlike Path's, these two do not raise on a name that is too long.
+    "path": ("a path that exists", lambda v, _: isinstance(v, str) and os.path.exists(v)),  # noqa: PTH110
+    "folder": ("a folder that exists", lambda v, _: isinstance(v, str) and os.path.isdir(v)),  # noqa: PTH112
+}

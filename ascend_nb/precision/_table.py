@@ -1,0 +1,93 @@
+"""What the frames of a dump and of a comparison have in common."""
+
+import io
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb._files import PathLike, as_path, replacing
+from ascend_nb._spreadsheet import write_csv, write_xlsx
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.precision._formats import short_name
+from ascend_nb.precision._origin import Origin
+from ascend_nb.precision._trace import Entry, Positions, Row, Trace
+
+STATISTICS = ("max", "min", "mean", "norm")
+SYNTHETIC = "This dump is synthetic: a small model wrote it, and no device ran it."
+
+
+def naming_columns(
+    trace: Trace, entries: list[tuple[Trace, Entry]], owners: Positions, rows: list[Row]
+) -> dict[str, Any]:
+    """The columns that say which tensor a row is. Each entry comes with the run that made it."""
+
+    def spread(texts: list[str | None]) -> Any:
+        return pd.array(texts, dtype="string").take(owners)
+
+    modules = [run.module(entry) for run, entry in entries]
+    return {
+        "step": pd.array([trace.step] * len(rows), dtype="Int64"),
+        "rank": pd.array([trace.rank] * len(rows), dtype="Int64"),
+        "position": owners,
+        "entry": spread([entry.name for _, entry in entries]),
+        "slot": texts([row.slot for row in rows]),
+        "role": texts([row.role for row in rows]),
+        "op": spread([entry.op for _, entry in entries]),
+        "direction": spread([entry.direction for _, entry in entries]),
+        "module": spread([(module.path or None) if module else None for module in modules]),
+    }
+
+
+def value_columns(trace: Trace, picks: Positions, prefix: str = "") -> dict[str, Any]:
+    """``headroom`` is how many times the largest element could grow before it overflows."""
+    rows = [trace.row(at) for at in picks.tolist()]
+    with np.errstate(all="ignore"):
+        headroom = np.where(trace.peaks > 0, trace.formats[:, 0] / trace.peaks, np.nan)
+    headroom[trace.formats[:, 1] == 0] = np.nan
+    headroom[np.isinf(trace.numbers[:, 0]) | np.isinf(trace.numbers[:, 1])] = 0
+    shapes = {shape: ",".join(map(str, shape)) for shape in {r.shape for r in rows} if shape is not None}
+    columns = {
+        "dtype": texts([short_name(row.dtype) or None for row in rows]),
+        "shape": texts([shapes.get(row.shape) for row in rows]),  # type: ignore[arg-type]
+        **dict(zip(STATISTICS, trace.numbers[picks].T, strict=True)),
+        "headroom": np.where(trace.is_tensor, headroom, np.nan)[picks],
+    }
+    return {prefix + name: column for name, column in columns.items()}
+
+
+def texts(values: Any) -> Any:
+    return pd.array(values, dtype="string")
+
+
+def chosen(traces: list[Trace], step: int | None, rank: int | None) -> int:
+    """The position of the one trace that a step and a rank pick."""
+    found = [
+        at
+        for at, trace in enumerate(traces)
+        if (step is None or step == trace.step) and (rank is None or rank == trace.rank)
+    ]
+    if len(found) != 1:
+        problem = "Name the step and the rank" if found else "There is no such step and rank"
+        raise AscendError(f"{problem}. There are: {listing(f'({t.label})' for t in traces)}.")
+    return found[0]
+
+
+def export(frame: pd.DataFrame, path: PathLike) -> None:
+    file = as_path(path)
+    if file.suffix.lower() == ".xlsx":  # a worksheet has no infinity
+        cells = frame.astype(object).mask(frame == np.inf, "inf").mask(frame == -np.inf, "-inf")
+        write_xlsx(cells, file, sheet="precision")
+    elif file.suffix.lower() == ".csv":
+        with replacing(file) as scratch, scratch.open("wb") as raw:
+            with io.TextIOWrapper(raw, "utf-8-sig", "replace", newline="") as text:
+                write_csv(frame, text)
+    else:
+        raise AscendError(f"Cannot tell the format of {file.name}. End it in .csv or .xlsx.")
+
+
+def summary_html(title: str, origin: Origin | None, otherwise: str, notes: list[str]) -> str:
+    found = origin._repr_html_() if origin else f"<p>{escape(otherwise)}</p>"
+    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(title)}</p>{found}<ul>{items}</ul></div>'

@@ -1,0 +1,206 @@
+"""What one rank recorded in one step: entries in order of completion, each with its rows."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_nb._files import package_data
+from ascend_nb.precision._formats import Format, format_of
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+TENSOR, SCALAR, OTHER = "tensor", "scalar", "other"
+NO_STATISTICS = (None, None, None, None)
+PLUS, MINUS, NAN = 1, 2, 4
+"""The bits of ``Trace.specials``: +inf, -inf and NaN."""
+
+_MODULE = re.compile(r"((?:Module|Cell)\..+)\.(forward|backward|parameters_grad)(?:\.(\d+))?")
+_API = re.compile(r"(.+)\.(\d+)\.(forward|backward)")
+_NUMBERS = (float, int, bool)
+
+
+class Stored(NamedTuple):
+    """Where a tensor's elements are. ``member`` picks one of the tensors of a kernel's file."""
+
+    folder: Path
+    name: str
+    member: str | None = None
+
+
+class Row(NamedTuple):
+    """One argument or result. ``statistics`` are its max, min, mean and L2 norm, as recorded."""
+
+    slot: str
+    role: str
+    kind: str
+    dtype: str
+    shape: tuple[int, ...] | None
+    statistics: tuple[Any, ...]
+    requires_grad: bool | None = None
+    checksum: str | None = None
+    stored: Stored | None = None
+    special_counts: int = 0
+    """The ``specials`` bits that a kernel's counts of NaN and infinities give."""
+
+
+ABSENT = Row("", "", OTHER, "", None, NO_STATISTICS)
+
+
+class Entry(NamedTuple):
+    """One call. ``op`` is its name without the call's number and direction."""
+
+    name: str
+    op: str
+    direction: str = "forward"
+    call: str = ""
+
+    @classmethod
+    def named(cls, name: str) -> "Entry":
+        if match := _MODULE.fullmatch(name):
+            return cls(name, match[1], match[2], match[3] or "")
+        if match := _API.fullmatch(name):
+            return cls(name, match[1], match[3], match[2])
+        return cls(name, name)
+
+    @property
+    def is_module(self) -> bool:
+        return self.op.startswith(("Module.", "Cell."))
+
+    @property
+    def path(self) -> str:
+        """A module's place in the model: 'blocks.0.fc1'. The model itself has none."""
+        return self.op.partition(".")[2].rpartition(".")[0]
+
+    @property
+    def forward_name(self) -> str:
+        return f"{self.op}.forward.{self.call}" if self.is_module else f"{self.op}.{self.call}.forward"
+
+
+@lru_cache(maxsize=2**16)
+def does(op: str, what: str) -> bool:
+    """Whether an op is of one of the kinds in ops.toml."""
+    return bool(re.fullmatch(package_data("precision/data/ops.toml")[what], op, re.IGNORECASE))
+
+
+@dataclass(eq=False)
+class Trace:
+    """The rows of entry ``n`` are ``rows[starts[n]:starts[n + 1]]``.
+
+    Every array over the rows has one more, unknown, element at its end, so that the position -1
+    stands for a row that this run does not have.
+    """
+
+    path: Path
+    task: str = "statistics"
+    level: str = ""
+    run: str = ""
+    step: int | None = None
+    rank: int | None = None
+    synthetic: bool = False
+    entries: list[Entry] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    starts: list[int] = field(default_factory=lambda: [0])
+    stacks: dict[str, list[str]] = field(default_factory=dict)
+    parents: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, entry: Entry, rows: list[Row]) -> None:
+        self.entries.append(entry)
+        self.rows += rows
+        self.starts.append(len(self.rows))
+
+    def span(self, entry: int) -> range:
+        return range(self.starts[entry], self.starts[entry + 1]) if entry >= 0 else range(0)
+
+    def row(self, at: int) -> Row:
+        return self.rows[at] if at >= 0 else ABSENT
+
+    def stack(self, entry: Entry) -> list[str]:
+        """A backward entry has no stack of its own, and takes that of its forward call."""
+        return self.stacks.get(entry.name) or self.stacks.get(entry.forward_name, [])
+
+    def module(self, entry: Entry) -> Entry | None:
+        """The entry itself if it is a module's, or else the module that called it."""
+        if entry.is_module:
+            return entry
+        parent = self.parents.get(entry.forward_name) or self.parents.get(entry.name)
+        return Entry.named(parent) if parent else None
+
+    def fingerprint(self, at: int) -> tuple[float, bytes]:
+        """What lets a tensor be known again where it is next used, even after a reshape."""
+        return self.sizes[at], self.numbers[at, :2].tobytes()
+
+    @property
+    def label(self) -> str:
+        return place(self.step, self.rank, self.run)
+
+    @cached_property
+    def mode(self) -> str:
+        if self.task != "statistics":
+            return self.task
+        return "md5" if any(row.checksum for row in self.rows) else "statistics"
+
+    @cached_property
+    def owners(self) -> Positions:
+        """The entry of each row, with no extra element."""
+        return np.repeat(np.arange(len(self.entries)), np.diff(self.starts))
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Max, min, mean and norm, which are NaN where they are unknown too."""
+        values = chain.from_iterable(row.statistics for row in self._padded)
+        return np.array([v if type(v) in _NUMBERS else np.nan for v in values]).reshape(-1, 4) + 0.0
+
+    @cached_property
+    def specials(self) -> NDArray[np.int64]:
+        """Which non-finite values a row holds. A norm or a mean can overflow on its own."""
+        high, low = self.numbers[:, 0], self.numbers[:, 1]
+        is_nan = [row.statistics[0] != row.statistics[0] for row in self._padded]
+        counted = np.array([row.special_counts for row in self._padded])
+        bits: NDArray[np.int64] = PLUS * (high == np.inf) | MINUS * (low == -np.inf) | counted
+        return np.where(is_nan, NAN, bits)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.array([math.prod(row.shape or ()) for row in self._padded], float)
+
+    @cached_property
+    def formats(self) -> Floats:
+        """The columns of ``Format``, for tensors."""
+        codes: dict[str, int] = {}
+        picks = [codes.setdefault(r.dtype if r.kind == TENSOR else "", len(codes)) for r in self._padded]
+        return np.array([format_of(dtype) if dtype else Format() for dtype in codes])[picks]
+
+    @cached_property
+    def peaks(self) -> Floats:
+        """The largest magnitude among a row's finite extremes."""
+        extremes = np.abs(self.numbers[:, :2])
+        extremes[np.isinf(extremes)] = np.nan
+        return np.fmax(extremes[:, 0], extremes[:, 1])
+
+    @cached_property
+    def is_tensor(self) -> Mask:
+        return np.array([row.kind == TENSOR for row in self._padded])
+
+    @cached_property
+    def is_result(self) -> Mask:
+        return np.array([row.role in ("output", "gradient") for row in self._padded])
+
+    @property
+    def _padded(self) -> "chain[Row]":
+        return chain(self.rows, [ABSENT])
+
+
+def place(step: int | None, rank: int | None, run: str = "") -> str:
+    """'step 0, rank 1', of as much as is known."""
+    parts = [f"{word} {n}" for word, n in (("step", step), ("rank", rank)) if n is not None]
+    return ", ".join([run, *parts] if run else parts)

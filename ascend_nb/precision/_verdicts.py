@@ -1,0 +1,69 @@
+"""The verdict on each row of a pair, and the comparison's frame."""
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.precision import _table
+from ascend_nb.precision._pair import Pair
+from ascend_nb.precision._search import Search
+from ascend_nb.precision._trace import NAN, Mask
+
+VERDICTS = ("pass", "fail", "undefined", "unmatched")
+CAUSES = ("source", "spread", "rounding", "other")
+
+
+def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
+    """``tainted_from`` is the first entry that a fault, here or elsewhere, can have reached."""
+    pair = search.pair
+    has_nan = np.bitwise_and(*pair.both("specials")) & NAN > 0
+    is_unread = np.isin(np.arange(len(pair.t)), pair.unreadable)
+    is_beyond = pair.error > pair.rounding
+    is_tainted = pair.owners >= tainted_from
+    is_source = np.isin(pair.owners, list(search.sources)) & (is_beyond | pair.checksums_differ | ~pair.is_matched)
+    is_hard = np.isinf(pair.error) | pair.shapes_differ | (is_beyond & (pair.roundoff == 0))
+    fails = is_hard | (is_beyond & is_tainted) | pair.checksums_differ
+    fails &= ~pair.is_unwritten
+    is_undefined = np.isnan(pair.error) | has_nan | is_unread
+    verdicts = np.select([~pair.is_matched, fails, is_undefined], [3, 1, 2], 0)
+    causes = np.select(
+        [is_source, fails & is_tainted & pair.is_tensor, fails & is_hard, fails], [0, 1, 3, 2], -1
+    )
+    rows = [pair.target.rows[t] if t >= 0 else pair.bench.rows[b] for t, b in zip(pair.t.tolist(), pair.b.tolist(), strict=True)]
+    entries = [(pair.trace_of(at), entry) for at, entry in enumerate(pair.entries)]
+    partners = [pair.bench.entries[b].name if b >= 0 else None for _, b in pair.links]
+    placed = pair.target if pair.target.entries else pair.bench
+    columns = _table.naming_columns(placed, entries, pair.owners, rows) | {
+        "verdict": pd.Categorical.from_codes(verdicts, pd.Index(VERDICTS)),
+        "cause": pd.Categorical.from_codes(causes, pd.Index(CAUSES)),
+        "error": pair.error,
+        "allowed": np.where(pair.is_matched & pair.is_result & pair.is_tensor, search.allowed, np.nan),
+        **_table.value_columns(pair.target, pair.t),
+        "bench_entry": _table.texts(partners).take(pair.owners),
+        **_table.value_columns(pair.bench, pair.b, "bench_"),
+    }
+    if pair.target.mode == "tensor":
+        for name, measure in (("cosine", "cosine"), ("max_abs_error", "max_abs")):
+            columns[name] = np.full(len(rows), np.nan)
+            known = {at: each for at, each in pair.differences.items() if not each.misplaced}
+            columns[name][list(known)] = [getattr(each, measure) for each in known.values()]
+    columns["note"] = _table.texts(_notes(pair, has_nan, is_beyond & ~fails))
+    return pd.DataFrame(columns)
+
+
+def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> list[str | None]:
+    """The last that applies."""
+    notes = np.full(len(pair.t), None, object)
+    for rows, note in (
+        (np.isnan(pair.error), "There are no finite values to compare."),
+        (has_drifted, "Rounding, grown along the run."),
+        (pair.checksums_differ, "The checksums differ."),
+        (np.isinf(pair.error), "The values cannot be reconciled."),
+        (has_nan, "Both runs hold NaN."),
+        (pair.specials_differ, "The runs differ in NaN or infinity."),
+        (pair.is_unwritten, "A buffer that nothing has written yet."),
+        (pair.b < 0, "Only the target has it."),
+        (pair.t < 0, "Only the bench has it."),
+    ):
+        notes[rows] = note
+    notes[list(pair.remarks)] = list(pair.remarks.values())
+    return list(notes)

@@ -1,0 +1,75 @@
+"""Two statistics dumps of 22,000 entries to msprobe's table as a CSV: beside ``msprobe compare``."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+
+from ascend_nb.samples.overflow import Model
+from ascend_nb.samples.precision_writer import Recorder
+from benchmarks.harness import Context, Usage, interleaved, mebibytes, process, ratio, seconds
+
+ENTRIES = 22_000
+_CASE = Path(__file__).resolve().parents[3] / "shared/precision/reference/cases/stat_mix_scale"
+_OURS = """
+import sys, ascend_nb as anb
+comparison = anb.precision.compare(sys.argv[1], sys.argv[2])
+comparison.msprobe_table().to_csv(sys.argv[3], index=False)
+print(comparison.origin.name)
+"""
+
+
+def _step(scratch: Path, side: str) -> dict:
+    """A step that msprobe recorded, if the reference folder is there, or else a synthetic one."""
+    folder = _CASE / side / "step0" / "rank0"
+    if not _CASE.is_dir():
+        recorder = Recorder(folder := scratch / f"precision-step-{side}")
+        Model(recorder, "float32", {"blocks.1.fc2": 2} if side == "target" else {}).run(seed=0)
+        recorder.save()
+    return json.loads((folder / "dump.json").read_text(encoding="utf-8"))
+
+
+def _repeated(scratch: Path, side: str, step: dict, entries: int) -> Path:
+    """The step over and over, with 1000 more on each call number every time."""
+    data = {}
+    for turn in range(-(-entries // len(step["data"]))):
+        for name, entry in step["data"].items():
+            start, number, end = re.fullmatch(r"(.*\.)(\d+)(\.\w+ward|)", name).groups()
+            data[f"{start}{int(number) + 1000 * turn}{end}"] = entry
+    file = scratch / f"precision-{entries}-{side}" / "dump.json"
+    file.parent.mkdir()
+    file.write_text(json.dumps(step | {"data": data}, indent=1), encoding="utf-8")
+    return file
+
+
+def _ours(target: Path, bench: Path) -> Usage:
+    return process(sys.executable, "-c", _OURS, target, bench, target.with_name("ours.csv"))
+
+
+def run(context: Context) -> Iterator[str]:
+    steps = {side: _step(context.scratch, side) for side in ("target", "bench")}
+    small, (target, bench) = (
+        [_repeated(context.scratch, side, step, entries) for side, step in steps.items()]
+        for entries in (ENTRIES // 10, ENTRIES)
+    )
+    outputs = (context.scratch / f"msprobe-{number}" for number in count())
+    jobs = [partial(_ours, *small), partial(_ours, target, bench)]
+    if context.msprobe:
+        command = (context.msprobe, "compare", "-tp", target, "-gp", bench, "-o")
+        jobs.append(lambda: process(*command, next(outputs)))
+    few, ours, *peer = interleaved(context.rounds, *jobs)
+    yield f"The repeated step is {'recorded by msprobe' if _CASE.is_dir() else 'synthetic'}."
+    yield ratio("22,000 entries over 2,200, time", seconds(ours), seconds(few), at_most=12)
+    if not peer:
+        yield "Not run beside msprobe: give --msprobe."
+        return
+    files = (target.with_name("ours.csv"), *context.scratch.glob("msprobe-0/*.csv"))
+    mine, theirs = (pd.read_csv(file, usecols=["NPU Name", "Result"]) for file in files)
+    assert mine.equals(theirs), "the rows or the verdicts differ"
+    yield ratio("msprobe over ours, time", seconds(peer[0]), seconds(ours), at_least=10)
+    yield ratio("Ours over msprobe, peak memory", mebibytes(ours), mebibytes(peer[0]), "MiB", at_most=1)
