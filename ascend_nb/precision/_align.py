@@ -28,6 +28,10 @@ class _Calls(NamedTuple):
     inputs: Floats
     outputs: Floats
 
+    def without(self, head: int, tail: int) -> "_Calls":
+        kept = slice(head, len(self.ops) - tail)
+        return _Calls(self.ops[kept], self.shapes[kept], self.inputs[kept], self.outputs[kept])
+
 
 def align(target: Trace, bench: Trace) -> tuple[Links, bool]:
     """The positions of each pair in order of execution, with -1 for the run that lacks a call.
@@ -36,7 +40,7 @@ def align(target: Trace, bench: Trace) -> tuple[Links, bool]:
     """
     codes: dict[Hashable, int] = {}
     ops = [_coded(((e.op, e.direction) for e in run.entries), codes) for run in (target, bench)]
-    if np.array_equal(*ops):
+    if np.array_equal(ops[0], ops[1]):
         return [(at, at) for at in range(len(ops[0]))], False
     ours, theirs = _calls(target, ops[0], codes), _calls(bench, ops[1], codes)
     links = _aligned(ours, theirs)
@@ -69,7 +73,7 @@ def _aligned(ours: _Calls, theirs: _Calls) -> Links | None:
     n, m = len(ours.ops), len(theirs.ops)
     head = max(_common(ours.ops, theirs.ops) - _SLACK, 0)
     tail = max(_common(ours.ops[head:][::-1], theirs.ops[head:][::-1]) - _SLACK, 0)
-    middle = _best_path(*(_Calls(*(c[head : len(c) - tail] for c in run)) for run in (ours, theirs)))
+    middle = _best_path(ours.without(head, tail), theirs.without(head, tail))
     if middle is None:
         return None
     return [
@@ -88,7 +92,10 @@ def _best_path(ours: _Calls, theirs: _Calls) -> Links | None:
     """Dynamic programming in a band around the diagonal, with a price on each gap."""
     n, m = len(ours.ops), len(theirs.ops)
     counts = Counter(ours.ops.tolist()), Counter(theirs.ops.tolist())
-    below, above = (counts[0] - counts[1]).total() + _SLACK, (counts[1] - counts[0]).total() + _SLACK
+    below, above = (
+        (counts[0] - counts[1]).total() + _SLACK,
+        (counts[1] - counts[0]).total() + _SLACK,
+    )
     if n * min(below + above, m) > MAX_CELLS:
         return None
     # The best scores of the row above: ending in a pair at this column, and ending anyhow.
@@ -129,7 +136,9 @@ def _scores(ours: _Calls, i: int, theirs: _Calls, band: slice) -> Floats:
     return scores
 
 
-def _by_key(partners: dict[int, int], ours: Iterable[Hashable], theirs: Iterable[Hashable]) -> dict[int, int]:
+def _by_key(
+    partners: dict[int, int], ours: Iterable[Hashable], theirs: Iterable[Hashable]
+) -> dict[int, int]:
     """Pair what is still single with the next single call of the other run that has its key."""
     taken = set(partners.values())
     waiting: dict[Hashable, deque[int]] = defaultdict(deque)

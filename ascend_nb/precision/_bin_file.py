@@ -12,7 +12,23 @@ from ascend_nb.precision._formats import numpy_type
 
 MAX_HEADER_BYTES = 2**24
 _DTYPES = dict(
-    enumerate("float32 float16 int8 uint8 int16 uint16 int32 int64 uint32 uint64 bool float64".split(), 1)
+    enumerate(
+        [
+            "float32",
+            "float16",
+            "int8",
+            "uint8",
+            "int16",
+            "uint16",
+            "int32",
+            "int64",
+            "uint32",
+            "uint64",
+            "bool",
+            "float64",
+        ],
+        1,
+    )
 ) | {16: "complex64", 17: "complex128", 27: "bfloat16", 28: "int4"}
 _DTYPE_FIELD, _SHAPE_FIELD = 1, 3
 _LISTS = (("input", 4, 5), ("output", 3, 6))

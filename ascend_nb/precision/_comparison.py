@@ -56,7 +56,9 @@ class Comparison:
             sent[key] = max(sent.get(key, 0), error)
         drift = max((search.drift for search in self._searches), default=0)
         searches = [Search(pair, drift, sent) for pair in pairs]
-        leads = [(lead.order, at, lead) for at, lead in enumerate(map(first_lead, searches)) if lead]
+        leads = [
+            (lead.order, at, lead) for at, lead in enumerate(map(first_lead, searches)) if lead
+        ]
         for search in searches:
             reached = [*search.sources, len(search.pair.entries)]
             reached += np.flatnonzero(search.exchanges)[:1].tolist() if leads else []
@@ -83,13 +85,21 @@ class Comparison:
         for side, name in enumerate(("target", "bench")):
             if alone := sum(link[1 - side] < 0 for pair in pairs for link in pair.links):
                 notes.append(f"Only the {name} makes {counted(alone, 'call')}.")
-            absent = [run.label for pair in pairs if not (run := pair.overflows[side].trace).entries]
+            absent = [
+                run.label for pair in pairs if not (run := pair.overflows[side].trace).entries
+            ]
             if absent:
-                notes.append(f"The {name} has nothing for {listing(f'({each})' for each in absent)}.")
+                notes.append(
+                    f"The {name} has nothing for {listing(f'({each})' for each in absent)}."
+                )
         if any(pair.is_by_count for pair in pairs):
-            notes.append("The runs are too unlike to align, so each op's calls were paired in order.")
+            notes.append(
+                "The runs are too unlike to align, so each op's calls were paired in order."
+            )
         if unread := [pair.remarks[at] for pair in pairs for at in pair.unreadable]:
-            notes.append(f"Only statistics were compared for {counted(len(unread), 'tensor')}. {unread[0]}")
+            notes.append(
+                f"Only statistics were compared for {counted(len(unread), 'tensor')}. {unread[0]}"
+            )
         for pair in pairs:
             if (differing := pair.owners[pair.checksums_differ & ~pair.is_unwritten]).size:
                 notes.append(f"Checksums first differ at {pair.entries[differing[0]].name}.")
@@ -143,7 +153,11 @@ def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:
         if len(ours) == len(theirs) == 1:
             theirs = dict(zip(ours, theirs.values(), strict=True))
         if ours and theirs and ours.keys() != theirs.keys():
-            name, lacking = ("bench", ours.keys() - theirs) if ours.keys() - theirs else ("target", theirs.keys() - ours)
+            name, lacking = (
+                ("bench", ours.keys() - theirs)
+                if ours.keys() - theirs
+                else ("target", theirs.keys() - ours)
+            )
             raise AscendError(
                 f"The {name} lacks rank {listing(sorted(lacking, key=str))}"
                 f"{'' if step is None else f' in step {step}'}. Dump the same ranks in both runs, "
@@ -170,6 +184,6 @@ def _check_alike(target: Dump, bench: Dump) -> None:
     ours, theirs = ({t.mode for t in dump._traces if t.rows} for dump in (target, bench))
     if ours and theirs and ours != theirs:
         raise AscendError(
-            f"The target is a {listing(sorted(ours))} dump and the bench a {listing(sorted(theirs))} "
-            "dump. Use the same task and summary_mode in both runs."
+            f"The target is a {listing(sorted(ours))} dump and the bench a "
+            f"{listing(sorted(theirs))} dump. Use the same task and summary_mode in both runs."
         )

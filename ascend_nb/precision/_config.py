@@ -40,19 +40,26 @@ class ConfigCheck:
 
 
 def check_config(
-    path_or_dict: PathLike | Mapping[str, Any], schema: str = "current", *, framework: str = "PyTorch"
+    path_or_dict: PathLike | Mapping[str, Any],
+    schema: str = "current",
+    *,
+    framework: str = "PyTorch",
 ) -> ConfigCheck:
     """Check a dump's config.json, or its content, against the "current" or the "legacy" schema.
 
     ``framework`` is "PyTorch" or "MindSpore". Paths in the config are looked for on this machine.
     """
     rules, check = Schema.of(schema, framework), ConfigCheck()
-    text = None if isinstance(path_or_dict, Mapping | list) else read_text(as_path(path_or_dict), MAX_BYTES)
+    text = (
+        None
+        if isinstance(path_or_dict, Mapping | list)
+        else read_text(as_path(path_or_dict), MAX_BYTES)
+    )
     try:
         config = as_config(path_or_dict) if text is None else parse_config(text)
     except AscendError as error:
         return ConfigCheck([str(error)])
-    keys, tasks = rules.keys(), rules.active_tasks(config)
+    keys, tasks = rules.table(), rules.active_tasks(config)
     sections = {*keys["task"]["values"]}
     _check_object({n: v for n, v in config.items() if n not in sections}, keys, "", rules, check)
     for name, inner in rules.data.get("objects", {}).items():
@@ -104,21 +111,30 @@ def _check_object(
             words = value if isinstance(value, list) else [value]
             retired = [word for word in rules.data.get("retired_values", ()) if word in words]
             hint = f" {retired[0]} belongs to the legacy schema." if retired else ""
-            check.errors.append(f"{prefix}{name} must be {expected(key)}, not {shown(value)}.{hint}")
+            check.errors.append(
+                f"{prefix}{name} must be {expected(key)}, not {shown(value)}.{hint}"
+            )
         elif name in values and key.get("unread"):
-            check.warnings.append(f"{prefix}{name} is ignored: this edition names it, and never reads it.")
-    check.warnings.extend(f"{prefix}{name:.80} {_why_ignored(name, keys, rules)}" for name in values if name not in keys)
+            check.warnings.append(
+                f"{prefix}{name} is ignored: this edition names it, and never reads it."
+            )
+    check.warnings.extend(
+        f"{prefix}{name:.80} {_why_ignored(name, keys, rules)}"
+        for name in values
+        if name not in keys
+    )
 
 
 def _why_ignored(name: str, keys: dict[str, Key], rules: Schema) -> str:
-    legacy, options = Schema("legacy", rules.framework), rules.keys("options")
+    legacy, options = Schema("legacy", rules.framework), rules.table("options")
     if name == "framework":
         return "is ignored: the import in the script chooses the framework."
     if options.get(name, {}).get("tasks"):
-        return f"is ignored here. It belongs in the object of the task {' or '.join(options[name]['tasks'])}."
-    if name in rules.keys():
+        tasks = " or ".join(options[name]["tasks"])
+        return f"is ignored here. It belongs in the object of the task {tasks}."
+    if name in rules.table():
         return "is ignored here. It belongs at the top level."
-    if name in {*legacy.keys(), *legacy.keys("options"), *legacy.keys()["task"]["values"]}:
+    if name in {*legacy.table(), *legacy.table("options"), *legacy.table()["task"]["values"]}:
         return "is retired, and is ignored."
     return f"is not a known key, and is ignored.{near_matches(name, keys)}"
 
@@ -157,7 +173,7 @@ def _cautions(config: dict[str, Any], task: str, level: str) -> Iterator[str]:
     if task == "nan_check":
         yield "The task nan_check needs torch_npu."
     if task == "acc_check":
-        yield "The task acc_check is for the command msprobe acc_check. PrecisionDebugger refuses it."
+        yield "The task acc_check is for the command msprobe acc_check, not for a script."
     if config.get("precision") == "high":
         yield "With precision high, the dump has no mean and no norm."
 

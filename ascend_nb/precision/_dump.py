@@ -60,7 +60,9 @@ class Dump:
         if empty := [trace.path for trace in traces if not trace.entries]:
             notes.append(f"Nothing was recorded in {listing(empty, 3)}.")
         if unknown := sum(int((each.states == UNKNOWN).sum()) for each in self._overflows):
-            notes.append(f"No overflow can be seen in {counted(unknown, 'tensor')} without statistics.")
+            notes.append(
+                f"No overflow can be seen in {counted(unknown, 'tensor')} without statistics."
+            )
         problems = [note for trace in traces for note in trace.notes]
         rest = [f"There are {len(problems) - _MOST_NOTES:,} more such files."]
         return notes + problems[:_MOST_NOTES] + rest * (len(problems) > _MOST_NOTES)
@@ -109,7 +111,8 @@ class Dump:
 
     def __repr__(self) -> str:
         first = self.first_overflow()
-        return f"<Dump of {self._path}: {self._title}; {f'overflows at {first.name}' if first else 'no overflow'}>"
+        found = f"overflows at {first.name}" if first else "no overflow"
+        return f"<Dump of {self._path}: {self._title}; {found}>"
 
     def _repr_html_(self) -> str:
         title = f"{self._path}: {self._title}"
@@ -124,6 +127,6 @@ def _frame(overflows: Overflows) -> pd.DataFrame:
         columns
         | _table.naming_columns(trace, entries, trace.owners, trace.rows)
         | {"state": pd.Categorical.from_codes(overflows.states[:-1], pd.Index(STATES))}
-        | _table.value_columns(trace, np.arange(len(trace.rows)))
+        | _table.value_columns(overflows, np.arange(len(trace.rows)))
         | {"md5": _table.texts([row.checksum for row in trace.rows])}
     )

@@ -43,9 +43,7 @@ def numpy_type(spelling: str) -> np.dtype[Any] | None:
 @lru_cache(maxsize=256)
 def format_of(spelling: str) -> Format:
     dtype = numpy_type(spelling)
-    if dtype is None or dtype.kind == "b":
+    if dtype is None or dtype.kind == "b" or "int" in dtype.name:
         return Format()
-    if "int" in dtype.name:
-        return Format(float(ml_dtypes.iinfo(dtype).max))
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call, unused-ignore]
     return Format(float(info.max), float(info.eps) / 2, float(info.smallest_subnormal))

@@ -7,8 +7,16 @@ from typing import Any
 
 from ascend_nb._files import os_errors
 from ascend_nb.errors import AscendError
-from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR
-from ascend_nb.precision._trace import Entry, Row, Stored, Trace
+from ascend_nb.precision._trace import (
+    NO_STATISTICS,
+    OTHER,
+    SCALAR,
+    TENSOR,
+    Entry,
+    Row,
+    Stored,
+    Trace,
+)
 
 MAX_BYTES = 2 * 2**30
 MAX_NESTING = 64
@@ -75,7 +83,8 @@ def _take_stacks(trace: Trace, stacks: dict[str, Any]) -> None:
     for key, value in stacks.items():
         match value:
             case [list(names), list(frames)]:
-                trace.stacks |= dict.fromkeys(map(str, names), [str(frame) for frame in frames])
+                stack = [str(frame) for frame in frames]
+                trace.stacks |= dict.fromkeys(map(str, names), stack)
             case list(frames):
                 trace.stacks[key] = [str(frame) for frame in frames]
 

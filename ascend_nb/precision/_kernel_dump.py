@@ -13,8 +13,17 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision._bin_file import members
 from ascend_nb.precision._locate import KERNEL_FILE
 from ascend_nb.precision._tensors import read_tensor, reading, statistics_of
-from ascend_nb.precision._trace import MINUS, NAN, NO_STATISTICS, PLUS, TENSOR
-from ascend_nb.precision._trace import Entry, Row, Stored, Trace
+from ascend_nb.precision._trace import (
+    MINUS,
+    NAN,
+    NO_STATISTICS,
+    PLUS,
+    TENSOR,
+    Entry,
+    Row,
+    Stored,
+    Trace,
+)
 
 MAX_CSV_BYTES = 2**30
 _NEEDED = ("Op Type", "Op Name", "IO", "Slot", "Data Type", "Shape")
@@ -64,14 +73,18 @@ def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_F
         try:
             with reading(file):
                 slots = members(file)
-            places = {slot: Stored(file.parent, file.name, slot) for slot, m in slots.items() if m.size}
+            places = {
+                slot: Stored(file.parent, file.name, slot) for slot, m in slots.items() if m.size
+            }
         except AscendError:
             places = {"output.0": Stored(file.parent, file.name, "output.0")}
     for slot, stored in places.items():
         row = Row(slot, slot.partition(".")[0], TENSOR, "", None, NO_STATISTICS, stored=stored)
         try:
             array = read_tensor(stored)
-            row = row._replace(dtype=array.dtype.name, shape=array.shape, statistics=statistics_of(array))
+            row = row._replace(
+                dtype=array.dtype.name, shape=array.shape, statistics=statistics_of(array)
+            )
         except AscendError as error:
             trace.notes.append(str(error))
         yield _Found(match["type"], match["name"], row)

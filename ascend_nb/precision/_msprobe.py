@@ -15,7 +15,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision._formats import short_name
 from ascend_nb.precision._pair import Pair
 from ascend_nb.precision._tensors import flat, relative_errors, squeezed
-from ascend_nb.precision._trace import SCALAR, TENSOR, Row, Trace
+from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace
 
 NA = "N/A"
 _WORDS = ("max", "min", "mean", "l2norm")
@@ -88,7 +88,11 @@ def _named(run: Trace) -> Iterator[list[tuple[int, str, str]]]:
         for at in run.span(number):
             row = run.rows[at]
             is_named = row.stored and run.level != "L2"
-            name = row.stored.name.rpartition(".")[0] if row.stored and is_named else f"{entry.name}.{row.slot}"
+            name = (
+                row.stored.name.rpartition(".")[0]
+                if row.stored and is_named
+                else f"{entry.name}.{row.slot}"
+            )
             rows.append((at, name, name.replace(entry.name, key, 1)))
         yield rows
 
@@ -104,11 +108,11 @@ def _line(pair: Pair, t: int, name: str, b: int, bench_name: str) -> _Line:
     if pair.target.mode == "tensor":
         cells += _tensor_cells(pair, t, b) if theirs else ["unsupported"] * 6
     elif theirs:
-        gaps = list(map(_gap, ours.statistics, theirs.statistics))
+        gaps = list(map(_gap, _statistics(ours), _statistics(theirs)))
         cells += [gap[part] for part in (0, 1) for gap in gaps]
     else:
         cells += [NA] * 8
-    values = ours.statistics + (theirs.statistics if theirs else (NA,) * 4)
+    values = _statistics(ours) + (_statistics(theirs) if theirs else (NA,) * 4)
     cells += [v if type(v) is float and v - v == 0 else _spelt(v) for v in values]
     return _Line(name, ours, theirs, cells)
 
@@ -123,8 +127,17 @@ def _described(row: Row) -> tuple[Any, ...]:
         return f"<class '{row.dtype}'>", "[]", NA
     if row.dtype == "None":
         return NA, NA, NA
-    shape = "[]" if row.shape is None else str(list(row.shape))
-    return row.dtype, shape, NA if row.requires_grad is None else row.requires_grad
+    if row.kind == OTHER and row.shape is None:
+        return ("slice", "(3,)", NA) if row.dtype == "slice" else ("<class 'NoneType'>", "[]", NA)
+    return (
+        row.dtype,
+        str(list(row.shape or ())),
+        NA if row.requires_grad is None else row.requires_grad,
+    )
+
+
+def _statistics(row: Row) -> tuple[Any, ...]:
+    return NO_STATISTICS if row.kind == OTHER else row.statistics
 
 
 def _spelt(value: Any) -> Any:
@@ -136,7 +149,8 @@ def _spelt(value: Any) -> Any:
 def _checksum(row: Row | None) -> str:
     if row is None or row.dtype == "None" or row.kind == TENSOR:
         return (row and row.checksum) or NA
-    text = str(list(row.shape) if row.dtype == "torch.Size" and row.shape is not None else row.statistics[0])
+    text = str(row.statistics[0]) if row.kind == SCALAR or row.dtype == "slice" else ""
+    text = str(list(row.shape or ())) if row.dtype == "torch.Size" else text
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
@@ -147,7 +161,11 @@ def _gap(n: Any, b: Any) -> tuple[Any, Any]:
     if str(n) == str(b):
         return 0, 0
     if type(n) not in (int, float) or type(b) not in (int, float):
-        return (NA, NA) if _DEVICE.fullmatch(str(n)) and _DEVICE.fullmatch(str(b)) else ("Diff", "Diff")
+        return (
+            (NA, NA)
+            if _DEVICE.fullmatch(str(n)) and _DEVICE.fullmatch(str(b))
+            else ("Diff", "Diff")
+        )
     if n != n or b != b:
         return "Nan", "Nan"
     if math.isinf(n) or math.isinf(b):
@@ -172,7 +190,9 @@ def _tensor_cells(pair: Pair, t: int, b: int) -> list[Any]:
     cosine = (found.cosine, math.nan, 1.0)[zeros]
     shares = (found.within_thousandth / found.size, found.within_five_thousandths / found.size)
     rounded = [round(each, 12) for each in (found.max_abs, found.max_relative, *shares)]
-    return [_spelt(v) for v in (round(cosine, 6 if cosine > 0.9999 else 12), found.distance, *rounded)]
+    return [
+        _spelt(v) for v in (round(cosine, 6 if cosine > 0.9999 else 12), found.distance, *rounded)
+    ]
 
 
 @np.errstate(all="ignore")
@@ -200,7 +220,11 @@ def _checksum_findings(line: _Line) -> list[str]:
     ours, theirs = line.cells[8:10]
     if ours == theirs:
         return []
-    return ["warning: one side has no checksum" if NA in (ours, theirs) else "error: the checksums differ"]
+    return [
+        "warning: one side has no checksum"
+        if NA in (ours, theirs)
+        else "error: the checksums differ"
+    ]
 
 
 def _is_broken(row: Row | None) -> bool:
@@ -216,7 +240,11 @@ def _row_findings(line: _Line) -> Iterator[str]:
         return
     if ours.requires_grad != theirs.requires_grad:
         yield "error: requires_grad differs"
-    if ours.kind == SCALAR and not line.is_output and _gap(ours.statistics[0], theirs.statistics[0])[0] not in (0, NA):
+    if (
+        ours.kind == SCALAR
+        and not line.is_output
+        and _gap(ours.statistics[0], theirs.statistics[0])[0] not in (0, NA)
+    ):
         yield "error: the scalar arguments differ"
     if ours.dtype != theirs.dtype and "qkv" not in line.name and "gate_up" not in line.name:
         yield "error: the dtypes differ"
@@ -228,7 +256,9 @@ def _judge_norms(inputs: list[_Line], outputs: list[_Line]) -> None:
     given, made = max(map(_norm_error, inputs), default=0), max(map(_norm_error, outputs))
     for line in outputs if given < 0.1 else ():
         if _norm_error(line) > 0.5 or line.cells[15] == "inf":
-            line.findings.append("error: the norm is off by over half, and the inputs' by under a tenth")
+            line.findings.append(
+                "error: the norm is off by over half, and the inputs' by under a tenth"
+            )
     if made / given > 10 if given else made > 0.1:
         outputs[0].findings.append("warning: the norm's error is over ten times the inputs'")
 
@@ -243,7 +273,9 @@ def _judge_tensors(inputs: list[_Line], outputs: list[_Line]) -> None:
         return min([1.0, *(c for line in lines if isinstance(c := line.cells[column], float))])
 
     if lowest(inputs, 12) > 0.9 and lowest(outputs, 12) < 0.1:
-        outputs[0].findings.append("error: the inputs agree to a thousandth, and the outputs do not")
+        outputs[0].findings.append(
+            "error: the inputs agree to a thousandth, and the outputs do not"
+        )
     if lowest(inputs, 8) > 0.9 and lowest(inputs, 8) - lowest(outputs, 8) > 0.1:
         outputs[0].findings.append("warning: the cosine falls by over 0.1")
 
@@ -254,5 +286,7 @@ def _finished(line: _Line, stack: str, *, with_files: bool) -> list[Any]:
     cells += [cells[6] == cells[7], result, json.dumps(findings) if findings else "[]", stack]
     if with_files:
         rows = (line.ours, line.theirs)
-        cells.append(str([row.stored.name if row and row.stored else "-1" if row else NA for row in rows]))
+        cells.append(
+            str([row.stored.name if row and row.stored else "-1" if row else NA for row in rows])
+        )
     return cells

@@ -30,7 +30,9 @@ class Origin:
     source: str | None
 
     def _lines(self) -> list[str]:
-        where = ", ".join(filter(None, [self.module and f"in {self.module}", place(self.step, self.rank)]))
+        where = ", ".join(
+            filter(None, [self.module and f"in {self.module}", place(self.step, self.rank)])
+        )
         return [f"{self.name} ({where})" if where else self.name, self.reason, self.source or ""]
 
     def __repr__(self) -> str:
@@ -39,7 +41,9 @@ class Origin:
     def _repr_html_(self) -> str:
         title, reason, source = map(escape, self._lines())
         code = f"<pre>{source}</pre>" if source else ""
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><p>{reason}</p>{code}</div>'
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><p>{reason}</p>{code}</div>'
+        )
 
 
 @dataclass(frozen=True)

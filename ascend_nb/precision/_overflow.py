@@ -58,7 +58,9 @@ class Overflows:
             return False
         is_minus = trace.specials[at] == MINUS
         mark = trace.fingerprint(at)
-        return mark in self._masks or (is_minus and (trace.numbers[at, 0] == 0 or mark in self._absorbed))
+        return mark in self._masks or (
+            is_minus and (trace.numbers[at, 0] == 0 or mark in self._absorbed)
+        )
 
     @cached_property
     def _absorbed(self) -> set[tuple[float, bytes]]:
@@ -80,7 +82,9 @@ class Overflows:
     def _shows_its_inputs(self, entry: int) -> bool:
         """A module has inner state, a gradient has saved tensors, and an exchange has peers."""
         call = self.trace.entries[entry]
-        return call.direction == "forward" and not call.is_module and not does(call.op, "communicates")
+        return (
+            call.direction == "forward" and not call.is_module and not does(call.op, "communicates")
+        )
 
     def _explain(self, entry: int, arrived: list[int], made: list[int]) -> tuple[str, str]:
         trace = self.trace

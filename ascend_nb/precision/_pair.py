@@ -96,7 +96,9 @@ class Pair:
         ours, theirs = self.both("peaks")
         with np.errstate(all="ignore"):
             rms = self.bench.numbers[self.b, 3] / np.sqrt(self.bench.sizes[self.b])
-        return np.where(np.isfinite(rms) & (rms > 0), rms, np.where(theirs > 0, theirs, ours))
+        peak = np.where(theirs > 0, theirs, ours)
+        scale: Floats = np.where(np.isfinite(rms) & (rms > 0), rms, peak)
+        return scale
 
     @cached_property
     def roundoff(self) -> Floats:
@@ -167,7 +169,9 @@ class Pair:
 
     def _compare_shapes(self, at: int, ours: Row, theirs: Row) -> None:
         self.shapes_differ[at] = True
-        self.remarks[at] = f"Its shape is {list(ours.shape or ())}, and the bench's {list(theirs.shape or ())}."
+        self.remarks[at] = (
+            f"Its shape is {list(ours.shape or ())}, and the bench's {list(theirs.shape or ())}."
+        )
         if squeezed(ours.shape) != squeezed(theirs.shape):
             self.error[at] = np.inf
         elif ours.stored and theirs.stored:
@@ -215,6 +219,7 @@ class Pair:
         is_mixed = (ours.dtype.kind == "c") != (theirs.dtype.kind == "c")
         if squeezed(ours.shape) != squeezed(theirs.shape) or is_mixed:
             raise AscendError(
-                f"The files hold {ours.dtype} {list(ours.shape)} and {theirs.dtype} {list(theirs.shape)}."
+                f"The files hold {ours.dtype} {list(ours.shape)} "
+                f"and {theirs.dtype} {list(theirs.shape)}."
             )
         return ours, theirs

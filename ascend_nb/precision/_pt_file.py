@@ -111,7 +111,9 @@ def _inert(pickle: bytes) -> Any:
 
 def _layout(value: Any) -> tuple[str, np.dtype[Any], int, tuple[int, ...], tuple[int, ...]]:
     match value:
-        case _Call(_Name("torch._utils _rebuild_parameter"), (tensor, bool(), hooks)) if _is_empty(hooks):
+        case _Call(_Name("torch._utils _rebuild_parameter"), (tensor, bool(), hooks)) if _is_empty(
+            hooks
+        ):
             value = tensor
     match value:
         case _Call(
@@ -126,11 +128,15 @@ def _layout(value: Any) -> tuple[str, np.dtype[Any], int, tuple[int, ...], tuple
                 *rest,
             ),
         ) if _is_empty(hooks):
-            if len(shape) > 32 or not all(type(n) is int and n >= 0 for n in (offset, *shape, *strides)):
+            if len(shape) > 32 or not all(
+                type(n) is int and n >= 0 for n in (offset, *shape, *strides)
+            ):
                 raise ValueError("its offset, shape or strides are not counts")
             return key, _element_type(storage, rest), offset, shape, strides
         case _Call(_Name(name), _):
-            raise ValueError(f"its pickle asks for {name.replace(' ', '.'):.80}, not a plain tensor")
+            raise ValueError(
+                f"its pickle asks for {name.replace(' ', '.'):.80}, not a plain tensor"
+            )
     raise ValueError("its pickle is not a tensor")
 
 

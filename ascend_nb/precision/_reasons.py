@@ -68,7 +68,9 @@ def _symptom(pair: Pair, at: int) -> str:
         held = [specials_text(bits[at]) for bits in pair.both("specials")]
         return f"{ours.slot} holds {held[0]} where the bench has {held[1]}"
     if pair.shapes_differ[at] and np.isinf(pair.error[at]):
-        return f"{ours.slot} has the shape {list(ours.shape or ())} against {list(theirs.shape or ())}"
+        return (
+            f"{ours.slot} has the shape {list(ours.shape or ())} against {list(theirs.shape or ())}"
+        )
     if np.isinf(pair.error[at]):
         what = "another checksum" if pair.checksums_differ[at] else "other values"
         return f"{ours.slot} has {what} than the bench's"
@@ -95,7 +97,10 @@ def _hints(pair: Pair, entry: int, at: int) -> list[str]:
             ours, theirs = pair.rows(each)
             values = (row.shape or row.statistics[0] for row in (ours, theirs))
             hints.append("Its {} is {!s:.60}, and the bench's {!s:.60}.".format(ours.slot, *values))
-    if pair.is_measured[at] and pair.statistics_error[at] <= pair.rounding[at] < pair.error[at] / 100:
+    if (
+        pair.is_measured[at]
+        and pair.statistics_error[at] <= pair.rounding[at] < pair.error[at] / 100
+    ):
         hints.append("The statistics agree, so the elements may be in another order.")
     if pair.checksums_differ[at] and np.isnan(pair.statistics_error[at]):
         hints.append("With checksums alone, rounding cannot be told from a fault.")

@@ -26,7 +26,9 @@ class Schema:
         if edition not in EDITIONS:
             raise AscendError(f"Unknown schema {edition!r}. Use 'current' or 'legacy'.")
         if str(framework).lower() not in known:
-            raise AscendError(f"Unknown framework {framework!r}. Use {' or '.join(known.values())}.")
+            raise AscendError(
+                f"Unknown framework {framework!r}. Use {' or '.join(known.values())}."
+            )
         return cls(str(edition), known[str(framework).lower()])
 
     @property
@@ -34,14 +36,14 @@ class Schema:
         edition: dict[str, Any] = package_data("precision/data/config.toml")[self.edition]
         return edition
 
-    def keys(self, table: str = "keys") -> dict[str, Key]:
+    def table(self, table: str = "keys") -> dict[str, Key]:
         return {n: key | key.get(self.framework.lower(), {}) for n, key in self.data[table].items()}
 
     def options(self, task: object) -> dict[str, Key]:
-        return {name: key for name, key in self.keys("options").items() if task in key["tasks"]}
+        return {name: key for name, key in self.table("options").items() if task in key["tasks"]}
 
     def active_tasks(self, config: dict[str, Any]) -> list[str]:
-        keys, named = self.keys(), config.get("tasks")
+        keys, named = self.table(), config.get("tasks")
         if config.get("task") or "tasks" not in keys or not isinstance(named, list):
             named = [config.get("task") or keys["task"]["default"]]
         return [task for task in keys["task"]["values"] if task in named]
@@ -76,7 +78,9 @@ def _is_list(value: Any, test: Callable[[Any], object]) -> bool:
 
 
 def _is_choice(value: Any, key: Key) -> bool:
-    return value in key["values"] or ("or_list_of" in key and _is_list(value, key["or_list_of"].__contains__))
+    return value in key["values"] or (
+        "or_list_of" in key and _is_list(value, key["or_list_of"].__contains__)
+    )
 
 
 def _are_choices(value: Any, key: Key) -> bool:
@@ -98,14 +102,19 @@ def _is_slice(item: Any) -> bool:
 
 def _are_modules(value: Any, _: Key) -> bool:
     is_named = re.compile(r"(?!.*\.backward\.)Module\.(.*\.)?forward\.\d+").fullmatch
-    return _is_list(value, lambda name: isinstance(name, str) and is_named(name)) and 0 < len(value) == len(set(value))
+    return _is_list(value, lambda name: isinstance(name, str) and is_named(name)) and 0 < len(
+        value
+    ) == len(set(value))
 
 
 _KINDS: dict[str, tuple[str, Callable[[Any, Key], bool]]] = {
     "choice": ("one of {values}", _is_choice),
     "choices": ("a list of {values}", _are_choices),
     "text": ("a string", lambda value, _: isinstance(value, str)),
-    "texts": ("a list of strings", lambda value, _: _is_list(value, lambda each: isinstance(each, str))),
+    "texts": (
+        "a list of strings",
+        lambda value, _: _is_list(value, lambda each: isinstance(each, str)),
+    ),
     "flag": ("true or false", lambda value, _: isinstance(value, bool)),
     "integer": ("an integer", lambda value, _: type(value) is int),
     "count": ("-1 or a positive integer", lambda n, _: type(n) is int and (n > 0 or n == -1)),

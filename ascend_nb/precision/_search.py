@@ -96,7 +96,9 @@ class Search:
         # Equal statistics vouch for equal elements only if they have many digits.
         is_equal = (ours == theirs).all(axis=1) & (pair.roundoff < 1e-6) & ~pair.checksums_differ
         is_vague = self._is_float & ~pair.is_result & ~pair.is_measured & ~is_equal
-        plain: Mask = np.array(is_leaf, bool) & ~self.exchanges & (self._most(is_vague * 1.0, is_vague) == 0)
+        plain: Mask = (
+            np.array(is_leaf, bool) & ~self.exchanges & (self._most(is_vague * 1.0, is_vague) == 0)
+        )
         return plain
 
     def _hidden_errors(self, sent: Mapping[Hashable, float]) -> Floats:
@@ -108,7 +110,10 @@ class Search:
             if entry.direction != "forward" and entry.forward_name in positions:
                 hidden[at] = max(hidden[at], seen[positions[entry.forward_name]])
         for at in np.flatnonzero(self.exchanges).tolist():
-            keys = [pair.entries[at].name, *(pair.target.fingerprint(pair.t[n]) for n in pair.span(at))]
+            keys = [
+                pair.entries[at].name,
+                *(pair.target.fingerprint(pair.t[n]) for n in pair.span(at)),
+            ]
             hidden[at] = max(hidden[at], *(sent.get(key, 0) for key in keys))
         return hidden
 
@@ -116,7 +121,9 @@ class Search:
         """For each row that is a result, the error that needs no fault to explain it."""
         pair, owners, is_plain = self.pair, self.pair.owners, self._is_plain()
         inputs = ~pair.is_result & ~pair.is_unwritten
-        inherited = np.where(is_plain, self.given, np.maximum(self.given, self._hidden_errors(sent)))
+        inherited = np.where(
+            is_plain, self.given, np.maximum(self.given, self._hidden_errors(sent))
+        )
         coarsest = np.where(is_plain, self._most(pair.roundoff, inputs), self._narrowest)
         summing = summing_error(self._most(pair.bench.sizes[pair.b], pair.is_tensor))
         # A sum is small only by cancellation if even its smallest operand is larger than it.
@@ -131,20 +138,26 @@ class Search:
         allowed = carried + np.maximum(pair.rounding, ROUNDINGS * coarsest[owners])
         # The least change of a float can flip a comparison or an index, and that changes anything.
         may_flip = (self._most(pair.roundoff, inputs) > 0) & (~is_plain | (self.given > 0))
-        allowed = np.where(self._is_float, allowed, np.where((may_flip | (self.given > 0))[owners], np.inf, 0))
+        allowed = np.where(
+            self._is_float, allowed, np.where((may_flip | (self.given > 0))[owners], np.inf, 0)
+        )
         flipped = self._most(self._error, inputs & ~self._is_float) > 0
         return np.where(flipped[owners], np.inf, allowed)
 
     def _find(self, drift: float) -> dict[int, tuple[str, int]]:
         pair, error, owners = self.pair, self._error, self.pair.owners
-        floor = np.where(self._is_float, np.maximum(pair.rounding, ROUNDINGS * self._narrowest[owners]), 0)
+        floor = np.where(
+            self._is_float, np.maximum(pair.rounding, ROUNDINGS * self._narrowest[owners]), 0
+        )
         made = np.zeros(len(pair.entries) + 1)
         due = np.maximum(self._lenders, np.arange(len(pair.entries))) + 1
         np.maximum.at(made, due, self._most(error, pair.is_result))
         before = np.maximum(np.maximum.accumulate(made)[:-1], drift)[owners]
         matters = self._most(error, pair.is_result & (error > before + floor)) > 0
         has_results = self._most(np.ones(len(error)), pair.is_result & pair.is_tensor) > 0
-        foreign = ~pair.is_result & (error > GAIN * before + floor) & (matters | ~has_results)[owners]
+        foreign = (
+            ~pair.is_result & (error > GAIN * before + floor) & (matters | ~has_results)[owners]
+        )
         is_broken = pair.specials_differ & pair.is_tensor & ~pair.is_unwritten
         breaks = is_broken & self._is_first_break(is_broken)
         foreign &= ~self._is_gradient[owners]
@@ -188,7 +201,9 @@ class Search:
             shown = [at for at in pair.span(entry) if stands_out[at]]
             blamed = [
                 (known[mark], at)
-                for run, rows, known in zip((pair.target, pair.bench), (pair.t, pair.b), authors, strict=True)
+                for run, rows, known in zip(
+                    (pair.target, pair.bench), (pair.t, pair.b), authors, strict=True
+                )
                 for at in shown
                 if (mark := run.fingerprint(rows[at])) in known
             ]
@@ -216,4 +231,6 @@ def _float_scalars(run: Trace) -> list[int]:
 
 def _is_beside(earlier: Any, module: Any) -> bool:
     """Whether the entry that completed just before a module was not a part of it."""
-    return bool(earlier.is_module and module.path and not earlier.path.startswith(f"{module.path}."))
+    return bool(
+        earlier.is_module and module.path and not earlier.path.startswith(f"{module.path}.")
+    )

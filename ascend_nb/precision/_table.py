@@ -1,6 +1,5 @@
 """What the frames of a dump and of a comparison have in common."""
 
-import io
 from html import escape
 from typing import Any
 
@@ -12,7 +11,8 @@ from ascend_nb._spreadsheet import write_csv, write_xlsx
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision._formats import short_name
 from ascend_nb.precision._origin import Origin
-from ascend_nb.precision._trace import Entry, Positions, Row, Trace
+from ascend_nb.precision._overflow import MEANT, UNWRITTEN, Overflows
+from ascend_nb.precision._trace import MINUS, PLUS, Entry, Positions, Row, Trace
 
 STATISTICS = ("max", "min", "mean", "norm")
 SYNTHETIC = "This dump is synthetic: a small model wrote it, and no device ran it."
@@ -40,14 +40,17 @@ def naming_columns(
     }
 
 
-def value_columns(trace: Trace, picks: Positions, prefix: str = "") -> dict[str, Any]:
+def value_columns(run: Overflows, picks: Positions, prefix: str = "") -> dict[str, Any]:
     """``headroom`` is how many times the largest element could grow before it overflows."""
+    trace = run.trace
     rows = [trace.row(at) for at in picks.tolist()]
     with np.errstate(all="ignore"):
         headroom = np.where(trace.peaks > 0, trace.formats[:, 0] / trace.peaks, np.nan)
-    headroom[trace.formats[:, 1] == 0] = np.nan
-    headroom[np.isinf(trace.numbers[:, 0]) | np.isinf(trace.numbers[:, 1])] = 0
-    shapes = {shape: ",".join(map(str, shape)) for shape in {r.shape for r in rows} if shape is not None}
+    headroom[(trace.specials & (PLUS | MINUS) > 0) & (run.states != MEANT)] = 0
+    headroom[run.states == UNWRITTEN] = np.nan
+    shapes = {
+        shape: ",".join(map(str, shape)) for shape in {r.shape for r in rows} if shape is not None
+    }
     columns = {
         "dtype": texts([short_name(row.dtype) or None for row in rows]),
         "shape": texts([shapes.get(row.shape) for row in rows]),  # type: ignore[arg-type]
@@ -80,9 +83,11 @@ def export(frame: pd.DataFrame, path: PathLike) -> None:
         cells = frame.astype(object).mask(frame == np.inf, "inf").mask(frame == -np.inf, "-inf")
         write_xlsx(cells, file, sheet="precision")
     elif file.suffix.lower() == ".csv":
-        with replacing(file) as scratch, scratch.open("wb") as raw:
-            with io.TextIOWrapper(raw, "utf-8-sig", "replace", newline="") as text:
-                write_csv(frame, text)
+        with (
+            replacing(file) as scratch,
+            scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as text,
+        ):
+            write_csv(frame, text)
     else:
         raise AscendError(f"Cannot tell the format of {file.name}. End it in .csv or .xlsx.")
 
@@ -90,4 +95,5 @@ def export(frame: pd.DataFrame, path: PathLike) -> None:
 def summary_html(title: str, origin: Origin | None, otherwise: str, notes: list[str]) -> str:
     found = origin._repr_html_() if origin else f"<p>{escape(otherwise)}</p>"
     items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(title)}</p>{found}<ul>{items}</ul></div>'
+    body = f"<p>{escape(title)}</p>{found}<ul>{items}</ul>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

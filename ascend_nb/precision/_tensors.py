@@ -35,13 +35,17 @@ def reading(file: Path) -> Iterator[None]:
         except LookupError:
             raise AscendError(f"Cannot read {file} as a tensor: a part of it is missing.") from None
         except (*_DAMAGE, *_DAMAGE_IN_LIBRARIES) as error:
-            raise AscendError(f"Cannot read {file} as a tensor: {str(error).rstrip('.')}.") from None
+            raise AscendError(
+                f"Cannot read {file} as a tensor: {str(error).rstrip('.')}."
+            ) from None
 
 
 def read_tensor(stored: Stored) -> Array:
     """The elements in their own type. bfloat16 and float8 are those of ml_dtypes."""
     if PureWindowsPath(stored.name).name != stored.name or stored.name == "..":
-        raise AscendError(f"The tensor name {stored.name!r:.200} leaves its folder, so it was not read.")
+        raise AscendError(
+            f"The tensor name {stored.name!r:.200} leaves its folder, so it was not read."
+        )
     file = stored.folder / stored.name
     with reading(file):
         if not file.is_file():
@@ -54,7 +58,7 @@ def read_tensor(stored: Stored) -> Array:
 def _read_npy(file: Path) -> Array:
     array = np.asarray(np.lib.format.open_memmap(file, mode="r"))  # which refuses pickles
     if array.dtype == np.dtype("V2"):  # NumPy has no name for bfloat16
-        return array.view(ml_dtypes.bfloat16)
+        return np.asarray(array.view(ml_dtypes.bfloat16))
     if array.dtype.kind not in "biufc":
         raise ValueError(f"it holds {array.dtype}, not numbers")
     return array

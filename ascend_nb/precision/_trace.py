@@ -82,7 +82,9 @@ class Entry(NamedTuple):
 
     @property
     def forward_name(self) -> str:
-        return f"{self.op}.forward.{self.call}" if self.is_module else f"{self.op}.{self.call}.forward"
+        return (
+            f"{self.op}.forward.{self.call}" if self.is_module else f"{self.op}.{self.call}.forward"
+        )
 
 
 @lru_cache(maxsize=2**16)
@@ -177,8 +179,11 @@ class Trace:
     def formats(self) -> Floats:
         """The columns of ``Format``, for tensors."""
         codes: dict[str, int] = {}
-        picks = [codes.setdefault(r.dtype if r.kind == TENSOR else "", len(codes)) for r in self._padded]
-        return np.array([format_of(dtype) if dtype else Format() for dtype in codes])[picks]
+        picks = [
+            codes.setdefault(r.dtype if r.kind == TENSOR else "", len(codes)) for r in self._padded
+        ]
+        table: Floats = np.array([format_of(dtype) if dtype else Format() for dtype in codes])
+        return table.take(picks, axis=0)
 
     @cached_property
     def peaks(self) -> Floats:

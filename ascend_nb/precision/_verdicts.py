@@ -1,5 +1,7 @@
 """The verdict on each row of a pair, and the comparison's frame."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -19,7 +21,9 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     is_unread = np.isin(np.arange(len(pair.t)), pair.unreadable)
     is_beyond = pair.error > pair.rounding
     is_tainted = pair.owners >= tainted_from
-    is_source = np.isin(pair.owners, list(search.sources)) & (is_beyond | pair.checksums_differ | ~pair.is_matched)
+    is_source = np.isin(pair.owners, list(search.sources)) & (
+        is_beyond | pair.checksums_differ | ~pair.is_matched
+    )
     is_hard = np.isinf(pair.error) | pair.shapes_differ | (is_beyond & (pair.roundoff == 0))
     fails = is_hard | (is_beyond & is_tainted) | pair.checksums_differ
     fails &= ~pair.is_unwritten
@@ -28,18 +32,23 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     causes = np.select(
         [is_source, fails & is_tainted & pair.is_tensor, fails & is_hard, fails], [0, 1, 3, 2], -1
     )
-    rows = [pair.target.rows[t] if t >= 0 else pair.bench.rows[b] for t, b in zip(pair.t.tolist(), pair.b.tolist(), strict=True)]
+    rows = [
+        pair.target.rows[t] if t >= 0 else pair.bench.rows[b]
+        for t, b in zip(pair.t.tolist(), pair.b.tolist(), strict=True)
+    ]
     entries = [(pair.trace_of(at), entry) for at, entry in enumerate(pair.entries)]
     partners = [pair.bench.entries[b].name if b >= 0 else None for _, b in pair.links]
     placed = pair.target if pair.target.entries else pair.bench
-    columns = _table.naming_columns(placed, entries, pair.owners, rows) | {
+    columns: dict[str, Any] = _table.naming_columns(placed, entries, pair.owners, rows) | {
         "verdict": pd.Categorical.from_codes(verdicts, pd.Index(VERDICTS)),
         "cause": pd.Categorical.from_codes(causes, pd.Index(CAUSES)),
         "error": pair.error,
-        "allowed": np.where(pair.is_matched & pair.is_result & pair.is_tensor, search.allowed, np.nan),
-        **_table.value_columns(pair.target, pair.t),
+        "allowed": np.where(
+            pair.is_matched & pair.is_result & pair.is_tensor, search.allowed, np.nan
+        ),
+        **_table.value_columns(pair.overflows[0], pair.t),
         "bench_entry": _table.texts(partners).take(pair.owners),
-        **_table.value_columns(pair.bench, pair.b, "bench_"),
+        **_table.value_columns(pair.overflows[1], pair.b, "bench_"),
     }
     if pair.target.mode == "tensor":
         for name, measure in (("cosine", "cosine"), ("max_abs_error", "max_abs")):

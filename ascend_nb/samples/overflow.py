@@ -47,7 +47,9 @@ class Model:
     def run(self, seed: int, blocks: int = BLOCKS) -> None:
         x = np.random.default_rng(seed).normal(size=(TOKENS, WIDTH)).astype(self._dtype)
         for number in range(blocks):
-            with self._recorder.module(f"blocks.{number}.Block", [x], _frame(41, "x = block(x)")) as outputs:
+            with self._recorder.module(
+                f"blocks.{number}.Block", [x], _frame(41, "x = block(x)")
+            ) as outputs:
                 x = self._feed_forward(self._attention(x, f"blocks.{number}"), f"blocks.{number}")
                 outputs.append(x)
         frame = _frame(42, "return self.head(self.norm(x))")
@@ -60,7 +62,12 @@ class Model:
         scores = self._op("Torch.matmul", np.matmul, [query, h.T], frame)
         future = np.triu(np.ones((TOKENS, TOKENS), bool), 1)
         frame = _frame(23, 'weights = scores.masked_fill(future, float("-inf")).softmax(-1)')
-        masked = self._op("Tensor.masked_fill", lambda s, m, v: np.where(m, v, s), [scores, future, -np.inf], frame)
+        masked = self._op(
+            "Tensor.masked_fill",
+            lambda s, m, v: np.where(m, v, s),
+            [scores, future, -np.inf],
+            frame,
+        )
         weights = self._op("Tensor.softmax", _softmax, [masked], frame)
         frame = _frame(24, "x = x + weights @ h")
         mixed = self._op("Torch.matmul", np.matmul, [weights, h], frame)
@@ -71,7 +78,9 @@ class Model:
         h = self._linear(f"{block}.fc1", self._norm(f"{block}.norm2", x, frame), 2 * WIDTH, frame)
         h = self._op("Functional.relu", lambda h: np.maximum(h, 0), [h], frame)
         frame = _frame(26, "return x + self.fc2(h)")
-        return self._op("Tensor.__add__", np.add, [x, self._linear(f"{block}.fc2", h, WIDTH, frame)], frame)
+        return self._op(
+            "Tensor.__add__", np.add, [x, self._linear(f"{block}.fc2", h, WIDTH, frame)], frame
+        )
 
     def _norm(self, path: str, x: Array, frame: str) -> Array:
         with self._recorder.module(f"{path}.LayerNorm", [x], frame) as outputs:

@@ -66,7 +66,9 @@ class Recorder:
         self._calls = Counter[str]()
         self._open: list[str] = []
 
-    def call(self, op: str, inputs: list[Any], output: Array, frame: str = "", direction: str = "forward") -> Array:
+    def call(
+        self, op: str, inputs: list[Any], output: Array, frame: str = "", direction: str = "forward"
+    ) -> Array:
         """Record one call of an API, such as "Functional.linear"."""
         self._add(f"{op}.{self._number(op + direction)}.{direction}", inputs, [output], frame)
         return output
@@ -89,7 +91,9 @@ class Recorder:
             "data": self._data,
         }
         for name, value in (("dump", dump), ("stack", self._stacks), ("construct", self._parents)):
-            (self._folder / f"{name}.json").write_text(json.dumps(value, indent=1), encoding="utf-8")
+            (self._folder / f"{name}.json").write_text(
+                json.dumps(value, indent=1), encoding="utf-8"
+            )
 
     def _number(self, op: str) -> int:
         self._calls[op] += 1
@@ -100,7 +104,11 @@ class Recorder:
             [self._record(f"{name}.{side}.{at}", value) for at, value in enumerate(values)]
             for side, values in (("input", inputs), ("output", outputs))
         )
-        arguments = {"input": given} if name.endswith("backward") else {"input_args": given, "input_kwargs": {}}
+        arguments = (
+            {"input": given}
+            if name.endswith("backward")
+            else {"input_args": given, "input_kwargs": {}}
+        )
         self._data[name] = {**arguments, "output": made}
         self._parents[name] = self._open[-1] if self._open else None
         if frame:
@@ -114,7 +122,11 @@ class Recorder:
         exact = np.array([wide.max(), wide.min(), wide.mean(), np.sqrt((wide**2).sum())])
         rounded = exact.astype(value.dtype).astype(np.float64).tolist()
         statistics = rounded if is_float else [value.max().item(), value.min().item(), None, None]
-        record = {"type": "torch.Tensor", "dtype": f"torch.{value.dtype.name}", "shape": value.shape}
+        record = {
+            "type": "torch.Tensor",
+            "dtype": f"torch.{value.dtype.name}",
+            "shape": value.shape,
+        }
         record |= dict(zip(("Max", "Min", "Mean", "Norm"), statistics, strict=True))
         if self._mode == "md5":
             record["md5"] = f"{zlib.crc32(value.tobytes()):08x}"

@@ -45,3 +45,4 @@ class FilesPane(_Pane):
 
     _esm = static("dom.js", "files.js")
     python = traitlets.Unicode().tag(sync=True)
+    takes_dumps = traitlets.Bool().tag(sync=True)

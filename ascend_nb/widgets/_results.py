@@ -1,6 +1,7 @@
 """The view of a formula's result: figures, paged tables and a histogram, as HTML."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,16 +11,33 @@ import pandas as pd
 from ascend_nb._spreadsheet import write_csv
 from ascend_nb.formula import Result
 from ascend_nb.formula._summary import Spread, change, sorted_page
-from ascend_nb.profile import Profile, advice
-from ascend_nb.profile.table import for_users
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._numbers import shared_decimals
 
 PAGE_ROWS = 10
 MOST_COLUMNS = 30
 MOST_CHARACTERS = 300
-_SHOWN = ("name", "input_shapes", "duration_us")
-_EXPORTED = ("name", "type", "input_shapes", "stream", "task", "duration_us")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What formulas run over: the word for a row, the name of the table and where it came from.
+
+    ``shown`` are the columns that say which row is which, and ``exported`` gives those of an
+    export for some rows. ``said`` are the notes that the editor shows elsewhere.
+    """
+
+    noun: str
+    table: str
+    origin: str
+    shown: dict[str, Any]
+    exported: Callable[[Any], dict[str, Any]]
+    said: tuple[str, ...] = ()
+
+
+def labelling(columns: dict[str, Any]) -> dict[str, Any]:
+    """The columns, less those of text that hold none."""
+    return {name: each for name, each in columns.items() if len(getattr(each, "categories", [0]))}
 
 
 @dataclass
@@ -30,10 +48,16 @@ class Position:
     descending: bool = False
     page: int = 0
 
+    def sorted_by(self, column: str, *, is_text: bool) -> "Position":
+        """Numbers start with the greatest and text with A. The third click restores the order."""
+        if self.sort != column:
+            return Position(column, descending=not is_text)
+        return Position(column, not self.descending) if self.descending != is_text else Position()
+
 
 @dataclass
 class ResultsView:
-    profile: Profile
+    subject: Subject
     result: Result
     positions: dict[str, Position] = field(default_factory=dict)
 
@@ -41,22 +65,15 @@ class ResultsView:
         return self.positions.setdefault(table, Position())
 
     def sort_by(self, table: str, column: str, *, is_text: bool) -> None:
-        """Numbers start with the greatest and text with A. The third click restores the order."""
-        now = self.position(table)
-        if now.sort != column:
-            self.positions[table] = Position(column, descending=not is_text)
-        else:
-            is_first = now.descending != is_text
-            self.positions[table] = Position(column, not now.descending) if is_first else Position()
+        self.positions[table] = self.position(table).sorted_by(column, is_text=is_text)
+
+    def file_name(self, table: str) -> str:
+        return f"per_{self._noun(table)}.csv"
 
     def csv(self, table: str) -> bytes:
         frame = self._frame(table)
         if table == "task":
-            rows = self.result.rows
-            labels = {
-                n: for_users(c[rows], integer=n != "duration_us")
-                for n, c in self._labels(_EXPORTED).items()
-            }
+            labels = self._unless_defined(self.subject.exported(self.result.rows))
             frame = pd.DataFrame(labels | dict(frame.items()))
         text = io.StringIO()
         write_csv(frame.rename(columns=self.result._headers), text)
@@ -73,15 +90,16 @@ class ResultsView:
             figures=self._columns("group", np.zeros(1, np.intp)) if is_single else [],
             tables=[self._table(kind) for kind in kinds if not (is_single and kind == "group")],
             changes=self._changes(),
+            subject=self.subject,
             tasks=result._run.size,
             origin=self._origin(),
-            notes=[note for note in result.notes if note != advice.SYNTHETIC],
+            notes=[note for note in result.notes if note not in self.subject.said],
             hidden=max(len(result._keys) - MOST_COLUMNS, 0),
             interactive=interactive,
         )
 
     def _origin(self) -> str:
-        source = f"{self.profile._table.origin} data"
+        source = self.subject.origin
         return (
             f"Modelled: {source} with built-in names redefined"
             if self.result._built_in
@@ -91,18 +109,15 @@ class ResultsView:
     def _frame(self, table: str) -> pd.DataFrame:
         return self.result.per_task if table == "task" else self.result.per_group
 
-    def _labels(self, names: tuple[str, ...]) -> dict[str, Any]:
-        """The columns that say which task a row is, for all tasks."""
-        columns = {name: self.profile._truth.column(name) for name in names}
-        return {
-            name: column
-            for name, column in columns.items()
-            if name not in self.result._keys and len(getattr(column, "categories", [0]))
-        }
+    def _unless_defined(self, columns: dict[str, Any]) -> dict[str, Any]:
+        return {name: column for name, column in columns.items() if name not in self.result._keys}
+
+    def _noun(self, table: str) -> str:
+        return self.subject.noun if table == "task" else table
 
     def _table(self, table: str) -> dict[str, Any]:
         frame, position = self._frame(table), self.position(table)
-        labels = self._labels(_SHOWN) if table == "task" else {}
+        labels = self._unless_defined(labelling(self.subject.shown)) if table == "task" else {}
         tasks = self.result.rows if labels else np.zeros(0, np.intp)
         last_page = max(len(frame) - 1, 0) // PAGE_ROWS
         position.page = min(max(position.page, 0), last_page)
@@ -124,6 +139,7 @@ class ResultsView:
         )
         return {
             "kind": table,
+            "noun": self._noun(table),
             "columns": columns,
             "numbers": (tasks[rows] if labels else rows).tolist(),
             "position": position,

@@ -1,4 +1,4 @@
-"""Two statistics dumps of 22,000 entries to msprobe's table as a CSV: beside ``msprobe compare``."""
+"""Two dumps of 22,000 entries to msprobe's table as a CSV, beside ``msprobe compare``."""
 
 import json
 import re
@@ -72,4 +72,6 @@ def run(context: Context) -> Iterator[str]:
     mine, theirs = (pd.read_csv(file, usecols=["NPU Name", "Result"]) for file in files)
     assert mine.equals(theirs), "the rows or the verdicts differ"
     yield ratio("msprobe over ours, time", seconds(peer[0]), seconds(ours), at_least=10)
-    yield ratio("Ours over msprobe, peak memory", mebibytes(ours), mebibytes(peer[0]), "MiB", at_most=1)
+    yield ratio(
+        "Ours over msprobe, peak memory", mebibytes(ours), mebibytes(peer[0]), "MiB", at_most=1
+    )

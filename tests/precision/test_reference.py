@@ -74,7 +74,10 @@ def test_the_origin_is_the_planted_fault(name):
         assert set(comparison.frame["verdict"]) == {"pass"}
     elif about["origin"]:
         assert origin.name in about["origin"]
-        assert (origin.step, origin.rank) == (about["first_faulty_step"] or 0, about["faulty_rank"] or 0)
+        assert (origin.step, origin.rank) == (
+            about["first_faulty_step"] or 0,
+            about["faulty_rank"] or 0,
+        )
         assert origin.source.startswith("/home/user/project/train.py:")
 
 

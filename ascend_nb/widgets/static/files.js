@@ -51,12 +51,13 @@ function render({ model, el }) {
     }
   }
 
+  const dumps = chooser("Upload a dump", "dump", ".zip,.gz,.tgz,.tar,.csv,.xlsx", "An archive of a PROF folder, or an export");
   claimKeys(el);
   el.append(
     element(
       "div",
       { class: "anb-toolbar" },
-      ...chooser("Upload a dump", "dump", ".zip,.gz,.tgz,.tar,.csv,.xlsx", "An archive of a PROF folder, or an export"),
+      ...(model.get("takes_dumps") ? dumps : []),
       ...chooser("Load sheet", "sheet", ".sheet,.txt", "Replace the text with a saved sheet"),
       button("Save sheet", () => model.send({ action: "save", view }), "Download the text"),
       button("Copy Python", copy, "Code that gives this result without the widget"),

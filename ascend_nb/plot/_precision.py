@@ -1,0 +1,188 @@
+"""Errors and headroom along the order of execution, and pictures of single tensors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ascend_nb.errors import AscendError
+from ascend_nb.plot._theme import INK, LINE, MUTED
+from ascend_nb.precision import Comparison, Dump
+from ascend_nb.precision._overview import STATUSES, Part, part_at
+from ascend_nb.precision._pictures import Histogram, Map
+
+INCHES = (6.2, 2.3)
+MOST_POINTS = 300
+_RED, _AMBER, _BLUE = "#e53935", "#e69500", "#2f8fe0"
+_MARKS = {"source": (_RED, "D", 42), "spread": (_AMBER, "^", 16), "other": (_BLUE, "o", 9)}
+
+
+def precision_errors(
+    comparison: Comparison,
+    ax: Axes | None = None,
+    *,
+    step: int | None = None,
+    rank: int | None = None,
+) -> Axes:
+    """Draw the error of each entry's results. By default, in the origin's step and rank."""
+    if not isinstance(comparison, Comparison):
+        raise AscendError("Errors need two runs: give the result of anb.precision.compare.")
+    return draw_errors(part_at(comparison, step, rank), _axes(ax))
+
+
+def precision_headroom(
+    result: Comparison | Dump,
+    ax: Axes | None = None,
+    *,
+    step: int | None = None,
+    rank: int | None = None,
+) -> Axes:
+    """Draw how many times each entry's results could grow before their type overflows."""
+    if not isinstance(result, Comparison | Dump):
+        raise AscendError("Give the result of anb.precision.load or anb.precision.compare.")
+    return draw_headroom(part_at(result, step, rank), _axes(ax))
+
+
+def draw_errors(part: Part, ax: Axes) -> Axes:
+    results = _results(part)
+    errors = results["error"].groupby(results["position"]).max()
+    powers = _along(part, ax, errors, largest=True)
+    _style(ax, "Relative error of each entry's results", "Entry, in order of execution")
+    _label(ax, powers, lambda value: f"{100 * value:g}%", ("0", "NaN, inf"))
+    return ax
+
+
+def draw_headroom(part: Part, ax: Axes) -> Axes:
+    results = _results(part)
+    room = results["headroom"].groupby(results["position"]).min()
+    powers = _along(part, ax, room, largest=False)
+    _style(ax, "Headroom to the dtype's limit", "Entry, in order of execution")
+    _label(ax, powers, lambda value: f"{value:g}×", ("overflow",))
+    return ax
+
+
+def extent(part: Part) -> tuple[float, float]:
+    """The ends of the axis of entries."""
+    margin = 0.5 + len(part.entries) / 100
+    return -margin, len(part.entries) - 1 + margin
+
+
+def _results(part: Part) -> pd.DataFrame:
+    frame = part.frame
+    return frame[frame["role"].isin(["output", "gradient"]) & ~frame["dtype"].isin(["int", "none"])]
+
+
+def _along(part: Part, ax: Axes, values: "pd.Series[float]", *, largest: bool) -> range:
+    """Plot powers of ten. Zero and infinity have rows of their own, below and above the rest."""
+    values = values.dropna()
+    with np.errstate(divide="ignore"):
+        powers = np.log10(values.to_numpy(float))
+    powers = np.where(np.isfinite(powers), powers.clip(-100, 100), powers)
+    finite = np.append(powers[np.isfinite(powers)], 0)
+    low, high = int(np.floor(finite.min())), int(np.ceil(finite.max()))
+    stride = max(-(-(high - low) // 4), 1)
+    low, high = low // stride * stride, -(-high // stride) * stride
+    positions = values.index.to_numpy(int)
+    points = pd.DataFrame({"x": positions, "y": powers.clip(low - stride, high + stride)})
+    statuses = np.array(STATUSES)[part.statuses[positions]]
+    points["mark"] = np.where(np.isin(statuses, list(_MARKS)), statuses, "other")
+    # A long run keeps the worst point of each stretch.
+    points["stretch"] = positions * MOST_POINTS // max(len(part.entries), 1)
+    points = points.sort_values("y", ascending=not largest).drop_duplicates(["stretch", "mark"])
+    for mark, (colour, shape, size) in reversed(_MARKS.items()):
+        if len(own := points[points["mark"] == mark]):
+            label = None if mark == "other" else mark
+            ax.scatter(
+                own["x"], own["y"], size, color=colour, marker=shape, linewidths=0, label=label
+            )
+    if (points["mark"] != "other").any():
+        _legend(ax)
+    ax.set_xlim(extent(part))
+    return range(low, high + 1, stride)
+
+
+def _label(ax: Axes, powers: range, text: Any, ends: tuple[str, ...]) -> None:
+    """``ends`` names the row below the powers, and then the row above them."""
+    ticks = [powers.start - powers.step, *powers, powers[-1] + powers.step][
+        : len(powers) + len(ends)
+    ]
+    ax.set_yticks(ticks, [ends[0], *(text(10.0**power) for power in powers), *ends[1:]])
+    ax.set_ylim(ticks[0] - powers.step / 2, ticks[-1] + powers.step / 2)
+    ax.grid(axis="y", color=LINE, linewidth=0.4, alpha=0.5)
+    ax.set_axisbelow(True)
+
+
+def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:
+    styles: list[Any] = [{"color": _BLUE, "fill": True, "alpha": 0.6}, {"color": INK}]
+    for name, counts, rest, style in zip(
+        ("target", "bench"), histogram.counts, histogram.left_out, styles, strict=False
+    ):
+        ax.stairs(
+            counts,
+            histogram.edges,
+            label=f"{name} ({rest:,} not finite)" if rest else name,
+            **style,
+        )
+    _style(ax, "Values", "Value")
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    _legend(ax)
+    return ax
+
+
+def draw_map(picture: Map, title: str, ax: Axes) -> Axes:
+    cells, (height, width) = np.ma.masked_invalid(picture.cells), picture.shape
+    peak = float(cells.filled(0).max())
+    colours = colormaps["viridis"].with_extremes(bad=_RED)
+    extent = (-0.5, width - 0.5, height - 0.5, -0.5)
+    ax.imshow(
+        cells, colours, aspect="auto", interpolation="none", vmin=0, vmax=peak or 1, extent=extent
+    )
+    key = f"purple 0 to yellow {peak:.3g}" if peak else "purple 0"
+    _style(
+        ax,
+        f"{title}: {key}{'; red not finite' * bool(np.ma.is_masked(cells))}",
+        "Index in the last axis",
+    )
+    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(7.2, 3), layout="constrained")
+    return ax
+
+
+def _legend(ax: Axes) -> None:
+    spacing: Any = {
+        "handletextpad": 0.3,
+        "columnspacing": 0.8,
+        "borderaxespad": 0,
+        "handlelength": 1.2,
+    }
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=2,
+        frameon=False,
+        fontsize=9,
+        labelcolor=INK,
+        **spacing,
+    )
+
+
+def _style(ax: Axes, title: str, across: str) -> None:
+    ax.set_title(title, loc="left", fontsize=10, color=INK)
+    ax.set_xlabel(across, fontsize=9, color=MUTED, labelpad=2)
+    ax.tick_params(colors=MUTED, labelsize=9, length=2)
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(LINE)

@@ -1,0 +1,125 @@
+"""A dump or a comparison as a person walks through it: by step and rank, entry and module."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.precision._comparison import Comparison
+from ascend_nb.precision._dump import Dump
+from ascend_nb.precision._pair import Pair
+from ascend_nb.precision._table import chosen
+from ascend_nb.precision._trace import Entry, Trace
+
+STATUSES = (
+    *("source", "spread", "fail", "unmatched", "undefined", "unknown"),
+    *("meant", "pass", "finite", "unwritten"),
+)
+"""Gravest first. A failed row is a source or its spread where that is known."""
+_MAX_DEPTH = 32
+
+
+@dataclass
+class Node:
+    """A module, or the calls of one op in it. ``position`` is its first entry of that status."""
+
+    label: str
+    status: int = len(STATUSES)
+    position: int = 0
+    entries: int = 0
+    children: dict[str, "Node"] = field(default_factory=dict)
+
+    def count(self, status: int, position: int) -> None:
+        self.entries += 1
+        if status < self.status:
+            self.status, self.position = status, position
+
+
+@dataclass
+class Part:
+    """One step and rank. ``frame`` has its rows, with a ``status`` column."""
+
+    trace: Trace
+    entries: list[Entry]
+    frame: pd.DataFrame
+    pair: Pair | None
+
+    def rows(self, position: int) -> pd.DataFrame:
+        start, stop = np.searchsorted(self.frame["position"], [position, position + 1])
+        return self.frame.iloc[start:stop]
+
+    def trace_of(self, position: int) -> Trace:
+        return self.pair.trace_of(position) if self.pair else self.trace
+
+    def find(self, name: str) -> int | None:
+        """The target's entry of that name, or else the bench's."""
+        found = [at for at, entry in enumerate(self.entries) if entry.name == name]
+        return min(found, key=lambda at: self.trace_of(at) is not self.trace, default=None)
+
+    def matching(self, text: str, status: str | None) -> pd.DataFrame:
+        """The rows with that status, and with every word in their entry, slot or module."""
+        frame = self.frame if status is None else self.frame[self.frame["status"] == status]
+        for word in text.split():
+            columns = (frame[name] for name in ("entry", "slot", "module"))
+            found = [each.str.contains(word, case=False, regex=False, na=False) for each in columns]
+            frame = frame[found[0] | found[1] | found[2]]
+        return frame
+
+    @cached_property
+    def statuses(self) -> Any:
+        """For each entry, the gravest of its rows' statuses, as a position in STATUSES."""
+        worst = np.full(len(self.entries), STATUSES.index("pass" if self.pair else "unwritten"))
+        np.minimum.at(
+            worst, self.frame["position"].to_numpy(), self.frame["status"].cat.codes.to_numpy()
+        )
+        return worst
+
+    def branch(self, position: int) -> list[str]:
+        """The labels from the root of the tree down to an entry."""
+        entry = self.entries[position]
+        module = self.trace_of(position).module(entry)
+        path = module.path.split(".", _MAX_DEPTH) if module and module.path else []
+        return path if entry.is_module and path else [*path, entry.op]
+
+    @cached_property
+    def tree(self) -> Node:
+        root = Node("")
+        for position, status in enumerate(self.statuses.tolist()):
+            node = root
+            for label in self.branch(position):
+                node = node.children.get(label) or node.children.setdefault(label, Node(label))
+                node.count(status, position)
+        return root
+
+    def saved(self, position: int) -> dict[int, str]:
+        """The slots of an entry's rows that have files to draw, by row."""
+        rows = self.pair.span(position) if self.pair else self.trace.span(position)
+        sides = {at: self.pair.rows(at) if self.pair else (self.trace.rows[at],) for at in rows}
+        return {at: both[0].slot for at, both in sides.items() if all(row.stored for row in both)}
+
+
+def parts_of(result: Comparison | Dump) -> list[Part]:
+    frame = result.frame
+    if isinstance(result, Dump):
+        status = frame["state"].astype(object)
+        pieces: list[Any] = [(t, t.entries, len(t.rows), None) for t in result._traces]
+    else:
+        status = frame["cause"].astype(object)
+        status = status.where(status.isin(STATUSES), frame["verdict"].astype(object))
+        pieces = [(p.target, p.entries, len(p.t), p) for p in result._pairs]
+    frame = frame.assign(status=pd.Categorical(status, STATUSES))
+    ends = np.cumsum([size for _, _, size, _ in pieces])
+    return [
+        Part(trace, entries, frame.iloc[end - size : end].reset_index(drop=True), pair)
+        for (trace, entries, size, pair), end in zip(pieces, ends, strict=True)
+    ]
+
+
+def part_at(result: Comparison | Dump, step: int | None, rank: int | None) -> Part:
+    """By default, the step and rank where the fault starts."""
+    parts = parts_of(result)
+    if step is None and rank is None:
+        return parts[result._first[0] if result._first else 0]
+    return parts[chosen([part.trace for part in parts], step, rank)]

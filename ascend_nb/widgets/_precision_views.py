@@ -1,0 +1,156 @@
+"""The parts of the precision explorer, as HTML."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula._summary import sorted_page
+from ascend_nb.plot import _precision as plots
+from ascend_nb.plot._theme import inline_svg
+from ascend_nb.precision import _pictures
+from ascend_nb.precision._origin import frame_text, source_line
+from ascend_nb.precision._overview import STATUSES, Node, Part
+from ascend_nb.precision._tensors import read_tensor
+from ascend_nb.widgets._base import render
+from ascend_nb.widgets._results import PAGE_ROWS, Position
+
+MOST_ROWS = 40
+MOST_BRANCHES = 300
+_PLOT_AREA = (0.125, 0.19, 0.86, 0.68)
+Branch = tuple[str, ...]
+
+
+def _svg(draw: Callable[[Axes], object], label: str) -> Markup:
+    def placed(ax: Axes) -> None:
+        ax.set_position(_PLOT_AREA)
+        draw(ax)
+
+    return Markup(inline_svg(placed, plots.INCHES, label))
+
+
+class Charts:
+    """Drawn once for a step and rank. The selection is a line laid over them."""
+
+    def __init__(self, part: Part) -> None:
+        self._svgs = [
+            _svg(partial(plots.draw_headroom, part), "Headroom along the execution order")
+        ]
+        if part.pair:
+            self._svgs[:0] = [
+                _svg(partial(plots.draw_errors, part), "Error along the execution order")
+            ]
+        self._first, self._last = plots.extent(part)
+
+    def html(self, position: int) -> str:
+        share = (position - self._first) / (self._last - self._first)
+        return render(
+            "precision_charts", svgs=self._svgs, across=_PLOT_AREA[0] + share * _PLOT_AREA[2]
+        )
+
+    def position_at(self, across: float) -> int:
+        share = (across - _PLOT_AREA[0]) / _PLOT_AREA[2]
+        return round(self._first + share * (self._last - self._first))
+
+
+def tree_html(part: Part, opened: set[Branch], position: int) -> str:
+    selected = tuple(part.branch(position))
+
+    def lines(node: Node, above: Branch) -> Iterator[dict[str, Any]]:
+        for label, child in node.children.items():
+            branch = (*above, label)
+            is_open = branch in opened
+            yield {
+                "node": child,
+                "branch": branch,
+                "is_open": is_open,
+                "is_selected": branch == selected,
+            }
+            if is_open:
+                yield from lines(child, branch)
+
+    every = list(lines(part.tree, ()))
+    middle = next((at for at, line in enumerate(every) if line["is_selected"]), 0)
+    start = max(min(middle - MOST_BRANCHES // 2, len(every) - MOST_BRANCHES), 0)
+    return render(
+        "precision_tree",
+        lines=every[start : start + MOST_BRANCHES],
+        hidden=max(len(every) - MOST_BRANCHES, 0),
+        statuses=STATUSES,
+        has_modules=any(entry.is_module for entry in part.entries),
+    )
+
+
+def entry_html(part: Part, position: int, drawn: int | None, *, interactive: bool = True) -> str:
+    entry, run, rows = part.entries[position], part.trace_of(position), part.rows(position)
+    saved = part.saved(position)
+    gravest = rows.iloc[::-1].sort_values("status", kind="stable").index
+    drawn = next((at for at in (drawn, *gravest) if at in saved), None)
+    pictures, problem = [], None
+    try:
+        pictures = [] if drawn is None else _pictures_of(part, drawn)
+    except AscendError as error:
+        problem = str(error)
+    return render(
+        "precision_entry",
+        entry=entry,
+        position=position,
+        count=len(part.entries),
+        is_pair=bool(part.pair),
+        rows=_records(rows.loc[gravest[:MOST_ROWS]].sort_index()),
+        hidden=max(len(rows) - MOST_ROWS, 0),
+        source=source_line(run.stack(entry)),
+        stack=[frame_text(frame) for frame in run.stack(entry)[:100]],
+        saved=dict(islice(saved.items(), MOST_ROWS)),
+        drawn=drawn,
+        pictures=pictures,
+        problem=problem,
+        interactive=interactive,
+    )
+
+
+def _pictures_of(part: Part, at: int) -> list[Markup]:
+    if pair := part.pair:
+        tensors = list(pair.tensors(pair.t[at], pair.b[at]))
+    else:
+        tensors = [read_tensor(stored) for stored in [part.trace.rows[at].stored] if stored]
+    title = "Difference" if pair else "Magnitude"
+    return [
+        _svg(
+            partial(plots.draw_histogram, _pictures.histogram(tensors)), "Histogram of the values"
+        ),
+        _svg(
+            partial(plots.draw_map, _pictures.magnitudes(tensors), title),
+            f"Map of the {title.lower()}",
+        ),
+    ]
+
+
+def table_html(part: Part, rows: pd.DataFrame, place: Position, position: int) -> str:
+    last_page = max(len(rows) - 1, 0) // PAGE_ROWS
+    place.page = min(max(place.page, 0), last_page)
+    start, stop = place.page * PAGE_ROWS, min((place.page + 1) * PAGE_ROWS, len(rows))
+    picks: Any = slice(start, stop)
+    if place.sort in rows:
+        picks = sorted_page(rows[place.sort].array, start, stop, descending=place.descending)
+    return render(
+        "precision_table",
+        rows=_records(rows.iloc[picks]),
+        is_pair=bool(part.pair),
+        place=place,
+        selected=position,
+        start=start,
+        stop=stop,
+        total=len(rows),
+        last_page=last_page,
+    )
+
+
+def _records(rows: pd.DataFrame) -> list[dict[Any, Any]]:
+    texts = {name: "" for name, dtype in rows.dtypes.items() if isinstance(dtype, pd.StringDtype)}
+    return rows.fillna(texts).to_dict("records")

@@ -1,0 +1,166 @@
+"""Editing formulas, whatever they are evaluated over."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ipywidgets
+import traitlets
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula import Result, Sheet
+from ascend_nb.formula._evaluate import ClauseError, Keys
+from ascend_nb.widgets._base import Explorer, render
+from ascend_nb.widgets._panes import FilesPane, ResultsPane, SheetPane
+from ascend_nb.widgets._results import ResultsView, Subject
+from ascend_nb.widgets._uploads import Upload
+
+
+class SheetEditor(Explorer):
+    """The text box, the grouping, the filter and the results. A subclass lays them out."""
+
+    _groupings: tuple[str, ...]
+    _example_filter: str
+
+    formula = traitlets.Unicode()
+    by = traitlets.Any(None, allow_none=True)
+    where = traitlets.Unicode(None, allow_none=True)
+
+    def __init__(self, formula: str | Sheet, by: Keys = None, where: str | None = None) -> None:
+        super().__init__()
+        self.result: Result | None = None
+        self.error: AscendError | None = None
+        self._view: ResultsView | None = None
+        self._upload, self._paused = Upload(), False
+        self.formula = (formula if isinstance(formula, Sheet) else Sheet(formula)).text
+        self.by, self.where = by, where
+        self._sheet = SheetPane()
+        self._results = ResultsPane(self._on_results_message)
+        self._files = FilesPane(self._on_files_message)
+        self._by = ipywidgets.Combobox(
+            description="Group by", options=self._groupings, placeholder=self._groupings[0]
+        )
+        self._where = ipywidgets.Text(description="Filter", placeholder=self._example_filter)
+        traitlets.link((self, "formula"), (self._sheet, "text"))
+        self._bind("by", self._by, _by_text, lambda text: text.strip() or None)
+        self._bind("where", self._where, lambda where: where or "", lambda text: text or None)
+
+    def _evaluate(self) -> Result:
+        raise NotImplementedError
+
+    def _subject(self) -> Subject:
+        raise NotImplementedError
+
+    def _python(self) -> str:
+        """Code that gives the result on show, without the widget."""
+        raise NotImplementedError
+
+    def _open(self, file: Path) -> None:
+        """Turn to an uploaded dump, in an editor that offers that."""
+        raise NotImplementedError
+
+    def _heading_html(self) -> str:
+        return ""
+
+    def _bind(self, name: str, control: Any, to_text: Any, from_text: Any) -> None:
+        """Tie a trait to a text box, leaving alone what the user typed while it means the same."""
+
+        def show(_: object = None) -> None:
+            if from_text(control.value) != getattr(self, name):
+                with self._pause():
+                    control.value = to_text(getattr(self, name))
+
+        def take(_: object) -> None:
+            if not self._paused:
+                setattr(self, name, from_text(control.value))
+
+        show()
+        self.observe(show, name)
+        control.observe(take, "value")
+
+    @contextmanager
+    def _pause(self) -> Iterator[None]:
+        """Set controls from the traits, without their answering back."""
+        before, self._paused = self._paused, True
+        try:
+            yield
+        finally:
+            self._paused = before
+
+    def _update(self, _: object = None) -> None:
+        try:
+            result = self._evaluate()
+        except AscendError as error:
+            self._show_error(error, in_sheet=not isinstance(error, ClauseError))
+        else:
+            self.result = result
+            self._view = ResultsView(
+                self._subject(), result, self._view.positions if self._view else {}
+            )
+            self._results.html = self._view.html()
+            self._files.python = self._python()
+            self._show_error(None)
+
+    def _show_error(self, error: AscendError | None, *, in_sheet: bool = False) -> None:
+        self.error = error
+        self._sheet.fault = error and {
+            "message": str(error),
+            "span": error.span if in_sheet else None,
+            "text": self.formula,
+            "stale": self.result is not None,
+        }
+
+    def _on_results_message(self, message: dict[str, Any], _: list[Any]) -> None:
+        if self._view is None:
+            return
+        table = message["table"]
+        if message["action"] == "export":
+            self._results.download(message, self._view.file_name(table), self._view.csv(table))
+            return
+        if message["action"] == "sort":
+            self._view.sort_by(table, message["column"], is_text=message.get("kind") == "text")
+        else:
+            self._view.position(table).page = int(message["page"])
+        self._results.html = self._view.html()
+
+    def _on_files_message(self, message: dict[str, Any], buffers: list[Any]) -> None:
+        is_ok = False
+        try:
+            if message["action"] == "save":
+                self._files.download(message, "formulas.sheet", Sheet(self.formula)._to_bytes())
+                return
+            with self._upload.receiving(message, bytes(buffers[0]) if buffers else b"") as file:
+                if file and message["action"] == "sheet":
+                    self.formula = Sheet.load(file).text
+                    self._update()
+                elif file:
+                    self._open(file)
+            is_ok = True
+        except AscendError as error:
+            self._show_error(error)
+        finally:
+            self._files.send({"action": "received", "view": message.get("view"), "ok": is_ok})
+
+    def _arguments(self, *after_text: str) -> str:
+        """The formula, the grouping and the filter, as Python."""
+        text = self.formula.replace("\\", "\\\\").replace('"""', '\\"""').replace("\r", "\\r")
+        options = (
+            f"{name}={value!r}" for name in ("by", "where") if (value := getattr(self, name))
+        )
+        return ", ".join([f'"""\n{text}\n"""', *after_text, *options])
+
+    def _static_html(self) -> str:
+        results = self._view.html(interactive=False) if self._view else ""
+        sheet = render(
+            "static_sheet",
+            formula=self.formula,
+            by=_by_text(self.by),
+            where=self.where,
+            error=self.error,
+        )
+        return self._heading_html() + sheet + results
+
+
+def _by_text(by: Any) -> str:
+    return ", ".join(map(str, by)) if isinstance(by, list | tuple) else str(by or "")
