@@ -17,7 +17,7 @@ from ascend_nb.precision._overflow import Overflows
 from ascend_nb.precision._pair import Pair
 from ascend_nb.precision._reasons import first_lead
 from ascend_nb.precision._search import Search, sent_errors
-from ascend_nb.precision._trace import Trace
+from ascend_nb.precision._trace import Trace, without_collecting
 from ascend_nb.precision._verdicts import pair_frame
 
 
@@ -26,7 +26,8 @@ def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
 
     Each is a Dump, a dump.json, or the folder of a rank, a step or a whole dump.
     """
-    return Comparison(*(run if isinstance(run, Dump) else load(run) for run in (target, bench)))
+    with without_collecting():
+        return Comparison(*(run if isinstance(run, Dump) else load(run) for run in (target, bench)))
 
 
 class Comparison:
@@ -111,7 +112,8 @@ class Comparison:
     def msprobe_table(self, step: int | None = None, rank: int | None = None) -> pd.DataFrame:
         """The rows, metrics and verdicts of ``msprobe compare`` for one step and rank."""
         pairs = [pair for pair in self._pairs if pair.target.entries]
-        return msprobe_table(pairs[_table.chosen([pair.target for pair in pairs], step, rank)])
+        with without_collecting():
+            return msprobe_table(pairs[_table.chosen([pair.target for pair in pairs], step, rank)])
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
@@ -123,9 +125,10 @@ class Comparison:
         errors = np.concatenate([pair.error[pair.is_tensor] for pair in self._pairs])
         if np.isnan(errors).all():
             return "The dumps hold no values to compare."
-        if not (largest := errors[np.isfinite(errors)].max(initial=0)):
+        if not (errors > 0).any():
             return "The runs agree in all that could be compared."
-        return f"The runs differ by rounding alone. The largest error is {percent_text(largest)}."
+        typical = percent_text(np.median(errors[errors > 0]))
+        return f"The runs differ by rounding alone. The median error is {typical}."
 
     def __repr__(self) -> str:
         found = f"The runs part at {self.origin!r}" if self.origin else self._agreement

@@ -16,7 +16,7 @@ from ascend_nb.precision._locate import Part, locate
 from ascend_nb.precision._origin import Origin
 from ascend_nb.precision._overflow import STATES, UNKNOWN, Overflows
 from ascend_nb.precision._tensors import read_tensor
-from ascend_nb.precision._trace import Trace
+from ascend_nb.precision._trace import Trace, without_collecting
 
 _MOST_NOTES = 8
 
@@ -24,7 +24,8 @@ _MOST_NOTES = 8
 def load(path: PathLike) -> "Dump":
     """Read a dump.json, a statistic.csv, or the folder of a rank, a step or a whole dump."""
     root = as_path(path)
-    return Dump(root, [_read(part) for part in locate(root)])
+    with without_collecting():
+        return Dump(root, [_read(part) for part in locate(root)])
 
 
 def _read(part: Part) -> Trace:

@@ -3,6 +3,7 @@
 import json
 from functools import lru_cache
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 from ascend_nb._files import os_errors
@@ -22,13 +23,13 @@ MAX_BYTES = 2 * 2**30
 MAX_NESTING = 64
 # Old dumps use autograd's words, in which grad_output is the gradient that comes in.
 _SECTIONS = {
-    "input_args": ("input", "input"),
-    "input": ("input", "input"),
-    "grad_output": ("input", "input"),
-    "input_kwargs": ("input", "input"),
-    "parameters": ("parameters", "parameter"),
-    "output": ("output", "output"),
-    "grad_input": ("output", "output"),
+    "input_args": ("input.", "input"),
+    "input": ("input.", "input"),
+    "grad_output": ("input.", "input"),
+    "input_kwargs": ("input.", "input"),
+    "parameters": ("parameters.", "parameter"),
+    "output": ("output.", "output"),
+    "grad_input": ("output.", "output"),
 }
 
 
@@ -45,6 +46,10 @@ def read_json_dump(file: Path) -> Trace:
             trace.add(entry, _rows(entry, sections, tensors))
         except (TypeError, ValueError, OverflowError) as error:
             raise AscendError(f"{file}: the entry {name:.200} is damaged: {error}.") from None
+    try:
+        _ = trace.numbers
+    except OverflowError:
+        raise AscendError(f"{file} holds an integer that is too large for any type.") from None
     for name, take in (("stack.json", _take_stacks), ("construct.json", _take_parents)):
         if (side := file.with_name(name)).is_file():
             try:
@@ -101,49 +106,51 @@ def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
         raise TypeError("it is not an object")
     rows: list[Row] = []
     if entry.direction == "parameters_grad":
-        for name, value in sections.items():
-            is_single = isinstance(value, list) and len(value) == 1
-            _flatten(value[0] if is_single else value, name, "gradient", tensors, rows, 0)
+        named = {k: v[0] if type(v) is list and len(v) == 1 else v for k, v in sections.items()}
+        _flatten(named, "", "gradient", tensors, rows, 0)
         return rows
-    for key, (slot, role) in _SECTIONS.items():
+    for key, (prefix, role) in _SECTIONS.items():
         if value := sections.get(key):
-            _flatten(value, slot, role, tensors, rows, 0)
+            is_bare = type(value) not in (list, dict) or (key == "output" and _is_record(value))
+            _flatten([value] if is_bare else value, prefix, role, tensors, rows, 0)
     return rows
 
 
-def _flatten(value: Any, slot: str, role: str, tensors: Path, rows: list[Row], depth: int) -> None:
+def _is_record(value: Any) -> bool:
+    return type(value) is dict and type(value.get("type") or value.get("dtype")) is str
+
+
+def _flatten(
+    values: Any, prefix: str, role: str, tensors: Path, rows: list[Row], depth: int
+) -> None:
     if depth > MAX_NESTING:
         raise ValueError(f"its values are nested more than {MAX_NESTING} deep")
-    if isinstance(value, dict):
-        if isinstance(value.get("type"), str) or isinstance(value.get("dtype"), str):
+    for key, value in enumerate(values) if type(values) is list else values.items():
+        slot = intern(f"{prefix}{key}")
+        if _is_record(value):
             rows.append(_record(value, slot, role, tensors))
-            return
-        parts: Any = value.items()
-    elif isinstance(value, list):
-        parts = enumerate(value)
-    elif value is None:
-        rows.append(Row(slot, role, OTHER, "None", None, NO_STATISTICS))
-        return
-    else:
-        rows.append(_scalar(value, slot, role))
-        return
-    for key, part in parts:
-        _flatten(part, f"{slot}.{key}", role, tensors, rows, depth + 1)
+        elif type(value) in (list, dict):
+            _flatten(value, f"{slot}.", role, tensors, rows, depth + 1)
+        elif value is None:
+            rows.append(Row(slot, role, OTHER, "None", None, NO_STATISTICS))
+        else:
+            rows.append(_scalar(value, slot, role))
 
 
 def _record(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
     get = record.get
     if "shape" in record:
         statistics = (get("Max"), get("Min"), get("Mean"), get("Norm"))
-        name, checksum = get("data_name"), get("md5")
+        name, checksum, requires_grad = get("data_name"), get("md5"), get("requires_grad")
+        hash((statistics, requires_grad))  # refuses lists and objects
         return Row(
             slot,
             role,
             TENSOR,
-            str(get("dtype")),
+            intern(str(get("dtype"))),
             _shape(*record["shape"]),
             statistics,
-            get("requires_grad"),
+            requires_grad,
             str(checksum) if checksum else None,
             Stored(tensors, str(name)) if name and name != "-1" else None,
         )

@@ -1,4 +1,4 @@
-"""The table of ``msprobe compare``, with its pairing, its verdicts and its spellings."""
+"""The table of ``msprobe compare``, with its pairing, its metrics and its spellings."""
 
 import json
 import math
@@ -13,6 +13,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.precision._formats import short_name
+from ascend_nb.precision._msprobe_verdicts import NORM_ERROR, OTHER_DTYPE, Cells, Line, judge
 from ascend_nb.precision._pair import Pair
 from ascend_nb.precision._tensors import flat, relative_errors, squeezed
 from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace
@@ -35,86 +36,110 @@ _METRICS = {
 }
 _FIRST = [
     f"{side} {word}"
-    for word in ("Name", "Dtype", "Tensor Shape", "Requires_grad")
+    for word in ("Dtype", "Tensor Shape", "Requires_grad")
     for side in ("NPU", "Bench")
 ]
-_LAST = ["Requires_grad Consistent", "Result", "Err_message", "NPU_Stack_Info"]
 _FLOATS = {"float16", "bfloat16", "float32", "float64"}
-_UNJUDGED = {"empty", "empty_like", "empty_with_format", "empty_strided", "new_empty"}
-_UNJUDGED |= {"new_empty_strided", "numpy", "to", "__setitem__"}
-_BUFFERED = {"_reduce_scatter_base", "_all_gather_base", "all_to_all_single", "batch_isend_irecv"}
 _DEVICE = re.compile(r"(npu|cpu|cuda)(:\d+)?")
 _SPELLINGS = {math.inf: "inf", -math.inf: "-inf", None: "None"}
-
-
-class _Line:
-    """One row of the table. ``theirs`` is None if it is unmatched."""
-
-    __slots__ = ("cells", "findings", "is_output", "name", "ours", "theirs")
-
-    def __init__(self, name: str, ours: Row, theirs: Row | None, cells: list[Any]) -> None:
-        self.name, self.ours, self.theirs, self.cells = name, ours, theirs, cells
-        self.is_output = ".output." in name
-        self.findings: list[str] = []
 
 
 def msprobe_table(pair: Pair) -> pd.DataFrame:
     target, bench, mode = pair.target, pair.bench, pair.target.mode
     if mode not in _METRICS:
         raise AscendError(f"msprobe compares statistics, md5 and tensor dumps, and this is {mode}.")
-    known = {key: (at, name) for rows in _named(bench) for at, name, key in rows}
-    table = []
-    for entry, rows in zip(target.entries, _named(target), strict=True):
-        lines = [_line(pair, at, name, *known.get(key, (-1, NA))) for at, name, key in rows]
-        _judge(lines, mode, entry.name)
-        stack = str(target.stacks[entry.name]) if entry.name in target.stacks else NA
-        for line in lines:
-            table.append(_finished(line, stack, with_files=mode == "tensor"))
-            stack = NA
-    headers = [*_FIRST, *_METRICS[mode], *_LAST, *["Data_name"] * (mode == "tensor")]
-    frame = pd.DataFrame(table, columns=headers, dtype=object)
-    return frame if target.stacks else frame.drop(columns="NPU_Stack_Info")
+    (names, keys), (bench_names, bench_keys) = _names(target), _names(bench)
+    known = dict(zip(bench_keys, range(len(bench_keys)), strict=True))
+    partners = [known.get(key, -1) for key in keys]
+    cells = _all_cells(pair, partners)
+    findings: list[list[str]] = []
+    stacks = [NA] * len(names)
+    for number, entry in enumerate(target.entries):
+        if rows := target.span(number):
+            findings += judge([Line(names[at], cells[at], []) for at in rows], mode, entry.name)
+            stacks[rows[0]] = str(target.stacks.get(entry.name, NA))
+    headers = [*_FIRST, *_METRICS[mode], "Requires_grad Consistent"]
+    values = np.array([each.values for each in cells], object).reshape(-1, len(headers))
+    columns = {
+        "NPU Name": names,
+        "Bench Name": [
+            bench_names[b] if c.is_matched else NA for b, c in zip(partners, cells, strict=True)
+        ],
+        **dict(zip(headers, values.T, strict=True)),
+        # "error" sorts ahead of "warning".
+        "Result": [min(each).partition(":")[0] if each else "pass" for each in findings],
+        "Err_message": [json.dumps(each) if each else "[]" for each in findings],
+    }
+    if target.stacks:
+        columns["NPU_Stack_Info"] = stacks
+    if mode == "tensor":
+        columns["Data_name"] = [
+            str([_file(ours), _file(bench.rows[b]) if c.is_matched else NA])
+            for ours, b, c in zip(target.rows, partners, cells, strict=True)
+        ]
+    return pd.DataFrame(columns, dtype=object)
 
 
-def _named(run: Trace) -> Iterator[list[tuple[int, str, str]]]:
-    """Each entry's rows, with their names and the keys that they match by."""
+def _file(row: Row) -> str:
+    return row.stored.name if row.stored else "-1"
+
+
+def _names(run: Trace) -> tuple[list[str], list[str]]:
+    """Each row's name, and the key that it matches by: backward calls are numbered afresh."""
     counts = Counter[str]()
-    for number, entry in enumerate(run.entries):
-        key = entry.name
+    names: list[str] = []
+    keys: list[str] = []
+    for entry, start, stop in zip(run.entries, run.starts, run.starts[1:], strict=False):
+        own = [
+            row.stored.name.rpartition(".")[0]
+            if row.stored and run.level != "L2"
+            else f"{entry.name}.{row.slot}"
+            for row in run.rows[start:stop]
+        ]
+        names += own
         if entry.direction == "backward":
-            key = f"{entry.op}.backward#{counts[entry.op]}"
+            own = [name.replace(entry.name, f"{entry.op}#{counts[entry.op]}", 1) for name in own]
             counts[entry.op] += 1
-        rows = []
-        for at in run.span(number):
-            row = run.rows[at]
-            is_named = row.stored and run.level != "L2"
-            name = (
-                row.stored.name.rpartition(".")[0]
-                if row.stored and is_named
-                else f"{entry.name}.{row.slot}"
-            )
-            rows.append((at, name, name.replace(entry.name, key, 1)))
-        yield rows
+        keys += own
+    return names, keys
 
 
-def _line(pair: Pair, t: int, name: str, b: int, bench_name: str) -> _Line:
-    ours, theirs = pair.target.rows[t], pair.bench.rows[b] if b >= 0 else None
+def _all_cells(pair: Pair, partners: list[int]) -> list[Cells]:
+    """A tensor comes again as the next call's input and its module's, and is worked out once."""
+    bits = [run.numbers.view("V32").ravel().tolist() for run in (pair.target, pair.bench)]
+    done: dict[Any, Cells] = {}
+    found = []
+    for t, (ours, b) in enumerate(zip(pair.target.rows, partners, strict=True)):
+        key = (ours[1:], pair.bench.row(b)[1:], bits[0][t], bits[1][b])
+        found.append(done.get(key) or done.setdefault(key, _cells(pair, t, b)))
+    return found
+
+
+def _cells(pair: Pair, t: int, b: int) -> Cells:
+    ours, theirs, mode = (
+        pair.target.rows[t],
+        pair.bench.rows[b] if b >= 0 else None,
+        pair.target.mode,
+    )
     if theirs and ours.dtype != theirs.dtype and not _are_alike(ours, theirs):
-        theirs, bench_name = None, NA
+        theirs = None
     mine, other = _described(ours), _described(theirs) if theirs else (NA, NA, NA)
-    cells = [name, bench_name, mine[0], other[0], mine[1], other[1], mine[2], other[2]]
-    if pair.target.mode == "md5":
-        return _Line(name, ours, theirs, [*cells, _checksum(ours), _checksum(theirs)])
-    if pair.target.mode == "tensor":
-        cells += _tensor_cells(pair, t, b) if theirs else ["unsupported"] * 6
-    elif theirs:
-        gaps = list(map(_gap, _statistics(ours), _statistics(theirs)))
-        cells += [gap[part] for part in (0, 1) for gap in gaps]
+    values = [mine[0], other[0], mine[1], other[1], mine[2], other[2]]
+    if mode == "md5":
+        values += [_checksum(ours), _checksum(theirs)]
+        findings = _checksum_findings(*values[-2:])
     else:
-        cells += [NA] * 8
-    values = _statistics(ours) + (_statistics(theirs) if theirs else (NA,) * 4)
-    cells += [v if type(v) is float and v - v == 0 else _spelt(v) for v in values]
-    return _Line(name, ours, theirs, cells)
+        numbers = _statistics(ours), _statistics(theirs) if theirs else (NA,) * 4
+        if mode == "tensor":
+            values += _tensor_cells(pair, t, b) if theirs else ["unsupported"] * 6
+        else:
+            gaps = list(map(_gap, *numbers)) if theirs else [(NA, NA)] * 4
+            values += [gap[part] for part in (0, 1) for gap in gaps]
+        values += map(_spelt, numbers[0] + numbers[1])
+        findings = list(_row_findings(ours, theirs))
+    norm = values[NORM_ERROR] if mode == "statistics" else 0
+    norm_error = float(norm[:-1]) / 100 if norm and norm[-1] == "%" else 0
+    return Cells([*values, mine[2] == other[2]], theirs is not None, findings, norm_error)
 
 
 def _are_alike(ours: Row, theirs: Row) -> bool:
@@ -204,20 +229,7 @@ def _single(ours: Any, theirs: Any) -> list[Any]:
     return [_spelt(round(float(each[0]), 12)) for each in (np.abs(ours - theirs), relative)]
 
 
-def _judge(lines: list[_Line], mode: str, entry: str) -> None:
-    op = entry.partition(".")[2].partition(".")[0]
-    if op in _UNJUDGED:
-        return
-    outputs = [line for line in lines if line.is_output]
-    inputs = [line for line in lines if not line.is_output]
-    for line in outputs if op in _BUFFERED else lines:
-        line.findings += _checksum_findings(line) if mode == "md5" else _row_findings(line)
-    if outputs and op not in _BUFFERED and mode != "md5":
-        (_judge_norms if mode == "statistics" else _judge_tensors)(inputs, outputs)
-
-
-def _checksum_findings(line: _Line) -> list[str]:
-    ours, theirs = line.cells[8:10]
+def _checksum_findings(ours: str, theirs: str) -> list[str]:
     if ours == theirs:
         return []
     return [
@@ -228,65 +240,21 @@ def _checksum_findings(line: _Line) -> list[str]:
 
 
 def _is_broken(row: Row | None) -> bool:
-    high, low = row.statistics[:2] if row else (None, None)
-    return (type(high) is float and high - high != 0) or (type(low) is float and low - low != 0)
+    extremes = row.statistics[:2] if row else ()
+    return any(type(value) is float and not math.isfinite(value) for value in extremes)
 
 
-def _row_findings(line: _Line) -> Iterator[str]:
-    ours, theirs = line.ours, line.theirs
+def _row_findings(ours: Row, theirs: Row | None) -> Iterator[str]:
     if _is_broken(ours) and not _is_broken(theirs):
         yield "error: only the target holds NaN or infinity"
     if theirs is None:
         return
     if ours.requires_grad != theirs.requires_grad:
         yield "error: requires_grad differs"
-    if (
-        ours.kind == SCALAR
-        and not line.is_output
-        and _gap(ours.statistics[0], theirs.statistics[0])[0] not in (0, NA)
-    ):
+    is_argument = ours.kind == SCALAR and ours.role != "output"
+    if is_argument and _gap(ours.statistics[0], theirs.statistics[0])[0] not in (0, NA):
         yield "error: the scalar arguments differ"
-    if ours.dtype != theirs.dtype and "qkv" not in line.name and "gate_up" not in line.name:
-        yield "error: the dtypes differ"
+    if ours.dtype != theirs.dtype:
+        yield OTHER_DTYPE
     if ours.shape != theirs.shape:
         yield "error: the shapes differ"
-
-
-def _judge_norms(inputs: list[_Line], outputs: list[_Line]) -> None:
-    given, made = max(map(_norm_error, inputs), default=0), max(map(_norm_error, outputs))
-    for line in outputs if given < 0.1 else ():
-        if _norm_error(line) > 0.5 or line.cells[15] == "inf":
-            line.findings.append(
-                "error: the norm is off by over half, and the inputs' by under a tenth"
-            )
-    if made / given > 10 if given else made > 0.1:
-        outputs[0].findings.append("warning: the norm's error is over ten times the inputs'")
-
-
-def _norm_error(line: _Line) -> float:
-    cell = line.cells[15]
-    return float(cell[:-1]) / 100 if cell and cell[-1] == "%" else 0
-
-
-def _judge_tensors(inputs: list[_Line], outputs: list[_Line]) -> None:
-    def lowest(lines: list[_Line], column: int) -> float:
-        return min([1.0, *(c for line in lines if isinstance(c := line.cells[column], float))])
-
-    if lowest(inputs, 12) > 0.9 and lowest(outputs, 12) < 0.1:
-        outputs[0].findings.append(
-            "error: the inputs agree to a thousandth, and the outputs do not"
-        )
-    if lowest(inputs, 8) > 0.9 and lowest(inputs, 8) - lowest(outputs, 8) > 0.1:
-        outputs[0].findings.append("warning: the cosine falls by over 0.1")
-
-
-def _finished(line: _Line, stack: str, *, with_files: bool) -> list[Any]:
-    cells, findings = line.cells, line.findings
-    result = min(findings).partition(":")[0] if findings else "pass"  # "error" sorts first
-    cells += [cells[6] == cells[7], result, json.dumps(findings) if findings else "[]", stack]
-    if with_files:
-        rows = (line.ours, line.theirs)
-        cells.append(
-            str([row.stored.name if row and row.stored else "-1" if row else NA for row in rows])
-        )
-    return cells

@@ -11,7 +11,7 @@ from ascend_nb.precision._comparison import Comparison
 from ascend_nb.precision._dump import Dump
 from ascend_nb.precision._pair import Pair
 from ascend_nb.precision._table import chosen
-from ascend_nb.precision._trace import Entry, Trace
+from ascend_nb.precision._trace import Entry, Row, Trace
 
 STATUSES = (
     *("source", "spread", "fail", "unmatched", "undefined", "unknown"),
@@ -96,8 +96,10 @@ class Part:
     def saved(self, position: int) -> dict[int, str]:
         """The slots of an entry's rows that have files to draw, by row."""
         rows = self.pair.span(position) if self.pair else self.trace.span(position)
-        sides = {at: self.pair.rows(at) if self.pair else (self.trace.rows[at],) for at in rows}
-        return {at: both[0].slot for at, both in sides.items() if all(row.stored for row in both)}
+        return {at: self.sides(at)[0].slot for at in rows if all(r.stored for r in self.sides(at))}
+
+    def sides(self, at: int) -> tuple[Row, ...]:
+        return self.pair.rows(at) if self.pair else (self.trace.rows[at],)
 
 
 def parts_of(result: Comparison | Dump) -> list[Part]:

@@ -47,6 +47,7 @@ class Search:
         self._lenders = self._find_lenders()
         self.given = self._most(self._error, ~pair.is_result)[self._lenders]
         self._made = self._most(self._error, pair.is_result & self._is_float)
+        self._cancellation = self._find_cancellation()
         self._recent = self._recent_errors()
         self._narrowest = self._narrowest_so_far()
         with np.errstate(all="ignore"):
@@ -74,8 +75,24 @@ class Search:
             lenders[at] = next(own, max(at - 1, 0))
         return lenders
 
+    @np.errstate(all="ignore")
+    def _find_cancellation(self) -> Floats:
+        """How many times smaller each row is than even the smallest operand of its entry."""
+        pair, sizes = self.pair, self.pair.bench.sizes[self.pair.b]
+        is_factor = self._is_float | np.isin(pair.b, _float_scalars(pair.bench))
+        operands = is_factor & ~pair.is_result & ~pair.is_unwritten & (pair.scale > 0)
+        smallest = np.nan_to_num(1 / self._most(1 / pair.scale, operands), posinf=0)
+        # A parameter's gradient is a sum over the whole batch.
+        terms = np.fmax(self._most(sizes, operands)[self._lenders][pair.owners] / sizes, 1)
+        growth = np.where(self._is_gradient[pair.owners], np.sqrt(terms), 1)
+        ratio = smallest[self._lenders][pair.owners] * growth / pair.scale
+        cancellation: Floats = np.fmax(np.nan_to_num(ratio, posinf=1), 1)
+        return cancellation
+
     def _recent_errors(self) -> Floats:
-        flowing = np.append(np.zeros(RECENT), np.where(self._is_gradient, 0, self._made))
+        """A result that cancelled to nearly nothing says little about its neighbours."""
+        made = self._most(self._error / self._cancellation, self.pair.is_result & self._is_float)
+        flowing = np.append(np.zeros(RECENT), np.where(self._is_gradient, 0, made))
         recent: Floats = sliding_window_view(flowing, RECENT).max(axis=1)[:-1]
         return recent
 
@@ -126,15 +143,10 @@ class Search:
         )
         coarsest = np.where(is_plain, self._most(pair.roundoff, inputs), self._narrowest)
         summing = summing_error(self._most(pair.bench.sizes[pair.b], pair.is_tensor))
-        # A sum is small only by cancellation if even its smallest operand is larger than it.
-        is_factor = self._is_float | np.isin(pair.b, _float_scalars(pair.bench))
-        smallest = 1 / self._most(1 / pair.scale, inputs & is_factor & (pair.scale > 0))
-        smallest = np.nan_to_num(smallest, posinf=0)[self._lenders]
-        cancellation = np.fmax(np.nan_to_num(smallest[owners] / pair.scale, posinf=1), 1)
         steepness = np.fmax(self._most(pair.bench.peaks[pair.b], inputs & self._is_float), 1)
         steepness[~self._flags(lambda entry: does(entry.op, "exponentiates"))] = 1
         unseen = np.where(is_plain, 0, coarsest)
-        carried = (GAIN * inherited * steepness + unseen + summing)[owners] * cancellation
+        carried = (GAIN * inherited * steepness + unseen + summing)[owners] * self._cancellation
         allowed = carried + np.maximum(pair.rounding, ROUNDINGS * coarsest[owners])
         # The least change of a float can flip a comparison or an index, and that changes anything.
         may_flip = (self._most(pair.roundoff, inputs) > 0) & (~is_plain | (self.given > 0))

@@ -1,7 +1,10 @@
 """What one rank recorded in one step: entries in order of completion, each with its rows."""
 
+import gc
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -139,7 +142,7 @@ class Trace:
 
     def fingerprint(self, at: int) -> tuple[float, bytes]:
         """What lets a tensor be known again where it is next used, even after a reshape."""
-        return self.sizes[at], self.numbers[at, :2].tobytes()
+        return self.sizes[at], (self.numbers[at, :2] + 0.0).tobytes()
 
     @property
     def label(self) -> str:
@@ -160,7 +163,8 @@ class Trace:
     def numbers(self) -> Floats:
         """Max, min, mean and norm, which are NaN where they are unknown too."""
         values = chain.from_iterable(row.statistics for row in self._padded)
-        return np.array([v if type(v) in _NUMBERS else np.nan for v in values]).reshape(-1, 4) + 0.0
+        known = [value if type(value) in _NUMBERS else np.nan for value in values]
+        return np.array(known, float).reshape(-1, 4)
 
     @cached_property
     def specials(self) -> NDArray[np.int64]:
@@ -203,6 +207,18 @@ class Trace:
     @property
     def _padded(self) -> "chain[Row]":
         return chain(self.rows, [ABSENT])
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some as they pile up takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def place(step: int | None, rank: int | None, run: str = "") -> str:

@@ -16,7 +16,7 @@ from ascend_nb.widgets import _precision_views as views
 from ascend_nb.widgets._base import Explorer, box, render, static
 from ascend_nb.widgets._panes import ResultsPane
 from ascend_nb.widgets._precision_formulas import StatisticsEditor
-from ascend_nb.widgets._results import Position
+from ascend_nb.widgets._results import PAGE_ROWS, Position
 
 
 class PrecisionExplorer(Explorer):
@@ -159,10 +159,15 @@ class PrecisionExplorer(Explorer):
         self._chart.html = self._charts[at].html(self._position)
         self._tree.html = views.tree_html(part, self._opened, self._position)
         self._entry.html = views.entry_html(part, self._position, None)
-        self._draw_table()
+        self._draw_table(follows=True)
 
-    def _draw_table(self) -> None:
+    def _draw_table(self, *, follows: bool = False) -> None:
+        """An unsorted table can follow the selection to its page."""
         rows = self._part.matching(self._search.value, self._status.value)
+        if follows and self._place.sort is None:
+            start, stop = rows["position"].searchsorted([self._position, self._position + 1])
+            if not start // PAGE_ROWS <= self._place.page <= (stop - 1) // PAGE_ROWS:
+                self._place.page = int(start) // PAGE_ROWS
         self._table.html = views.table_html(self._part, rows, self._place, self._position)
 
     def _on_message(self, message: dict[str, Any], _: list[Any]) -> None:

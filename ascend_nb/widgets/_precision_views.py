@@ -16,13 +16,14 @@ from ascend_nb.plot._theme import inline_svg
 from ascend_nb.precision import _pictures
 from ascend_nb.precision._origin import frame_text, source_line
 from ascend_nb.precision._overview import STATUSES, Node, Part
+from ascend_nb.precision._table import STATISTICS
 from ascend_nb.precision._tensors import read_tensor
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._results import PAGE_ROWS, Position
 
 MOST_ROWS = 40
 MOST_BRANCHES = 300
-_PLOT_AREA = (0.125, 0.19, 0.86, 0.68)
+_PLOT_AREA = (0.125, 0.19, 0.835, 0.68)
 Branch = tuple[str, ...]
 
 
@@ -102,7 +103,7 @@ def entry_html(part: Part, position: int, drawn: int | None, *, interactive: boo
         position=position,
         count=len(part.entries),
         is_pair=bool(part.pair),
-        rows=_records(rows.loc[gravest[:MOST_ROWS]].sort_index()),
+        rows=_records(part, rows.loc[gravest[:MOST_ROWS]].sort_index()),
         hidden=max(len(rows) - MOST_ROWS, 0),
         source=source_line(run.stack(entry)),
         stack=[frame_text(frame) for frame in run.stack(entry)[:100]],
@@ -140,7 +141,7 @@ def table_html(part: Part, rows: pd.DataFrame, place: Position, position: int) -
         picks = sorted_page(rows[place.sort].array, start, stop, descending=place.descending)
     return render(
         "precision_table",
-        rows=_records(rows.iloc[picks]),
+        rows=_records(part, rows.iloc[picks]),
         is_pair=bool(part.pair),
         place=place,
         selected=position,
@@ -151,6 +152,13 @@ def table_html(part: Part, rows: pd.DataFrame, place: Position, position: int) -
     )
 
 
-def _records(rows: pd.DataFrame) -> list[dict[Any, Any]]:
+def _records(part: Part, rows: pd.DataFrame) -> list[dict[Any, Any]]:
+    """With the statistics as recorded, since the frame does not tell NaN from unknown."""
     texts = {name: "" for name, dtype in rows.dtypes.items() if isinstance(dtype, pd.StringDtype)}
-    return rows.fillna(texts).to_dict("records")
+    records = rows.fillna(texts).to_dict("records")
+    for at, record in zip(rows.index, records, strict=True):
+        for prefix, row in zip(("", "bench_"), part.sides(at), strict=False):
+            record |= {
+                prefix + name: value for name, value in zip(STATISTICS, row.statistics, strict=True)
+            }
+    return records

@@ -32,6 +32,7 @@ function render({ model, el }) {
   });
   claimKeys(el);
   draw();
+  // A pane has no size until it is attached.
   new ResizeObserver(() => el.querySelectorAll(".anb-scroll").forEach(revealCurrent)).observe(el);
   return listen(model, {
     "change:html": draw,
