@@ -1,0 +1,174 @@
+"""Reading dump.json, with the stack.json and construct.json beside it."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from ascend_nb._files import os_errors
+from ascend_nb.errors import AscendError
+from ascend_nb.precision._trace import (
+    NO_STATISTICS,
+    OTHER,
+    SCALAR,
+    TENSOR,
+    Entry,
+    Row,
+    Stored,
+    Trace,
+)
+
+MAX_BYTES = 2 * 2**30
+MAX_NESTING = 64
+# Old dumps use autograd's words, in which grad_output is the gradient that comes in.
+_SECTIONS = {
+    "input_args": ("input.", "input"),
+    "input": ("input.", "input"),
+    "grad_output": ("input.", "input"),
+    "input_kwargs": ("input.", "input"),
+    "parameters": ("parameters.", "parameter"),
+    "output": ("output.", "output"),
+    "grad_input": ("output.", "output"),
+}
+
+
+def read_json_dump(file: Path) -> Trace:
+    dump = _parsed(file)
+    if not isinstance(dump, dict) or not isinstance(dump.get("data"), dict):
+        raise AscendError(f'{file} is not a precision dump: it has no "data" object of entries.')
+    trace = Trace(file, str(dump.get("task") or "statistics"), str(dump.get("level") or ""))
+    trace.synthetic = dump.get("synthetic") is True
+    tensors = file.parent / "dump_tensor_data"
+    for name, sections in dump["data"].items():
+        entry = Entry.named(name)
+        try:
+            trace.add(entry, _rows(entry, sections, tensors))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise AscendError(f"{file}: the entry {name:.200} is damaged: {error}.") from None
+    try:
+        _ = trace.numbers
+    except OverflowError:
+        raise AscendError(f"{file} holds an integer that is too large for any type.") from None
+    for name, take in (("stack.json", _take_stacks), ("construct.json", _take_parents)):
+        if (side := file.with_name(name)).is_file():
+            try:
+                take(trace, _object(side))
+            except AscendError as error:
+                trace.notes.append(f"Left out: {error}")
+    return trace
+
+
+def _parsed(file: Path) -> Any:
+    with os_errors("read", file):
+        if file.stat().st_size > MAX_BYTES:
+            raise AscendError(
+                f"{file} is past the limit of {MAX_BYTES >> 30} GiB. Narrow the dump with the "
+                "scope or list option."
+            )
+        data = file.read_bytes()
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise AscendError(
+            f"{file} is cut off or damaged at line {error.lineno:,} ({error.msg}). A run that "
+            "crashes leaves such a file: open an earlier step's folder, or dump this step again."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise AscendError(f"{file} cannot be read as JSON: {error}.") from None
+
+
+def _object(file: Path) -> dict[str, Any]:
+    if not isinstance(value := _parsed(file), dict):
+        raise AscendError(f"{file} does not hold a JSON object.")
+    return value
+
+
+def _take_stacks(trace: Trace, stacks: dict[str, Any]) -> None:
+    for key, value in stacks.items():
+        match value:
+            case [list(names), list(frames)]:
+                stack = [str(frame) for frame in frames]
+                trace.stacks |= dict.fromkeys(map(str, names), stack)
+            case list(frames):
+                trace.stacks[key] = [str(frame) for frame in frames]
+
+
+def _take_parents(trace: Trace, parents: dict[str, Any]) -> None:
+    for name, value in parents.items():
+        match value:
+            case str(parent) | [str(parent), *_]:
+                trace.parents[name] = parent
+
+
+def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
+    if not isinstance(sections, dict):
+        raise TypeError("it is not an object")
+    rows: list[Row] = []
+    if entry.direction == "parameters_grad":
+        named = {k: v[0] if type(v) is list and len(v) == 1 else v for k, v in sections.items()}
+        _flatten(named, "", "gradient", tensors, rows, 0)
+        return rows
+    for key, (prefix, role) in _SECTIONS.items():
+        if value := sections.get(key):
+            is_bare = type(value) not in (list, dict) or (key == "output" and _is_record(value))
+            _flatten([value] if is_bare else value, prefix, role, tensors, rows, 0)
+    return rows
+
+
+def _is_record(value: Any) -> bool:
+    return type(value) is dict and type(value.get("type") or value.get("dtype")) is str
+
+
+def _flatten(
+    values: Any, prefix: str, role: str, tensors: Path, rows: list[Row], depth: int
+) -> None:
+    if depth > MAX_NESTING:
+        raise ValueError(f"its values are nested more than {MAX_NESTING} deep")
+    for key, value in enumerate(values) if type(values) is list else values.items():
+        slot = intern(f"{prefix}{key}")
+        if _is_record(value):
+            rows.append(_record(value, slot, role, tensors))
+        elif type(value) in (list, dict):
+            _flatten(value, f"{slot}.", role, tensors, rows, depth + 1)
+        elif value is None:
+            rows.append(Row(slot, role, OTHER, "None", None, NO_STATISTICS))
+        else:
+            rows.append(_scalar(value, slot, role))
+
+
+def _record(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
+    get = record.get
+    if "shape" in record:
+        statistics = (get("Max"), get("Min"), get("Mean"), get("Norm"))
+        name, checksum, requires_grad = get("data_name"), get("md5"), get("requires_grad")
+        hash((statistics, requires_grad))  # refuses lists and objects
+        return Row(
+            slot,
+            role,
+            TENSOR,
+            intern(str(get("dtype"))),
+            _shape(*record["shape"]),
+            statistics,
+            requires_grad,
+            str(checksum) if checksum else None,
+            Stored(tensors, str(name)) if name and name != "-1" else None,
+        )
+    kind, value = str(get("type")), get("value")
+    if kind == "torch.Size":
+        return Row(slot, role, OTHER, kind, _shape(*value or ()), NO_STATISTICS)
+    if isinstance(value, int | float | str):
+        return _scalar(value, slot, role)
+    text = value if "value" in record else get("group_ranks", get("format"))
+    return Row(slot, role, OTHER, kind, None, (str(text),) * 4)
+
+
+def _scalar(value: float | str, slot: str, role: str) -> Row:
+    return Row(slot, role, SCALAR, type(value).__name__, (), (value,) * 4)
+
+
+@lru_cache(maxsize=4096)
+def _shape(*lengths: Any) -> tuple[int, ...]:
+    if len(lengths) > 16 or not all(type(n) is int and abs(n) < 2**63 for n in lengths):
+        raise ValueError(f"{list(lengths)!s:.80} is not a shape")
+    return lengths
