@@ -13,7 +13,7 @@ from ascend_nb.errors import AscendError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ascend_nb import chips, formula, latency, plot, precision, schedule, widgets
+    from ascend_nb import chips, formula, latency, lessons, plot, precision, schedule, widgets
     from ascend_nb.profile import Profile, load, load_many
     from ascend_nb.samples import sample
     from ascend_nb.widgets import explore
@@ -26,6 +26,7 @@ __all__ = [
     "explore",
     "formula",
     "latency",
+    "lessons",
     "load",
     "load_many",
     "plot",
