@@ -1,5 +1,7 @@
 """The roofline: each kernel's rate against its arithmetic for each byte."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,6 +14,7 @@ from ascend_nb.profile.analysis.tables import number_text
 
 INCHES = (8.0, 3.9)
 MOST_DOTS = 150
+_MOST_NAMED = 4
 DOT = "anb-dot-"
 
 
@@ -33,7 +36,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
     rates = {name: rate / 1e12 for name, rate in limits.bandwidths.items()}
     ridges = [peak / rate for peak in peaks.values() for rate in rates.values()]
     xs, ys = [*kernels["intensity"], *ridges] or [1], [*kernels["tflops"], *peaks.values()] or [1]
-    left, right, bottom, top = min(xs) / 4, max(xs) * 2.5, min(ys) / 2, max(ys) * 1.6
+    left, right, bottom, top = min(xs) / 4, max(xs) * 2.5, min(ys) / 2, max(ys) * 2
     ax.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
     plain_axes(ax, "FLOPs for each byte (estimated)", "TFLOP/s (estimated)")
     for axis, low, high in ((ax.xaxis, left, right), (ax.yaxis, bottom, top)):
@@ -59,15 +62,31 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
             label=label,
         )
     if rates:
-        ax.legend(loc="lower right", frameon=False, fontsize=9, labelcolor=INK)
+        ax.legend(loc="upper left", frameon=False, fontsize=9, labelcolor=INK)
     sizes = 6 + 16 * np.sqrt(kernels["total_us"] / kernels["total_us"].max())
     for at, (x, y, size) in enumerate(
         zip(kernels["intensity"], kernels["tflops"], sizes, strict=True)
     ):
         shape, colour = ("D", WARM) if at == selected else ("o", ACCENT)
         ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=f"{DOT}{at}")
+    _name_dots(ax, kernels[:_MOST_NAMED], sizes)
     ax.grid(color=LINE, alpha=0.3, linewidth=0.5)
     return ax
+
+
+def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
+    """Write the costliest kernels' types under their dots, where no other name is in the way."""
+    taken: list[Any] = []
+    points = kernels[["intensity", "tflops"]].to_numpy(float)
+    for kind, point, size in zip(kernels["type"], points, sizes, strict=False):
+        place = (ax.transScale + ax.transLimits).transform(point)
+        is_clear = not any((np.abs(place - other) < (0.1, 0.07)).all() for other in taken)
+        if is_clear and str(kind).isascii():  # matplotlib's own font has no Chinese
+            taken.append(place)
+            style: Any = {"ha": "center", "va": "top", "color": INK, "size": 8, "parse_math": False}
+            ax.annotate(
+                str(kind)[:24], point, (0, -2 - size / 2), textcoords="offset points", **style
+            )
 
 
 def _ticks(low: float, high: float) -> list[float]:

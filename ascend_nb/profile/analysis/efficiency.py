@@ -101,7 +101,8 @@ def assumptions(scope: ProfileScope) -> list[str]:
         plan.problem(name)
     if scope.chips:
         plan.problem("chip.hbm_bw_tb_s")
-    return [note for note in plan.notes if "is approximate" not in note]
+    own = [note for note in plan.notes if note not in scope.notes and "approximate" not in note]
+    return [" ".join(own), *scope.notes]
 
 
 def _checked(kernels: Kernels, name: str) -> tuple[Floats, Mask]:

@@ -1,0 +1,40 @@
+import pytest
+from matplotlib.figure import Figure
+
+import ascend_nb as anb
+from ascend_nb.plot._core import traffic
+from ascend_nb.plot._pipes import pipes
+from ascend_nb.plot._roofline import roofline
+from tests.analysis.exports import PEAK, loaded, task
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+def test_the_roofline_has_the_three_roofs_and_a_dot_for_each_kernel(profile, ax):
+    assert roofline(profile, ax) is ax
+    cube, memory, l2, *dots = (line.get_xydata() for line in ax.lines)
+    assert cube[0, 1] == pytest.approx(PEAK / 1e12)
+    assert [line[1, 1] / line[1, 0] for line in (memory, l2)] == pytest.approx([1.75, 7.78])
+    drawn = profile.efficiency().dropna(subset="intensity")
+    assert [dot[0].tolist() for dot in dots] == drawn[["intensity", "tflops"]].to_numpy().tolist()
+
+
+def test_a_roofline_with_nothing_on_it_is_still_drawn(level0, ax):
+    assert [line.get_gid() for line in roofline(anb.load(level0), ax).lines] == [None] * 3
+
+
+def test_pipes_are_bars_side_by_side_and_never_stacked(profile, ax):
+    one = profile.explain("FlashAttentionScoreGrad")
+    bars = pipes(one, ax).patches
+    assert [bar.get_x() for bar in bars] == [0] * 9
+    assert [bar.get_width() for bar in bars] == one.pipes["share"].tolist()
+
+
+def test_the_core_shows_a_kernels_traffic(tmp_path, ax):
+    row = task("MatMul", 100, "1000,500;500,1000", "1000,1000", mac=0.25, mte2=0.9, fixpipe=0.1)
+    texts = [text.get_text() for text in traffic(loaded(tmp_path, row).explain("MatMul"), ax).texts]
+    assert {"25% busy", "90%", "10%"} <= set(texts)
+    assert "2 MB in and 2 MB out" in texts[-1]
