@@ -115,8 +115,8 @@ def _overruns(job: Job, step: Step) -> Iterator[str]:
         if access.overruns:
             reach = (access.start + access.pattern.last + 1) * job.numpy.itemsize
             yield (
-                f"overrun: {step.name} {'reads' if at else 'writes'} past the end of {access.tile}, "
-                f"which is {shape_text(job.tiles[access.tile])} "
+                f"overrun: {step.name} {'reads' if at else 'writes'} past the end of "
+                f"{access.tile}, which is {shape_text(job.tiles[access.tile])} "
                 f"({access.size * job.numpy.itemsize:,} bytes) and would need {reach:,} bytes."
             )
 
@@ -175,8 +175,8 @@ def of_the_result(job: Job, steps: Sequence[Step]) -> Iterator[str]:
         if wrong.any():
             row, column = np.argwhere(wrong.reshape(job.output_shape))[0]
             yield (
-                f"Wrong result: {job.output}[{row}, {column}] is not the {job.op} of its own inputs "
-                f"({wrong.sum():,} of {wrong.size:,} are wrong). Trace it to see what flows in."
+                f"Wrong result: {job.output}[{row}, {column}] is not the {job.op} of its own "
+                f"inputs ({wrong.sum():,} of {wrong.size:,} are wrong). Trace what flows into it."
             )
             return
 

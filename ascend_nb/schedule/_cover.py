@@ -164,7 +164,7 @@ class Cover:
         kind, size = KINDS[self.name], self.job.numpy.itemsize
         once = turns == 1 or (mask.counts and mask.bits <= self.job.lanes)
         one_block = mask.bits <= (self.job.block if mask.counts else 2**self.job.block - 1)
-        operands, jumps = [], []
+        operands, jumps = list[Operand](), list[int]()
         for view in self.views:
             is_result = not operands and kind in ("whole", "group")
             unit = BLOCK_BYTES if not is_result else size if kind == "whole" else size * BLOCKS

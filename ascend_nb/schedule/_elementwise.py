@@ -22,7 +22,7 @@ from ascend_nb.schedule._job import Job
 _FLAT = "The valid elements lie in one unbroken run, so rows are ignored. "
 _FEW_ROWS = "There are no more rows than repeats in a row, so each row gets one instruction"
 _WHY = {
-    "small": "A row is narrower than a repeat, so one masked instruction takes a row in each repeat.",
+    "small": "A row is narrower than a repeat, so each repeat takes one row, under a mask.",
     "flat_count": _FLAT + "Count mode covers the run with one instruction, whatever its length.",
     "flat_norm": _FLAT + "One instruction takes the whole repeats, and a masked one any rest.",
     "row_count": _FEW_ROWS + ", in count mode because it ends in the middle of a repeat.",
@@ -100,7 +100,7 @@ def _bugs(job: Job, path: str) -> Iterator[str]:
             "columns."
         )
     if job.op == "rdivs" and job.inplace:
-        yield "In place, rdivs fills dst with the scalar before it has read src. Use a separate dst."
+        yield "In place, rdivs fills dst with the scalar before it reads src. Use a separate dst."
 
 
 def _apply(

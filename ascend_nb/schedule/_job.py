@@ -19,7 +19,7 @@ from ascend_nb.schedule._isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_di
 Shape = tuple[int, int]
 Array = NDArray[Any]
 OPS: dict[str, dict[str, Any]] = FACTS["op"]
-DTYPES = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "i16": np.int16}
+DTYPES: dict[str, Any] = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "i16": np.int16}
 MAX_EXTENT = 2**30
 
 
@@ -186,11 +186,11 @@ def read_dtype(given: object) -> str:
 def read_scalar(given: object, dtype: str) -> float:
     if not isinstance(given, numbers.Real) or isinstance(given, bool):
         raise AscendError(f"The scalar must be a number, but got {given!r:.60}.")
-    value: Any = int(given) if isinstance(given, numbers.Integral) else float(given)
+    value = int(given) if isinstance(given, numbers.Integral) else float(given)
     if dtype.startswith("f"):
         if float(np.finfo(DTYPES[dtype]).max) < abs(value) < math.inf:
             raise AscendError(f"The scalar {value!s:.30} is too large for {dtype}.")
-        return value  # type: ignore[no-any-return]
+        return value
     limits = np.iinfo(DTYPES[dtype])
     if not limits.min <= value <= limits.max or value % 1:
         raise AscendError(f"The scalar {value!s:.30} is not a whole number that {dtype} holds.")

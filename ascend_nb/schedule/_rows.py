@@ -106,13 +106,13 @@ def _fast(job: Job) -> Draft:
         else:
             target = (job.at("dst") if after == 1 else tmp).strided(1, 1)
             step = Instruction(group, (target, source), rows * width // job.lanes)
-            story.append(f"{group} folds each {job.block} into one, leaving {after}")
+            story.append(f"{group} folds each block of {job.block} into one, leaving {after}")
         steps += [step, BARRIER]
         source, width = tmp, after
     why = (
-        f"The vendor wrote a fast path for exactly this f32 shape. One instruction sweeps all "
-        f"{rows} rows, {job.lanes} values in each repeat, so {len(widths)} are enough for a row's "
-        f"{job.shape[1]} values: {'; '.join(story)}."
+        f"The vendor wrote a fast path for exactly this f32 shape. Each instruction sweeps all "
+        f"{rows} rows, {job.lanes} values at a time, so {len(widths)} instructions are enough. "
+        f"Of a row's {job.shape[1]} values, {'; '.join(story)}."
     )
     return Draft(job, f"row_fast_{shape_text(job.shape)}", why, steps)
 

@@ -115,9 +115,9 @@ class Schedule:
 
     def legacy_trace(self) -> list[list[Any]]:
         """The records that pto-isa's first cost model keeps: names and repeats, no addresses."""
-        if self.path in (FOUND, TYPED):
+        if self._instructions != self.vendor._instructions:
             return list(records(self._instructions))
-        return imitation(self._job, self.path, self._instructions)
+        return imitation(self._job, self.vendor.path, self._instructions)
 
     def cycles(self, model: str = "stage") -> int:
         """Modelled cycles, under "stage", "stage-harsh", "pto" or "pto-legacy".

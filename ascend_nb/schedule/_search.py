@@ -21,7 +21,7 @@ from ascend_nb.schedule._isa import (
 )
 from ascend_nb.schedule._job import Job, make_job
 from ascend_nb.schedule._moves import Move, Moves, State
-from ascend_nb.schedule._schedule import FOUND, Schedule, ShapeLike, planned
+from ascend_nb.schedule._schedule import FOUND, TIE, Schedule, ShapeLike, planned
 from ascend_nb.schedule._vendor import SEARCHED_OPS, can_search
 
 _SMALL_TMP = 2048  # tmp may be as large as src, or this large
@@ -44,22 +44,28 @@ def search(
     job = make_job(op, shape, dtype, valid, chip=chip)
     if not can_search(job):
         raise AscendError(
-            f"The search takes {listing(SEARCHED_OPS)} in f32 or f16, but not {job.op} in {job.dtype}."
+            f"The search takes {listing(SEARCHED_OPS)} in f32 or f16, "
+            f"but not {job.op} in {job.dtype}."
         )
     if job.used_bytes > job.ub_bytes:
         raise AscendError(
             f"{job} does not fit the buffer: src and dst take {job.used_bytes:,} of its "
             f"{job.ub_bytes:,} bytes. Search on a smaller tile."
         )
-    vendor = best_of_the_vendor(job)
+    vendor = _best_of_the_vendor(job)
     found = _assembled(job, _cheapest_parts(job), vendor)
-    if vendor._job.used_bytes <= job.ub_bytes and vendor.cycles() <= found.cycles():
-        why = f"The search found nothing cheaper than the vendor's {vendor.path}, so this is that."
+    if vendor._job.used_bytes <= job.ub_bytes and not _is_worth_having(found):
+        why = f"The search found nothing clearly cheaper, so it keeps the vendor's {vendor.path}."
         return replace(vendor, path=FOUND, why=why, _vendor=vendor)
     return found
 
 
-def best_of_the_vendor(job: Job) -> Schedule:
+def _is_worth_having(found: Schedule) -> bool:
+    """A gain within the model's doubt does not pay for a loss under its pessimistic variant."""
+    return found.gain() >= TIE or (found.gain() > 1 and found.gain("stage-harsh") > 1 / TIE)
+
+
+def _best_of_the_vendor(job: Job) -> Schedule:
     """The size of tmp changes the bank conflicts, so the vendor gets the better of two."""
     least = planned(job)
     if not least.tmp_bytes:

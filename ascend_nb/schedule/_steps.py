@@ -40,7 +40,7 @@ class Access(NamedTuple):
 
     def cells(self, turns: slice = slice(None)) -> Array:
         """Indexes into the tile. Every element past its end is one spare element, at ``size``."""
-        return np.minimum(self.pattern.cells[turns] + self.start, self.size)
+        return (self.pattern.cells[turns] + self.start).clip(max=self.size)
 
     def live_cells(self, turns: slice = slice(None)) -> Array:
         return np.asarray(self.cells(turns)[self.pattern.live[turns]])
@@ -168,7 +168,7 @@ def _patterns(
     ]
     if results < lanes:
         cells = turn * strides[0][1] * results + np.arange(results)
-        found[0] = _pattern(cells[:, :, None], live.any(axis=2, keepdims=True))
+        found[0] = _pattern(cells[:, :, None], np.any(live, axis=2, keepdims=True))
     return found
 
 

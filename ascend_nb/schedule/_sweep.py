@@ -51,7 +51,17 @@ def sweep(
         fits = vendor._job.used_bytes <= job.ub_bytes
         cycles = vendor.cycles(model), found.cycles(model) if found else None
         records.append((job.op, job.dtype, model, *valid, vendor.path, fits, *cycles))
-    names = "op dtype model rows columns path fits vendor_cycles found_cycles".split()
+    names = [
+        "op",
+        "dtype",
+        "model",
+        "rows",
+        "columns",
+        "path",
+        "fits",
+        "vendor_cycles",
+        "found_cycles",
+    ]
     return pd.DataFrame(records, columns=names).astype({"found_cycles": "Int64"})
 
 

@@ -147,9 +147,10 @@ def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
     if not turns:
         return "Does nothing, because it has no repeats."
     active = sum(n * bits.bit_count() for n, bits in mask.spans(instruction.repeat, job.lanes))
+    share = "all" if active == turns * job.lanes else f"{active:,} of {turns * job.lanes:,}"
     words = (
         f"{_action(instruction, job)}. {counted(turns, 'repeat')} of {job.lanes} lanes, "
-        f"{'all' if active == turns * job.lanes else f'{active:,} of {turns * job.lanes:,}'} active."
+        f"{share} active."
     )
     if source.blk > 1:
         words += f" A repeat's blocks lie {source.blk} blocks apart in {source.tile}."

@@ -8,7 +8,7 @@ from ascend_nb.schedule import Schedule, parse, search
 from ascend_nb.schedule._job import Job
 from ascend_nb.schedule._schedule import FOUND, planned
 
-VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's, shape unknown", "Found by search"
+VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
 OWN, GIVEN = "Your own", "The one you passed"
 KINDS = (VENDOR, GENERIC, SEARCHED, OWN)
 
@@ -39,6 +39,16 @@ class Choices:
         if kind not in self.made or (kind == OWN and self.made[OWN]._typed != text):
             self.made[kind] = self._make(kind, text)
         return self.made[kind]
+
+    def take(self, schedule: Schedule) -> str:
+        """Keep a schedule that the user passed, and say which kind it is listed as."""
+        kind = kind_of(schedule)
+        is_ours = kind != OWN and replace(schedule._job, tmp_tile=None) == replace(
+            self.job, tmp_tile=None
+        )
+        kind = kind if is_ours and self.made.get(kind, schedule) == schedule else GIVEN
+        self.made[kind] = schedule
+        return kind
 
     def _make(self, kind: str, text: str) -> Schedule:
         job = self.job

@@ -73,7 +73,9 @@ class Panel(ipywidgets.VBox):
 
     def show(self, schedule: Schedule | None, run: Run | None, data: str) -> None:
         """``run`` is None for a schedule that is too large or too empty to execute."""
-        is_same = schedule == self.schedule
+        is_same = (
+            schedule and self.schedule and schedule._instructions == self.schedule._instructions
+        )
         self.schedule, self.run = schedule, run
         self.layout.display = None if schedule else "none"
         with self.stepper.hold_sync():

@@ -151,9 +151,7 @@ class ScheduleVisualizer(Explorer):
         runs = [self._execute(first), self._execute(second)]
         vendor = on_chip(first.vendor, self._chip)
         self._choices = Choices(vendor._job, {VENDOR: vendor, kind_of(first): first})
-        beside = second and (VENDOR if second == vendor else GIVEN)
-        if second and beside:
-            self._choices.made[beside] = second
+        beside = self._choices.take(second) if second else None
         with self._quietly():
             self._form.fill(first._job)
             self._text.text = first._typed or self._text.text
@@ -192,6 +190,7 @@ class ScheduleVisualizer(Explorer):
             return
         with self._quietly():
             try:
+                self._form.job(self._chip)  # a bad field stays reported until it is mended
                 self._choices = choose()
                 self._show_chosen()
             except AscendError as error:
@@ -215,8 +214,8 @@ class ScheduleVisualizer(Explorer):
             or too_large(schedule._job, schedule._instructions)
         ):
             return None
-        is_pair = isinstance(self.data, tuple) and len(self.data) == 2
-        return schedule.run(*(self.data if is_pair else [self.data]))
+        is_pair = "src1" in schedule._job.inputs and isinstance(self.data, tuple)
+        return schedule.run(*(self.data[:2] if is_pair else [self.data]))
 
     def _display(self, shown: list[Schedule | None], runs: list[Run | None]) -> None:
         words = f"synthetic data ({self.data})" if isinstance(self.data, str) else _YOURS

@@ -1,8 +1,8 @@
 // Steps through a recorded run. Nothing here waits for the kernel, except tracing an element.
 
 const ROW_HEIGHT = 22, LISTING_ROWS = 14, SYNC_DELAY_MS = 150;
-const HINT = "Hover over an element for its value. Click it to see every input that flowed into it.";
-const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. Thin lines part blocks; shading alternates by repeat.";
+const HINT = "Hover over an element for its value. Click it to trace its inputs.";
+const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. Thin lines separate blocks, and the shade alternates from repeat to repeat.";
 
 const clamp = (value, most) => Math.max(0, Math.min(most, value));
 const span = (name, ...children) => element("span", { class: name }, ...children);
@@ -60,7 +60,7 @@ class Stepper {
     this.tiles = element("div", { class: "anb-tiles" }, ...this.views.map((view) => view.el));
     const keys = ["read", "written", "masked", "traced", "unwritten"].map((word) => span(`anb-key anb-${word}`, word));
     const legend = element("p", { class: "anb-small" }, ...keys);
-    const buffer = element("div", { class: "anb-buffer" }, this.tiles, legend, this.readout, this.lineage);
+    const buffer = element("div", { class: "anb-buffer" }, legend, this.readout, this.tiles, this.lineage);
     const side = element("div", { class: "anb-side" }, this.listing.el, element("p", { class: "anb-small" }, KEYS));
     const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
     this.el = element("div", attributes, this.transport(), this.sentence, element("div", { class: "anb-stage" }, side, buffer));

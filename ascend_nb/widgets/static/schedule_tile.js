@@ -1,7 +1,7 @@
 // One tile on a canvas: its values as shades, under the marks of the current step.
 
 const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16;
-const PANEL_GAP = 10, MAX_HEIGHT = 330, LABEL_WIDTH = 58, LABEL_HEIGHT = 18;
+const PANEL_GAP = 10, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18;
 // Each mark has a texture as well as a colour. schedule.css repeats them in the legend.
 const MARKS = [
   { bit: MASKED, colour: "128,128,128", strength: 0.15, lines: [[0, 6, 6, 0]] },
@@ -33,7 +33,7 @@ function arrange(tile, room) {
     const panels = Math.max(1, Math.min(most, Math.ceil((lines * height) / MAX_HEIGHT)));
     return { width, height, rowLength, perLine, perRow, lines, pitch, panels, perPanel: Math.ceil(lines / panels) };
   });
-  const fits = (each) => each.perPanel * each.height <= (each.width === LABEL_WIDTH ? MAX_HEIGHT / 2 : MAX_HEIGHT);
+  const fits = (each) => each.perPanel * each.height <= (each.width === LABEL_WIDTH ? 8 * LABEL_HEIGHT : MAX_HEIGHT);
   const isPlain = (each) => each.width === LABEL_WIDTH
     ? each.perRow === 1 || each.rowLength === tile.size
     : each.width >= 3 && each.panels === 1 && (each.perRow === 1 || each.rowLength === tile.size);

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import traitlets
+
+import ascend_nb as anb
+from ascend_nb.schedule import plan, search
+from ascend_nb.widgets import ChipSelector, ScheduleVisualizer
+
+
+def control(widget, description):
+    controls = [each for row in widget.children[1:3] for each in row.children]
+    return next(each for each in controls if each.description == description)
+
+
+def test_the_form_replans_and_keeps_the_last_good_view():
+    widget = ScheduleVisualizer(step=99)
+    assert (widget.schedule.path, widget.step) == ("row_fast_64x128", 6)
+    control(widget, "Valid").value = "60 x 100"
+    assert (widget.schedule.path, widget.step) == ("row_copy", 0)
+    control(widget, "Shape").value = "<b>"
+    control(widget, "Data").value = "ones"
+    assert "two whole numbers" in str(widget.error)
+    assert "&lt;b&gt;" in widget._message.value
+    assert widget.schedule.valid == (60, 100)
+    control(widget, "Shape").value = "64x104"
+    assert (widget.error, widget.run.output.tolist()) == (None, [100] * 60)
+
+
+def test_the_users_array():
+    array = np.arange(16).reshape(2, 8)
+    widget = ScheduleVisualizer(plan("add", (2, 8)), data=(array, array))
+    assert np.array_equal(widget.run.output, 2 * array)
+    control(widget, "Data").value = "ones"
+    control(widget, "Data").value = "your array"
+    assert np.array_equal(widget.run.output, 2 * array)
+    widget.data = (array.T, array.T)
+    assert "2x8 array" in str(widget.error)
+
+
+def test_a_linked_chip_keeps_the_step_and_is_named_if_it_is_no_a2():
+    selector, widget = ChipSelector("910b3"), ScheduleVisualizer(step=3)
+    traitlets.link((selector, "value"), (widget, "chip"))
+    assert (widget.schedule.problems, widget.step) == ([], 3)
+    control(widget, "Chip").value = "Ascend310P3"
+    assert selector.value == "Ascend310P3"
+    assert "for A2 and A3, and Ascend310P3 is neither" in widget.snapshot().data
+
+
+def test_search_plot_and_snapshot():
+    widget = ScheduleVisualizer(plan("rowsum", (64, 64)))
+    control(widget, "Find a faster one").click()
+    control(widget, "Cycles against shape").click()
+    assert widget.other == search("rowsum", (64, 64))
+    html = widget._repr_mimebundle_()["text/html"]
+    for words in ("stage-harsh (1.67x", "found by search", "Folds each block", "against float64"):
+        assert words in html
+
+
+def test_schedules_can_be_assigned_even_if_too_large_to_run():
+    widget = ScheduleVisualizer(other=plan("colmax", (8, 8)))
+    assert control(widget, "Beside").value == "The one you passed"
+    widget.schedule = plan("abs", (4096, 4096))
+    assert (widget.run, widget.other, control(widget, "Op").value) == (None, None, "abs")
+    assert "UB overflow" in widget.snapshot().data
+    with pytest.raises(anb.AscendError, match="Expected a Schedule"):
+        ScheduleVisualizer("rowsum")
+
+
+def test_the_magics(shell):
+    shell.user_ns["mine"] = np.ones((3, 50))
+    widget = shell.run_line_magic("ascend_schedule", "rowsum 8x64 half --valid 3x50 --data mine")
+    assert (widget.schedule.dtype, widget.run.output.tolist()) == ("f16", [50] * 3)
+    widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "vcadd dst, src, repeat=8")
+    assert (widget.schedule.path, widget.other.path) == ("custom", "row_one_full")
+    assert shell.run_line_magic("ascend_schedule", "--search").other.path == "search"
+    with pytest.raises(anb.AscendError, match="Line 2: unknown instruction"):
+        shell.run_cell_magic("ascend_schedule", "", "barrier\nvsum dst, src")
