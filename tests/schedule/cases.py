@@ -1,12 +1,14 @@
 """Reference cases, and data on which every order of summation is exact."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 
 import ascend_nb as anb
 from tests.reference import shared
 
+MANUAL = Path(__file__).parents[2] / "docs/schedules.md"
 NUMPY = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "i16": np.int16}
 BLOCK = {"f32": 8, "f16": 16, "i32": 8, "i16": 16}
 BINARY = ("add", "sub", "mul")

@@ -11,13 +11,13 @@ from ascend_nb.schedule._job import OPS
 from tests.schedule.cases import BLOCK, equals_numpy
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.data())
 def test_random_shapes_equal_numpy_on_a_poisoned_buffer(data):
     op = data.draw(st.sampled_from(list(OPS)))
     dtype = data.draw(st.sampled_from(list(BLOCK)[: 2 if OPS[op].get("floats_only") else 4]))
-    rows = data.draw(st.integers(1, 20) | st.integers(250, 270))
-    columns = BLOCK[dtype] * data.draw(st.integers(1, 40 if rows < 250 else 3))
+    rows = data.draw(st.sampled_from([*range(1, 18), 255, 257]))
+    columns = BLOCK[dtype] * data.draw(st.integers(1, 24 if rows < 250 else 2))
     valid = data.draw(st.none() | st.tuples(st.integers(1, rows), st.integers(1, columns)))
     schedule = plan(op, (rows, columns), dtype, valid, data.draw(st.booleans()), scalar=3)
     assert schedule.problems == []

@@ -1,10 +1,13 @@
 """Against what the vendor's own code emitted and charged."""
 
+from collections import defaultdict
+from statistics import median
+
 import pytest
 
 import ascend_nb as anb
 from tests.reference import json_lines
-from tests.schedule.cases import equals_numpy, padded, planned, table
+from tests.schedule.cases import MANUAL, equals_numpy, padded, planned, table
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +56,30 @@ def test_the_stage_models_price_the_vendors_schedules_as_published():
         best = min(plans, key=anb.schedule.Schedule.cycles)
         assert best.cycles() == int(row["up_stage"]), row
         assert best.cycles("stage-harsh") == int(row["up_stage_harsh"]), row
+
+
+def error_table():
+    families = {"row": "row reductions", "col": "column reductions"}
+    errors = defaultdict(lambda: defaultdict(list))
+    for row in table("schedule/reference/cycle_figures.csv"):
+        op, dtype, family = row["op"], row["dtype"], families.get(row["op"][:3], "elementwise")
+        if group := {
+            "fitted_line": f"Fitted lines, {family}",
+            "test_expectation": f"Tests, {family.split()[-1]}",
+        }.get(row["kind"]):
+            valid = int(row["rows"]), int(row["cols"])
+            tile = padded(*valid, dtype)
+            schedule = anb.schedule.plan(op, tile, dtype, valid, tmp_tile=tile)
+            for model in ("stage", "stage-harsh", "pto", "pto-legacy"):
+                errors[group][model].append(
+                    100 * abs(schedule.cycles(model) / float(row["value"]) - 1)
+                )
+    for group, models in sorted(errors.items()):
+        cells = [f"{median(each):.1f} ({max(each):.0f})" for each in models.values()]
+        yield f"| {group} | {len(models['stage'])} | {' | '.join(cells)} |"
+
+
+def test_the_manual_gives_each_models_error():
+    rows = list(error_table())
+    assert len(rows) == 5
+    assert "\n".join(rows) in MANUAL.read_text(encoding="utf-8")

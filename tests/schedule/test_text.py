@@ -26,7 +26,8 @@ def test_a_typed_schedule_is_checked_run_and_scored():
         "\ufeff" + CLEAN.upper().replace("\n", "\r\n\r\n"),
         CLEAN.replace(",", ""),
         CLEAN.replace(",", "\uff0c").replace("=", " = "),
-        "  vcgadd(tmp+0, src[0, 0], repeat=8*8);  # 求和\n\tpipe_barrier(PIPE_V);\nvcgadd dst tmp repeat=8",
+        "  vcgadd(tmp+0, src[0, 0], repeat=8*8);  # 求和\n"
+        "\tpipe_barrier(PIPE_V);\nvcgadd dst tmp repeat=8",
     ],
 )
 def test_it_reads_what_people_type(text):
