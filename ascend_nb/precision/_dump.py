@@ -40,6 +40,10 @@ class Dump:
     def __init__(self, path: Path, traces: list[Trace]) -> None:
         self._path, self._traces = path, traces
         self._overflows = [Overflows(trace) for trace in traces]
+        first = self.first_overflow()
+        for each in self._overflows:
+            if first and each.first and _is_passed_on(each.first.origin, first):
+                each.call_it_spread(each.first.position)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -118,6 +122,12 @@ class Dump:
     def _repr_html_(self) -> str:
         title = f"{self._path}: {self._title}"
         return _table.summary_html(title, self.first_overflow(), "No overflow.", self.notes)
+
+
+def _is_passed_on(found: Origin, first: Origin) -> bool:
+    """Whether an overflow came from another rank, or with the weights from an earlier step."""
+    is_later = found.step != first.step
+    return found is not first and (found.kind == "received" or (is_later and found.kind == "input"))
 
 
 def _frame(overflows: Overflows) -> pd.DataFrame:

@@ -26,6 +26,10 @@ class Overflows:
         for entry in np.unique(trace.owners[suspects[:-1]]).tolist():
             self._judge(entry, [at for at in trace.span(entry) if suspects[at]])
 
+    def call_it_spread(self, entry: int) -> None:
+        rows = [at for at in self.trace.span(entry) if self.states[at] == SOURCE]
+        self.states[rows] = SPREAD
+
     def _judge(self, entry: int, rows: list[int]) -> None:
         trace, states = self.trace, self.states
         inputs = [at for at in rows if not trace.is_result[at]]

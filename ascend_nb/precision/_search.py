@@ -171,7 +171,8 @@ class Search:
             ~pair.is_result & (error > GAIN * before + floor) & (matters | ~has_results)[owners]
         )
         is_broken = pair.specials_differ & pair.is_tensor & ~pair.is_unwritten
-        breaks = is_broken & self._is_first_break(is_broken)
+        is_passed_on = np.isinf(drift) | (self.exchanges[owners] & np.isinf(self.allowed))
+        breaks = is_broken & self._is_first_break(is_broken) & ~is_passed_on
         foreign &= ~self._is_gradient[owners]
         sources: dict[int, tuple[str, int]] = {}
         for kind, rows in (

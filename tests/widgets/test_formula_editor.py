@@ -182,3 +182,13 @@ def test_an_upload_in_pieces_opens_and_a_bad_one_changes_nothing(profile, tmp_pa
     assert not upload(editor, "dump", tmp_path / "bad.csv")
     assert "bad.csv" in str(editor.error)
     assert editor.result.frame["n"][0] == 20
+
+
+def test_the_profile_can_be_followed_through_an_upload(profile, level0):
+    editor, seen = FormulaEditor(profile), []
+    editor.observe(lambda change: seen.append(change["new"]), "profile")
+    editor.formula = "COUNT()"
+    assert seen == []
+    editor._open(level0)
+    assert seen == [editor.profile]
+    assert editor.profile is not profile

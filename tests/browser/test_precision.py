@@ -1,0 +1,44 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.lab import ask, open_editor
+from tests.reference import shared
+
+
+def test_the_fp16_overflow_case_names_the_faulty_layer(lab):
+    case = shared("precision/reference/cases/stat_mix_fp16_overflow")
+    layer = json.loads((case / "case.json").read_text())["faulty_layer"]
+    with lab.notebook(
+        "%load_ext ascend_nb", f"%ascend_precision {case}/target {case}/bench"
+    ) as page:
+        origin = page.get_by_role("region", name="Origin")
+        origin.wait_for()
+        expect(origin).to_contain_text(f"The runs part in {layer}")
+        expect(origin).to_contain_text("train.py")
+        expect(page.locator('.anb-tree li[aria-current="true"]')).to_contain_text("source")
+
+
+def test_walk_through_the_sample_and_edit_a_config(lab):
+    cells = ["%load_ext ascend_nb", "explorer = %ascend_precision\nexplorer"]
+    cells += ["import ascend_nb as anb\n(editor := anb.widgets.DumpConfigEditor())"]
+    with lab.notebook(*cells, height=2600) as page:
+        entry = page.get_by_role("region", name="Selected entry")
+        entry.get_by_role("img", name="Map of the difference").wait_for()
+        page.get_by_role("img", name="Error along").click(position={"x": 5, "y": 80})
+        expect(entry.get_by_role("heading")).to_have_text("Functional.layer_norm.0.forward")
+        entry.get_by_role("button", name="Next entry").press("Enter")
+        expect(entry.get_by_role("heading")).to_contain_text("norm1")
+        assert "norm1" in ask(page, "explorer.selection")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export xlsx").click()
+        assert download.value.path().read_bytes().startswith(b"PK")
+        page.get_by_text("Formulas over the statistics").click()
+        open_editor(page).fill('SUM(cause == "source")')
+        expect(page.locator(".anb-figure .anb-number")).to_have_text("1")
+
+        page.get_by_label("step", exact=True).press_sequentially("0, 4-6")
+        expect(page.locator(".anb-outcome")).to_contain_text('"4-6"')
+        page.get_by_label("level", exact=True).select_option(label="L2")
+        expect(page.locator(".anb-outcome").get_by_role("alert")).to_contain_text("L2 needs")
+        assert ask(page, "editor.value['step']") == "[0, '4-6']"

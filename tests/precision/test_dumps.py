@@ -1,0 +1,188 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ascend_nb as anb
+from ascend_nb.precision._locate import holds_dump
+from tests.precision.runs import X, chain, compared, edit, sample_pair, write
+
+CALLS = chain([("Torch.tanh", np.tanh), ("Torch.sin", np.sin)])
+CSV = """Op Type,Op Name,Task ID,Stream ID,Timestamp,Input/Output,Slot,\
+Data Size,Data Type,Format,Shape,Max Value,Min Value,NaN Count
+Add,net_Add-op0,1,1,10,input,0,8,float16,ND,"(2,2)",3,-1,0,
+Add,net_Add-op0,1,1,11,output,0,8,float16,ND,"(2,2)",6,-2,1,
+Add,net_Add-op0,2,1,12,input,0,8,float16,ND,"(2,2)",6,-2,1,
+"""
+
+
+def test_every_level_of_folder_opens(tmp_path, dump):
+    for place in ("step2/rank0", "step2/rank1", "step10/rank0", "step10/rank1"):
+        write(tmp_path / "run" / place, CALLS)
+    for path, places in {
+        "": [[2, 0], [2, 1], [10, 0], [10, 1]],
+        "step10": [[10, 0], [10, 1]],
+        "step2/rank1": [[2, 1]],
+        "step2/rank1/dump.json": [[2, 1]],
+    }.items():
+        frame = anb.precision.load(tmp_path / "run" / path).frame
+        assert frame[["step", "rank"]].drop_duplicates().to_numpy().tolist() == places
+        assert holds_dump(tmp_path / "run" / path)
+    assert not holds_dump(dump)
+    assert not holds_dump(tmp_path / "absent")
+    with pytest.raises(anb.AscendError, match="holds no precision dump"):
+        anb.precision.load(dump)
+    comparison = anb.precision.compare(tmp_path / "run", tmp_path / "run")
+    with pytest.raises(anb.AscendError, match="Name the step and the rank"):
+        comparison.msprobe_table(step=2)
+    assert len(comparison.msprobe_table(2, 1)) == 4
+
+
+def test_processes_pair_whatever_their_numbers(tmp_path):
+    runs = [write(tmp_path / pid / f"step0/proc{pid}", CALLS).parents[1] for pid in ("17", "4242")]
+    assert set(anb.precision.compare(*runs).frame["verdict"]) == {"pass"}
+
+
+def test_a_missing_rank_is_refused_and_a_missing_step_is_marked(tmp_path):
+    for place in ("step0/rank0", "step0/rank1", "step1/rank0", "step1/rank1"):
+        write(tmp_path / "b" / place, CALLS)
+    shutil.copytree(tmp_path / "b/step0", tmp_path / "t/step0")
+    comparison = anb.precision.compare(tmp_path / "t", tmp_path / "b")
+    assert set(comparison.frame.query("step == 1")["verdict"]) == {"unmatched"}
+    assert "The target has nothing for (step 1, rank 0), (step 1, rank 1)." in comparison.notes
+    shutil.rmtree(tmp_path / "t/step0/rank1")
+    with pytest.raises(anb.AscendError, match="target lacks rank 1 in step 0"):
+        anb.precision.compare(tmp_path / "t", tmp_path / "b")
+
+
+def test_runs_that_cannot_be_compared(tmp_path):
+    plain = write(tmp_path / "plain", CALLS)
+    with pytest.raises(anb.AscendError, match="a tensor dump and the bench a statistics dump"):
+        anb.precision.compare(write(tmp_path / "tensor", CALLS, "tensor"), plain)
+    with pytest.raises(anb.AscendError, match="no call in common"):
+        anb.precision.compare(write(tmp_path / "other", [("Torch.cos", [X], X)]), plain)
+    with pytest.raises(anb.AscendError, match="several runs"):
+        anb.precision.compare(tmp_path, plain)
+
+
+def test_cut_off_json(tmp_path):
+    run = write(tmp_path / "run", CALLS)
+    (run / "stack.json").write_text('{"0": [[')
+    assert "stack.json is cut off" in anb.precision.load(run).notes[-1]
+    (run / "dump.json").write_text((run / "dump.json").read_text()[:500])
+    with pytest.raises(anb.AscendError, match=r"dump\.json is cut off or damaged at line \d+"):
+        anb.precision.load(run)
+
+
+_WORDS = st.sampled_from(
+    [
+        "input_args",
+        "output",
+        "type",
+        "dtype",
+        "shape",
+        "value",
+        "Max",
+        "Min",
+        "Norm",
+        "md5",
+        "data_name",
+        "torch.float16",
+    ]
+)
+_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | _WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_WORDS, inner, max_size=5),
+    max_leaves=8,
+)
+
+
+@given(key=_WORDS, value=_JSON)
+def test_any_damage_to_a_record_is_refused_or_compared(tmp_path_factory, key, value):
+    folder = tmp_path_factory.mktemp("damaged")
+    runs = write(folder / "t", CALLS), write(folder / "b", CALLS)
+    edit(runs[0], lambda data: data["Torch.sin.0.forward"]["output"][0].update({key: value}))
+    for pair in (runs, runs[::-1]):
+        try:
+            comparison = anb.precision.compare(*pair)
+        except anb.AscendError:
+            continue
+        assert comparison.frame["verdict"].tolist()[:3] == ["pass"] * 3
+        assert len(comparison.msprobe_table()) >= 4
+
+
+def test_undefined_is_neither_pass_nor_fail(tmp_path):
+    nan = np.where(X > 1, np.nan, X)
+    target = [
+        ("Torch.a", [X], nan),
+        ("Torch.b", [X], nan),
+        ("Torch.c", [X], X),
+        ("Torch.d", [X], X[0, 0]),
+    ]
+    bench = [("Torch.a", [X], nan), ("Torch.b", [X], X), ("Torch.c", [X], nan), ("Torch.d", [X], X)]
+    for mode in ("statistics", "tensor"):
+        frame = compared(tmp_path / mode, target, bench, mode).frame.query("role == 'output'")
+        assert frame["verdict"].tolist() == ["undefined", "fail", "fail", "fail"]
+        assert "shape" in frame["note"].iloc[-1]
+
+
+def test_msprobes_verdicts_and_spellings(tmp_path):
+    table = compared(
+        tmp_path, [("Tensor.mul", [X, 2.0], X * 2)], [("Tensor.mul", [X, 1.0], X)]
+    ).msprobe_table()
+    assert table["NPU Name"][2] == "Tensor.mul.0.forward.output.0"
+    assert table["NormRelativeErr"].tolist() == [0, "100.0%", "100.0%"]
+    assert table["Result"].tolist() == ["pass", "error", "pass"]
+
+
+def test_old_stacks_and_parents_give_the_users_line(tmp_path):
+    run = write(tmp_path / "run", [("Torch.exp", [X], X * np.float32("inf"), "backward")])
+    frames = [
+        f"File {file}, line 7, in f, \n y = g(x)"
+        for file in ("/v/site-packages/torch/a.py", "/v/site-packages/lib/b.py", "/me/c.py")
+    ]
+    (run / "stack.json").write_text(json.dumps({"Torch.exp.0.forward": frames}))
+    (run / "construct.json").write_text(
+        json.dumps({"Torch.exp.0.forward": ["Cell.net.act.Exp.forward.0", 0]})
+    )
+    found = anb.precision.load(run).first_overflow()
+    assert (found.source, found.module) == ("/me/c.py:7, in f\n    y = g(x)", "net.act")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [CSV, "\ufeffA title\n\n" + CSV.upper().replace("NET_ADD-OP", "net_Add-op").replace(",", ";")],
+)
+def test_statistic_csv(tmp_path, text):
+    file = tmp_path / "rank_3/net/0/5/statistic.csv"
+    file.parent.mkdir(parents=True)
+    file.write_text(text, encoding="utf-8")
+    dump = anb.precision.load(tmp_path)
+    assert dump.frame["entry"].tolist() == ["net_Add-op0", "net_Add-op0", "net_Add-op0.1"]
+    assert dump.frame[["step", "rank", "shape", "max"]].iloc[1].tolist() == [5, 3, "2,2", 6]
+    assert dump.frame["state"].tolist() == ["finite", "source", "spread"]
+    file.write_text(text[:-12], encoding="utf-8")
+    with pytest.raises(anb.AscendError, match=r"line \d: it is cut off"):
+        anb.precision.load(file)
+
+
+def test_exports_keep_text_as_text_and_infinity_as_infinity(tmp_path):
+    comparison = compared(tmp_path, [("=cmd", [X], X * np.float32("inf"))], [("=cmd", [X], X)])
+    for name, read, entry in (("a.csv", pd.read_csv, "'=cmd"), ("a.xlsx", pd.read_excel, "=cmd")):
+        comparison.export(tmp_path / name)
+        saved = read(tmp_path / name)
+        assert saved["entry"][0] == f"{entry}.0.forward"
+        assert saved["error"].astype(float).tolist() == [0, np.inf]
+    with pytest.raises(anb.AscendError, match=r"\.csv or \.xlsx"):
+        comparison.export(tmp_path / "a.txt")
+
+
+def test_results_say_what_they_are():
+    comparison = sample_pair()
+    for result in (comparison, comparison.target, comparison.origin):
+        assert comparison.origin.name in repr(result)
+        assert "blocks.1.fc2" in result._repr_html_()

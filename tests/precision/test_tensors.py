@@ -1,0 +1,161 @@
+import io
+import pickle
+import struct
+import zipfile
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ascend_nb as anb
+from ascend_nb.precision import _pictures
+from ascend_nb.precision._tensors import CHUNK, measure, read_tensor
+from ascend_nb.precision._trace import Stored
+from ascend_nb.samples.precision_writer import pickled, write_pt
+from tests.precision.runs import X, chain, edit, write
+
+CALLS = chain([("Torch.tanh", np.tanh), ("Torch.sin", np.sin)])
+NAME = "Torch.tanh.0.forward.output.0"
+PLAIN = pickled("float32", X.shape, (16, 1))
+
+
+def archive(pickle_bytes, data=None):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as file:
+        file.writestr("t/data.pkl", pickle_bytes)
+        file.writestr("t/data/0", X.tobytes() if data is None else data)
+    return buffer.getvalue()
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def read(folder, name, data):
+    (folder / name).write_bytes(data)
+    return read_tensor(Stored(folder, name))
+
+
+def field(number, value):
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def kernel_file(given, made):
+    """A float32 input, whose shape is packed, and a bfloat16 output, whose shape is not."""
+    output = (
+        field(1, 27) + field(3, b"".join(field(1, n) for n in made.shape)) + field(6, made.nbytes)
+    )
+    source = field(1, 1) + field(3, field(1, bytes(given.shape))) + field(5, given.nbytes)
+    header = field(1, b"2.0") + field(2, 2**40) + field(3, output) + field(4, source)
+    return struct.pack("<Q", len(header)) + header + given.tobytes() + made.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float16", ml_dtypes.bfloat16, "float32", "int64", "bool"])
+def test_pt_and_npy_files(tmp_path, dtype):
+    array = (X * 3).astype(dtype)
+    write_pt(tmp_path / "a.pt", array)
+    for found in (read_tensor(Stored(tmp_path, "a.pt")), read(tmp_path, "a.npy", npy(array))):
+        assert (found.dtype, found.shape, found.tobytes()) == (
+            array.dtype,
+            array.shape,
+            array.tobytes(),
+        )
+
+
+def test_views_parameters_and_untyped_storage(tmp_path):
+    view = read(tmp_path, "a.pt", archive(pickled("float32", (15, 8), (1, 16), offset=1)))
+    assert np.array_equal(view, X.T[1:])
+    hooks = b"ccollections\nOrderedDict\n)R"
+    parameter = b"ctorch._utils\n_rebuild_parameter\n" + PLAIN[2:-1] + b"\x88" + hooks + b"\x87R."
+    assert np.array_equal(read(tmp_path, "a.pt", archive(parameter)), X)
+    untyped = PLAIN.replace(b"_v2", b"_v3").replace(
+        b"torch\nFloatStorage", b"torch.storage\nUntypedStorage"
+    )
+    small = X.astype(ml_dtypes.float8_e4m3fn)
+    data = archive(untyped[:-3] + b"ctorch\nfloat8_e4m3fn\ntR.", small.tobytes())
+    assert np.array_equal(read(tmp_path, "a.pt", data).astype(float), small.astype(float))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.pt", archive(b"cos\nmkdir\nX\x03\0\0\0ran\x85R."), "asks for os.mkdir"),
+        ("a.pt", archive(pickle.dumps({"a": 1}, 2)), "more than a tensor"),
+        ("a.pt", pickle.dumps([1]), "not a zip"),
+        ("a.pt", archive(pickled("float32", (9, 16), (16, 1))), "past its data"),
+        ("a.pt", archive(pickled("float32", (8, 16), (-16, 1))), "not counts"),
+        ("a.pt", archive(pickled("float32", (2**15, 2**15), (0, 0))), "far larger"),
+        ("a.npy", npy(np.array([{}], object)), "Python objects"),
+        ("a.npy", npy(X)[:-8], "Cannot read"),
+    ],
+    ids=range(8),
+)
+def test_anything_but_a_tensor_is_refused(tmp_path, monkeypatch, name, data, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(anb.AscendError, match=message):
+        read(tmp_path, name, data)
+    assert not (tmp_path / "ran").exists()
+
+
+@given(
+    at=st.integers(0, 127),
+    byte=st.integers(0, 255),
+    kind=st.sampled_from(["pt", "zip", "npy", "bin"]),
+)
+def test_a_damaged_byte_gives_an_array_or_a_refusal(tmp_path_factory, at, byte, kind):
+    whole = {"pt": PLAIN, "zip": archive(PLAIN), "npy": npy(X), "bin": kernel_file(X, X)}[kind]
+    data = whole[:at] + bytes([byte]) + whole[at + 1 :]
+    folder = tmp_path_factory.getbasetemp()
+    (folder / f"damaged.{kind}").write_bytes(archive(data) if kind == "pt" else data)
+    try:
+        found = read_tensor(Stored(folder, f"damaged.{kind}", "input.0" if kind == "bin" else None))
+    except anb.AscendError:
+        return
+    assert found.size <= 2**26
+
+
+@pytest.mark.parametrize(
+    "name", [f"{NAME}.pt", "../dump.json", "/absent/a.pt", "..\\a.pt", "a\0.pt"]
+)
+def test_a_bad_file_or_name_spoils_only_its_row(tmp_path, name):
+    runs = [write(tmp_path / side, CALLS, "tensor") for side in "tb"]
+    (runs[0] / "dump_tensor_data" / f"{NAME}.pt").write_bytes(b"junk")
+    edit(runs[0], lambda data: data["Torch.tanh.0.forward"]["output"][0].update(data_name=name))
+    comparison = anb.precision.compare(*runs)
+    assert comparison.frame["verdict"].tolist() == ["pass", "undefined", "pass", "pass"]
+    assert ("leaves its folder" in comparison.frame["note"][1]) == (name[0] in "./")
+    assert comparison.msprobe_table()["Cosine"].tolist() == [1, "unsupported", 1, 1]
+
+
+def test_kernel_tensors(tmp_path):
+    for side, factor in (("t", 3), ("b", 2)):
+        folder = tmp_path / side / "step0/rank0/20260101/0/net/1/0"
+        folder.mkdir(parents=True)
+        made = (X * factor).astype(ml_dtypes.bfloat16)
+        (folder / "Mul.net_Mul.9.1.1700000000000001").write_bytes(kernel_file(X, made))
+        (folder / "Add.net_Add.10.1.1700000000000002.bin").write_bytes(b"cut")
+        np.save(folder / "Exp.net_Exp.11.1.1700000000000003.input.0.ND.npy", X)
+    comparison = anb.precision.compare(tmp_path / "t", tmp_path / "b")
+    assert comparison.origin.name == "net_Mul"
+    assert comparison.frame["verdict"].tolist() == ["pass", "fail", "undefined", "pass"]
+    assert np.array_equal(comparison.bench.tensor("net_Mul.output.0"), made)
+    with pytest.raises(anb.AscendError, match=r"Did you mean net_Mul\.input\.0"):
+        comparison.bench.tensor("net_Mul.inputs.0")
+
+
+def test_a_tensor_of_several_chunks():
+    bench = np.random.default_rng(0).normal(size=(CHUNK // 100, 250))
+    target = bench.copy()
+    target[-1, -1] += 7
+    assert measure(target, bench).error == pytest.approx(7 / np.linalg.norm(bench))
+    target[0, 0] = np.nan
+    cells = _pictures.magnitudes([target, bench]).cells
+    assert (cells[0, 0], cells[-1, -1], np.count_nonzero(cells)) == (np.inf, pytest.approx(7), 2)
+    assert _pictures.histogram([target, bench]).left_out == [1, 0]
