@@ -143,6 +143,7 @@ def _conflicts(
     config: dict[str, Any], task: str, level: str, options: dict[str, Any], rules: Schema
 ) -> Iterator[str]:
     scope, names, modes = (options.get(name) or [] for name in ("scope", "list", "data_mode"))
+    level = "mix" if task == "structure" and level != "L0" else level
     if level == "L2" and rules.framework == "PyTorch":
         if task != "tensor" or len(names) != 1 or scope:
             yield "level L2 needs the task tensor, exactly one name in tensor.list, and no scope."

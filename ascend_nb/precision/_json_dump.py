@@ -21,6 +21,7 @@ from ascend_nb.precision._trace import (
 
 MAX_BYTES = 2 * 2**30
 MAX_NESTING = 64
+_FIELDS = ("dtype", "Max", "Min", "Mean", "Norm", "requires_grad", "md5", "data_name")
 # Old dumps use autograd's words, in which grad_output is the gradient that comes in.
 _SECTIONS = {
     "input_args": ("input.", "input"),
@@ -110,14 +111,21 @@ def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
         _flatten(named, "", "gradient", tensors, rows, 0)
         return rows
     for key, (prefix, role) in _SECTIONS.items():
-        if value := sections.get(key):
-            is_bare = type(value) not in (list, dict) or (key == "output" and _is_record(value))
-            _flatten([value] if is_bare else value, prefix, role, tensors, rows, 0)
+        if key in sections and (value := sections[key]):
+            is_named = type(value) is dict and not _is_record(value)
+            _flatten(
+                value if is_named or type(value) is list else [value],
+                prefix,
+                role,
+                tensors,
+                rows,
+                0,
+            )
     return rows
 
 
-def _is_record(value: Any) -> bool:
-    return type(value) is dict and type(value.get("type") or value.get("dtype")) is str
+def _is_record(value: dict[str, Any]) -> bool:
+    return type(value.get("type")) is str or type(value.get("dtype")) is str
 
 
 def _flatten(
@@ -127,8 +135,11 @@ def _flatten(
         raise ValueError(f"its values are nested more than {MAX_NESTING} deep")
     for key, value in enumerate(values) if type(values) is list else values.items():
         slot = intern(f"{prefix}{key}")
-        if _is_record(value):
-            rows.append(_record(value, slot, role, tensors))
+        if type(value) is dict and _is_record(value):
+            is_tensor = "shape" in value
+            rows.append(
+                _tensor(value, slot, role, tensors) if is_tensor else _other(value, slot, role)
+            )
         elif type(value) in (list, dict):
             _flatten(value, f"{slot}.", role, tensors, rows, depth + 1)
         elif value is None:
@@ -137,23 +148,24 @@ def _flatten(
             rows.append(_scalar(value, slot, role))
 
 
-def _record(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
+def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
+    dtype, high, low, mean, norm, requires_grad, checksum, name = map(record.get, _FIELDS)
+    hash((high, low, mean, norm, requires_grad))  # refuses lists and objects
+    return Row(
+        slot,
+        role,
+        TENSOR,
+        intern(str(dtype)),
+        _shape(*record["shape"]),
+        (high, low, mean, norm),
+        requires_grad,
+        str(checksum) if checksum else None,
+        Stored(tensors, str(name)) if name and name != "-1" else None,
+    )
+
+
+def _other(record: dict[str, Any], slot: str, role: str) -> Row:
     get = record.get
-    if "shape" in record:
-        statistics = (get("Max"), get("Min"), get("Mean"), get("Norm"))
-        name, checksum, requires_grad = get("data_name"), get("md5"), get("requires_grad")
-        hash((statistics, requires_grad))  # refuses lists and objects
-        return Row(
-            slot,
-            role,
-            TENSOR,
-            intern(str(get("dtype"))),
-            _shape(*record["shape"]),
-            statistics,
-            requires_grad,
-            str(checksum) if checksum else None,
-            Stored(tensors, str(name)) if name and name != "-1" else None,
-        )
     kind, value = str(get("type")), get("value")
     if kind == "torch.Size":
         return Row(slot, role, OTHER, kind, _shape(*value or ()), NO_STATISTICS)

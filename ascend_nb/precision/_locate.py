@@ -15,7 +15,7 @@ MAX_FOLDERS = 200_000
 _GLANCE_FOLDERS = 200
 
 KERNEL_FILE = re.compile(
-    r"(?P<type>[^.]+)\.(?P<name>.+?)\.\d+\.\d+\.(?P<time>\d{1,20})"
+    r"(?P<type>[^.]+)\.(?P<name>.+?)\.\d+\.\d+\.(?P<time>\d{8,20})"
     r"(\.bin|\.(?P<role>input|output)\.(?P<slot>\d{1,9})\.(.+\.)?npy)?"
 )
 _STEP = re.compile(r"step_?(\d{1,9})")

@@ -137,7 +137,7 @@ def _cells(pair: Pair, t: int, b: int) -> Cells:
             values += [gap[part] for part in (0, 1) for gap in gaps]
         values += map(_spelt, numbers[0] + numbers[1])
         findings = list(_row_findings(ours, theirs))
-    norm = values[NORM_ERROR] if mode == "statistics" else 0
+    norm = values[NORM_ERROR] if mode == "statistics" else ""
     norm_error = float(norm[:-1]) / 100 if norm and norm[-1] == "%" else 0
     return Cells([*values, mine[2] == other[2]], theirs is not None, findings, norm_error)
 

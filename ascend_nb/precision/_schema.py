@@ -54,7 +54,11 @@ def frameworks() -> list[str]:
 
 
 def fits(key: Key, value: Any) -> bool:
-    if value is None or (value == "" and key["kind"] in ("choice", "text", "path")):
+    if (
+        value is None
+        or (value in ("", []) and key["kind"] == "choice")
+        or (value == "" and key["kind"] in ("text", "path"))
+    ):
         return not key.get("strict") and not key.get("required")
     return _KINDS[key["kind"]][1](value, key)
 
@@ -90,7 +94,7 @@ def _are_choices(value: Any, key: Key) -> bool:
 
 
 def _is_range(item: Any) -> bool:
-    match = re.fullmatch(r"\s*0*(\d{1,9})\s*(?:-\s*0*(\d{1,9})\s*)?", str(item)[:100])
+    match = re.fullmatch(r"\s*\+?0*(\d{1,9})\s*(?:-\s*0*(\d{1,9})\s*)?", str(item)[:100])
     return bool(match and int(match[1]) <= int(match[2] or match[1]) <= MOST_STEPS)
 
 

@@ -19,7 +19,9 @@ _CASE = Path(__file__).resolve().parents[3] / "shared/precision/reference/cases/
 _OURS = """
 import sys, ascend_nb as anb
 comparison = anb.precision.compare(sys.argv[1], sys.argv[2])
-comparison.msprobe_table().to_csv(sys.argv[3], index=False)
+table = comparison.msprobe_table()
+if sys.argv[3:]:
+    table.to_csv(sys.argv[3], index=False)
 print(comparison.origin.name)
 """
 
@@ -47,8 +49,9 @@ def _repeated(scratch: Path, side: str, step: dict, entries: int) -> Path:
     return file
 
 
-def _ours(target: Path, bench: Path) -> Usage:
-    return process(sys.executable, "-c", _OURS, target, bench, target.with_name("ours.csv"))
+def _ours(*paths: Path) -> Usage:
+    """The target, the bench, and perhaps a CSV file to write."""
+    return process(sys.executable, "-c", _OURS, *paths)
 
 
 def run(context: Context) -> Iterator[str]:
@@ -58,20 +61,22 @@ def run(context: Context) -> Iterator[str]:
         for entries in (ENTRIES // 10, ENTRIES)
     )
     outputs = (context.scratch / f"msprobe-{number}" for number in count())
-    jobs = [partial(_ours, *small), partial(_ours, target, bench)]
+    table = target.with_name("ours.csv")
+    jobs = [partial(_ours, *paths) for paths in (small, (target, bench), (target, bench, table))]
     if context.msprobe:
         command = (context.msprobe, "compare", "-tp", target, "-gp", bench, "-o")
         jobs.append(lambda: process(*command, next(outputs)))
-    few, ours, *peer = interleaved(context.rounds, *jobs)
+    few, ours, writing, *peer = interleaved(context.rounds, *jobs)
     yield f"The repeated step is {'recorded by msprobe' if _CASE.is_dir() else 'synthetic'}."
     yield ratio("22,000 entries over 2,200, time", seconds(ours), seconds(few), at_most=12)
     if not peer:
         yield "Not run beside msprobe: give --msprobe."
         return
-    files = (target.with_name("ours.csv"), *context.scratch.glob("msprobe-0/*.csv"))
+    files = (table, *context.scratch.glob("msprobe-0/*.csv"))
     mine, theirs = (pd.read_csv(file, usecols=["NPU Name", "Result"]) for file in files)
     assert mine.equals(theirs), "the rows or the verdicts differ"
-    yield ratio("msprobe over ours, time", seconds(peer[0]), seconds(ours), at_least=10)
+    for label, runs in (("origin and table", ours), ("with the table written as CSV", writing)):
+        yield ratio(f"msprobe over ours, {label}", seconds(peer[0]), seconds(runs), at_least=10)
     yield ratio(
-        "Ours over msprobe, peak memory", mebibytes(ours), mebibytes(peer[0]), "MiB", at_most=1
+        "Ours over msprobe, peak memory", mebibytes(writing), mebibytes(peer[0]), "MiB", at_most=1
     )

@@ -32,6 +32,7 @@ def test_every_level_of_folder_opens(tmp_path, dump):
         frame = anb.precision.load(tmp_path / "run" / path).frame
         assert frame[["step", "rank"]].drop_duplicates().to_numpy().tolist() == places
         assert holds_dump(tmp_path / "run" / path)
+    (dump / "libc.so.1.2.3").touch()
     assert not holds_dump(dump)
     assert not holds_dump(tmp_path / "absent")
     with pytest.raises(anb.AscendError, match="holds no precision dump"):
