@@ -1,5 +1,17 @@
 """Matplotlib figures. Each function takes a result and ``ax=``, and returns the Axes."""
 
-from ascend_nb.plot._core import core
+from ascend_nb.plot._core import core, traffic
+from ascend_nb.plot._pipes import pipes
+from ascend_nb.plot._precision import precision_errors, precision_headroom
+from ascend_nb.plot._roofline import roofline
+from ascend_nb.plot._schedule import cliffs
 
-__all__ = ["core"]
+__all__ = [
+    "cliffs",
+    "core",
+    "pipes",
+    "precision_errors",
+    "precision_headroom",
+    "roofline",
+    "traffic",
+]
