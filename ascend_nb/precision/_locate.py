@@ -36,7 +36,7 @@ class Part:
         return self.files[0].suffix.lower() == ".json"
 
 
-def holds_dump(path: PathLike) -> bool:
+def holds_a_dump(path: PathLike) -> bool:
     """Whether a path leads to a precision dump, by the names of its first few files."""
     root = as_path(path)
     if os.path.isfile(root):  # noqa: PTH113 (Path.is_file raises on a name that is too long)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.precision._locate import holds_dump
+from ascend_nb.precision._locate import holds_a_dump
 from tests.precision.runs import X, chain, compared, edit, sample_pair, write
 
 CALLS = chain([("Torch.tanh", np.tanh), ("Torch.sin", np.sin)])
@@ -31,10 +31,10 @@ def test_every_level_of_folder_opens(tmp_path, dump):
     }.items():
         frame = anb.precision.load(tmp_path / "run" / path).frame
         assert frame[["step", "rank"]].drop_duplicates().to_numpy().tolist() == places
-        assert holds_dump(tmp_path / "run" / path)
+        assert holds_a_dump(tmp_path / "run" / path)
     (dump / "libc.so.1.2.3").touch()
-    assert not holds_dump(dump)
-    assert not holds_dump(tmp_path / "absent")
+    assert not holds_a_dump(dump)
+    assert not holds_a_dump(tmp_path / "absent")
     with pytest.raises(anb.AscendError, match="holds no precision dump"):
         anb.precision.load(dump)
     comparison = anb.precision.compare(tmp_path / "run", tmp_path / "run")
