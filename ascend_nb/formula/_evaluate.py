@@ -11,7 +11,7 @@ import pandas as pd
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._aggregates import Groups
 from ascend_nb.formula._plan import Plan, ceiling_hints
-from ascend_nb.formula._result import Result
+from ascend_nb.formula._result import Request, Result
 from ascend_nb.formula._run import Run
 from ascend_nb.formula._scope import Scope, Table, TableScope
 from ascend_nb.formula._sheet import Sheet
@@ -50,7 +50,9 @@ def evaluate_in(
     by: Keys = None,
     where: str | None = None,
     dialect: str = "default",
+    earlier: Result | None = None,
 ) -> Result:
+    """``earlier`` is the result before an edit. What the edit left alone is taken from it."""
     if dialect not in DIALECTS:
         raise AscendError(f"Unknown dialect {dialect!r}. Use {' or '.join(map(repr, DIALECTS))}.")
     source = (text if isinstance(text, Sheet) else Sheet(text)).text
@@ -60,12 +62,33 @@ def evaluate_in(
         if not definitions:
             raise AscendError("There is no formula yet. Write one, such as: n = COUNT()", (0, 0))
         plan = Plan(definitions, scope)
-        groups = groups_of(plan, by, sql)
-        rows = rows_where(plan, groups, where, sql)
-        run = Run(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
+        with _clause("grouping"):
+            request = Request(scope, _key_names(plan, by), where, sql)
+        if earlier and (same := _left_alone(plan, request, earlier)) is not None:
+            run = Run(plan, earlier._run.groups, earlier._run.rows, sql=sql)
+            run.inherit(earlier._run, same)
+        else:
+            groups, same = groups_of(plan, by, sql), None
+            rows = rows_where(plan, groups, where, sql)
+            run = Run(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
         run.compute(plan.own)
     hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
-    return Result(run, [*plan.notes, *dict.fromkeys(hints)])
+    result = Result(run, [*plan.notes, *dict.fromkeys(hints)], request)
+    if earlier and same is not None:
+        result._inherit(earlier, same)
+    return result
+
+
+def _left_alone(plan: Plan, request: Request, earlier: Result) -> set[str] | None:
+    """The names that an edit has not changed. It is None if the tasks or their groups may have."""
+    if earlier._request != request or earlier._is_handed_out:
+        return None
+    condition = condition_of(request.where)
+    deciding = [*map(plan.scope.key, request.by), *(plan.uses(condition) if condition else ())]
+    if any(map(plan.problem, deciding)):
+        return None
+    same = plan.unchanged(earlier._run.plan, [*deciding, *plan.own])
+    return same if same.issuperset(deciding) else None
 
 
 @contextmanager

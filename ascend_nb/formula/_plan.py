@@ -76,6 +76,24 @@ class Plan:
                 f"{line.name} is circular: it depends on itself{via}. Give it another name."
             ) from None
 
+    def unchanged(self, earlier: "Plan", wanted: Iterable[str]) -> set[str]:
+        """Which of some names, and of those behind them, mean what they did in another sheet."""
+        order = self.order(wanted := list(wanted))
+        lines = {key: line for key in order if (line := self.definition(key))}
+        leaves = {*wanted, *(used for line in lines.values() for used in self.uses(line))}
+        same = {key for key in leaves if self.is_fixed(key) and earlier.is_fixed(key)}
+        for key, line in lines.items():
+            was = earlier.definition(key) if earlier.is_affected(key) else None
+            reads_the_same = was and (was.name, was.source()) == (line.name, line.source())
+            if reads_the_same and same.issuperset(self.uses(line)):
+                same.add(key)
+        return same
+
+    def is_fixed(self, key: str) -> bool:
+        """Whether a built-in name keeps its values from one evaluation to the next."""
+        entry = None if self.is_affected(key) else self.entry(key)
+        return entry is not None and not entry.volatile
+
     def check(self, definition: Definition) -> None:
         """Refuse what cannot be evaluated, and collect the notes that apply."""
         # Calls come first, so that the 'us' of time(us) is not reported as an unknown name.

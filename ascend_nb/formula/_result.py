@@ -1,6 +1,6 @@
 """The outcome of evaluating a sheet."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -11,9 +11,21 @@ import pandas as pd
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._plan import Plan
 from ascend_nb.formula._run import Run
+from ascend_nb.formula._scope import Scope
+from ascend_nb.formula._summary import Spread
 from ascend_nb.formula._values import Level, Positions
 
 WEIGHT = "duration_us"
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that an evaluation depends on, but for the sheet."""
+
+    scope: Scope
+    by: list[str]
+    where: str | None
+    sql: bool
 
 
 class Result:
@@ -23,8 +35,10 @@ class Result:
     ``units`` gives the unit of each definition that states one.
     """
 
-    def __init__(self, run: Run, notes: list[str]) -> None:
-        self._run = run
+    def __init__(self, run: Run, notes: list[str], request: Request) -> None:
+        self._run, self._request = run, request
+        self._coverages: dict[str, tuple[int, float]] = {}
+        self._spreads: dict[str, Spread] = {}
         self._keys = {line.name: key for key, line in run.plan.own.items()}
         self.notes = notes
         self.units = {line.name: line.unit for line in run.plan.own.values() if line.unit}
@@ -32,13 +46,12 @@ class Result:
     @cached_property
     def per_task(self) -> pd.DataFrame:
         """A row for each task that passed the filter, and a column for each per-task definition."""
-        return self._frame({}, per_task=True)
+        return self._frame(per_task=True)
 
     @cached_property
     def per_group(self) -> pd.DataFrame:
         """A row for each group: its keys, then a column for each per-group definition."""
-        keys = {name: column.copy() for name, column in self._run.groups.keys.items()}
-        return self._frame(keys, per_task=False)
+        return self._frame(per_task=False)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -59,11 +72,35 @@ class Result:
         rows = [(name, *self._coverage_of(name)) for name in self._keys]
         return pd.DataFrame(rows, columns=["name", "tasks", "time_share"])
 
+    @property
+    def _is_handed_out(self) -> bool:
+        """Whether the user has a frame. It shares the values' memory, and may have been changed."""
+        return "per_task" in vars(self) or "per_group" in vars(self)
+
+    def _inherit(self, earlier: "Result", same: set[str]) -> None:
+        """Keep what was worked out about the definitions that an edit left alone."""
+        self._coverages = {key: each for key, each in earlier._coverages.items() if key in same}
+        self._spreads = {key: each for key, each in earlier._spreads.items() if key in same}
+        if self._run.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
+            self._weights = earlier._weights
+
     def _coverage_of(self, name: str) -> tuple[int, float]:
-        known = self._run.known(self._keys[name])
-        weights, total = self._weights
-        share = 1.0 if known.all() else np.einsum("i,i", weights, known) / (total or np.nan)
-        return int(np.count_nonzero(known)), share if total else np.nan
+        if (key := self._keys[name]) not in self._coverages:
+            known = self._run.known(key)
+            weights, total = self._weights
+            count = int(np.count_nonzero(known))
+            share = 1.0 if count == known.size else np.einsum("i,i", weights, known) / (total or 1)
+            self._coverages[key] = count, share if total else np.nan
+        return self._coverages[key]
+
+    def _spread_of(self, name: str) -> Spread:
+        if (key := self._keys[name]) not in self._spreads:
+            size = self._run.size if self._is_per_task(name) else self._run.groups.count
+            self._spreads[key] = Spread(np.broadcast_to(self._run.value(key).data, size))
+        return self._spreads[key]
+
+    def _positions(self, rows: Positions) -> Positions:
+        return rows if self._run.rows is None else self._run.rows[rows]
 
     @cached_property
     def _weights(self) -> tuple[Any, float]:
@@ -78,8 +115,9 @@ class Result:
     def _is_per_task(self, name: str) -> bool:
         return self._run.value(self._keys[name]).level is Level.TASK
 
-    def _frame(self, columns: dict[str, Any], *, per_task: bool) -> pd.DataFrame:
+    def _frame(self, *, per_task: bool) -> pd.DataFrame:
         size = self._run.size if per_task else self._run.groups.count
+        columns = {} if per_task else {name: k.copy() for name, k in self._run.groups.keys.items()}
         for name, key in self._keys.items():
             if self._is_per_task(name) == per_task:
                 column = self._run.value(key).column(size)

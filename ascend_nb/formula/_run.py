@@ -33,6 +33,15 @@ class Run:
         self._values: dict[str, Value] = {}
         self._aggregated: dict[Definition, list[Mask]] = {}
 
+    def inherit(self, earlier: "Run", keys: Iterable[str]) -> None:
+        """Take over values from a run on the same tasks, in which these names meant the same."""
+        for key in earlier._values.keys() & keys:
+            if (key in self.plan.own) == (key in earlier.plan.own):
+                self._values[key] = earlier._values[key]
+                if key in self.plan.own:
+                    masks = earlier._aggregated[earlier.plan.own[key]]
+                    self._aggregated[self.plan.own[key]] = masks
+
     def compute(self, keys: Iterable[str]) -> None:
         for key in self.plan.order(keys):
             if key in self._values or (definition := self.plan.definition(key)) is None:

@@ -60,7 +60,7 @@ class Spread:
     def count(self) -> int:
         return len(self._known)
 
-    @property
+    @cached_property
     def mean(self) -> float:
         with np.errstate(all="ignore"):
             return float(self._known.sum() / np.float64(self.count))

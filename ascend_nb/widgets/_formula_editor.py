@@ -120,12 +120,12 @@ class FormulaEditor(SheetEditor):
     def _evaluate(self) -> Result:
         chip = None if self.chip is None else self._chip_named(self.chip)
         self.profile = self.profile._with(chip, self.blocks)
-        return self.profile.evaluate(self.formula, self.by, self.where)
+        return self._evaluate_in(self.profile._scope)
 
     def _subject(self) -> Subject:
         truth = self.profile._truth
         return Subject(
-            noun="task",
+            noun=truth.table.row,
             table="profile.tasks",
             origin=f"{self.profile._table.origin} data",
             shown={name: truth.column(name) for name in ("name", "input_shapes", "duration_us")},

@@ -60,6 +60,7 @@ class ResultsView:
     subject: Subject
     result: Result
     positions: dict[str, Position] = field(default_factory=dict)
+    _frames: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def position(self, table: str) -> Position:
         return self.positions.setdefault(table, Position())
@@ -107,7 +108,9 @@ class ResultsView:
         )
 
     def _frame(self, table: str) -> pd.DataFrame:
-        return self.result.per_task if table == "task" else self.result.per_group
+        if table not in self._frames:
+            self._frames[table] = self.result._frame(per_task=table == "task")
+        return self._frames[table]
 
     def _unless_defined(self, columns: dict[str, Any]) -> dict[str, Any]:
         return {name: column for name, column in columns.items() if name not in self.result._keys}
@@ -118,19 +121,19 @@ class ResultsView:
     def _table(self, table: str) -> dict[str, Any]:
         frame, position = self._frame(table), self.position(table)
         labels = self._unless_defined(labelling(self.subject.shown)) if table == "task" else {}
-        tasks = self.result.rows if labels else np.zeros(0, np.intp)
         last_page = max(len(frame) - 1, 0) // PAGE_ROWS
         position.page = min(max(position.page, 0), last_page)
         start, stop = position.page * PAGE_ROWS, min((position.page + 1) * PAGE_ROWS, len(frame))
         rows = np.arange(start, stop)
         if position.sort in labels or position.sort in frame:
             key = (
-                labels[position.sort][tasks]
+                labels[position.sort][self.result.rows]
                 if position.sort in labels
                 else frame[position.sort].array
             )
             rows = sorted_page(key, start, stop, descending=position.descending)
-        columns = [_column(name, values[tasks[rows]]) for name, values in labels.items()]
+        numbers = self.result._positions(rows) if table == "task" else rows
+        columns = [_column(name, values[numbers]) for name, values in labels.items()]
         columns += self._columns(table, rows)
         charted = [column for column in columns if column.get("spread")]
         chart = next(
@@ -141,7 +144,7 @@ class ResultsView:
             "kind": table,
             "noun": self._noun(table),
             "columns": columns,
-            "numbers": (tasks[rows] if labels else rows).tolist(),
+            "numbers": numbers.tolist(),
             "position": position,
             "start": start,
             "stop": stop,
@@ -160,7 +163,7 @@ class ResultsView:
             column = _column(name, series.array[rows])
             if name in result._keys:
                 column |= {"unit": result.units.get(name), "coverage": result._coverage_of(name)}
-                column["spread"] = None if column["is_text"] else Spread(series.to_numpy())
+                column["spread"] = None if column["is_text"] else result._spread_of(name)
             per_task, before = result._built_in.get(name, (None, np.zeros(0)))
             if per_task == (table == "task"):
                 column["before"] = before[rows].tolist()
@@ -171,10 +174,7 @@ class ResultsView:
     def _changes(self) -> list[dict[str, Any]]:
         changes = []
         for name, (_, before) in list(self.result._built_in.items())[-MOST_COLUMNS:]:
-            now = Spread(
-                self._frame("task" if self.result._is_per_task(name) else "group")[name].to_numpy()
-            )
-            was = Spread(before)
+            now, was = self.result._spread_of(name), Spread(before)
             changes.append(
                 {"name": name, "now": now, "was": was, "change": float(change(now.mean, was.mean))}
             )

@@ -10,7 +10,8 @@ import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula._evaluate import ClauseError, Keys
+from ascend_nb.formula._evaluate import ClauseError, Keys, evaluate_in
+from ascend_nb.formula._scope import Scope
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._panes import FilesPane, ResultsPane, SheetPane
 from ascend_nb.widgets._results import ResultsView, Subject
@@ -48,6 +49,9 @@ class SheetEditor(Explorer):
 
     def _evaluate(self) -> Result:
         raise NotImplementedError
+
+    def _evaluate_in(self, scope: Scope) -> Result:
+        return evaluate_in(scope, self.formula, self.by, self.where, earlier=self.result)
 
     def _subject(self) -> Subject:
         raise NotImplementedError
