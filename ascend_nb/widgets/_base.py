@@ -13,6 +13,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips._catalogue import resolve
 from ascend_nb.chips._figures import bytes_text
 from ascend_nb.errors import counted
+from ascend_nb.widgets._lifetime import close_all, close_when_replaced
 from ascend_nb.widgets._numbers import digits, percent
 
 _HERE = Path(__file__).parent
@@ -67,6 +68,11 @@ class Explorer(ipywidgets.VBox):
         self._own_chips: dict[str, Chip] = {}
         super().__init__()
         self.add_class("anb")
+        close_when_replaced(self)
+
+    def close(self) -> None:
+        """Free the widget and all of its parts. Running its cell again does this too."""
+        close_all(self)
 
     def _chip_named(self, name: Any) -> Chip:
         """A chip that the user made or changed, or else the catalogue's."""

@@ -10,6 +10,7 @@ from ascend_nb.chips import Chip, Fit, Tile
 from ascend_nb.chips._figures import facts
 from ascend_nb.errors import AscendError
 from ascend_nb.widgets._base import box, render
+from ascend_nb.widgets._lifetime import close_all
 
 _FIRST_TILES = [Tile("UB", (128, 128), "f16", buffers=2)] * 2
 
@@ -37,10 +38,6 @@ class _Row(ipywidgets.Box):
 
     def tile(self) -> Tile:
         return Tile(*(each.value for each in self._fields))
-
-    def discard(self) -> None:
-        for each in (*self.children, self):
-            each.close()
 
 
 class Budget(ipywidgets.VBox):
@@ -83,12 +80,12 @@ class Budget(ipywidgets.VBox):
             [_Row(t, self._update, self._remove) for t in tiles],
         )
         for row in old:
-            row.discard()
+            close_all(row)
         self._update()
 
     def _remove(self, row: _Row) -> None:
         self._rows.children = [each for each in self._rows.children if each is not row]
-        row.discard()
+        close_all(row)
         self._update()
 
     def _update(self, _: object = None) -> None:

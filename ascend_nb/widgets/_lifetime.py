@@ -1,0 +1,59 @@
+"""Closing widgets. ipywidgets keeps each one, in the kernel and in the page, until it is closed."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import ipywidgets
+from IPython.core.getipython import get_ipython
+
+
+def _with_items(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        yield value
+        if type(value) in (list, tuple, dict):
+            yield from value.values() if isinstance(value, dict) else value
+
+
+def parts(widget: Any) -> list[Any]:
+    """A widget and all that it holds: children, layouts, styles, and those not on show."""
+    found = {id(widget): widget}
+    waiting = [widget]
+    while waiting:
+        own = vars(waiting.pop())
+        for value in _with_items([*own.values(), *own.get("_trait_values", {}).values()]):
+            if isinstance(value, ipywidgets.Widget) and id(value) not in found:
+                found[id(value)] = value
+                waiting.append(value)
+    return list(found.values())
+
+
+def close_all(widget: Any) -> None:
+    for part in parts(widget):
+        ipywidgets.Widget.close(part)
+
+
+def close_when_replaced(widget: Any) -> None:
+    """Close a widget once the cell that made it has run again, unless a variable still holds it."""
+    shell: Any = get_ipython()
+    made_in: list[str] = []
+
+    def after_a_cell(result: Any) -> None:
+        cell = result and result.info.cell_id
+        if made_in and cell != made_in[0]:
+            return
+        if cell and (not made_in or _is_held(widget, shell.user_ns)):
+            made_in[:] = [cell]
+            return
+        shell.events.unregister("post_run_cell", after_a_cell)
+        if cell:
+            widget.close()
+
+    if shell:
+        shell.events.register("post_run_cell", after_a_cell)
+
+
+def _is_held(widget: Any, variables: dict[str, Any]) -> bool:
+    """IPython's own record of past outputs does not count."""
+    own = (value for name, value in variables.items() if name != "Out" and name[:1] != "_")
+    holders = (value for value in _with_items(own) if isinstance(value, ipywidgets.Widget))
+    return any(part is widget for holder in holders for part in parts(holder))
