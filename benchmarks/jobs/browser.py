@@ -1,0 +1,97 @@
+"""In real JupyterLab, from an event to the next frame: beside a widget that only echoes a key."""
+
+import shutil
+import statistics
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from benchmarks import inputs
+from benchmarks.harness import Context, interleaved, ratio
+from tests.browser.lab import CHROMIUM_NAMES, running
+
+_EVENTS = 20
+_ECHO = '''
+import anywidget, traitlets
+
+class Echo(anywidget.AnyWidget):
+    _esm = """export default { render({ model, el }) {
+      el.innerHTML = '<textarea id="echo-in"></textarea><div id="echo-out"></div>';
+      el.firstChild.oninput = (event) => {
+        model.set("text", event.target.value);
+        model.save_changes();
+      };
+      model.on("change:reply", () => (el.lastChild.textContent = model.get("reply")));
+    } }"""
+    text = traitlets.Unicode().tag(sync=True)
+    reply = traitlets.Unicode().tag(sync=True)
+
+echo = Echo()
+traitlets.dlink((echo, "text"), (echo, "reply"))
+echo
+'''
+# Types a digit at the end of a box, or clicks a button, and waits for the answer to be painted.
+_TIME_ONE = """async ([control, answer, digit]) => {
+  const target = document.querySelector(control);
+  target.scrollIntoView({ block: "start" });
+  target.focus();
+  target.setSelectionRange?.(target.value.length - 1, target.value.length);
+  await new Promise((resolve) => setTimeout(resolve, 50 + 17 * Math.random()));
+  const changed = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${control} got no answer`)), 30_000);
+    const watcher = new MutationObserver(() => (watcher.disconnect(), resolve()));
+    const [selector, attribute] = answer;
+    const what = attribute ? { attributeFilter: [attribute] } : { childList: true };
+    watcher.observe(document.querySelector(selector), what);
+  });
+  const began = performance.now();
+  if (target.value === "") target.click();
+  else document.execCommand("insertText", false, digit);
+  await changed;
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  return performance.now() - began;
+}"""
+_SHEETS = {
+    "three formulas by task": (
+        "total = SUM(duration_us)\nshare = duration_us / SUM(duration_us)\nx = rc / task_cyc * 1",
+        "",
+    ),
+    "three formulas by type": (
+        "total = SUM(duration_us)\ncalls = COUNT()\nx = SUM(rc) / SUM(task_cyc) * 1",
+        "type",
+    ),
+}
+
+
+def _median_of(page: Any, control: str, answer: list[str | None]) -> Callable[[], float]:
+    def run() -> float:
+        events = ([control, answer, str(2 + number % 5)] for number in range(_EVENTS))
+        return float(statistics.median(page.evaluate(_TIME_ONE, event) for event in events))
+
+    return run
+
+
+def run(context: Context) -> Iterator[str]:
+    chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    if chromium is None:
+        yield "Not run: there is no Chromium on PATH."
+        return
+    dump = inputs.dump(context.scratch, 1_000_000)
+    cells = [_ECHO, "%load_ext ascend_nb", f"%ascend {dump}", "%ascend_schedule rowsum 96x496 f32"]
+    (home := context.scratch / "lab").mkdir()
+    with running(home, chromium) as lab, lab.notebook(*cells) as page:
+        page.locator("[data-step]").wait_for()
+        page.locator("#echo-in").fill("1")
+        echo = _median_of(page, "#echo-in", ["#echo-out", None])
+        typing = _median_of(page, "[aria-label=Formula]", [":has(> .anb-results)", None])
+        for label, (sheet, by) in _SHEETS.items():
+            page.get_by_label("Formula", exact=True).fill(sheet)
+            page.get_by_label("Group by", exact=True).last.fill(by)
+            page.locator(".anb-results th", has_text="calls" if by else "share").wait_for()
+            ours, theirs = interleaved(context.rounds, typing, echo)
+            yield ratio(f"A key at 1,000,000 tasks, {label}", ours, theirs, "ms", at_most=3)
+        steps = (
+            _median_of(page, f"[aria-label='{way} step']", ["[data-step]", "data-step"])
+            for way in ("Next", "Previous")
+        )
+        forward, _, theirs = interleaved(context.rounds, *steps, echo)
+        yield ratio("A step on a tile that fills the buffer", forward, theirs, "ms", at_most=1)
