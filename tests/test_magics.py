@@ -50,3 +50,32 @@ def test_a_refusal_has_no_traceback(shell, capsys, line):
     shown = capsys.readouterr().out
     assert shown.startswith("AscendError: ")
     assert len(shown.strip().splitlines()) == 1
+
+
+def test_ascend_opens_the_explorer_that_fits(shell, tmp_path):
+    target, bench = anb.sample("precision-target"), anb.sample("precision-bench")
+    (config := tmp_path / "config.json").write_text('{"task": "tensor", "dump_path": "."}')
+    shell.user_ns.update(
+        plan=anb.schedule.plan("rowmax", (8, 64), "f32"),
+        pair=anb.precision.compare(target, bench),
+        chip=anb.chips.get("910b3"),
+    )
+    lines = [target, f"{target} --baseline {bench}", "pair", "plan", "chip", config]
+    alone, both, pair, plan, chip, form = (shell.run_line_magic("ascend", str(x)) for x in lines)
+    assert alone.comparison is None
+    assert alone.selection == alone.dump.first_overflow().name
+    assert both.selection == pair.selection == shell.user_ns["pair"].origin.name
+    assert plan.schedule is shell.user_ns["plan"]
+    assert chip.value == "Ascend910B3"
+    assert form.value["task"] == "tensor"
+    with pytest.raises(anb.AscendError, match="options are for profiles"):
+        shell.run_line_magic("ascend", "plan --blocks 3")
+    with pytest.raises(anb.AscendError, match="No explorer fits this int"):
+        anb.explore(3)
+
+
+def test_every_magic_has_help(shell):
+    kinds = shell.magics_manager.magics.values()
+    magics = {name: each for kind in kinds for name, each in kind.items() if "ascend" in name}
+    assert len(magics) == 6
+    assert all(f"%{name}" in each.__doc__ for name, each in magics.items())

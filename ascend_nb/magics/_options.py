@@ -1,8 +1,9 @@
 """Reading a magic's line."""
 
 import argparse
+import os
 import shlex
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ascend_nb.errors import AscendError
 
@@ -21,3 +22,10 @@ class Options(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise AscendError(f"{self.prog}: {message}. Run {self.prog}? for help.")
+
+
+def variable_or_path(shell: Any, word: str) -> Any:
+    """What the variable of that name holds, if it is a path or one of this package's results."""
+    held = shell.user_ns.get(word)
+    is_ours = type(held).__module__.startswith("ascend_nb.")
+    return held if is_ours or isinstance(held, str | os.PathLike) else word

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 
-from ascend_nb.magics._options import Options
+from ascend_nb.magics._options import Options, variable_or_path
 
 if TYPE_CHECKING:
     from ascend_nb.profile import Profile
@@ -22,39 +22,48 @@ def _options(magic: str) -> Options:
 
 @magics_class
 class ProfileMagics(Magics):
-    def _profile(self, options: argparse.Namespace) -> "Profile":
-        """The profile that a variable holds or a path leads to, or else the sample."""
-        import os
-
-        from ascend_nb.chips import get
-        from ascend_nb.profile import Profile, load
+    def _named(self, options: argparse.Namespace) -> Any:
+        """What a variable holds, or the path as typed, or else the sample's."""
         from ascend_nb.samples import sample
 
         text = " ".join(options.profile)
-        held = self.shell.user_ns.get(text) if self.shell else None
+        return variable_or_path(self.shell, text) if text else sample()
+
+    def _profile(self, options: argparse.Namespace) -> "Profile":
+        from ascend_nb.chips import get
+        from ascend_nb.profile import Profile, load
+
+        held = self._named(options)
         if not isinstance(held, Profile):
-            path = held if isinstance(held, str | os.PathLike) else text or sample()
-            return load(path, options.chip, options.blocks)
+            return load(held, options.chip, options.blocks)
         chip = held._chip if options.chip is None else get(options.chip)
         return held._with(chip, held._blocks if options.blocks is None else options.blocks)
 
     @line_magic
     def ascend(self, line: str) -> Any:
-        """Explore a profiler dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
+        """Explore a dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
 
-        PATH is a PROF_* folder, an op_summary or kernel_details CSV, an archive of either, or a
-        variable that holds a path or a Profile. Without it, a synthetic sample opens.
-        --baseline is another run to compare with, as a path or a variable.
+        PATH is a profile (a PROF_* folder, an export, a database, an archive), a precision dump,
+        or a variable that holds a path or anything else that explore takes. Without it, a synthetic
+        sample opens. --baseline is another run to compare with, as a path or a variable. --chip
+        and --blocks are as for load.
         """
-        from ascend_nb.widgets import explore
+        from ascend_nb import precision, widgets
+        from ascend_nb.errors import AscendError
+        from ascend_nb.widgets._explore import explorer_for
 
         parser = _options("%ascend")
         parser.add_argument("--baseline")
         options = parser.read(line)
-        explorer = explore(self._profile(options))
-        if options.baseline:
-            explorer.baseline = self._profile(parser.parse_args(["--", options.baseline]))
-        return explorer
+        thing = self._named(options)
+        other = options.baseline and parser.parse_args(["--", options.baseline])
+        if (kind := explorer_for(thing)) == "ProfileExplorer":
+            baseline = self._profile(other) if other else None
+            return widgets.ProfileExplorer(self._profile(options), baseline=baseline)
+        is_pair = other and kind == "PrecisionExplorer"
+        if options.chip or options.blocks is not None or (other and not is_pair):
+            raise AscendError(f"Those options are for profiles, and this opens a {kind}.")
+        return widgets.explore(precision.compare(thing, self._named(other)) if is_pair else thing)
 
     @line_magic
     def ascend_chip(self, line: str) -> "ChipSelector":

@@ -1,22 +1,48 @@
 """Choosing the explorer for a thing."""
 
 import os
+from typing import Any
 
-from ascend_nb._files import PathLike
+from ascend_nb import widgets
+from ascend_nb._files import as_path
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.precision import Comparison, Dump
+from ascend_nb.precision._locate import holds_a_dump
 from ascend_nb.profile import Profile
+from ascend_nb.schedule import Schedule
 from ascend_nb.widgets._base import Explorer
-from ascend_nb.widgets._chip_selector import ChipSelector
-from ascend_nb.widgets._profile_explorer import ProfileExplorer
+
+_BY_TYPE = {
+    Profile: "ProfileExplorer",
+    Chip: "ChipSelector",
+    Schedule: "ScheduleVisualizer",
+    Dump: "PrecisionExplorer",
+    Comparison: "PrecisionExplorer",
+}
 
 
-def explore(thing: PathLike | Profile | Chip) -> Explorer:
-    """The explorer that fits a path, a Profile or a Chip."""
-    if isinstance(thing, Chip):
-        return ChipSelector(value=thing)
-    if isinstance(thing, str | os.PathLike | Profile):
-        return ProfileExplorer(thing)
+def explorer_for(thing: object) -> str:
+    """The name of the explorer's class."""
+    if isinstance(thing, str | os.PathLike):
+        path = as_path(thing)
+        if path.name.lower() == "config.json":
+            return "DumpConfigEditor"
+        return "PrecisionExplorer" if holds_a_dump(path) else "ProfileExplorer"
+    for kind, explorer in _BY_TYPE.items():
+        if isinstance(thing, kind):
+            return explorer
+    kinds = ", ".join(kind.__name__ for kind in _BY_TYPE)
     raise AscendError(
-        f"No explorer fits a {type(thing).__name__}. Give a path, a Profile or a Chip."
+        f"No explorer fits this {type(thing).__name__}. Give a path, or one of: {kinds}."
     )
+
+
+def explore(thing: Any) -> Explorer:
+    """The explorer that fits a thing.
+
+    That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, or the path of a
+    profile, of a precision dump or of a ``config.json``.
+    """
+    explorer: Explorer = getattr(widgets, explorer_for(thing))(thing)
+    return explorer

@@ -16,6 +16,7 @@ _WHAT_OPENS = (
     "a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
     "msprof_*.db, or a .zip or .tar.gz of one"
 )
+_OTHER_DUMPS = "A precision dump opens with anb.precision.load."
 _READERS: dict[str, Callable[[list[Path]], TaskTable]] = {
     "export": export.read,
     "database": database.read,
@@ -92,7 +93,7 @@ def _read_folder(folder: Path, label: str) -> TaskTable:
     holds = f" It holds {listing(file.name for file in found.others)}." if found.others else ""
     if any(folder.glob("host/data")) or any(folder.glob("*/host/data")):
         holds = " It has a host folder but no device_<n> folder, so it has no NPU tasks."
-    raise AscendError(f"No profile was found in {label}.{holds} Open {_WHAT_OPENS}.")
+    raise AscendError(f"No profile was found in {label}.{holds} Open {_WHAT_OPENS}. {_OTHER_DUMPS}")
 
 
 def _read_run(run: locate.Run) -> TaskTable:

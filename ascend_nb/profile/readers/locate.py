@@ -114,16 +114,20 @@ def _operator_runs(files: list[Path], top: Path) -> list[Run]:
     """Everything under an OPPROF_* folder is one run, on the device or in the simulator."""
     found: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in files:
-        within = [top, *(folder for folder in file.parents if top in folder.parents)]
-        roots = [folder for folder in within if folder.name.startswith(("OPPROF_", "simulator"))]
         if operator.FILE.fullmatch(file.name):
-            found[min(roots, default=file.parent), "operator"].append(file)
+            found[_launch_root(file, top) or file.parent, "operator"].append(file)
         elif durations.INSTRUCTIONS_FILE.fullmatch(file.name):
-            found[min(roots, default=top), "simulator"].append(file)
+            found[_launch_root(file, top) or top, "simulator"].append(file)
     runs: dict[Path, Run] = {}
     for (root, kind), own in sorted(found.items()):
         runs.setdefault(root, Run(root)).sources.append(Source(kind, sorted(own, key=_in_order)))
     return list(runs.values())
+
+
+def _launch_root(file: Path, top: Path) -> Path | None:
+    within = [top, *(folder for folder in file.parents if top in folder.parents)]
+    roots = (folder for folder in within if folder.name.startswith(("OPPROF_", "simulator")))
+    return min(roots, default=None)
 
 
 def _in_order(file: Path) -> list[str]:
