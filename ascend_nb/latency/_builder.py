@@ -139,6 +139,8 @@ class Kernel:
 def _matrix(shape: Sequence[int]) -> Shape:
     """The model would count a one-dimensional tile as one element."""
     sizes = read_shape(shape)
+    if min(shape) < 1:
+        raise AscendError(f"The shape {shape!r} is empty. Each size of a tile is 1 or more.")
     return sizes if len(sizes) > 1 else (1, *sizes)
 
 

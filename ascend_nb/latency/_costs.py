@@ -1,7 +1,7 @@
 """What a graph runs on, what its ops cost there, and which weaknesses of the model that meets."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ascend_nb.chips import Chip
@@ -9,7 +9,7 @@ from ascend_nb.chips._catalogue import catalogue, resolve
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency._graph import Graph, Op, Operand
 from ascend_nb.latency._model import DEFAULT_ARCH, MEANING, MODEL, SPACES, read_arch
-from ascend_nb.latency._ops import FALLBACK, cost, cube_cycles
+from ascend_nb.latency._ops import FALLBACK, Shape, cost, cube_cycles
 
 MATMUL_COSTS = ("cube", "vendor")
 
@@ -88,17 +88,23 @@ class Costs:
                 raise AscendError(f"The cube cost needs the inputs and the output of {op.code}.")
             return cube_cycles(shapes[0], shapes[-1], dtype, self._target.cube), "cube"
         cycles, source = cost(op.code, shapes, dtype, self._target.arch)
-        is_matmul, is_flat = op.code in MEANING["matmuls"], any(len(each) == 1 for each in shapes)
-        touched = {
-            "fallback": source == FALLBACK,
-            "matmul": is_matmul,
-            "smallest": not is_matmul and len(set(map(math.prod, shapes))) > 1,
-            "flat": is_flat,
-            "maximum": source != FALLBACK and op.code in MEANING["weakness"]["maximum"]["opcodes"],
-        }
-        for weakness in filter(touched.get, touched):
+        for weakness in weaknesses_of(op.code, source, shapes):
             self.weaknesses.setdefault(weakness, set()).add(op.code)
         return cycles, source
+
+
+def weaknesses_of(op: str, source: str, shapes: Sequence[Shape] = ()) -> list[str]:
+    """The weaknesses that touch the vendor's cost of one op."""
+    is_matmul = op in MEANING["matmuls"]
+    is_uneven = op in MEANING["reduction"] or len(set(map(math.prod, shapes))) > 1
+    touched = {
+        "fallback": source == FALLBACK,
+        "matmul": is_matmul,
+        "smallest": is_uneven and not is_matmul,
+        "flat": any(len(shape) == 1 for shape in shapes),
+        "maximum": source != FALLBACK and op in MEANING["weakness"]["maximum"]["opcodes"],
+    }
+    return [name for name, is_touched in touched.items() if is_touched]
 
 
 def cautions(touched: Mapping[str, Iterable[str]], *parts: str) -> list[str]:

@@ -35,6 +35,8 @@ def _stall(run: Run, waiting: int, capacity: Mapping[str, int]) -> str:
 
 def _holder(run: Run, tile: int) -> str:
     graph = run.graph
-    due = next(op for op in graph.producers[tile] + graph.consumers[tile] if run.issued[op] == NEVER)
+    due = next(
+        op for op in graph.producers[tile] + graph.consumers[tile] if run.issued[op] == NEVER
+    )
     size = bytes_text(graph.tiles[tile].bytes)
     return f"{graph.names[tile]!r} ({size}) for {graph.describe(due)}"

@@ -67,8 +67,9 @@ class LatencyFit(Report):
     """
 
     def __init__(self, profile: Profile) -> None:
-        kernels, self._left_out = measured_kernels(profile)
-        self._origin, self._vendor = profile._table.origin, _vendor_note(profile)
+        kernels, left_out = measured_kernels(profile)
+        self._profile = profile
+        self._origin, self._method = profile._table.origin, [_vendor_note(profile), *left_out]
         kernels = kernels.assign(size=np.nan, predicted_us=np.nan, held_out_us=np.nan)
         fitted = [_fit_type(str(kind), own) for kind, own in kernels.groupby("type", sort=False)]
         self._lines = {line["type"]: line for line, _ in fitted}
@@ -129,6 +130,10 @@ class LatencyFit(Report):
     @property
     def notes(self) -> list[str]:
         """The errors over all types, how they were taken, and what was left out."""
+        return [*self._findings, *self._method]
+
+    @property
+    def _findings(self) -> list[str]:
         tested = self.points.dropna(subset="held_out_us")
         found = []
         if self.points["size"].isna().all():
@@ -147,7 +152,7 @@ class LatencyFit(Report):
                 f"{_errors(both, 'held_out_us').median():.0%}, against "
                 f"{_errors(both, 'vendor_us').median():.0%} by the vendor's coefficients."
             )
-        return [*found, self._vendor, *self._left_out]
+        return found or [f"No op type has {LEAST_SIZES} sizes that span a factor of {LEAST_SPAN}."]
 
     def _line_of(self, kind: str) -> dict[str, Any]:
         if not isinstance(kind, str) or kind not in self._lines:
@@ -170,7 +175,15 @@ class LatencyFit(Report):
         return f"{count} of {types} fitted (modelled, from {self._origin} durations)"
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
-        shown = ["type", "unit", "sizes", "start_up_us", "slope_us", "held_out_error", "vendor_error"]
+        shown = [
+            "type",
+            "unit",
+            "sizes",
+            "start_up_us",
+            "slope_us",
+            "held_out_error",
+            "vendor_error",
+        ]
         table = self.frame.dropna(subset="slope_us")[shown]
         return self._title, self.notes, table.round(dict.fromkeys(set(shown) - {"slope_us"}, 3))
 

@@ -25,8 +25,8 @@ class Problem:
     dtype: str
     tiled: Mapping[str, int]  # and the least size worth offering
     write: Callable[[Kernel, "Problem", Tiling], None]
-    loads_per_tile: int = 1
-    chain: tuple[str, ...] = ()
+    loads_per_tile: int
+    chain: tuple[str, ...]
 
     @property
     def extents(self) -> Tiling:
@@ -96,32 +96,22 @@ def elementwise(
     tile_cols: int = 256,
 ) -> TiledKernel:
     """A chain of vector opcodes over a matrix. Each binary one loads a further matrix."""
-    chain = tuple(map(read_opcode, ops if is_list(ops) else [ops]))
-    if not 0 < len(chain) <= _MOST_CHAINED:
-        raise AscendError(f"A chain has 1 to {_MOST_CHAINED} opcodes, but got {len(chain)}.")
-    if reductions := [op for op in chain if op in MEANING["reduction"]]:
-        raise AscendError(f"{reductions[0]} is a reduction, not an elementwise opcode.")
-    loads = 1 + sum(op in MEANING["binary"] for op in chain)
-    tiled = {"tile_rows": 1, "tile_cols": 32}
-    problem = _problem("elementwise", shape, dtype, tiled, _write_elementwise)
     sizes = {"tile_rows": tile_rows, "tile_cols": tile_cols}
-    return replace(problem, loads_per_tile=loads, chain=chain).build(sizes)
+    return problem_of("elementwise", shape, dtype, ops).build(sizes)
 
 
 def softmax(
     shape: Sequence[int] = (1536, 512), dtype: object = "f32", *, tile_rows: int = 16
 ) -> TiledKernel:
     """Softmax along each row of a matrix. A tile holds whole rows."""
-    problem = _problem("softmax", shape, dtype, {"tile_rows": 1}, _write_softmax)
-    return problem.build({"tile_rows": tile_rows})
+    return problem_of("softmax", shape, dtype).build({"tile_rows": tile_rows})
 
 
 def layer_norm(
     shape: Sequence[int] = (768, 1024), dtype: object = "f32", *, tile_rows: int = 8
 ) -> TiledKernel:
     """Layer normalisation of each row, with a gain and a bias. A tile holds whole rows."""
-    problem = _problem("layer_norm", shape, dtype, {"tile_rows": 1}, _write_layer_norm)
-    return problem.build({"tile_rows": tile_rows})
+    return problem_of("layer_norm", shape, dtype).build({"tile_rows": tile_rows})
 
 
 def matmul(
@@ -135,8 +125,7 @@ def matmul(
     """An m×k by k×n matrix multiply, with ``shape`` as (m, k, n). Each tile of the result stays in
     L0C while the tiles along k are loaded and added to it."""
     sizes = {"tile_m": tile_m, "tile_k": tile_k, "tile_n": tile_n}
-    problem = _problem("matmul", shape, dtype, dict.fromkeys(sizes, 16), _write_matmul)
-    return replace(problem, loads_per_tile=2).build(sizes)
+    return problem_of("matmul", shape, dtype).build(sizes)
 
 
 READY: dict[str, Callable[..., TiledKernel]] = {
@@ -144,17 +133,24 @@ READY: dict[str, Callable[..., TiledKernel]] = {
 }
 
 
-def _problem(
-    name: str,
-    shape: Sequence[int],
-    dtype: object,
-    tiled: Mapping[str, int],
-    write: Callable[[Kernel, Problem, Tiling], None],
-) -> Problem:
+def problem_of(name: str, shape: Sequence[int], dtype: object, ops: Sequence[str] = ()) -> Problem:
+    """The problem of a ready kernel. Only an elementwise one reads ``ops``."""
+    tiled, write, loads = _FORMS[name]
     sizes, form = read_shape(shape), "m, k, n" if len(tiled) == 3 else "rows, columns"
     if len(sizes) != max(len(tiled), 2) or min(shape) < 1:
         raise AscendError(f"The shape of {name} is ({form}), each 1 or more, but is {shape!r}.")
-    return Problem(name, sizes, dtypes.parse(dtype).name, tiled, write)
+    chain = _read_chain(ops) if write is _write_elementwise else ()
+    loads += sum(op in MEANING["binary"] for op in chain)
+    return Problem(name, sizes, dtypes.parse(dtype).name, tiled, write, loads, chain)
+
+
+def _read_chain(ops: Sequence[str]) -> tuple[str, ...]:
+    chain = tuple(map(read_opcode, ops if is_list(ops) else [ops]))
+    if not 0 < len(chain) <= _MOST_CHAINED:
+        raise AscendError(f"A chain has 1 to {_MOST_CHAINED} opcodes, but got {len(chain)}.")
+    if reductions := [op for op in chain if op in MEANING["reduction"]]:
+        raise AscendError(f"{reductions[0]} is a reduction, not an elementwise opcode.")
+    return chain
 
 
 def _write_elementwise(kernel: Kernel, problem: Problem, tiling: Tiling) -> None:
@@ -200,3 +196,12 @@ def _write_matmul(kernel: Kernel, problem: Problem, tiling: Tiling) -> None:
             result = kernel.matmul(a, b, into=result)
         if result:
             kernel.store(result)
+
+
+# Each kernel's tile sizes with their steps, its writer, and its least loads for a tile.
+_FORMS = {
+    "elementwise": ({"tile_rows": 1, "tile_cols": 32}, _write_elementwise, 1),
+    "softmax": ({"tile_rows": 1}, _write_softmax, 1),
+    "layer_norm": ({"tile_rows": 1}, _write_layer_norm, 1),
+    "matmul": ({"tile_m": 16, "tile_k": 16, "tile_n": 16}, _write_matmul, 2),
+}

@@ -15,7 +15,7 @@ _NOT_COMPUTE = "COMMUNICATION|HCCL"
 
 
 def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
-    """The kernels, with their ``inputs`` (None if unknown) and ``outputs``, and what is left out."""
+    """The kernels, with their ``inputs`` (None if unknown) and ``outputs``, and notes."""
     if not isinstance(profile, Profile):
         raise AscendError(f"Expected a Profile from anb.load, but got {profile!r:.60}.")
     tasks, notes = _compute_tasks(profile._timed.tasks)

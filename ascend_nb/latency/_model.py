@@ -14,6 +14,7 @@ PIPE_OF: dict[str, str] = {op: name for name, pipe in PIPES.items() for op in pi
 SPACES: tuple[str, ...] = tuple(MODEL["capacity"])
 DEFAULT_ARCH = "A2A3"
 _NAMES = {*PIPE_OF, *MODEL["timeline"]["opcodes_without_pipe"], *MODEL["fallback"]["base_of"]}
+_BY_FOLDED = {name.casefold(): name for name in _NAMES}
 
 
 def read_arch(arch: object) -> str:
@@ -28,10 +29,20 @@ def read_opcode(op: object) -> str:
     return op
 
 
+def spelt(word: str) -> str:
+    """The opcode that a word typed in any case means, or else the word."""
+    return word if word in _NAMES else _BY_FOLDED.get(word.casefold(), word)
+
+
+def unknown_note(op: str, outcome: str) -> str | None:
+    if op in _NAMES:
+        return None
+    return f"{op!r:.60} is in none of the model's tables, so {outcome}.{near_matches(op, _NAMES)}"
+
+
 def warn_if_unknown(op: str, outcome: str, stacklevel: int) -> None:
-    if op not in _NAMES:
-        message = f"{op!r:.60} is in none of the model's tables, so {outcome}."
-        warnings.warn(message + near_matches(op, _NAMES), stacklevel=stacklevel + 1)
+    if note := unknown_note(op, outcome):
+        warnings.warn(note, stacklevel=stacklevel + 1)
 
 
 @cache

@@ -1,7 +1,7 @@
 """The cycles of one op."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
@@ -16,6 +16,8 @@ from ascend_nb.latency._model import MODEL, read_arch, read_opcode, warn_if_unkn
 
 Shape = tuple[int, ...]
 FALLBACK = "fall-back"
+GETS_FALLBACK = "it gets the fall-back cost"
+MAX_CURVES = 400
 _CURVE_BYTES = [2**power for power in range(5, 19)]
 
 
@@ -51,24 +53,32 @@ def op_cycles(
         )
     operands = [read_shape(shape) for shape in shapes]
     count, source = cost(read_opcode(op), operands, dtypes.parse(dtype).name, read_arch(arch))
-    warn_if_unknown(op, "it gets the fall-back cost", stacklevel=2)
+    warn_if_unknown(op, GETS_FALLBACK, stacklevel=2)
     cycles = Cycles(count)
     cycles.source = source
     return cycles
 
 
-def op_curves(ops: Iterable[str], dtype: object = "f16", arch: str = "A2A3") -> pd.DataFrame:
+def op_curves(ops: Sequence[str], dtype: object = "f16", arch: str = "A2A3") -> pd.DataFrame:
     """Modelled cycles against the bytes of the smallest operand, from 32 B to 256 KiB.
 
-    The columns are op, bytes, cycles and source ("table" or "fall-back").
+    The columns are op, bytes, cycles, source ("table" or "fall-back"), dtype and arch.
     """
-    kind, table = dtypes.parse(dtype).name, read_arch(arch)
-    rows = []
-    for op in dict.fromkeys(map(read_opcode, ops if is_list(ops) else [ops])):
-        warn_if_unknown(op, "it gets the fall-back cost", stacklevel=2)
-        for size in _CURVE_BYTES:
-            rows.append((op, size, *cost(op, [(1, size // element_bytes(kind))], kind, table)))
-    return pd.DataFrame(rows, columns=["op", "bytes", "cycles", "source"])
+    names = list(dict.fromkeys(map(read_opcode, ops if is_list(ops) else [ops])))
+    for op in names:
+        warn_if_unknown(op, GETS_FALLBACK, stacklevel=2)
+    return curves(names, dtypes.parse(dtype).name, read_arch(arch))
+
+
+def curves(ops: Sequence[str], dtype: str, arch: str) -> pd.DataFrame:
+    if not 0 < len(ops) <= MAX_CURVES:
+        raise AscendError(f"Name 1 to {MAX_CURVES} opcodes, such as ADD, not {len(ops):,}.")
+    rows = [
+        (op, size, *cost(op, [(1, size // element_bytes(dtype))], dtype, arch), dtype, arch)
+        for op in ops
+        for size in _CURVE_BYTES
+    ]
+    return pd.DataFrame(rows, columns=["op", "bytes", "cycles", "source", "dtype", "arch"])
 
 
 def is_list(thing: object) -> bool:

@@ -22,6 +22,7 @@ MAX_TILINGS = 10_000
 PAYS = 0.02
 """Double buffering pays where it saves at least this share of the single-buffered cycles."""
 FITS, NO_FIT, SLOWER, TOO_LONG = "fits", "does not fit", "cannot win", "too many ops"
+_SATURATED = 0.9
 _SPARE_OPS = 12_000
 """The ops spent on tilings that cannot win, so that a plot shows what they lose."""
 _FIGURES = {
@@ -57,13 +58,23 @@ def sweep(
             "A sweep takes a ready kernel, or a function that returns a Kernel and the sizes to "
             "call it with: sweep(my_kernel, rows=[32, 64, 128])."
         )
-    trials = _Trials(target)
+    return sweep_function(kernel, target, sizes)
+
+
+def sweep_function(
+    write: Callable[..., Kernel], target: Target, sizes: Mapping[str, Iterable[int]]
+) -> "Sweep":
+    trials = _Trials(target, write)
     for tiling in _combinations(sizes):
-        built = kernel(**tiling)
-        if not isinstance(built, Kernel):
-            raise AscendError(f"The function must return a Kernel, but gave {built!r:.60}.")
-        trials.run(tiling, built)
+        trials.run(tiling, written(write, tiling))
     return Sweep(trials)
+
+
+def written(write: Callable[..., Kernel], tiling: Tiling) -> Kernel:
+    built = write(**tiling)
+    if not isinstance(built, Kernel):
+        raise AscendError(f"The function must return a Kernel, but gave {built!r:.60}.")
+    return built
 
 
 def sweep_problem(
@@ -74,7 +85,8 @@ def sweep_problem(
         tuple(tiling.values()): tiling
         for tiling in map(problem.checked, _combinations({**problem.choices(), **sizes}))
     }
-    trials, spare_ops = _Trials(target), _SPARE_OPS
+    is_spelt_out = sizes.keys() >= problem.tiled.keys()
+    trials, spare_ops = _Trials(target, problem), MAX_OPS if is_spelt_out else _SPARE_OPS
     for tiling in sorted(unique.values(), key=problem.tile_count):
         tiles, probe = problem.tile_count(tiling), problem.first_tile(tiling)
         ops = tiles * len(probe.ops)
@@ -93,10 +105,12 @@ def sweep_problem(
 
 
 def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:
-    ranges: dict[str, Any] = {name: each if is_list(each) else [each] for name, each in sizes.items()}
+    ranges: dict[str, Any] = {
+        name: each if is_list(each) else [each] for name, each in sizes.items()
+    }
     if (count := math.prod(map(len, ranges.values()))) > MAX_TILINGS:
         raise AscendError(
-            f"{count:,} tilings are past the limit of {MAX_TILINGS:,}. Give shorter ranges of sizes."
+            f"{count:,} tilings are past the limit of {MAX_TILINGS:,}. Give shorter ranges."
         )
     for name, values in ranges.items():
         if not len(values) or not all(map(is_whole, values)):
@@ -110,8 +124,8 @@ def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:
 class _Trials:
     """The outcome of each tiling. Only the best one's timeline is kept."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self, target: Target, source: Problem | Callable[..., Kernel]) -> None:
+        self.target, self.source = target, source
         self.rows: list[dict[str, Any]] = []
         self.best: tuple[Tiling, Timeline] | None = None
         self.best_cycles = math.inf
@@ -160,9 +174,12 @@ class Sweep(Report):
 
     def __init__(self, trials: _Trials) -> None:
         self._target, self._weaknesses = trials.target, trials.weaknesses
+        self._source = trials.source
         self._names = [name for name in trials.rows[0] if name not in _COLUMNS]
         self.best, self.timeline = trials.best or (None, None)
-        rows = sorted(trials.rows, key=lambda row: _rank(row.get("cycles", math.inf), self._of(row)))
+        rows = sorted(
+            trials.rows, key=lambda row: _rank(row.get("cycles", math.inf), self._of(row))
+        )
         self.frame = pd.DataFrame(rows, columns=[*self._names, *_COLUMNS]).astype(_FIGURES)
         paying = [row for row in rows if row.get("saving", 0) >= PAYS]
         self._paying = max(paying, key=lambda row: row["tile_bytes"], default=None)
@@ -182,7 +199,10 @@ class Sweep(Report):
             f"Its busiest pipe is {pipe_label(first['busiest_pipe'])}."
         )
         if self._paying is None:
-            return [best, f"Double buffering saves under {PAYS:.0%} on every tiling modelled."]
+            never = f"Double buffering saves under {PAYS:.0%} on every tiling modelled."
+            if self.timeline and (share := self.timeline.pipes["busy_share"].max()) > _SATURATED:
+                never += f" That pipe is busy {share:.0%} of the time even without it."
+            return [best, never]
         start = (
             f"Double buffering starts to pay at {describe(self._of(self._paying))}, "
             f"where it saves {self._paying['saving']:.0%}."
@@ -198,7 +218,7 @@ class Sweep(Report):
             return []
         found = cautions({**self._weaknesses, "copies": ()}, "here", "advice")
         if unknown := (self.frame["status"] == TOO_LONG).sum():
-            found.append(f"Not modelled, for too many ops: {counted(unknown, 'tiling')} that may win.")
+            found.append(f"{counted(unknown, 'tiling')} with too many ops to model may be faster.")
         return found
 
     @property
@@ -211,7 +231,12 @@ class Sweep(Report):
     @property
     def _tally(self) -> str:
         counts = self.frame["status"].value_counts()
-        words = {FITS: "modelled", NO_FIT: "too large", SLOWER: "too small to win", TOO_LONG: "too long"}
+        words = {
+            FITS: "modelled",
+            NO_FIT: "too large",
+            SLOWER: "too small to win",
+            TOO_LONG: "too long",
+        }
         parts = (f"{counts[status]:,} {word}" for status, word in words.items() if status in counts)
         return f"{counted(len(self.frame), 'tiling')}: {', '.join(parts)}"
 

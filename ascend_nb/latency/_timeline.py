@@ -19,6 +19,7 @@ from ascend_nb.latency._model import PIPES, SPACES, pipe_label, read_arch, warn_
 from ascend_nb.latency._report import Report
 
 _MAX_CYCLES = 2**53
+_LEAST_OVERLAP = 0.02
 
 
 def simulate(
@@ -87,7 +88,9 @@ class Timeline(Report):
 
         The last is its part of the critical path. After a deadlock the last two are missing.
         """
-        order = pd.Index([pipe for pipe in PIPES if (self.frame["pipe"] == pipe).any()], name="pipe")
+        order = pd.Index(
+            [pipe for pipe in PIPES if (self.frame["pipe"] == pipe).any()], name="pipe"
+        )
         ran, critical = (
             frame.groupby("pipe")["cycles"] for frame in (self._ran, self.critical_path)
         )
@@ -188,7 +191,9 @@ class Timeline(Report):
     def _spans(self) -> dict[str, NDArray[np.int64]]:
         """Each pipe's starts and ends, in order. A sweep reads these and builds no frames."""
         found: dict[str, list[tuple[int, int]]] = {}
-        for op, at, cycles in zip(self._graph.ops, self._run.issued, self._costs.cycles, strict=False):
+        for op, at, cycles in zip(
+            self._graph.ops, self._run.issued, self._costs.cycles, strict=False
+        ):
             if op.pipe and at != NEVER:
                 found.setdefault(op.pipe, []).append((at + 1, at + 1 + cycles))
         return {pipe: np.array(sorted(spans)) for pipe, spans in found.items()}
@@ -216,11 +221,28 @@ class Timeline(Report):
     def _outcome(self) -> str:
         if self.total_cycles is None:
             return f"Does not fit: deadlock with {counted(self._run.ops_left, 'op')} left"
-        time = f"{self.total_cycles / self.clock_mhz:,.2f} µs at {self.clock_mhz:g} MHz"
-        return f"{self.total_cycles:,} cycles, or {time}"
+        return f"{self.total_cycles:,} cycles, or {self._time}"
+
+    @property
+    def _time(self) -> str:
+        return f"{self._run.total / self.clock_mhz:,.2f} µs at {self.clock_mhz:g} MHz"
+
+    @property
+    def _overlaps(self) -> bool:
+        return (self.overlap or 0) >= _LEAST_OVERLAP
+
+    @property
+    def _verdict(self) -> str:
+        if self.deadlock:
+            return "Does not fit"
+        if self.overlap is None:
+            return "Nothing is computed"
+        if not self._overlaps:
+            return "No overlap: copies and compute take turns"
+        return f"Copies overlap compute, for {self.overlap:.0%} of the compute time"
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         title = f"{self._outcome} (modelled; {self._target})"
         table = self.pipes.round(3)
         table.insert(1, "unit", table["pipe"].map(pipe_label))
-        return title, [*self.problems, *self.notes], table
+        return title, [*(self.problems or [f"{self._verdict}."]), *self.notes], table

@@ -1,6 +1,8 @@
 """Matplotlib figures. Each function takes a result and ``ax=``, and returns the Axes."""
 
 from ascend_nb.plot._core import core, traffic
+from ascend_nb.plot._latency import op_curves, predictions, tilings
+from ascend_nb.plot._latency_timeline import timeline
 from ascend_nb.plot._pipes import pipes
 from ascend_nb.plot._precision import precision_errors, precision_headroom
 from ascend_nb.plot._roofline import roofline
@@ -9,9 +11,13 @@ from ascend_nb.plot._schedule import cliffs
 __all__ = [
     "cliffs",
     "core",
+    "op_curves",
     "pipes",
     "precision_errors",
     "precision_headroom",
+    "predictions",
     "roofline",
+    "tilings",
+    "timeline",
     "traffic",
 ]

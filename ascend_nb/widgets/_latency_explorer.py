@@ -1,0 +1,336 @@
+"""The latency explorer."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import ipywidgets
+import traitlets
+
+from ascend_nb import dtypes
+from ascend_nb._files import PathLike
+from ascend_nb.chips import Chip
+from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
+from ascend_nb.latency._costs import Target
+from ascend_nb.latency._kernels import Problem
+from ascend_nb.latency._model import MEANING, MODEL, PIPE_OF, read_opcode
+from ascend_nb.latency._ops import curves, is_list
+from ascend_nb.latency._reductions import Reduction
+from ascend_nb.profile import Profile, load
+from ascend_nb.samples import sample
+from ascend_nb.widgets import _latency_views as views
+from ascend_nb.widgets._base import ChipName, Explorer, box, render, static
+from ascend_nb.widgets._latency_form import (
+    YOURS,
+    KernelForm,
+    Pane,
+    Sliders,
+    reveal,
+    text_box,
+)
+from ascend_nb.widgets._latency_subject import Given, read_opcodes, ready_name, subject_of
+from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer, _offer
+
+VIEWS = ("timeline", "sweep", "ops", "fit")
+_OPS = ("COPY_IN", "COPY_OUT", "ADD", "EXP", "RSQRT")
+_MOST_CURVES = 12
+_LINKED_TILE = 64, 128
+Measured = Profile | LatencyFit | PathLike
+
+
+class LatencyExplorer(Explorer):
+    """A kernel's modelled timeline and tilings, the cost of single ops, and a fit to a profile.
+
+    It opens on a ready kernel or its name, your own Kernel, a Timeline or a Sweep; or, to fit it,
+    on a Profile or its path. ``chip`` is an exact SoC name, or None for the vendor's simulator.
+    ``tiling`` holds the sliders' sizes, ``ops`` the opcodes to plot, and ``view`` is "timeline",
+    "sweep", "ops" or "fit". ``arch`` and ``matmul_cost`` are as for ``Kernel.simulate``.
+
+    The results are ``timeline``, ``sweep`` and ``fit``. ``error`` says why the last change was not
+    taken, or is None.
+    """
+
+    chip = ChipName()
+    arch = traitlets.Any(None)
+    matmul_cost = traitlets.Any("cube")
+    tiling = traitlets.Any()
+    ops = traitlets.Any(_OPS)
+    view = traitlets.Any("timeline")
+    _styles = ("base.css", "results.css", "profile.css", "schedule.css", "latency.css")
+
+    def __init__(
+        self,
+        kernel: Given | Measured = "elementwise",
+        *,
+        profile: Measured | None = None,
+        chip: str | Chip | None = None,
+        arch: str | None = None,
+        matmul_cost: str | None = None,
+        tiling: Mapping[str, int] | None = None,
+        ops: Sequence[str] | None = None,
+        view: str | None = None,
+    ) -> None:
+        super().__init__()
+        given: Any = "elementwise" if kernel is None else kernel
+        if _is_measured(given):
+            given, profile = "elementwise", given
+        self.error: AscendError | None = None
+        self.fit: LatencyFit | None = None
+        self._busy, self._zoom, self._html = True, views.ZOOMS[0], ""
+        self._kind: str | None = None
+        self._modelled: tuple[Any, ...] = ()
+        self._swept: tuple[Any, ...] = ()
+        self._build()
+        self._adopt(given)
+        if profile is not None:
+            self._take_profile(profile)
+        self.chip, self.arch = chip or self.chip, arch or self.arch
+        self.matmul_cost, self.tiling = matmul_cost or self.matmul_cost, tiling or self.tiling
+        self.ops = self.ops if ops is None else ops
+        opening = {"fit": self.fit, "ops": ops, "sweep": isinstance(given, Sweep), "timeline": True}
+        self.view = view or next(filter(opening.get, opening))
+        self._update()
+        self._report(None)
+        self._busy = False
+        self.observe(self._on_change, ["chip", "arch", "matmul_cost", "tiling", "ops", "view"])
+
+    @property
+    def timeline(self) -> Timeline:
+        """The timeline on show."""
+        return self._timeline
+
+    @property
+    def kernel(self) -> Kernel | None:
+        """The kernel on show, or None for a bare Timeline. Assign one to show it instead."""
+        return self._kernel
+
+    @kernel.setter
+    def kernel(self, given: Given) -> None:
+        self._attempt(partial(self._adopt, given))
+
+    @property
+    def profile(self) -> Profile | None:
+        """The fitted profile. Assign one, or its path, to fit it."""
+        return self.fit._profile if self.fit else None
+
+    @profile.setter
+    def profile(self, measured: Measured) -> None:
+        self._attempt(partial(self._take_profile, measured))
+
+    @property
+    def sweep(self) -> Sweep | None:
+        """The sweep of the kernel on show, or None if it has no sizes. It runs on first use."""
+        subject, _, target = self._modelled
+        if self._swept[:2] != (subject, target):
+            self._swept = subject, target, subject.sweep(target)
+        found: Sweep | None = self._swept[2]
+        return found
+
+    def _build(self) -> None:
+        self._tabs, self._body, self._sliders = Pane(), Pane(), Sliders()
+        self._form = KernelForm(self._on_pick, self._on_change)
+        self._chips = ipywidgets.Dropdown(description="Chip")
+        self._archs = ipywidgets.Dropdown(description="Costs")
+        self._matmuls = ipywidgets.Dropdown(description="Matmul by")
+        self._names, self._more = (
+            text_box("Ops", "anb-long"),
+            ipywidgets.Dropdown(description="Add"),
+        )
+        self._dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
+        self._path = text_box("Profile", "anb-long", "the path of a folder, CSV or archive")
+        self._shapes = text_box("Predict", "anb-long")
+        self._message, self._below = ipywidgets.HTML(), box("anb-below")
+        for pane in (self._tabs, self._body, self._sliders):
+            pane.on_msg(self._on_message)
+        handlers: dict[Any, Callable[[Any], None]] = {
+            self._chips: partial(setattr, self, "chip"),
+            self._archs: partial(setattr, self, "arch"),
+            self._matmuls: partial(setattr, self, "matmul_cost"),
+            self._names: lambda text: setattr(self, "ops", read_opcodes(text)),
+            self._more: lambda op: setattr(self, "ops", (*read_opcodes(self._names.value), op)),
+            self._path: lambda path: setattr(self, "profile", path.strip().strip("\"'") or None),
+            self._dtype: self._on_change,
+            self._shapes: self._on_change,
+        }
+        for control, handler in handlers.items():
+            control.observe(partial(self._take, handler), "value")
+        target, problem = [self._chips, self._archs], self._form.controls
+        self._rows = {
+            box("anb-job", *problem, self._matmuls): ("timeline", "sweep"),
+            box("anb-job", self._names, self._more, self._dtype): ("ops",),
+            box("anb-job", *target): ("timeline", "sweep", "ops"),
+            box("anb-job", self._path, self._shapes): ("fit",),
+            box("anb-sizes", self._sliders): ("timeline", "sweep"),
+        }
+        style = ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style")
+        limits = ipywidgets.HTML(views.weaknesses_view())
+        parts = self._message, self._body, self._below, limits
+        self.children = [style, self._tabs, box("anb-controls", *self._rows), *parts]
+        self.add_class("anb-latency")
+
+    def _take(self, handler: Callable[[Any], None], change: Any) -> None:
+        if not self._busy:
+            handler(change["new"])
+
+    def _on_change(self, _: object) -> None:
+        self._attempt(lambda: None)
+
+    def _on_pick(self, change: Any) -> None:
+        self._attempt(lambda: self._adopt(self._own if change["new"] == YOURS else change["new"]))
+
+    def _on_message(self, pane: Any, message: dict[str, Any], _: list[Any]) -> None:
+        action, value = message["action"], message.get("value", "")
+        if action == "tab":
+            self.view = value
+        elif action == "tiling":
+            self.tiling = self._tiling | json.loads(value)
+        elif action == "trace":
+            reply = {"view": message.get("view"), "name": "timeline.trace.json"}
+            pane.send(reply, [json.dumps(self.timeline.to_trace()).encode()])
+        elif action == "sample":
+            self.profile = sample()
+        else:
+            self._attempt(partial(self._steer, action, value))
+
+    def _steer(self, action: str, value: str) -> None:
+        if action == "zoom":
+            self._zoom = int(value)
+        elif action == "type":
+            self._kind, self._shapes.value = value or None, ""
+        elif action == "schedule":
+            schedule = Reduction(*json.loads(value)).schedule()
+            is_open = any(child.schedule == schedule for child in self._below.children)
+            self._below.children = [] if is_open else [ScheduleVisualizer(schedule)]
+
+    def _adopt(self, given: Given) -> None:
+        self._subject, self._tiling = subject_of(given)
+        self.tiling, source = dict(self._tiling), self._subject.source
+        if not isinstance(source, Problem):
+            self._own = given
+        self._form.fill(source if isinstance(source, Problem) else None)
+        if isinstance(given, Timeline | Sweep):
+            target = given._target
+            self.chip, self.matmul_cost = target.chip, target.matmul_cost
+            self.arch = (
+                None if target.arch == Target.of(target.chip, None, "cube").arch else target.arch
+            )
+        if isinstance(given, Sweep):
+            self._swept = self._subject, given._target, given
+
+    def _take_profile(self, measured: Measured | None) -> None:
+        read = load(measured) if isinstance(measured, str | os.PathLike) else measured
+        self.fit = read if isinstance(read, LatencyFit | None) else LatencyFit(read)
+        self._kind, self._shapes.value = None, ""
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Controls that the widget sets itself do not count as the user's changes."""
+        self._busy = True
+        try:
+            yield
+        finally:
+            self._busy = False
+
+    def _attempt(self, change: Callable[[], None]) -> None:
+        """Make a change and show the outcome, or else say why not, beside the last good view."""
+        if self._busy:
+            return
+        with self._quietly():
+            try:
+                change()
+                self._update()
+            except AscendError as error:
+                self._report(error)
+            else:
+                self._report(None)
+
+    def _update(self) -> None:
+        if self.view not in VIEWS:
+            raise AscendError(f"view is one of {listing(VIEWS)}, not {self.view!r:.40}.")
+        chip = None if self.chip is None else self._chip_named(self.chip)
+        self._target = Target.of(chip, self.arch, self.matmul_cost)
+        try:
+            self._simulate()
+        except AscendError:
+            if self.view in ("timeline", "sweep") or not self._modelled:
+                raise
+        self._html = self._view_html(interactive=True)
+
+    def _simulate(self) -> None:
+        problem = self._form.problem()  # a bad field stays reported until it is mended
+        if problem and problem != self._subject.source:
+            self._subject = replace(self._subject, source=problem, choices=problem.choices())
+        if not isinstance(self.tiling, Mapping):
+            raise AscendError(f"tiling is a dict such as {self._tiling}, not {self.tiling!r:.60}.")
+        self._tiling = self._subject.checked({**self._tiling, **self.tiling})
+        self.tiling = dict(self._tiling)
+        if (wanted := (self._subject, self._tiling, self._target)) != self._modelled:
+            self._kernel, self._timeline = self._subject.simulate(self._tiling, self._target)
+            self._modelled, self._below.children = wanted, []
+
+    def _view_html(self, *, interactive: bool) -> str:
+        if self.view == "fit":
+            return views.fit_view(self.fit, self._kind, self._shapes.value, interactive=interactive)
+        if self.view == "sweep":
+            return views.sweep_view(self.sweep, self._modelled[1], interactive=interactive)
+        if self.view == "timeline":
+            title = self.kernel.name if self.kernel else "Your graph"
+            return views.timeline_view(title, self.timeline, self._zoom, interactive=interactive)
+        names = self.ops if is_list(self.ops) else [self.ops]
+        ops, dtype = list(dict.fromkeys(map(read_opcode, names))), self._dtype.value
+        if not 0 < len(ops) <= _MOST_CURVES:
+            raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes, such as ADD, not {len(ops):,}.")
+        links = [Reduction(op, *_LINKED_TILE, dtype) for op in ops if op in MEANING["reduction"]]
+        return views.ops_view(curves(ops, dtype, self._target.arch), links, interactive=interactive)
+
+    def _report(self, error: AscendError | None) -> None:
+        self.error, self._body.html = error, self._html
+        self._message.value = render("latency_error", error=error)
+        self._tabs.html = render("latency_tabs", views=VIEWS, view=self.view)
+        for row, shown_in in self._rows.items():
+            reveal(row, self.view in shown_in)
+        reveal(self._below, self.view in ("timeline", "ops") and self._below.children)
+        reveal(self._shapes, self._kind)
+        reveal(self._matmuls, (self.timeline.pipes["pipe"] == "CUBE").any() or error)
+        self._sliders.sizes = [
+            {"name": name, "choices": sorted({*choices, self._tiling[name]}), "value": size}
+            for name, choices in self._subject.choices.items()
+            for size in [self._tiling[name]]
+        ]
+        names = catalogue() | self._own_chips
+        _offer(self._chips, [("vendor's simulator", None), *((n, n) for n in names)], self.chip)
+        _offer(self._archs, [("the chip's", None), *((n, n) for n in MODEL["line"])], self.arch)
+        costs = [("m·k·n", "cube"), ("smallest operand", "vendor")]
+        _offer(self._matmuls, costs, self.matmul_cost)
+        listed = MODEL["line"][self._target.arch]
+        others = ((f"{op} (fall-back)", op) for op in sorted(PIPE_OF) if op not in listed)
+        _offer(self._more, [("an op", None), *((op, op) for op in listed), *others], None)
+        self._names.value = ", ".join(map(str, self.ops if is_list(self.ops) else [self.ops]))
+        if self.fit and self._kind:
+            self._shapes.placeholder = (
+                self.fit._kernels[self._kind]["input_shapes"].dropna().iloc[0]
+            )
+
+    def _static_html(self) -> str:
+        try:
+            view = self._view_html(interactive=False)
+        except AscendError:
+            view = self._html
+        error = self._message.value if self.error else ""
+        return f'<div class="anb-latency">{error}{view}{views.weaknesses_view()}</div>'
+
+    def __repr__(self) -> str:
+        return f"<LatencyExplorer: {self.timeline._outcome} (modelled)>"
+
+
+def _is_measured(thing: object) -> bool:
+    """A word that is no ready kernel is a path if it looks like one, or leads somewhere."""
+    if isinstance(thing, str):
+        return not ready_name(thing) and (not thing.isidentifier() or os.path.exists(thing))  # noqa: PTH110
+    return isinstance(thing, Profile | LatencyFit | os.PathLike)
