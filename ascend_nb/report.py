@@ -62,6 +62,8 @@ def _worth_explaining(views: Views) -> list[Kernel]:
 def _chip(profile: Profile) -> str:
     if profile._chip:
         return f"{profile._chip.name}, as chosen."
+    if soc := profile._table.hardware.soc:
+        return f"{soc}, as the profile names it."
     if not profile.chips:
         return "Unknown: the profile does not tell. Choose one with --chip."
     names = [chip.name for chip in profile.chips]

@@ -19,7 +19,7 @@ from ascend_nb.formula._summary import Spread
 from ascend_nb.plot import _core, _pipes, _roofline
 from ascend_nb.plot._theme import inline_svg
 from ascend_nb.profile import Profile, notes
-from ascend_nb.profile.analysis import compare, tables
+from ascend_nb.profile.analysis import compare, tables, timeline
 from ascend_nb.profile.analysis.efficiency import roofs
 from ascend_nb.profile.analysis.explain import Explanation
 
@@ -126,7 +126,7 @@ class Views:
             facts=facts,
             cautions=profile.notes[len(facts) :],
             devices=len(devices),
-            times=devices.sum(min_count=1, numeric_only=True),
+            times=devices[timeline.PARTS].sum(min_count=1),
             findings=self.finding_table,
         )
 

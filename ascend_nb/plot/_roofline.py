@@ -77,7 +77,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
 def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
     """Write the costliest kernels' types under their dots, where no other name is in the way."""
     taken: list[Any] = []
-    points = kernels[["intensity", "tflops"]].to_numpy(float)
+    points = zip(kernels["intensity"], kernels["tflops"], strict=True)
     for kind, point, size in zip(kernels["type"], points, sizes, strict=False):
         place = (ax.transScale + ax.transLimits).transform(point)
         is_clear = not any((np.abs(place - other) < (0.1, 0.07)).all() for other in taken)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb._files import PathLike, as_path
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import get, identify
+from ascend_nb.chips._catalogue import get, identify, resolve
 from ascend_nb.errors import counted
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula._evaluate import Keys, evaluate_in
@@ -70,10 +70,10 @@ class Profile:
 
     @cached_property
     def chips(self) -> tuple[Chip, ...]:
-        """The chips that the profile could come from, or just the one that was chosen."""
+        """The chips that the profile could come from, or just the one that is chosen or named."""
         hardware = self._table.hardware
-        if self._chip:
-            return (self._chip,)
+        if chip := self._chip or hardware.soc:
+            return (resolve(chip),)
         return identify(hardware.platforms, hardware.ai_cores, hardware.clock_mhz)
 
     @cached_property

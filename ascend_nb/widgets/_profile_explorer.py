@@ -87,8 +87,7 @@ class ProfileExplorer(Explorer):
         self.observe(self._on_selection, "selection")
         self.observe(self._on_baseline, "baseline")
         self.observe(self._on_chip, "chip")
-        followed = [name for name in ("chip", "blocks", "profile") if self.editor.has_trait(name)]
-        self.editor.observe(self._follow_editor, followed)
+        self.editor.observe(self._follow_editor, "profile")
 
     @contextmanager
     def _redrawn(self) -> Iterator[None]:

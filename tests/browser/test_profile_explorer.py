@@ -46,7 +46,8 @@ def test_a_dot_the_keyboard_and_a_baseline(lab):
 
 @pytest.mark.parametrize("width", [700, 1400])
 def test_the_report_opens_offline(lab, dump, tmp_path, width):
-    assert cli.main(["report", str(dump), "-o", str(file := tmp_path / "report.html")]) == 0
+    file = tmp_path / "report.html"
+    assert cli.main(["report", str(dump), "-o", str(file)]) == 0
     with lab.browser.new_context(offline=True, viewport={"width": width, "height": 800}) as context:
         page, requests = context.new_page(), []
         page.on("request", lambda request: requests.append(request.url))

@@ -4,7 +4,7 @@ import pytest
 import traitlets
 
 import ascend_nb as anb
-from ascend_nb.widgets import ChipSelector, FormulaEditor, ProfileExplorer
+from ascend_nb.widgets import ChipSelector, ProfileExplorer
 from tests.dumps import HOSTILE, KERNELS, hostile_dump, write
 
 MATMUL = ("MatMulV3", "512,1024;1024,2048")
@@ -95,11 +95,9 @@ def test_the_chip_links_and_changes_the_roofs(profile):
     assert explorer.editor.chip is explorer.chip is None
 
 
-def test_it_turns_to_a_dump_that_the_editor_takes(profile, tmp_path, monkeypatch):
-    observable = type("Editor", (FormulaEditor,), {"profile": traitlets.Any()})
-    monkeypatch.setattr("ascend_nb.widgets._profile_explorer.FormulaEditor", observable)
+def test_it_turns_to_a_dump_that_the_editor_takes(profile, tmp_path):
     explorer = ProfileExplorer(profile, selection=MATMUL)
-    explorer.editor.profile = anb.load(write(tmp_path / "PROF_2", KERNELS[1:2]))
+    explorer.editor._open(write(tmp_path / "PROF_2", KERNELS[1:2]))
     assert len(explorer.profile.tasks) == 3
     assert (explorer.selection, explorer.error, explorer.editor.where) == (None, None, None)
     assert "PROF_2" in explorer._main.html

@@ -124,7 +124,7 @@ class Explanation:
         )
         rows = [("Cube", tflops, self._mean("peak_flops / 1e12"), "TFLOP/s", self.mfu)]
         for name, figure in (("Memory", "chip.hbm_bw_tb_s"), ("L2", "chip.l2_bw_tb_s")):
-            peak = self._mean(figure)
+            peak = float(self._values(figure)[0])
             rows.append((name, tb_s, peak, "TB/s", tb_s / (peak or np.nan)))
         return pd.DataFrame(rows, columns=["roof", "achieved", "peak", "unit", "share"])
 

@@ -66,7 +66,7 @@ def _rule(name: Any, given: Any) -> Rule:
         if key not in known:
             raise AscendError(f"Rule {name} has no field {key}.{near_matches(key, known)}")
         if key == "threshold":
-            if not isinstance(value, Real) or not abs(value) < 1e300:
+            if not isinstance(value, Real) or not -1e300 < value < 1e300:
                 raise AscendError(f"The threshold of rule {name} is a number, not {value!r:.60}.")
         elif not isinstance(value, str) or value not in _CHOICES.get(key, [value]):
             wanted = " or ".join(map(repr, _CHOICES.get(key, ()))) or "text"

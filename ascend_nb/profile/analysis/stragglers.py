@@ -42,7 +42,7 @@ def load_of(scope: ProfileScope) -> Load:
     return Load(
         next(iter(scope.truth.column("rank")), np.nan),
         parts.sum(min_count=1).to_dict() | {"compute_us": kernels.all_us},
-        pd.util.hash_pandas_object(keys, index=False).to_numpy(np.uint64),
+        np.asarray(pd.util.hash_pandas_object(keys, index=False), np.uint64),
         kernels.calls[top],
         kernels.total_us[top],
         (*scope.notes, *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all())),
