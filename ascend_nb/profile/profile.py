@@ -19,6 +19,7 @@ from ascend_nb.profile.analysis.efficiency import efficiency
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
+from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.work import ByKernel, Given, kernel_rows
 from ascend_nb.profile.scope import ProfileScope
@@ -114,7 +115,7 @@ class Profile:
         ``by`` and ``where`` are as for ``evaluate``. ``kind`` is "compute" or "communication".
         """
         totals = self._timed.evaluate(kernels.TOTALS, by, kernels.kind_filter(kind, where))
-        return kernels.hotspot_table(totals, kind, where)
+        return kernels.hotspot_table(totals, kind, where, kernels.origin_notes(self._scope))
 
     def efficiency(self) -> pd.DataFrame:
         """Each kernel against the roofs, costliest first. ``flops`` and ``bytes`` are of one call.
@@ -203,10 +204,9 @@ class Profile:
     @cached_property
     def _timed(self) -> "Profile":
         """The profile whose rows are tasks. It is this one, unless a row here is one core."""
-        timed = self._table.timed
-        return (
-            Profile(timed, self._path, self._chip, self._blocks, *self._assumed) if timed else self
-        )
+        if self._table.timed is None:
+            return self
+        return Profile(tasks_of(self._table), self._path, self._chip, self._blocks, *self._assumed)
 
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""

@@ -140,7 +140,8 @@ def test_the_user_supplies_what_is_missing(tmp_path):
     assert "peak_tflops" in repr(profile.efficiency())
     profile = pickle.loads(pickle.dumps(profile.assuming(peak_tflops={"float32": 80})))
     assert profile.efficiency()["mfu"].tolist() == pytest.approx([0.5, 0.25])
-    assert profile.findings()["rule"][0] == "no_bound"
+    found = row_of(profile.findings(), ("Mine", "8"))
+    assert (found.rule, found.at_stake_us) == ("low_mfu", pytest.approx(100 * (1 - 0.5 / 0.8)))
     assert plain.efficiency()["flops"].isna().all()
     for bad in (
         {"flops": {"Nine": 1}},
@@ -182,3 +183,12 @@ def test_shapes_parse_as_plain_python_would(labels):
             expected = [float(w) if w.isdigit() and len(w) <= 15 else math.nan for w in words]
             found = shapes.dims[shapes.starts[at] :][: shapes.ranks[at]]
             np.testing.assert_equal(found, np.array(expected))
+
+
+def test_with_no_chip_what_no_chip_could_do_is_withheld(tmp_path):
+    row = task("MatMul", 20, "8192,8192;8192,8192", "8192,8192")
+    table = loaded(tmp_path, row, without=COUNTERS, chip=None).efficiency()
+    assert table.loc[0, ["flops_from", "bytes_from"]].tolist() == ["withheld"] * 2
+    chips = anb.chips.table()
+    assert chips.filter(like="_bw_tb_s").max(axis=None) < 10
+    assert chips.filter(like="_tops").max(axis=None) < 2200

@@ -187,3 +187,29 @@ def test_every_real_profile_that_loads_is_analysed():
         everything(profile)
         analysed += 1
     assert analysed >= 23
+
+
+def test_a_short_kernel_is_judged_once_it_takes_a_share_of_the_time(tmp_path):
+    short = task("X", 10, scalar=0.95, vec=0.1, **VECTOR)
+    assert loaded(tmp_path, *[HEALTHY] * 20, short).findings().empty
+    (finding,) = loaded(tmp_path, *[HEALTHY, short] * 20).findings().itertuples()
+    assert (finding.rule, finding.at_stake_us) == ("scalar_bound", pytest.approx(20 * 7))
+
+
+def test_a_matmul_that_waits_for_its_weights_is_not_blamed_on_the_cube(tmp_path):
+    row = task("MatMul", 300, "2,2048;2048,12288", "2,12288", mac=0.05, mte2=0.9)
+    roofless = anb.chips.get("910B3").replace(hbm_bw_tb_s=None)
+    (finding,) = loaded(tmp_path, row, chip=roofless).findings().itertuples()
+    assert (finding.rule, finding.at_stake_us) == ("memory_bound", pytest.approx(30))
+
+
+def test_a_misaligned_matmul_has_a_stake_with_no_peak(tmp_path):
+    row = task("MatMul", 100, "64,192;192,256", "64,256")
+    (finding,) = loaded(tmp_path, row, without="^ai[cv]", chip=None).findings().itertuples()
+    assert (finding.rule, finding.at_stake_us) == ("misaligned_matmul", 25)
+
+
+def test_the_finding_on_idle_time_says_why_it_has_no_kernel(tmp_path):
+    profile = loaded(tmp_path, HEALTHY, CASES["host_gaps"][0])
+    with pytest.raises(anb.AscendError, match="idle time between kernels"):
+        profile.explain(*profile.findings().loc[0, ["type", "input_shapes"]])

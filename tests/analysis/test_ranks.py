@@ -70,7 +70,10 @@ def test_any_split_of_a_table_merges_to_the_whole(parts):
         merged = merge([merged, partial(TableScope(table(rows)), text, "k", None)])
     ours = Merged(merged).frame
     theirs = anb.formula.evaluate(text, table([row for rows in parts for row in rows]), "k").frame
-    assert ours["k"].astype(object).fillna("").tolist() == theirs["k"].astype(object).fillna("").tolist()
+    assert (
+        ours["k"].astype(object).fillna("").tolist()
+        == theirs["k"].astype(object).fillna("").tolist()
+    )
     np.testing.assert_allclose(ours.iloc[:, 1:], theirs.iloc[:, 1:], atol=1e-9)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted, time_text
 from ascend_nb.profile.table import categorical, for_users
 
@@ -108,4 +108,4 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
             *chips[0], *chips[1]
         )
-    yield from (*now.scope.notes, *before.scope.notes)
+    yield from (*origin_notes(now.scope), *origin_notes(before.scope))

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips import Chip
+from ascend_nb.formula._aggregates import Groups
 from ascend_nb.formula._scope import Entry
 from ascend_nb.formula._syntax import Definition, parse, parse_line
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula._values import Floats, Positions
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.flops import facts
+from ascend_nb.profile.analysis.launches import BALANCE
 from ascend_nb.profile.analysis.work import Given, Work
 from ascend_nb.profile.names import Name, Names
 from ascend_nb.profile.truth import Truth
@@ -99,12 +101,17 @@ class Derived:
         classes = "matmul, attention, convolution, cast, layout, communication or other"
         add("op_class", "", classes, lambda: work.op_class)
         add("class_share", "fraction", "The op class's share of compute time", self._class_share)
+        add("kernel_share", "fraction", "The kernel's share of compute time", self._kernel_share)
+        meaning = "From msprof op: the mean time of the cores over that of the slowest"
+        balance = self._truth.table.extras.get(BALANCE, np.nan)
+        add(BALANCE, "fraction", meaning, lambda: balance)
         add("on_cores", "", "1 where the task ran on the cube or vector cores", work.on_cores)
         idle = partial(timeline.idle_before, self._truth)
         add("idle_us", "us", "How long the device had run nothing when the task started", idle)
         for name, unit, meaning, note in (
             ("shape_flops", "FLOP", "Arithmetic by the shapes, with attention dense", FLOPS_NOTE),
             ("alignment", "bytes", "What a matmul's input rows are a multiple of, to 512", ""),
+            ("row_fill", "fraction", "The share of its 512-byte lines that such a row fills", ""),
             ("key_length", "", "The length of an attention's key sequence", ""),
         ):
             add(name, unit, meaning, partial(work.arithmetic, name), note)
@@ -137,7 +144,13 @@ class Derived:
         return 1e12 * peaks.get(dtype, peaks.get(None, np.nan))
 
     def _class_share(self) -> Floats:
-        codes = self._work.op_class.codes
+        return self._share_of(self._work.op_class.codes)
+
+    def _kernel_share(self) -> Floats:
+        keys = {name: self._truth.column(name) for name in ("type", "input_shapes")}
+        return self._share_of(Groups.of(keys, self._truth.table.size).codes)
+
+    def _share_of(self, codes: Positions) -> Floats:
         times = np.fmax(self._truth.column("duration_us"), 0) * self._work.is_compute
         shares: Floats = np.bincount(codes, times)[codes] / (times.sum() or np.nan)
         return shares

@@ -12,12 +12,13 @@ from ascend_nb.errors import counted, listing
 from ascend_nb.formula._plan import Plan
 from ascend_nb.formula._values import Floats, Mask
 from ascend_nb.profile.analysis.flops import facts
-from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users
 
 CAPTURE_SHAPES = "Capture with msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)."
+_NO_CHIP = "The profile does not tell its chip, so its roofs are unknown. Pick one with chip=."
 _BOUND_SHARE = 0.8
 _BOUND_BY = {"cube": "compute", "vector": "compute", "mte2": "memory", "mte3": "memory"}
 
@@ -97,12 +98,11 @@ def efficiency(kernels: Kernels) -> Noted:
 def assumptions(scope: ProfileScope) -> list[str]:
     """What FLOPs, bytes and roofs rest on. Figures that only the checks use are passed over."""
     plan = Plan([], scope)
-    for name in ("model_flops", "given_flops", "peak_flops", "shape_bytes"):
+    of_chip = ("peak_flops", "chip.hbm_bw_tb_s") if scope.chips else ()
+    for name in ("shape_flops", "shape_bytes", "given_flops", *of_chip):
         plan.problem(name)
-    if scope.chips:
-        plan.problem("chip.hbm_bw_tb_s")
     own = [note for note in plan.notes if note not in scope.notes and "approximate" not in note]
-    return [" ".join(own), *scope.notes]
+    return [" ".join(own + [_NO_CHIP] * (not scope.chips)), *origin_notes(scope)]
 
 
 def _checked(kernels: Kernels, name: str) -> tuple[Floats, Mask]:

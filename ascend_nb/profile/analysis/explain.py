@@ -13,11 +13,12 @@ from ascend_nb.profile.analysis import tables
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.flops import facts
+from ascend_nb.profile.analysis.kernels import origin_notes
 from ascend_nb.profile.analysis.tables import Noted, amount_text, noted, share_text, time_text
 from ascend_nb.profile.analysis.work import kernel_rows
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
-_CAPTURE_PIPES = "Capture with msprof --ai-core=on --aic-metrics=PipeUtilization."
+_CAPTURE_PIPES = "Capture with msprof --aic-mode=task-based --aic-metrics=PipeUtilization."
 
 
 class Explanation:
@@ -60,7 +61,7 @@ class Explanation:
         table["delta"] = table["value"] - table["baseline"]
         table["ratio"] = table["value"] / table["baseline"].where(table["baseline"] != 0)
         about = f"{self._title} against {baseline._title}. Pipes overlap, so they do not add up."
-        notes = [about, *self._scope.notes, *baseline._scope.notes]
+        notes = [about, *origin_notes(self._scope), *origin_notes(baseline._scope)]
         return noted(table.reset_index(names="measure"), notes)
 
     def _measures(self) -> dict[str, float]:
@@ -142,8 +143,10 @@ class Explanation:
     def _caveats(self, candidates: int) -> Iterator[str]:
         if candidates > 1:
             yield f"This is the costliest of {candidates:,} kernels of that type."
+        if self._scope.truth.table.simulated:
+            return
         if self.pipes.empty and not self._scope.derived.pipes:
-            yield f"No pipe was counted. {_CAPTURE_PIPES}"
+            yield f"No pipe was counted for each task. {_CAPTURE_PIPES}"
         elif self.pipes.empty:
             yield "This kernel has no usable pipe counters."
         elif self.pipes["time_us"].isna().all():

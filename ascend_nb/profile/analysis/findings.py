@@ -14,7 +14,7 @@ from ascend_nb.formula._run import Run
 from ascend_nb.formula._syntax import Definition, parse_line
 from ascend_nb.formula._values import Floats, Level, Mask, Positions
 from ascend_nb.profile.analysis.efficiency import assumptions
-from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.rules import Rule, Rules
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted, time_text
 from ascend_nb.profile.table import categorical, for_users
@@ -62,7 +62,8 @@ class _Trial:
         """The formula, less the alternatives that this profile lacks, or else "missing"."""
         line, scope = self._rule.line(field), self._scope
         plan, own = Plan([], scope), () if field == "applies" else ("value", "threshold")
-        problems = {n.word: plan.problem(n.word) for n in line.uses if n.word.lower() not in own}
+        used = (node.word for node in line.uses if node.word.lower() not in own)
+        problems = {w: plan.problem(w) for w in used if not scope.is_there(scope.key(w))}
         for word, problem in problems.items():
             key = scope.key(word)
             if problem and scope.entry(key, {}) is None and not scope.why_absent(key):
@@ -247,7 +248,7 @@ class Diagnosis:
                 }
             )
         about = "Counts are of kernels. time_share is the share of compute time that a rule judged."
-        return noted(rows, [about, *kernels.scope.notes])
+        return noted(rows, [about, *origin_notes(kernels.scope)])
 
     def of_kernel(self, kernel: int) -> pd.DataFrame:
         rows = [

@@ -65,6 +65,15 @@ def alignment(left: Tensor, right: Tensor) -> Floats:
     return np.minimum(found[0], found[1])
 
 
+def row_fill(left: Tensor, right: Tensor) -> Floats:
+    """The share of whole 512-byte lines that a row fills, for the worse of the two operands."""
+    found = []
+    for tensor in (left, right):
+        lines = tensor.dim(-1) * tensor.element_bytes / _BEST_ALIGNMENT
+        found.append(np.where(tensor.is_tiled, 1, lines / np.maximum(np.ceil(lines), 1)))
+    return np.minimum(found[0], found[1])
+
+
 def key_length(query: Tensor, key: Tensor, others: list[Tensor]) -> Floats:
     """The keys' sequence length, whatever the layout. Packed sequences (TND) do not give it.
 

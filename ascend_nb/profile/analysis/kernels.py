@@ -1,5 +1,6 @@
 """A profile's compute tasks in groups, and where their time went."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,10 @@ from ascend_nb.profile.table import for_users
 KERNEL = ("type", "input_shapes")
 TOTALS = "calls = COUNT()\ntotal_us = SUM(duration_us)\nmean_us = MEAN(duration_us)"
 KINDS = ("compute", "communication")
+_SIMULATED = (
+    "These times are modelled by the vendor's simulator, and a row is an instruction, not a "
+    'kernel. Pipes and cores overlap: hotspots(by=["core", "pipe"]) keeps them apart.'
+)
 
 
 class Kernels:
@@ -71,6 +76,11 @@ class Kernels:
         return pd.DataFrame(self.keys(self.ranked) | ranked, copy=False)
 
 
+def origin_notes(scope: ProfileScope) -> list[str]:
+    """What every result has to say of a profile that was not measured."""
+    return [*scope.notes, *[_SIMULATED] * scope.truth.table.simulated]
+
+
 def kind_filter(kind: str, where: str | None) -> str:
     """A condition for the tasks of one kind that pass the user's filter."""
     if kind not in KINDS:
@@ -80,7 +90,7 @@ def kind_filter(kind: str, where: str | None) -> str:
     return f"({condition.source()}) and {own}" if condition else own
 
 
-def hotspot_table(totals: Result, kind: str, where: str | None) -> Noted:
+def hotspot_table(totals: Result, kind: str, where: str | None, notes: Iterable[str] = ()) -> Noted:
     """From the values of ``TOTALS``, of one profile or of many."""
     table = totals.per_group
     table = table[table["calls"] > 0].astype({"calls": np.int64})
@@ -90,9 +100,8 @@ def hotspot_table(totals: Result, kind: str, where: str | None) -> Noted:
     whole_us, filtered = table["total_us"].sum(), " that pass the filter" if where else ""
     table["share"] = table["total_us"] / (whole_us or np.nan)
     about = f"Covers all {kind} tasks{filtered}, and no others: {time_text(whole_us)}."
-    return noted(
-        table, [about if len(table) else f"There are no {kind} tasks{filtered}.", *totals.notes]
-    )
+    about = about if len(table) else f"There are no {kind} tasks{filtered}."
+    return noted(table, [about, *totals.notes, *notes])
 
 
 def breakdown(scope: ProfileScope) -> Noted:
@@ -103,4 +112,4 @@ def breakdown(scope: ProfileScope) -> Noted:
         else "Compute, communication and idle time add up to the span, from the first task to the "
         "last. Communication that compute hides is counted apart, as overlapped."
     )
-    return noted(table, [about, *scope.notes])
+    return noted(table, [about, *origin_notes(scope)])

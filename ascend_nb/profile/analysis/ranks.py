@@ -28,6 +28,7 @@ from ascend_nb.formula._syntax import parse
 from ascend_nb.profile import readers
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
+from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.tables import noted, page
 from ascend_nb.profile.profile import Profile
 from ascend_nb.profile.readers import progress
@@ -60,7 +61,7 @@ def _on_rank(
 ) -> T | _Unread:
     try:
         table = readers.read(path)
-        table = (table.timed or table) if timed else table
+        table = tasks_of(table) if timed else table
         if "rank" not in table.columns:
             table = replace(
                 table, columns=table.columns | {"rank": np.full(table.size, place * 1.0)}

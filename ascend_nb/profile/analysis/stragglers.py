@@ -88,7 +88,7 @@ def table(named: list[tuple[str, Load]], tolerance: float) -> Noted:
     is_slow = (frame["slowdown"] > 1 + tolerance) & (
         frame["slow_us"] > tolerance / 2 * frame["compute_us"]
     )
-    shares_nothing = frame["slowdown"].isna() & (len(loads) > 1)
+    shares_nothing = frame["slowdown"].isna() & (len(loads) > 1) & (work + usual > 0)
     has_other_work = shares_nothing | (np.abs(work - usual) > tolerance * usual)
     frame.insert(2, "verdict", np.select([is_slow, has_other_work], VERDICTS[:2], VERDICTS[2]))
     return noted(frame, [*_story(frame, tolerance), *(n for load in loads for n in load.notes)])

@@ -59,6 +59,11 @@ def kernel_rows(truth: Truth, kernel: Any) -> Mask:
     rows = _having(truth, "type", kind)
     if isinstance(kind, str) and not rows.any():
         rows = _having(truth, "name", kind)
+    if not rows.any() and not isinstance(kind, str):
+        raise AscendError(
+            "Give a kernel's type. A finding with no type is about the idle time between kernels, "
+            "and its evidence names the kernels that waited."
+        )
     if not rows.any():
         close = near_matches(str(kind), truth.column("type").categories[:5_000])
         raise AscendError(f"No kernel here has the type {kind!r:.200}.{close}")
@@ -142,12 +147,13 @@ class Work:
 
     @cached_property
     def _arithmetic(self) -> dict[str, Floats]:
-        total, aligned, keys = np.full((3, self._calls.count), np.nan)
+        total, aligned, fill, keys = np.full((4, self._calls.count), np.nan)
         for kind, calls in self._kinds():
             first, second, *rest = (self._operand(slot, calls) for slot in kind["operands"])
             if kind["count"] == "matmul":
                 total[calls] = flops.matmul(first, second, rest[0])
                 aligned[calls] = flops.alignment(first, second)
+                fill[calls] = flops.row_fill(first, second)
             elif kind["count"] == "attention":
                 others = [self._operand(slot, calls) for slot in _STATISTICS_SLOTS]
                 keys[calls] = flops.key_length(first, second, others)
@@ -155,7 +161,7 @@ class Work:
             else:
                 total[calls] = flops.convolution(first, second)
             total[calls] *= kind.get("times", 1)
-        return {"shape_flops": total, "alignment": aligned, "key_length": keys}
+        return {"shape_flops": total, "alignment": aligned, "row_fill": fill, "key_length": keys}
 
     def arithmetic(self, name: str) -> Floats:
         return self._arithmetic[name][self._calls.codes]
