@@ -13,11 +13,13 @@ CHIPS = {"DEFAULT": "910, 910B, A3, 310P and 310B", "V6": "950"}
 INTRODUCTION = """\
 # Metrics and events
 
-The names that [formulas](formulas.md) can use. `docs/make_reference.py` writes this page from the data files.
+The names that [formulas](formulas.md) can use. `docs/make_reference.py` writes this page from the
+data files.
 
-Events and the vendor's metrics are those of Ascend/msprof 9ba1ac7be. Units and meanings are read off the names, and
-are model-labelled. On a 910B, an A3 or a 950, `aic_` or `aiv_` before a name picks a side. Some chips and modes use
-other constants; the editor's library shows the formula that applies to the open dump.
+Events and the vendor's metrics are those of Ascend/msprof 9ba1ac7be. Units and meanings are read
+off the names, and are model-labelled. On a 910B, an A3 or a 950, `aic_` or `aiv_` before a name
+picks a side. Some chips and modes use other constants; the editor's library shows the formula that
+applies to the open dump.
 """
 
 

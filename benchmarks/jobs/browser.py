@@ -9,7 +9,8 @@ from benchmarks import inputs
 from benchmarks.harness import Context, interleaved, ratio
 from tests.browser.lab import CHROMIUM_NAMES, running
 
-_EVENTS = 20
+_KEYS = 20
+_FULL_BUFFER = "rowsum 70x504 f32"  # 191 of its 192 KiB, with tmp
 _ECHO = '''
 import anywidget, traitlets
 
@@ -52,7 +53,7 @@ _TIME_ONE = """async ([control, answer, digit]) => {
 }"""
 _SHEETS = {
     "three formulas by task": (
-        "total = SUM(duration_us)\nshare = duration_us / SUM(duration_us)\nx = rc / task_cyc * 1",
+        "total = SUM(duration_us)\npart = duration_us / SUM(duration_us)\nx = rc / task_cyc * 1",
         "",
     ),
     "three formulas by type": (
@@ -62,12 +63,9 @@ _SHEETS = {
 }
 
 
-def _median_of(page: Any, control: str, answer: list[str | None]) -> Callable[[], float]:
-    def run() -> float:
-        events = ([control, answer, str(2 + number % 5)] for number in range(_EVENTS))
-        return float(statistics.median(page.evaluate(_TIME_ONE, event) for event in events))
-
-    return run
+def _median_of(page: Any, controls: list[str], answer: list[str | None]) -> Callable[[], float]:
+    events = [[control, answer, str(2 + at % 5)] for at, control in enumerate(controls)]
+    return lambda: float(statistics.median(page.evaluate(_TIME_ONE, event) for event in events))
 
 
 def run(context: Context) -> Iterator[str]:
@@ -76,22 +74,21 @@ def run(context: Context) -> Iterator[str]:
         yield "Not run: there is no Chromium on PATH."
         return
     dump = inputs.dump(context.scratch, 1_000_000)
-    cells = [_ECHO, "%load_ext ascend_nb", f"%ascend {dump}", "%ascend_schedule rowsum 96x496 f32"]
+    cells = [_ECHO, "%load_ext ascend_nb", f"%ascend {dump}", f"%ascend_schedule {_FULL_BUFFER}"]
     (home := context.scratch / "lab").mkdir()
     with running(home, chromium) as lab, lab.notebook(*cells) as page:
-        page.locator("[data-step]").wait_for()
+        steps = int(page.get_by_role("slider", name="Step", exact=True).get_attribute("max"))
         page.locator("#echo-in").fill("1")
-        echo = _median_of(page, "#echo-in", ["#echo-out", None])
-        typing = _median_of(page, "[aria-label=Formula]", [":has(> .anb-results)", None])
+        echo = _median_of(page, ["#echo-in"] * _KEYS, ["#echo-out", None])
+        keys = ["[aria-label=Formula]"] * _KEYS
+        typing = _median_of(page, keys, [":has(> .anb-results)", None])
         for label, (sheet, by) in _SHEETS.items():
             page.get_by_label("Formula", exact=True).fill(sheet)
             page.get_by_label("Group by", exact=True).last.fill(by)
-            page.locator(".anb-results th", has_text="calls" if by else "share").wait_for()
+            page.locator(".anb-results th", has_text="calls" if by else "part").wait_for()
             ours, theirs = interleaved(context.rounds, typing, echo)
             yield ratio(f"A key at 1,000,000 tasks, {label}", ours, theirs, "ms", at_most=3)
-        steps = (
-            _median_of(page, f"[aria-label='{way} step']", ["[data-step]", "data-step"])
-            for way in ("Next", "Previous")
-        )
-        forward, _, theirs = interleaved(context.rounds, *steps, echo)
-        yield ratio("A step on a tile that fills the buffer", forward, theirs, "ms", at_most=1)
+        clicks = [f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)]
+        stepping = _median_of(page, clicks, ["[data-step]", "data-step"])
+        ours, theirs = interleaved(context.rounds, stepping, echo)
+        yield ratio("A step on a tile that fills the buffer", ours, theirs, "ms", at_most=1)

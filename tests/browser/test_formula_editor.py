@@ -74,3 +74,14 @@ def test_sheets_uploads_and_names_that_stay_text(lab, tmp_path):
         page.get_by_role("button", name="Copy Python").click()
         expect(page.locator(".anb-toolbar").get_by_role("status")).to_have_text("Copied")
         assert "anb.load('run.zip')" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_edits_that_arrive_while_the_kernel_works_are_merged(lab):
+    slow = "editor.observe(lambda change: (seen.append(change), time.sleep(2)), 'formula')"
+    with lab.notebook(SAMPLE, "import time\nseen = []", slow) as page:
+        formula = open_editor(page)
+        assert ask(page, "seen") == "[]"
+        formula.fill("")
+        formula.press_sequentially("123456 + 654321")
+        expect(page.locator(".anb-figure")).to_contain_text("777777")
+        assert int(ask(page, "len(seen)")) <= 5

@@ -1,0 +1,83 @@
+"""Every public name with its signature. To record a new one: python -m tests.public_api"""
+
+import argparse
+import inspect
+import re
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from pathlib import Path
+
+import traitlets
+
+import ascend_nb as anb
+from ascend_nb import cli, magics
+
+RECORD = Path(__file__).with_suffix(".txt")
+
+
+def is_ours(thing):
+    return getattr(thing, "__module__", "").startswith("ascend_nb")
+
+
+def signature(function):
+    """Names, kinds and defaults. Annotations are left out, since they break no caller."""
+    found = inspect.signature(function)
+    plain = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    return str(found.replace(parameters=plain, return_annotation=found.empty))
+
+
+def members(name, kind):
+    """(name, signature, docstring). Data has no docstring of its own, so it takes its class's."""
+    bases = [base for base in kind.__mro__ if is_ours(base)]
+    own = {key: value for base in reversed(bases) for key, value in vars(base).items()}
+    data = {each.name for each in fields(kind)} if is_dataclass(kind) else set()
+    for base in bases:
+        source = inspect.getsource(base)
+        data |= {*re.findall(r"\bself\.(\w+)(?=(?:, self\.\w+)*(?::[^=\n]+)? = )", source)}
+    for key in sorted(key for key in {*own, *data} if not key.startswith("_")):
+        value = own.get(key)
+        if isinstance(value, traitlets.TraitType):
+            yield f"{name}.{key}", " (trait)", kind.__doc__
+        elif isinstance(value, property | cached_property):
+            yield f"{name}.{key}", "", value.__doc__
+        elif isinstance(value, classmethod | staticmethod) or inspect.isfunction(value):
+            yield f"{name}.{key}", signature(getattr(kind, key)), getattr(kind, key).__doc__
+        elif key in data and not any(hasattr(b, key) for b in kind.__mro__ if b not in bases):
+            yield f"{name}.{key}", "", kind.__doc__
+
+
+def names(module=anb, prefix="anb"):
+    for key in module.__all__:
+        name, thing = f"{prefix}.{key}", getattr(module, key)
+        if inspect.ismodule(thing):
+            yield name, "", thing.__doc__
+            yield from names(thing, name)
+        elif inspect.isclass(thing):
+            parameters = signature(thing.__init__)
+            # Where a function makes the objects, the constructor is no promise.
+            is_made = re.search(r"Made\s+by", thing.__doc__ or "")
+            yield name, "" if is_made else parameters.replace("self, ", ""), thing.__doc__
+            yield from members(name, thing)
+        else:
+            yield name, signature(thing) if callable(thing) else "", thing.__doc__
+
+
+def commands():
+    for kind in magics._classes():
+        for how, listed in kind.magics.items():
+            for name in listed:
+                flags = sorted({*re.findall(r"--\w+", getattr(kind, name).__doc__)})
+                yield " ".join([f"{'%%' if how == 'cell' else '%'}{name}", *flags])
+    actions = cli._parser()._actions
+    choice = next(each for each in actions if isinstance(each, argparse._SubParsersAction))
+    for name, parser in choice.choices.items():
+        words = (word for each in parser._actions for word in each.option_strings or [each.dest])
+        yield " ".join(["ascend-nb", name, *words])
+
+
+def lines():
+    return [*(name + rest for name, rest, _ in names()), *commands()]
+
+
+if __name__ == "__main__":
+    RECORD.write_text("\n".join(lines()) + "\n", encoding="utf-8")
