@@ -122,6 +122,7 @@ class Fit:
 
     @property
     def used_bytes(self) -> dict[str, int]:
+        """For each space, what its tiles take with padding and alignment."""
         used = {space: self.reserve_bytes.get(space, 0) for space in self.capacity_bytes}
         for tile in self.tiles:
             used[tile.space] += tile.total_bytes
@@ -129,10 +130,12 @@ class Fit:
 
     @property
     def ok(self) -> bool:
+        """Whether there are no problems."""
         return not self.problems
 
     @property
     def problems(self) -> list[str]:
+        """In words, each reason why the tiles do not fit."""
         return [text for space in self.capacity_bytes for text in self._problems(space)]
 
     @property

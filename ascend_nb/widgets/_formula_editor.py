@@ -34,7 +34,7 @@ class FormulaEditor(SheetEditor):
     _groupings = ("type", "name", "type, input_shapes", "core_type", "stream", "step", "device")
     _example_filter = "duration_us > 100"
 
-    profile = traitlets.Instance(Profile)
+    profile = traitlets.Instance(Profile, read_only=True)
     chip = ChipName()
     blocks = traitlets.Any(None, allow_none=True)
 
@@ -51,7 +51,7 @@ class FormulaEditor(SheetEditor):
         self._loaded = profile if isinstance(profile, Profile) else load(profile)
         first = library.first_sheet(self._loaded._scope) if formula is None else formula
         super().__init__(first, by, where)
-        self.profile = self._loaded
+        self.set_trait("profile", self._loaded)
         self.chip = self.profile._chip if chip is None else chip
         self.blocks = self.profile._blocks if blocks is None else blocks
         self._build()
@@ -119,7 +119,7 @@ class FormulaEditor(SheetEditor):
 
     def _evaluate(self) -> Result:
         chip = None if self.chip is None else self._chip_named(self.chip)
-        self.profile = self.profile._with(chip, self.blocks)
+        self.set_trait("profile", self.profile._with(chip, self.blocks))
         return self._evaluate_in(self.profile._scope)
 
     def _subject(self) -> Subject:
@@ -171,7 +171,8 @@ class FormulaEditor(SheetEditor):
         self.result, self._view, self._results.html = None, None, ""
         self._introduce()
         with self.hold_trait_notifications():
-            self.profile, self.chip, self.blocks = profile, None, None
+            self.set_trait("profile", profile)
+            self.chip, self.blocks = None, None
             self.formula = library.first_sheet(profile._scope) if is_untouched else self.formula
         self._update()
 
