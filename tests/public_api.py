@@ -6,6 +6,7 @@ import re
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import traitlets
 
@@ -13,6 +14,7 @@ import ascend_nb as anb
 from ascend_nb import cli, magics
 
 RECORD = Path(__file__).with_suffix(".txt")
+ASSIGNED = re.compile(r"\bself\.(\w+)(?=(?:, self\.\w+)*(?::[^=\n]+)? = )")
 
 
 def is_ours(thing):
@@ -23,43 +25,54 @@ def signature(function):
     """Names, kinds and defaults. Annotations are left out, since they break no caller."""
     found = inspect.signature(function)
     plain = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    plain = [each for each in plain if each.name != "self"]
     return str(found.replace(parameters=plain, return_annotation=found.empty))
 
 
 def members(name, kind):
-    """(name, signature, docstring). Data has no docstring of its own, so it takes its class's."""
+    """Data has no docstring of its own, so it stands with its class."""
     bases = [base for base in kind.__mro__ if is_ours(base)]
     own = {key: value for base in reversed(bases) for key, value in vars(base).items()}
     data = {each.name for each in fields(kind)} if is_dataclass(kind) else set()
     for base in bases:
-        source = inspect.getsource(base)
-        data |= {*re.findall(r"\bself\.(\w+)(?=(?:, self\.\w+)*(?::[^=\n]+)? = )", source)}
+        data |= {*ASSIGNED.findall(inspect.getsource(base))}
     for key in sorted(key for key in {*own, *data} if not key.startswith("_")):
         value = own.get(key)
         if isinstance(value, traitlets.TraitType):
-            yield f"{name}.{key}", " (trait)", kind.__doc__
+            yield f"{name}.{key}", " (trait)", kind
         elif isinstance(value, property | cached_property):
-            yield f"{name}.{key}", "", value.__doc__
+            yield f"{name}.{key}", "", getattr(value, "fget", None) or value.func
         elif isinstance(value, classmethod | staticmethod) or inspect.isfunction(value):
-            yield f"{name}.{key}", signature(getattr(kind, key)), getattr(kind, key).__doc__
+            yield f"{name}.{key}", signature(getattr(kind, key)), getattr(kind, key)
         elif key in data and not any(hasattr(b, key) for b in kind.__mro__ if b not in bases):
-            yield f"{name}.{key}", "", kind.__doc__
+            yield f"{name}.{key}", "", kind
 
 
-def names(module=anb, prefix="anb"):
+def exported(module, prefix):
     for key in module.__all__:
         name, thing = f"{prefix}.{key}", getattr(module, key)
         if inspect.ismodule(thing):
-            yield name, "", thing.__doc__
-            yield from names(thing, name)
+            yield name, "", thing
+            yield from exported(thing, name)
         elif inspect.isclass(thing):
-            parameters = signature(thing.__init__)
             # Where a function makes the objects, the constructor is no promise.
-            is_made = re.search(r"Made\s+by", thing.__doc__ or "")
-            yield name, "" if is_made else parameters.replace("self, ", ""), thing.__doc__
+            taken = signature(thing.__init__)
+            is_made = re.search(r"Made\s+by", thing.__doc__ or "") or re.search(r"\b_", taken)
+            yield name, "" if is_made else taken, thing
             yield from members(name, thing)
         else:
-            yield name, signature(thing) if callable(thing) else "", thing.__doc__
+            yield name, signature(thing) if callable(thing) else "", thing
+
+
+def names():
+    """(name, signature, what holds its docstring), with the classes that functions return."""
+    found = list(exported(anb, "anb"))
+    for _, _, thing in found:
+        returned = thing.__annotations__.get("return") if inspect.isfunction(thing) else None
+        for kind in filter(is_ours, (returned, *get_args(returned))):
+            if inspect.isclass(kind) and all(kind is not each for _, _, each in found):
+                found += [(kind.__name__, "", kind), *members(kind.__name__, kind)]
+    return found
 
 
 def commands():
