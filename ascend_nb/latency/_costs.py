@@ -66,6 +66,8 @@ class Costs:
         self.weaknesses: dict[str, set[str]] = {}
         if target.chip and target.chip.cost_model_arch != target.arch:
             self.weaknesses["tables"] = {target.arch}
+        if target.arch in MEANING["weakness"]["inherited"]["archs"]:
+            self.weaknesses["inherited"] = {target.arch}
         known: dict[tuple[object, ...], tuple[int, str]] = {}
         priced = []
         for op in graph.ops:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted, near_matches
+from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.latency import _work
 from ascend_nb.latency._line import fit_line
 from ascend_nb.latency._measured import KEYS, measured_kernels, vendor_basis
@@ -19,6 +19,7 @@ from ascend_nb.profile import Profile
 LEAST_SIZES = 3
 """With one size left out, two remain to draw a line through."""
 LEAST_SPAN = 2
+POOR_ERROR = 0.5
 _COLUMNS = {
     "type": "object",
     "unit": "object",
@@ -152,6 +153,8 @@ class LatencyFit(Report):
                 f"{_errors(both, 'held_out_us').median():.0%}, against "
                 f"{_errors(both, 'vendor_us').median():.0%} by the vendor's coefficients."
             )
+        if len(poor := self.frame["type"][self.frame["held_out_error"] > POOR_ERROR]):
+            found.append(f"Over {POOR_ERROR:.0%} off, so not to be relied on: {listing(poor)}.")
         return found or [f"No op type has {LEAST_SIZES} sizes that span a factor of {LEAST_SPAN}."]
 
     def _line_of(self, kind: str) -> dict[str, Any]:
@@ -161,6 +164,9 @@ class LatencyFit(Report):
         if "slope_us" not in (line := self._lines[kind]):
             raise AscendError(f"{kind} has no fit: {line['note']}.")
         return line
+
+    def _example(self, kind: str) -> str:
+        return str(self._kernels[kind].dropna(subset="size")["input_shapes"].iloc[0])
 
     def _predict(self, line: dict[str, Any], size: float, inputs: list[Tensor]) -> Prediction:
         time = Prediction(line["start_up_us"] + line["slope_us"] * size)
@@ -172,7 +178,10 @@ class LatencyFit(Report):
     @property
     def _title(self) -> str:
         count, types = self.frame["slope_us"].notna().sum(), counted(len(self.frame), "op type")
-        return f"{count} of {types} fitted (modelled, from {self._origin} durations)"
+        spent = self.frame["total_us"]
+        share = spent[self.frame["slope_us"].notna()].sum() / spent.sum() if count else 0
+        covered = f", with {share:.0%} of the compute time" if count else ""
+        return f"{count} of {types} fitted{covered} (modelled, from {self._origin} durations)"
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         shown = [
@@ -221,6 +230,7 @@ def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.Data
         "slope_us": slope,
         "held_out_error": errors.median(),
         "worst_error": errors.max(),
+        "note": "a line fits it poorly" if errors.median() > POOR_ERROR else None,
         "dtypes": {tensor.dtype for inputs in known["inputs"] for tensor in inputs[:1]},
     }, kernels
 

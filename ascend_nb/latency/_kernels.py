@@ -25,7 +25,7 @@ class Problem:
     dtype: str
     tiled: Mapping[str, int]  # and the least size worth offering
     write: Callable[[Kernel, "Problem", Tiling], None]
-    loads_per_tile: int
+    loads: tuple[tuple[int, ...], ...]  # the dimensions that each load of a tile spans
     chain: tuple[str, ...]
 
     @property
@@ -140,7 +140,7 @@ def problem_of(name: str, shape: Sequence[int], dtype: object, ops: Sequence[str
     if len(sizes) != max(len(tiled), 2) or min(shape) < 1:
         raise AscendError(f"The shape of {name} is ({form}), each 1 or more, but is {shape!r}.")
     chain = _read_chain(ops) if write is _write_elementwise else ()
-    loads += sum(op in MEANING["binary"] for op in chain)
+    loads *= 1 + sum(op in MEANING["binary"] for op in chain)
     return Problem(name, sizes, dtypes.parse(dtype).name, tiled, write, loads, chain)
 
 
@@ -198,10 +198,10 @@ def _write_matmul(kernel: Kernel, problem: Problem, tiling: Tiling) -> None:
             kernel.store(result)
 
 
-# Each kernel's tile sizes with their steps, its writer, and its least loads for a tile.
+# Each kernel's tile sizes with their steps, its writer, and the loads of a tile.
 _FORMS = {
-    "elementwise": ({"tile_rows": 1, "tile_cols": 32}, _write_elementwise, 1),
-    "softmax": ({"tile_rows": 1}, _write_softmax, 1),
-    "layer_norm": ({"tile_rows": 1}, _write_layer_norm, 1),
-    "matmul": ({"tile_m": 16, "tile_k": 16, "tile_n": 16}, _write_matmul, 2),
+    "elementwise": ({"tile_rows": 1, "tile_cols": 32}, _write_elementwise, ((0, 1),)),
+    "softmax": ({"tile_rows": 1}, _write_softmax, ((0, 1),)),
+    "layer_norm": ({"tile_rows": 1}, _write_layer_norm, ((0, 1),)),
+    "matmul": ({"tile_m": 16, "tile_k": 16, "tile_n": 16}, _write_matmul, ((0, 1), (1, 2))),
 }

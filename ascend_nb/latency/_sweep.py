@@ -1,10 +1,11 @@
 """Trying tile sizes."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
@@ -13,8 +14,9 @@ from ascend_nb.latency._builder import Kernel
 from ascend_nb.latency._costs import Target, cautions
 from ascend_nb.latency._graph import MAX_OPS
 from ascend_nb.latency._kernels import Problem, TiledKernel, Tiling
-from ascend_nb.latency._model import MODEL, pipe_label
+from ascend_nb.latency._model import pipe_label
 from ascend_nb.latency._ops import is_list, is_whole
+from ascend_nb.latency._refine import least_cycles, rivals
 from ascend_nb.latency._report import Report
 from ascend_nb.latency._timeline import Timeline
 
@@ -25,6 +27,7 @@ FITS, NO_FIT, SLOWER, TOO_LONG = "fits", "does not fit", "cannot win", "too many
 _SATURATED = 0.9
 _SPARE_OPS = 12_000
 """The ops spent on tilings that cannot win, so that a plot shows what they lose."""
+_MOST_RIVALS, _RIVAL_OPS = 64, 150_000
 _FIGURES = {
     "cycles": "Int64",
     "single_buffered_cycles": "Int64",
@@ -46,7 +49,7 @@ def sweep(
 ) -> "Sweep":
     """Model each combination of tile sizes, and find the fastest that fits.
 
-    ``kernel`` is a ready kernel, whose sizes have default ranges, or your own function from sizes
+    ``kernel`` is a ready kernel, whose sizes are searched, or your own function from sizes
     to a Kernel. Ranges are keywords: ``sweep(softmax(), "910B3", tile_rows=[8, 16, 32])``.
     The other arguments are as for ``Kernel.simulate``. The limit is 10,000 combinations.
     """
@@ -80,7 +83,7 @@ def written(write: Callable[..., Kernel], tiling: Tiling) -> Kernel:
 def sweep_problem(
     problem: Problem, target: Target, sizes: Mapping[str, Iterable[int]], most_ops: int = MAX_OPS
 ) -> "Sweep":
-    """Tilings are tried largest first, and the fixed cost of their loads rules out the smallest."""
+    """Tilings are tried largest first, and the cost of their loads rules out the smallest."""
     unique = {
         tuple(tiling.values()): tiling
         for tiling in map(problem.checked, _combinations({**problem.choices(), **sizes}))
@@ -90,8 +93,8 @@ def sweep_problem(
     for tiling in sorted(unique.values(), key=problem.tile_count):
         tiles, probe = problem.tile_count(tiling), problem.first_tile(tiling)
         ops = tiles * len(probe.ops)
-        least_cycles = tiles * problem.loads_per_tile * MODEL["surcharge"]["COPY_IN"]
-        is_hopeless = least_cycles > trials.best_cycles
+        least = least_cycles(problem, np.array([list(tiling.values())]), target.arch)[0]
+        is_hopeless = bool(least > trials.best_cycles)
         if (start := probe._simulate(target)).deadlock:
             trials.record(tiling, probe, NO_FIT, problem=start.problems[0])
         elif is_hopeless and ops > spare_ops:
@@ -101,7 +104,31 @@ def sweep_problem(
         else:
             spare_ops -= ops * is_hopeless
             trials.run(tiling, TiledKernel(problem, tiling))
+    if trials.best and not sizes:
+        _try_between(problem, trials, unique.keys(), most_ops)
     return Sweep(trials)
+
+
+def _try_between(
+    problem: Problem, trials: "_Trials", tried: Container[tuple[int, ...]], most_ops: int
+) -> None:
+    """Try even sizes too, as many as the budget allows, spread over all that may win."""
+
+    def fits(tiling: Tiling) -> bool:
+        return not problem.first_tile(tiling)._simulate(trials.target).deadlock
+
+    refused = (row for row in trials.rows if row["status"] == NO_FIT)
+    too_large = [{name: row[name] for name in problem.tiled} for row in refused]
+    found = rivals(problem, trials.target.arch, trials.best_cycles, too_large, fits)
+    if not found:
+        return
+    ops_a_tile = len(problem.first_tile(found[0][1]).ops)
+    count = min(_MOST_RIVALS, 1 + _RIVAL_OPS // (ops_a_tile * problem.tile_count(found[-1][1])))
+    for least, tiling in found[:: math.ceil(len(found) / count)]:
+        is_new = tuple(tiling.values()) not in tried
+        is_short = ops_a_tile * problem.tile_count(tiling) <= most_ops
+        if is_new and is_short and least < trials.best_cycles:
+            trials.run(tiling, TiledKernel(problem, tiling))
 
 
 def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:
@@ -176,7 +203,8 @@ class Sweep(Report):
         self._target, self._weaknesses = trials.target, trials.weaknesses
         self._source = trials.source
         self._names = [name for name in trials.rows[0] if name not in _COLUMNS]
-        self.best, self.timeline = trials.best or (None, None)
+        self.best: Tiling | None = trials.best[0] if trials.best else None
+        self.timeline: Timeline | None = trials.best[1] if trials.best else None
         rows = sorted(
             trials.rows, key=lambda row: _rank(row.get("cycles", math.inf), self._of(row))
         )
@@ -191,7 +219,7 @@ class Sweep(Report):
         if self.best is None:
             if (self.frame["status"] == TOO_LONG).any():
                 return ["Each tiling that fits has too many ops. Model one core's share of it."]
-            smallest = self.frame.loc[self.frame["tile_bytes"].idxmin()]
+            smallest = self.frame.sort_values("tile_bytes").iloc[0]
             return [f"No tiling fits. With the smallest, {smallest['problem']}"]
         first = self.frame.iloc[0]
         best = (
@@ -201,7 +229,7 @@ class Sweep(Report):
         if self._paying is None:
             never = f"Double buffering saves under {PAYS:.0%} on every tiling modelled."
             if self.timeline and (share := self.timeline.pipes["busy_share"].max()) > _SATURATED:
-                never += f" That pipe is busy {share:.0%} of the time even without it."
+                never += f" That pipe is already busy {share:.0%} of the time."
             return [best, never]
         start = (
             f"Double buffering starts to pay at {describe(self._of(self._paying))}, "
@@ -225,7 +253,7 @@ class Sweep(Report):
     def _fits(self) -> "pd.Series[bool]":
         return self.frame["status"] == FITS
 
-    def _of(self, row: Mapping[str, Any]) -> Tiling:
+    def _of(self, row: Mapping[Any, Any]) -> Tiling:
         return {name: row[name] for name in self._names}
 
     @property

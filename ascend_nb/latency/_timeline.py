@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ascend_nb._files import PathLike, as_path, replacing
 from ascend_nb.chips import Chip
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.latency import _deadlock, _trace
 from ascend_nb.latency._costs import Costs, Target, cautions
 from ascend_nb.latency._engine import NEVER, Run
@@ -238,7 +238,9 @@ class Timeline(Report):
         if self.overlap is None:
             return "Nothing is computed"
         if not self._overlaps:
-            return "No overlap: copies and compute take turns"
+            full = [space for space in SPACES if (self.critical_path["waited_for"] == space).any()]
+            why = f", for want of room in {listing(full)}" if full else ""
+            return f"No overlap: copies and compute take turns{why}"
         return f"Copies overlap compute, for {self.overlap:.0%} of the compute time"
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:

@@ -52,7 +52,7 @@ class LatencyMagics(Magics):
             chip=given.chip,
             arch=given.arch,
             ops=given.ops and read_opcodes(given.ops),
-            view=given.view and given.view.lower(),
+            view=given.view,
         )
 
     def _held(self, word: str) -> Any:

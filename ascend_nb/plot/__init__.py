@@ -1,12 +1,16 @@
 """Matplotlib figures. Each function takes a result and ``ax=``, and returns the Axes."""
 
-from ascend_nb.plot._core import core, traffic
-from ascend_nb.plot._latency import op_curves, predictions, tilings
-from ascend_nb.plot._latency_timeline import timeline
-from ascend_nb.plot._pipes import pipes
-from ascend_nb.plot._precision import precision_errors, precision_headroom
-from ascend_nb.plot._roofline import roofline
-from ascend_nb.plot._schedule import cliffs
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ascend_nb.plot._core import core, traffic
+    from ascend_nb.plot._latency import op_curves, predictions, tilings
+    from ascend_nb.plot._latency_timeline import timeline
+    from ascend_nb.plot._pipes import pipes
+    from ascend_nb.plot._precision import precision_errors, precision_headroom
+    from ascend_nb.plot._roofline import roofline
+    from ascend_nb.plot._schedule import cliffs
 
 __all__ = [
     "cliffs",
@@ -21,3 +25,28 @@ __all__ = [
     "timeline",
     "traffic",
 ]
+
+_HOMES = {
+    "cliffs": "_schedule",
+    "core": "_core",
+    "op_curves": "_latency",
+    "pipes": "_pipes",
+    "precision_errors": "_precision",
+    "precision_headroom": "_precision",
+    "predictions": "_latency",
+    "roofline": "_roofline",
+    "tilings": "_latency",
+    "timeline": "_latency_timeline",
+    "traffic": "_core",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """A chart loads on first use, so that it does not wait for the others' packages."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

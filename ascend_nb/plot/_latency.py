@@ -81,8 +81,8 @@ def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
     )
     if sweep.best is not None:
         ax.fill_between(sizes, double, single, color=ACCENT, alpha=0.12, linewidth=0)
-        ax.plot(sizes, single, "s--", color=WARM, markersize=4, label="single-buffered")
-        ax.plot(sizes, double, "o-", color=ACCENT, markersize=4, label="double-buffered if it fits")
+        ax.plot(sizes, single, "s--", color=WARM, markersize=3, label="single-buffered")
+        ax.plot(sizes, double, "o-", color=ACCENT, markersize=3, label="double-buffered if it fits")
         if len(others := fits.drop(fastest.index).drop_duplicates(["tile_bytes", "cycles"])):
             dots = others[["tile_bytes", "cycles"]].head(_MOST_DOTS).to_numpy().T
             ax.plot(*dots, ".", color=LINE, zorder=1, label="slower shapes")
@@ -145,12 +145,12 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
 
 def _draw_line(ax: Axes, line: Mapping[str, Any]) -> None:
     low, high = max(line["min_size"], 1), line["max_size"]
-    for ends, style, label in (
+    for (first, last), style, label in (
         ((low, high), "-", "fit (modelled)"),
         ((low / 4, low), ":", "extrapolated"),
         ((high, high * 4), ":", None),
     ):
-        sizes = np.geomspace(*ends, 40)
+        sizes = np.geomspace(first, last, 40)
         times = line["start_up_us"] + line["slope_us"] * sizes
         ax.plot(sizes, times, style, color=ACCENT, label=label)
 

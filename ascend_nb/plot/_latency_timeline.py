@@ -23,6 +23,7 @@ STEPS = 600
 """Across the axes. Finer detail is merged, so that the figure of a long run stays small."""
 _BUFFER_ROWS = 1.5
 _LETTER_INCHES = 0.068
+_DATA, _RESERVED = "#8e7cc3", 0.25
 
 
 def inches(result: Timeline) -> tuple[float, float]:
@@ -59,8 +60,8 @@ def timeline(
         keys["deadlock"] = ax.axvline(_last_cycle(result), color=BAD, linestyle="--")
     if (ran["source"] == FALLBACK).any():
         keys[f"{FALLBACK} cost"] = Line2D([], [], color=BAD, marker="v", linestyle="")
-    keys["holds data"] = Patch(facecolor=LINE)
-    keys["reserved"] = Patch(facecolor=LINE, alpha=0.3)
+    keys["holds data"] = Patch(facecolor=_DATA)
+    keys["reserved"] = Patch(facecolor=_DATA, alpha=_RESERVED)
     legend(ax, keys, columns=len(keys))
     ax.set(xlim=window, ylim=(top + 0.05, -0.1))
     ax.set_yticks(list(labels), list(labels.values()))
@@ -135,8 +136,8 @@ def _draw_levels(
     changes = levels["cycle"].to_numpy(float).clip(*window)
     edges = np.append(changes[_firsts(changes, window)], window[1])
     changes = np.append(changes, window[1])
-    for column, alpha in (("allocated_bytes", 0.3), ("live_bytes", 1.0)):
+    for column, alpha in (("allocated_bytes", _RESERVED), ("live_bytes", 1.0)):
         area = np.append(0, np.cumsum(levels[column].to_numpy(float) * np.diff(changes)))
         mean = np.diff(np.interp(edges, changes, area)) / np.diff(edges).clip(min=1e-9)
         tops = floor - height * mean / max(capacity, 1)
-        ax.stairs(tops, edges, baseline=floor, fill=True, color=LINE, alpha=alpha, zorder=2)
+        ax.stairs(tops, edges, baseline=floor, fill=True, color=_DATA, alpha=alpha, zorder=2)

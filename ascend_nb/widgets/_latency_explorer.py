@@ -11,7 +11,6 @@ from typing import Any
 import ipywidgets
 import traitlets
 
-from ascend_nb import dtypes
 from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
 from ascend_nb.chips._catalogue import catalogue
@@ -19,7 +18,7 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.latency._costs import Target
 from ascend_nb.latency._kernels import Problem
-from ascend_nb.latency._model import MEANING, MODEL, PIPE_OF, read_opcode
+from ascend_nb.latency._model import MEANING, read_opcode
 from ascend_nb.latency._ops import curves, is_list
 from ascend_nb.latency._reductions import Reduction
 from ascend_nb.profile import Profile, load
@@ -28,14 +27,13 @@ from ascend_nb.widgets import _latency_views as views
 from ascend_nb.widgets._base import ChipName, Explorer, box, render, static
 from ascend_nb.widgets._latency_form import (
     YOURS,
+    Controls,
     KernelForm,
     Pane,
-    Sliders,
     reveal,
-    text_box,
 )
 from ascend_nb.widgets._latency_subject import Given, read_opcodes, ready_name, subject_of
-from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer, _offer
+from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer
 
 VIEWS = ("timeline", "sweep", "ops", "fit")
 _OPS = ("COPY_IN", "COPY_OUT", "ADD", "EXP", "RSQRT")
@@ -82,7 +80,10 @@ class LatencyExplorer(Explorer):
             given, profile = "elementwise", given
         self.error: AscendError | None = None
         self.fit: LatencyFit | None = None
-        self._busy, self._zoom, self._html = True, views.ZOOMS[0], ""
+        self._busy, self._zoom = True, views.ZOOMS[0]
+        self._pages: dict[str, str] = {}
+        self._stepper: ScheduleVisualizer | None = None
+        self._link: tuple[Any, ...] = ()  # where a reduction's schedule was opened, and which
         self._kind: str | None = None
         self._modelled: tuple[Any, ...] = ()
         self._swept: tuple[Any, ...] = ()
@@ -90,7 +91,8 @@ class LatencyExplorer(Explorer):
         self._adopt(given)
         if profile is not None:
             self._take_profile(profile)
-        self.chip, self.arch = chip or self.chip, arch or self.arch
+        self.chip = chip or self.chip or (self.profile._chip if self.profile else None)
+        self.arch = arch or self.arch
         self.matmul_cost, self.tiling = matmul_cost or self.matmul_cost, tiling or self.tiling
         self.ops = self.ops if ops is None else ops
         opening = {"fit": self.fit, "ops": ops, "sweep": isinstance(given, Sweep), "timeline": True}
@@ -128,55 +130,35 @@ class LatencyExplorer(Explorer):
         """The sweep of the kernel on show, or None if it has no sizes. It runs on first use."""
         subject, _, target = self._modelled
         if self._swept[:2] != (subject, target):
+            if self._busy and self.view == "sweep" and "sweep" not in self._pages:
+                self._body.html = '<p role="status">Trying tile sizes…</p>'
             self._swept = subject, target, subject.sweep(target)
         found: Sweep | None = self._swept[2]
         return found
 
+    @traitlets.validate("view")
+    def _one_of_the_views(self, proposal: Any) -> str:
+        if (view := str(proposal["value"]).lower()) not in VIEWS:
+            raise AscendError(f"view is one of {listing(VIEWS)}, not {proposal['value']!r:.40}.")
+        return view
+
     def _build(self) -> None:
-        self._tabs, self._body, self._sliders = Pane(), Pane(), Sliders()
+        self._tabs, self._body = Pane(), Pane()
         self._form = KernelForm(self._on_pick, self._on_change)
-        self._chips = ipywidgets.Dropdown(description="Chip")
-        self._archs = ipywidgets.Dropdown(description="Costs")
-        self._matmuls = ipywidgets.Dropdown(description="Matmul by")
-        self._names, self._more = (
-            text_box("Ops", "anb-long"),
-            ipywidgets.Dropdown(description="Add"),
-        )
-        self._dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
-        self._path = text_box("Profile", "anb-long", "the path of a folder, CSV or archive")
-        self._shapes = text_box("Predict", "anb-long")
+        self._controls = Controls(self._form, self._take)
         self._message, self._below = ipywidgets.HTML(), box("anb-below")
-        for pane in (self._tabs, self._body, self._sliders):
+        for pane in (self._tabs, self._body, self._controls.sliders):
             pane.on_msg(self._on_message)
-        handlers: dict[Any, Callable[[Any], None]] = {
-            self._chips: partial(setattr, self, "chip"),
-            self._archs: partial(setattr, self, "arch"),
-            self._matmuls: partial(setattr, self, "matmul_cost"),
-            self._names: lambda text: setattr(self, "ops", read_opcodes(text)),
-            self._more: lambda op: setattr(self, "ops", (*read_opcodes(self._names.value), op)),
-            self._path: lambda path: setattr(self, "profile", path.strip().strip("\"'") or None),
-            self._dtype: self._on_change,
-            self._shapes: self._on_change,
-        }
-        for control, handler in handlers.items():
-            control.observe(partial(self._take, handler), "value")
-        target, problem = [self._chips, self._archs], self._form.controls
-        self._rows = {
-            box("anb-job", *problem, self._matmuls): ("timeline", "sweep"),
-            box("anb-job", self._names, self._more, self._dtype): ("ops",),
-            box("anb-job", *target): ("timeline", "sweep", "ops"),
-            box("anb-job", self._path, self._shapes): ("fit",),
-            box("anb-sizes", self._sliders): ("timeline", "sweep"),
-        }
         style = ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style")
-        limits = ipywidgets.HTML(views.weaknesses_view())
-        parts = self._message, self._body, self._below, limits
-        self.children = [style, self._tabs, box("anb-controls", *self._rows), *parts]
+        parts = self._controls.box, self._message, self._body, self._below
+        self.children = [style, self._tabs, *parts, ipywidgets.HTML(views.weaknesses_view())]
         self.add_class("anb-latency")
 
-    def _take(self, handler: Callable[[Any], None], change: Any) -> None:
-        if not self._busy:
-            handler(change["new"])
+    def _take(self, name: str, value: Any) -> None:
+        if name == "profile":
+            self._attempt(partial(self._take_profile, value))
+        else:
+            self._attempt(lambda: setattr(self, name, value) if name else None)
 
     def _on_change(self, _: object) -> None:
         self._attempt(lambda: None)
@@ -202,11 +184,17 @@ class LatencyExplorer(Explorer):
         if action == "zoom":
             self._zoom = int(value)
         elif action == "type":
-            self._kind, self._shapes.value = value or None, ""
+            self._kind, self._controls.shapes.value = value or None, ""
         elif action == "schedule":
-            schedule = Reduction(*json.loads(value)).schedule()
-            is_open = any(child.schedule == schedule for child in self._below.children)
-            self._below.children = [] if is_open else [ScheduleVisualizer(schedule)]
+            schedule, link = (
+                Reduction(*json.loads(value)).schedule(),
+                ((self.view, self.timeline), value),
+            )
+            if self._stepper is None:
+                self._stepper = ScheduleVisualizer(schedule)
+            else:
+                self._stepper.schedule = schedule
+            self._link = () if link == self._link else link
 
     def _adopt(self, given: Given) -> None:
         self._subject, self._tiling = subject_of(given)
@@ -226,7 +214,8 @@ class LatencyExplorer(Explorer):
     def _take_profile(self, measured: Measured | None) -> None:
         read = load(measured) if isinstance(measured, str | os.PathLike) else measured
         self.fit = read if isinstance(read, LatencyFit | None) else LatencyFit(read)
-        self._kind, self._shapes.value = None, ""
+        self._kind, self._controls.shapes.value = None, ""
+        self._controls.path.value = str(measured) if isinstance(measured, str | os.PathLike) else ""
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -251,16 +240,14 @@ class LatencyExplorer(Explorer):
                 self._report(None)
 
     def _update(self) -> None:
-        if self.view not in VIEWS:
-            raise AscendError(f"view is one of {listing(VIEWS)}, not {self.view!r:.40}.")
-        chip = None if self.chip is None else self._chip_named(self.chip)
-        self._target = Target.of(chip, self.arch, self.matmul_cost)
+        """Each view is drawn even if the kernel is refused, from the last one that was not."""
         try:
+            chip = None if self.chip is None else self._chip_named(self.chip)
+            self._target = Target.of(chip, self.arch, self.matmul_cost)
             self._simulate()
-        except AscendError:
-            if self.view in ("timeline", "sweep") or not self._modelled:
-                raise
-        self._html = self._view_html(interactive=True)
+        finally:
+            if self._modelled:
+                self._pages[self.view] = self._view_html(interactive=True)
 
     def _simulate(self) -> None:
         problem = self._form.problem()  # a bad field stays reported until it is mended
@@ -272,56 +259,52 @@ class LatencyExplorer(Explorer):
         self.tiling = dict(self._tiling)
         if (wanted := (self._subject, self._tiling, self._target)) != self._modelled:
             self._kernel, self._timeline = self._subject.simulate(self._tiling, self._target)
-            self._modelled, self._below.children = wanted, []
+            self._modelled = wanted
 
     def _view_html(self, *, interactive: bool) -> str:
         if self.view == "fit":
-            return views.fit_view(self.fit, self._kind, self._shapes.value, interactive=interactive)
+            return views.fit_view(
+                self.fit, self._kind, self._controls.shapes.value, interactive=interactive
+            )
         if self.view == "sweep":
             return views.sweep_view(self.sweep, self._modelled[1], interactive=interactive)
         if self.view == "timeline":
             title = self.kernel.name if self.kernel else "Your graph"
             return views.timeline_view(title, self.timeline, self._zoom, interactive=interactive)
-        names = self.ops if is_list(self.ops) else [self.ops]
-        ops, dtype = list(dict.fromkeys(map(read_opcode, names))), self._dtype.value
+        ops, dtype = list(dict.fromkeys(map(read_opcode, self._ops))), self._controls.dtype.value
         if not 0 < len(ops) <= _MOST_CURVES:
             raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes, such as ADD, not {len(ops):,}.")
         links = [Reduction(op, *_LINKED_TILE, dtype) for op in ops if op in MEANING["reduction"]]
         return views.ops_view(curves(ops, dtype, self._target.arch), links, interactive=interactive)
 
     def _report(self, error: AscendError | None) -> None:
-        self.error, self._body.html = error, self._html
+        self.error, self._body.html = error, self._pages.get(self.view, "")
         self._message.value = render("latency_error", error=error)
         self._tabs.html = render("latency_tabs", views=VIEWS, view=self.view)
-        for row, shown_in in self._rows.items():
-            reveal(row, self.view in shown_in)
-        reveal(self._below, self.view in ("timeline", "ops") and self._below.children)
-        reveal(self._shapes, self._kind)
-        reveal(self._matmuls, (self.timeline.pipes["pipe"] == "CUBE").any() or error)
-        self._sliders.sizes = [
-            {"name": name, "choices": sorted({*choices, self._tiling[name]}), "value": size}
-            for name, choices in self._subject.choices.items()
-            for size in [self._tiling[name]]
-        ]
-        names = catalogue() | self._own_chips
-        _offer(self._chips, [("vendor's simulator", None), *((n, n) for n in names)], self.chip)
-        _offer(self._archs, [("the chip's", None), *((n, n) for n in MODEL["line"])], self.arch)
-        costs = [("m·k·n", "cube"), ("smallest operand", "vendor")]
-        _offer(self._matmuls, costs, self.matmul_cost)
-        listed = MODEL["line"][self._target.arch]
-        others = ((f"{op} (fall-back)", op) for op in sorted(PIPE_OF) if op not in listed)
-        _offer(self._more, [("an op", None), *((op, op) for op in listed), *others], None)
-        self._names.value = ", ".join(map(str, self.ops if is_list(self.ops) else [self.ops]))
-        if self.fit and self._kind:
-            self._shapes.placeholder = (
-                self.fit._kernels[self._kind]["input_shapes"].dropna().iloc[0]
-            )
+        is_open = self._link and self._link[0] == (self.view, self.timeline)
+        self._below.children = [self._stepper] if is_open else []
+        reveal(self._below, is_open)
+        controls, names = self._controls, catalogue() | self._own_chips
+        controls.show_view(
+            self.view,
+            multiplies="CUBE" in self.timeline._spans,
+            example=self.fit._example(self._kind) if self.fit and self._kind else None,
+        )
+        controls.show_target(self._target, names, is_arch_chosen=self.arch is not None)
+        controls.show_sizes(self._subject.choices, self._tiling)
+        controls.show_ops(self._ops)
+
+    @property
+    def _ops(self) -> list[Any]:
+        if isinstance(self.ops, str):
+            return list(read_opcodes(self.ops))
+        return list(self.ops) if is_list(self.ops) else [self.ops]
 
     def _static_html(self) -> str:
         try:
             view = self._view_html(interactive=False)
         except AscendError:
-            view = self._html
+            view = self._body.html
         error = self._message.value if self.error else ""
         return f'<div class="anb-latency">{error}{view}{views.weaknesses_view()}</div>'
 

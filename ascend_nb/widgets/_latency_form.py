@@ -1,6 +1,6 @@
 """The latency explorer's controls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import anywidget
@@ -8,9 +8,13 @@ import ipywidgets
 import traitlets
 
 from ascend_nb import dtypes
-from ascend_nb.latency._kernels import READY, Problem, problem_of
-from ascend_nb.widgets._base import static
+from ascend_nb.latency._costs import Target
+from ascend_nb.latency._kernels import READY, Problem, Tiling, problem_of
+from ascend_nb.latency._model import MODEL, PIPE_OF
+from ascend_nb.latency._ops import FALLBACK
+from ascend_nb.widgets._base import box, static
 from ascend_nb.widgets._latency_subject import read_opcodes, read_sizes
+from ascend_nb.widgets._schedule_visualizer import _offer
 
 YOURS = "yours"
 
@@ -30,8 +34,10 @@ class Sliders(anywidget.AnyWidget):
 
 
 def text_box(description: str, css_class: str, placeholder: str = "") -> Any:
-    box = ipywidgets.Text(description=description, placeholder=placeholder, continuous_update=False)
-    return box.add_class(css_class)
+    text = ipywidgets.Text(
+        description=description, placeholder=placeholder, continuous_update=False
+    )
+    return text.add_class(css_class)
 
 
 def reveal(control: Any, is_shown: object) -> None:
@@ -62,8 +68,82 @@ class KernelForm:
             self._dtype.value, self._chain.value = problem.dtype, ", ".join(problem.chain)
             reveal(self._chain, problem.chain)
 
+    @property
+    def is_matmul(self) -> bool:
+        return bool(self._name.value == "matmul")
+
     def problem(self) -> Problem | None:
         if self._name.value == YOURS:
             return None
         shape, chain = read_sizes(self._shape.value), read_opcodes(self._chain.value)
         return problem_of(self._name.value, shape, self._dtype.value, chain)
+
+
+class Controls:
+    """The rows of controls above the view. ``take`` gets the name and the value of a change."""
+
+    def __init__(self, form: KernelForm, take: Callable[[str, Any], None]) -> None:
+        self.sliders = Sliders()
+        self.dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
+        self.shapes = text_box("Predict", "anb-long")
+        self.path = text_box("Profile", "anb-wide", "the path of a folder, a CSV or an archive")
+        self._form, self._names = form, text_box("Ops", "anb-wide")
+        self._chips, self._archs, self._matmuls, self._more = (
+            ipywidgets.Dropdown(description=name) for name in ("Chip", "Costs", "Matmul by", "Add")
+        )
+        readers: dict[Any, tuple[str, Callable[[Any], Any]]] = {
+            self._chips: ("chip", lambda name: name or None),
+            self._archs: ("arch", lambda name: name or None),
+            self._matmuls: ("matmul_cost", str),
+            self._names: ("ops", read_opcodes),
+            self._more: ("ops", lambda op: read_opcodes(f"{self._names.value} {op}")),
+            self.path: ("profile", lambda path: path.strip().strip("\"'") or None),
+            self.dtype: ("", str),
+            self.shapes: ("", str),
+        }
+
+        def report(change: Any) -> None:
+            name, read = readers[change.owner]
+            take(name, read(change.new or ""))
+
+        for control in readers:
+            control.observe(report, "value")
+
+        self._rows = {
+            box("anb-job", *form.controls, self._matmuls): ("timeline", "sweep"),
+            box("anb-job", self._names, self._more, self.dtype): ("ops",),
+            box("anb-job", self._chips, self._archs): ("timeline", "sweep", "ops"),
+            box("anb-job", self.path, self.shapes): ("fit",),
+            box("anb-sizes", self.sliders): ("timeline", "sweep"),
+        }
+        self.box = box("anb-controls", *self._rows)
+
+    def show_view(self, view: str, *, multiplies: bool, example: str | None) -> None:
+        """``example`` is the input shapes of the op type on show, if there is one."""
+        for row, views in self._rows.items():
+            reveal(row, view in views)
+        reveal(self._matmuls, multiplies or self._form.is_matmul)
+        reveal(self.shapes, example is not None)
+        self.shapes.placeholder = f"input shapes, such as {example}"
+
+    def show_target(self, target: Target, chips: Iterable[str], *, is_arch_chosen: bool) -> None:
+        # No option has the value None, which ipywidgets shows as a blank.
+        options = [("vendor's simulator", ""), *((name, name) for name in chips)]
+        _offer(self._chips, options, target.chip.name if target.chip else "")
+        usual = f"default ({Target.of(target.chip, None, 'cube').arch})"
+        options = [(usual, ""), *((name, name) for name in MODEL["line"])]
+        _offer(self._archs, options, target.arch if is_arch_chosen else "")
+        options = [("m·k·n", "cube"), ("smallest operand", "vendor")]
+        _offer(self._matmuls, options, target.matmul_cost)
+        listed = MODEL["line"][target.arch]
+        others = ((f"{op} ({FALLBACK})", op) for op in sorted(PIPE_OF) if op not in listed)
+        _offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
+
+    def show_sizes(self, choices: Mapping[str, list[int]], tiling: Tiling) -> None:
+        self.sliders.sizes = [
+            {"name": name, "choices": sorted({*choices[name], size}), "value": size}
+            for name, size in tiling.items()
+        ]
+
+    def show_ops(self, ops: Iterable[object]) -> None:
+        self._names.value = ", ".join(map(str, ops))

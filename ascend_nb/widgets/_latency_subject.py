@@ -17,7 +17,7 @@ MOST_OPS = 100_000
 Given = str | Kernel | Timeline | Sweep
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     """A ready kernel's problem, a user's function of some sizes, or a graph that has none."""
 
