@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from ascend_nb.errors import AscendError
 from ascend_nb.plot._theme import ACCENT, INK, WARM, axes, plain_axes
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.tables import share_text, time_text
@@ -14,6 +15,8 @@ def inches(explanation: Explanation) -> tuple[float, float]:
 
 def pipes(explanation: Explanation, ax: Axes | None = None) -> Axes:
     """Draw how long each pipe of a kernel worked, against the duration of a mean call."""
+    if not isinstance(explanation, Explanation):
+        raise AscendError(f"Give what Profile.explain returns, not a {type(explanation).__name__}.")
     table, ax = explanation.pipes, axes(ax, inches(explanation))
     colours = [WARM if share == table["share"].max() else ACCENT for share in table["share"]]
     ax.barh(range(len(table)), table["share"], 0.68, color=colours)

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
+from ascend_nb.errors import AscendError
 from ascend_nb.plot._theme import ACCENT, INK, LINE, MUTED, PAPER, WARM, axes, plain_axes
 from ascend_nb.profile import Profile
 from ascend_nb.profile.analysis.efficiency import Roofs, roofs
@@ -21,8 +22,10 @@ DOT = "anb-dot-"
 def roofline(profile: Profile, ax: Axes | None = None) -> Axes:
     """Draw the costliest kernels that have FLOPs and bytes, under the cube, memory and L2 roofs.
 
-    A dot's area follows its kernel's time. Positions are estimates: see ``Profile.efficiency``.
+    A dot's size follows its kernel's time. Positions are estimates: see ``Profile.efficiency``.
     """
+    if not isinstance(profile, Profile):
+        raise AscendError(f"Give the Profile itself, not {profile!r:.60}.")
     return draw(dots(profile.efficiency()), roofs(profile._timed._scope), None, axes(ax, INCHES))
 
 
@@ -69,24 +72,27 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
     ):
         shape, colour = ("D", WARM) if at == selected else ("o", ACCENT)
         ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=f"{DOT}{at}")
-    _name_dots(ax, kernels[:_MOST_NAMED], sizes)
+    _name_dots(ax, kernels, sizes)
     ax.grid(color=LINE, alpha=0.3, linewidth=0.5)
     return ax
 
 
 def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
-    """Write the costliest kernels' types under their dots, where no other name is in the way."""
-    taken: list[Any] = []
-    points = zip(kernels["intensity"], kernels["tflops"], strict=True)
-    for kind, point, size in zip(kernels["type"], points, sizes, strict=False):
-        place = (ax.transScale + ax.transLimits).transform(point)
-        is_clear = not any((np.abs(place - other) < (0.1, 0.07)).all() for other in taken)
-        if is_clear and str(kind).isascii():  # matplotlib's own font has no Chinese
-            taken.append(place)
-            style: Any = {"ha": "center", "va": "top", "color": INK, "size": 8, "parse_math": False}
-            ax.annotate(
-                str(kind)[:24], point, (0, -2 - size / 2), textcoords="offset points", **style
-            )
+    """Write the costliest kernels' types under or over their dots, where nothing is in the way."""
+    points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
+    centres = ax.transData.transform(points) * 72 / ax.figure.dpi
+    halves = np.outer(sizes, (0.5, 0.5))
+    style: Any = {"ha": "center", "va": "center", "color": INK, "size": 8, "parse_math": False}
+    for at, kind in enumerate(kernels["type"][:_MOST_NAMED]):
+        text = str(kind)[:24]
+        half, drop = np.array([2.5 * len(text), 4.5]), sizes[at] / 2 + 6
+        for shift in ((0, -drop), (0, drop), (half[0] + drop - 3, 0)):
+            centre = centres[at] + shift
+            # matplotlib's own font has no Chinese
+            if text.isascii() and not (np.abs(centres - centre) < halves + half).all(axis=1).any():
+                centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
+                ax.annotate(text, tuple(points[at]), shift, textcoords="offset points", **style)
+                break
 
 
 def _ticks(low: float, high: float) -> list[float]:

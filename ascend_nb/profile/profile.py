@@ -3,6 +3,7 @@
 from functools import cached_property
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -144,12 +145,14 @@ class Profile:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
         return self._diagnosis.checks()
 
-    def explain(self, type: str | None, input_shapes: str | None = None) -> Explanation:
+    def explain(self, type: Any, input_shapes: str | None = None) -> Explanation:
         """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.
 
-        ``type`` may also be an op's name. Without shapes, it is the type's costliest kernel.
+        ``type`` may also be an op's name, or a (type, input_shapes) pair such as a ``selection``.
+        Without shapes, it is the type's costliest kernel.
         """
-        return Explanation(self._diagnosis, type, input_shapes)
+        is_pair = isinstance(type, tuple | list) and len(type) == 2 and input_shapes is None
+        return Explanation(self._diagnosis, *(type if is_pair else (type, input_shapes)))
 
     def compare(self, baseline: "Profile | PathLike", by: Keys = KERNEL) -> pd.DataFrame:
         """This run against another, kernel by kernel, with the largest change first.

@@ -69,6 +69,7 @@ class ProfileExplorer(Explorer):
         self._filter: str | None = None
         self._tab, self._grouping, self._kind = _TABS[0], "Kernel", "compute"
         self._page: int | None = None
+        self._drawn: tuple[object, ...] = ()
         self._is_following = False
         self._views = Views(self.profile)
         self.selection, self.baseline, self.chip = selection, baseline, self.profile._chip
@@ -98,7 +99,9 @@ class ProfileExplorer(Explorer):
         except AscendError as error:
             self.error = error
         self._main.html = self._main_html()
-        self._detail.html = self._explanation_html(interactive=True) or _HINT
+        if self._drawn != (drawn := (self._views, self.explanation, self._pinned)):
+            self._detail.html = self._explanation_html(interactive=True) or _HINT
+            self._drawn = drawn
 
     def _on_selection(self, _: object) -> None:
         with self._redrawn():
@@ -139,8 +142,7 @@ class ProfileExplorer(Explorer):
 
     def _take_selection(self) -> None:
         chosen = self.selection
-        pair = chosen if isinstance(chosen, tuple | list) and len(chosen) == 2 else (chosen, None)
-        self.explanation = None if chosen is None else self.profile.explain(*pair)
+        self.explanation = None if chosen is None else self.profile.explain(chosen)
         if self.explanation:
             self._page = None
         # A filter that the user has typed is left alone.

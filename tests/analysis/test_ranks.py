@@ -80,6 +80,8 @@ def test_any_split_of_a_table_merges_to_the_whole(parts):
 def test_hotspots_and_a_glob_in_the_order_of_the_numbers(paths):
     many = anb.load_many(paths[0].parent / "rank*")
     assert many.paths == [str(path) for path in paths]
+    assert anb.load_many(paths[0].parent).paths == many.paths
+    assert anb.load_many([paths[0].parent / "rank?", paths[4]]).paths[:4] == many.paths[:4]
     each = pd.concat(anb.load(path).hotspots("type") for path in paths).groupby("type").sum()
     table = many.hotspots("type")
     assert table["total_us"].tolist() == pytest.approx(sorted(each["total_us"], reverse=True))
@@ -158,6 +160,11 @@ def test_a_slow_rank_is_told_from_one_with_other_work(tmp_path):
     assert table["extra_work_us"][3] == pytest.approx(3 * 82, rel=0.05)
     pair = anb.load_many([tmp_path / "0", tmp_path / "1"]).stragglers()
     assert pair["verdict"].tolist() == ["typical", "slow"]
+
+
+def test_ranks_with_no_tasks_are_alike(tmp_path):
+    (file := tmp_path / "kernel_details.csv").write_text("Name,Type,Start Time(us),Duration(us)\n")
+    assert set(anb.load_many([file, file]).stragglers()["verdict"]) == {"typical"}
 
 
 def test_the_real_ranks_have_other_work_and_neither_is_slow():

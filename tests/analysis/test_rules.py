@@ -16,6 +16,7 @@ def test_a_rule_can_be_changed_added_and_removed(profile):
     assert finding.at_stake_us == pytest.approx(profile.explain("Sort").total_us - 150)
     assert "ai_cpu" not in set(profile.findings(Rules().without("ai_cpu"))["rule"])
     assert profile.findings(Rules({})).empty
+    assert Rules({"long": LONG}) == Rules({}).add("long", **LONG)
 
 
 def test_aggregates_are_over_the_kernel_and_a_stake_never_passes_its_time(profile):

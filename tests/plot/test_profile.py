@@ -26,6 +26,12 @@ def test_a_roofline_with_nothing_on_it_is_still_drawn(level0, ax):
     assert [line.get_gid() for line in roofline(anb.load(level0), ax).lines] == [None] * 3
 
 
+@pytest.mark.parametrize("plot", [roofline, pipes])
+def test_the_wrong_result_is_refused(profile, ax, plot):
+    with pytest.raises(anb.AscendError, match="Give"):
+        plot(profile.efficiency(), ax)
+
+
 def test_pipes_are_bars_side_by_side_and_never_stacked(profile, ax):
     one = profile.explain("FlashAttentionScoreGrad")
     bars = pipes(one, ax).patches

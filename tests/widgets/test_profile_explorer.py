@@ -103,6 +103,15 @@ def test_it_turns_to_a_dump_that_the_editor_takes(profile, tmp_path):
     assert "PROF_2" in explorer._main.html
 
 
+def test_what_goes_to_the_browser_does_not_grow_with_the_dump(tmp_path):
+    def size(rounds):
+        explorer = ProfileExplorer(write(tmp_path / str(rounds), KERNELS, rounds), selection=MATMUL)
+        views = (act(explorer, "tab", tab) for tab in TABS)
+        return len("".join([*views, explorer._detail.html, explorer.snapshot().data]))
+
+    assert size(5000) < 1.05 * size(50)
+
+
 def test_hotspots_by_other_keys_and_their_download(profile, monkeypatch):
     explorer, sent = ProfileExplorer(profile), []
     monkeypatch.setattr(explorer._main, "send", lambda _, buffers: sent.extend(buffers))

@@ -157,7 +157,7 @@ class Explanation:
             if self._is_withheld(name):
                 yield f"Its {what} are withheld: the estimate is more than the chip could do."
         yield from self._about_flops()
-        if self.mfu < 0.8 and (occupied := self._over_time("cube_utilization / 100")) > 0.8:
+        if (occupied := self._over_time("cube_utilization / 100")) > self.mfu + 0.3:
             yield (
                 f"The profiler's cube_utilization is {100 * occupied:.2f}%. That is how long the "
                 "cores were occupied, not how much arithmetic they did."

@@ -60,7 +60,7 @@ class _Trial:
 
     def _line(self, field: str) -> Definition:
         """The formula, less the alternatives that this profile lacks, or else "missing"."""
-        line, scope = self._rule.line(field), self._scope
+        line, scope = self._rule._line(field), self._scope
         plan, own = Plan([], scope), () if field == "applies" else ("value", "threshold")
         used = (node.word for node in line.uses if node.word.lower() not in own)
         problems = {w: plan.problem(w) for w in used if not scope.is_there(scope.key(w))}
@@ -83,7 +83,7 @@ class _Trial:
     def _measure(self, rows: Positions) -> tuple[Floats, Floats]:
         """A value of each call is averaged over time, and a stake of each call is added up."""
         groups = self._kernels.groups
-        lines = [self._line("value"), self._line("at_stake"), self._rule.line("threshold")]
+        lines = [self._line("value"), self._line("at_stake"), self._rule._line("threshold")]
         run = Run(Plan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
         run.compute(run.plan.own)
         values, _ = self._numbers(run, "value")
@@ -176,7 +176,7 @@ class Diagnosis:
         )
         titles = {each.name: each.rule.title for each in self.verdicts}
         evidence = [
-            self.verdicts[rule].rule.evidence(value)
+            self.verdicts[rule].rule._evidence(value)
             + (f" Also: {'; '.join(titles[name] for name in also[at])}." if also[at] else "")
             for rule, value, at in zip(*cases.keys.values(), strict=True)
         ]
@@ -205,7 +205,7 @@ class Diagnosis:
         places = "; ".join(
             f"{time_text(stakes[at])} before {kernel_text(keys['type'][at], None)}" for at in worst
         )
-        evidence = f"{each.rule.evidence(value)} Most at stake: {places}."
+        evidence = f"{each.rule._evidence(value)} Most at stake, over all calls: {places}."
         blank = {name: row[name].where(np.array([False])) for name in keys}
         return row.assign(**blank, value=value, evidence=evidence, also="")
 

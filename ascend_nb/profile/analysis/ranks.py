@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from ascend_nb._files import PathLike, as_path
+from ascend_nb._files import PathLike, as_path, os_errors
 from ascend_nb.chips import Chip, get
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet, _partial
@@ -31,7 +31,7 @@ from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, ki
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.tables import noted, page
 from ascend_nb.profile.profile import Profile
-from ascend_nb.profile.readers import progress
+from ascend_nb.profile.readers import locate, progress
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.truth import Blocks
 
@@ -229,20 +229,20 @@ def load_many(
     chip: str | Chip | None = None,
     blocks: Blocks = None,
 ) -> Ranks:
-    """The profiles of many ranks: a list of what ``load`` takes, or a glob. Nothing is read yet.
+    """The profiles of many ranks: a list of what ``load`` takes, a glob, or the job's folder.
 
-    Ranks are read one by one, or on ``executor``: any ``concurrent.futures.Executor``, or a Dask
-    ``Client``. Workers need this package, and must see the same paths.
+    Nothing is read yet. Ranks are read one by one, or on ``executor``: any
+    ``concurrent.futures.Executor``, or a Dask ``Client``. Workers need this package, and must see
+    the same paths.
     """
     if not (
         executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")
     ):
         raise AscendError(f"executor is an Executor or a Dask Client, not {executor!r:.60}.")
     if isinstance(paths, str | os.PathLike):
-        pattern = as_path(paths)
-        found: list[PathLike] = [paths] if pattern.exists() else _matches(str(pattern))
+        found = _runs_in(paths) if as_path(paths).exists() else _matches(paths)
     elif isinstance(paths, Iterable):
-        found = list(paths)
+        found = [each for path in paths for each in _matches(path) or [path]]
     else:
         raise AscendError(f"Give a list of paths or a glob, not {paths!r:.60}.")
     if not found:
@@ -250,10 +250,19 @@ def load_many(
     return Ranks(found, executor, None if chip is None else get(chip), blocks)
 
 
-def _matches(pattern: str) -> list[PathLike]:
-    """In the order of their numbers, so that rank10 follows rank9."""
+def _runs_in(path: PathLike) -> list[PathLike]:
+    """The runs in a job's folder, or else the path itself."""
+    with os_errors("read", folder := as_path(path)):
+        runs = locate.contents(folder).runs if folder.is_dir() else []
+    return _in_order(str(run.root) for run in runs) if len(runs) > 1 else [path]
 
-    def numbered(path: str) -> str:
-        return re.sub(r"\d+", lambda match: match[0].zfill(24), path)
 
-    return [*sorted(glob.glob(pattern, recursive=True), key=numbered)]  # noqa: PTH207
+def _matches(pattern: PathLike) -> list[PathLike]:
+    if (path := as_path(pattern)).exists():
+        return [pattern]
+    return _in_order(glob.glob(str(path), recursive=True))  # noqa: PTH207
+
+
+def _in_order(paths: Iterable[str]) -> list[PathLike]:
+    """By their numbers, so that rank10 follows rank9."""
+    return [*sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path))]

@@ -42,18 +42,18 @@ class Rule:
     needs: str = ""
     time: str = "kernel"
 
-    def line(self, field: str) -> Definition:
+    def _line(self, field: str) -> Definition:
         """One of its formulas, as the definition of that field's name."""
         return parse(f"{field} = {' '.join(str(getattr(self, field)).splitlines())}")[0]
 
-    def text(self, value: float) -> str:
+    def _text(self, value: float) -> str:
         """A value or the threshold, in this rule's unit."""
         if worded := {"%": share_text, "us": time_text}.get(self.unit):
             return worded(value)
         return number_text(value) + (f" {self.unit}" if self.unit and not math.isnan(value) else "")
 
-    def evidence(self, value: float) -> str:
-        return f"{self.measures}: {self.text(value)}, {self.fires} {self.text(self.threshold)}."
+    def _evidence(self, value: float) -> str:
+        return f"{self.measures}: {self._text(value)}, {self.fires} {self._text(self.threshold)}."
 
 
 def _rule(name: Any, given: Any) -> Rule:
@@ -66,7 +66,7 @@ def _rule(name: Any, given: Any) -> Rule:
         if key not in known:
             raise AscendError(f"Rule {name} has no field {key}.{near_matches(key, known)}")
         if key == "threshold":
-            if not isinstance(value, Real) or not -1e300 < value < 1e300:
+            if not isinstance(value, Real) or not value < 1e300 or value < -1e300:
                 raise AscendError(f"The threshold of rule {name} is a number, not {value!r:.60}.")
         elif not isinstance(value, str) or value not in _CHOICES.get(key, [value]):
             wanted = " or ".join(map(repr, _CHOICES.get(key, ()))) or "text"
@@ -78,7 +78,7 @@ def _rule(name: Any, given: Any) -> Rule:
     rule = Rule(**given | {"threshold": float(given["threshold"])})
     for key in ("applies", "value", "at_stake"):
         try:
-            rule.line(key)
+            rule._line(key)
         except AscendError as error:
             raise AscendError(f"In {key} of rule {name}: {error}") from None
     return rule
@@ -87,10 +87,18 @@ def _rule(name: Any, given: Any) -> Rule:
 class Rules(Mapping[str, Rule]):
     """Rules by name. ``Rules()`` holds the built-in ones, and every change gives a new set."""
 
-    def __init__(self, rules: Mapping[str, Rule] | None = None) -> None:
-        self._rules: dict[str, Rule] = dict(_built_in() if rules is None else rules)
-        if len(self._rules) > MAX_RULES:
-            raise AscendError(f"There are {len(self._rules):,} rules. The limit is {MAX_RULES}.")
+    def __init__(self, rules: Mapping[str, Any] | None = None) -> None:
+        rules = _built_in() if rules is None else rules
+        if not isinstance(rules, Mapping):
+            raise AscendError(
+                f"Give a dict of rules by name, or use Rules.load, not {rules!r:.60}."
+            )
+        if len(rules) > MAX_RULES:
+            raise AscendError(f"There are {len(rules):,} rules. The limit is {MAX_RULES}.")
+        self._rules: dict[str, Rule] = {
+            name: rule if isinstance(rule, Rule) else _rule(name, rule)
+            for name, rule in rules.items()
+        }
 
     def change(self, name: str, /, **changes: Any) -> "Rules":
         """These rules, with some fields of one changed: ``change("low_mfu", threshold=0.7)``."""
@@ -129,7 +137,7 @@ class Rules(Mapping[str, Rule]):
                 raise AscendError(f"Its format is {version!r:.20}. Upgrade ascend_nb to open it.")
             if not tables:
                 raise AscendError("It holds no rule.")
-            return cls({name: _rule(name, given) for name, given in tables.items()})
+            return cls(tables)
         except (tomllib.TOMLDecodeError, RecursionError, AscendError) as error:
             raise AscendError(f"Cannot read the rules in {file.name}. {error}") from None
 
