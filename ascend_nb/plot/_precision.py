@@ -1,6 +1,6 @@
 """Errors and headroom along the order of execution, and pictures of single tensors."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,34 @@ from ascend_nb.plot._theme import INK, LINE, MUTED
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision._overview import STATUSES, Part, part_at
 from ascend_nb.precision._pictures import Histogram, Map
+from ascend_nb.precision._trace import Floats
 
-INCHES = (6.2, 2.3)
 MOST_POINTS = 300
 _RED, _AMBER, _BLUE = "#e53935", "#e69500", "#2f8fe0"
 _MARKS = {"source": (_RED, "D", 42), "spread": (_AMBER, "^", 16), "other": (_BLUE, "o", 9)}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class _Scale(NamedTuple):
+    """An axis of powers of ten, which shows ``anchor`` and stops at about the ``bounds``.
+
+    ``ends`` names a row for zero, below the powers, and perhaps one for infinity above them.
+    """
+
+    anchor: int
+    bounds: tuple[int, int]
+    unit: str
+    ends: tuple[str, ...]
+    is_less_worse: bool = False
+
+    def text(self, power: int) -> str:
+        power += 2 * (self.unit == "%")
+        if abs(power) <= 4:
+            return f"{10.0**power:,g}{self.unit}"
+        return f"10{str(power).translate(_SUPERSCRIPTS)}{self.unit}"
+
+
+_ERRORS = _Scale(0, (-8, 2), "%", ("0", "NaN, inf"))
 
 
 def precision_errors(
@@ -49,18 +72,19 @@ def precision_headroom(
 def draw_errors(part: Part, ax: Axes) -> Axes:
     results = _results(part)
     errors = results["error"].groupby(results["position"]).max()
-    powers = _along(part, ax, errors, largest=True)
+    _along(part, ax, errors, _ERRORS)
     _style(ax, "Relative error of each entry's results", "Entry, in order of execution")
-    _label(ax, powers, lambda value: f"{100 * value:g}%", ("0", "NaN, inf"))
     return ax
 
 
 def draw_headroom(part: Part, ax: Axes) -> Axes:
     results = _results(part)
     room = results["headroom"].groupby(results["position"]).min()
-    powers = _along(part, ax, room, largest=False)
+    # A wide type has so much room that it would flatten a narrow one's, which is what matters.
+    least = np.log10(room[room > 0].min())
+    start = int(least) if least > 6 else 0
+    _along(part, ax, room, _Scale(start, (0, start + 6), "×", ("overflow",), is_less_worse=True))
     _style(ax, "Headroom to the dtype's limit", "Entry, in order of execution")
-    _label(ax, powers, lambda value: f"{value:g}×", ("overflow",))
     return ax
 
 
@@ -75,23 +99,21 @@ def _results(part: Part) -> pd.DataFrame:
     return frame[frame["role"].isin(["output", "gradient"]) & ~frame["dtype"].isin(["int", "none"])]
 
 
-def _along(part: Part, ax: Axes, values: "pd.Series[float]", *, largest: bool) -> range:
-    """Plot powers of ten. Zero and infinity have rows of their own, below and above the rest."""
+def _along(part: Part, ax: Axes, values: "pd.Series[float]", scale: _Scale) -> None:
     values = values.dropna()
     with np.errstate(divide="ignore"):
         powers = np.log10(values.to_numpy(float))
-    powers = np.where(np.isfinite(powers), powers.clip(-100, 100), powers)
-    finite = np.append(powers[np.isfinite(powers)], 0)
-    low, high = int(np.floor(finite.min())), int(np.ceil(finite.max()))
-    stride = max(-(-(high - low) // 4), 1)
-    low, high = low // stride * stride, -(-high // stride) * stride
+    ticks = _label(ax, np.append(powers[np.isfinite(powers)], scale.anchor), scale)
+    low, high, stride = ticks[0], ticks[-1], ticks.step
+    powers = np.where(np.isfinite(powers), powers.clip(low, high), powers)
     positions = values.index.to_numpy(int)
     points = pd.DataFrame({"x": positions, "y": powers.clip(low - stride, high + stride)})
     statuses = np.array(STATUSES)[part.statuses[positions]]
     points["mark"] = np.where(np.isin(statuses, list(_MARKS)), statuses, "other")
     # A long run keeps the worst point of each stretch.
     points["stretch"] = positions * MOST_POINTS // max(len(part.entries), 1)
-    points = points.sort_values("y", ascending=not largest).drop_duplicates(["stretch", "mark"])
+    points = points.sort_values("y", ascending=scale.is_less_worse)
+    points = points.drop_duplicates(["stretch", "mark"])
     for mark, (colour, shape, size) in reversed(_MARKS.items()):
         if len(own := points[points["mark"] == mark]):
             label = None if mark == "other" else mark
@@ -101,18 +123,24 @@ def _along(part: Part, ax: Axes, values: "pd.Series[float]", *, largest: bool) -
     if (points["mark"] != "other").any():
         _legend(ax)
     ax.set_xlim(extent(part))
-    return range(low, high + 1, stride)
 
 
-def _label(ax: Axes, powers: range, text: Any, ends: tuple[str, ...]) -> None:
-    """``ends`` names the row below the powers, and then the row above them."""
-    ticks = [powers.start - powers.step, *powers, powers[-1] + powers.step][
-        : len(powers) + len(ends)
-    ]
-    ax.set_yticks(ticks, [ends[0], *(text(10.0**power) for power in powers), *ends[1:]])
-    ax.set_ylim(ticks[0] - powers.step / 2, ticks[-1] + powers.step / 2)
+def _label(ax: Axes, powers: Floats, scale: _Scale) -> range:
+    """Label the axis for these finite powers, and return its ticks without the ends."""
+    shown = powers.clip(*scale.bounds)
+    low, high = int(np.floor(shown.min())), int(np.ceil(shown.max()))
+    stride = max(-(-(high - low) // 5), 1)
+    ticks = range(low // stride * stride, high + stride, stride)
+    labels = [scale.text(power) for power in ticks]
+    labels[0] = "≤" * bool(powers.min() < ticks[0]) + labels[0]
+    labels[-1] = "≥" * bool(powers.max() > ticks[-1]) + labels[-1]
+    labels = [scale.ends[0], *labels, *scale.ends[1:]]
+    rows = ticks[0] + stride * np.arange(-1, len(labels) - 1)
+    ax.set_yticks(rows, labels)
+    ax.set_ylim(rows[0] - stride / 2, rows[-1] + stride / 2)
     ax.grid(axis="y", color=LINE, linewidth=0.4, alpha=0.5)
     ax.set_axisbelow(True)
+    return ticks
 
 
 def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:

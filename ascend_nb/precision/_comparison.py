@@ -60,9 +60,10 @@ class Comparison:
         leads = [
             (lead.order, at, lead) for at, lead in enumerate(map(first_lead, searches)) if lead
         ]
-        for search in searches:
+        for at, search in enumerate(searches):
             reached = [*search.sources, len(search.pair.entries)]
-            reached += np.flatnonzero(search.exchanges)[:1].tolist() if leads else []
+            if others := [lead.exchanges for _, rank, lead in leads if rank != at]:
+                reached += np.flatnonzero(search.exchanges)[min(others) :][:1].tolist()
             self._tainted_from.append(0 if self._first else min(reached))
         if leads and not self._first:
             _, at, first = min(leads)
@@ -85,7 +86,7 @@ class Comparison:
         notes = list(dict.fromkeys([*self.target.notes, *self.bench.notes]))
         for side, name in enumerate(("target", "bench")):
             if alone := sum(link[1 - side] < 0 for pair in pairs for link in pair.links):
-                notes.append(f"Only the {name} makes {counted(alone, 'call')}.")
+                notes.append(f"The {name} makes {counted(alone, 'call')} that the other run lacks.")
             absent = [
                 run.label for pair in pairs if not (run := pair.overflows[side].trace).entries
             ]

@@ -61,6 +61,8 @@ def check_config(
         return ConfigCheck([str(error)])
     keys, tasks = rules.table(), rules.active_tasks(config)
     sections = {*keys["task"]["values"]}
+    if isinstance(load := config.get("load"), dict) and not load.get("dump_after_load"):
+        keys["dump_path"]["required"] = False  # nothing is written
     _check_object({n: v for n, v in config.items() if n not in sections}, keys, "", rules, check)
     for name, inner in rules.data.get("objects", {}).items():
         if isinstance(config.get(name), dict):
@@ -77,6 +79,7 @@ def check_config(
     if check.ok and rules.edition == "current":
         task, level = tasks[0], config.get("level") or keys["level"]["default"]
         options = {n: v for n, v in config.get(task, {}).items() if n in rules.options(task)}
+        options["summary_mode"] = config.get(task, {}).get("summary_mode")  # read in every task
         check.errors.extend(_conflicts(config, task, level, options, rules))
         check.warnings.extend(_cautions(config, task, level))
     return check
@@ -111,7 +114,8 @@ def _check_object(
             words = value if isinstance(value, list) else [value]
             retired = [word for word in rules.data.get("retired_values", ()) if word in words]
             hint = f" {retired[0]} belongs to the legacy schema." if retired else ""
-            check.errors.append(
+            is_unchecked = prefix.removesuffix(".") in key.get("unchecked", ())
+            (check.warnings if is_unchecked else check.errors).append(
                 f"{prefix}{name} must be {expected(key)}, not {shown(value)}.{hint}"
             )
         elif name in values and key.get("unread"):
@@ -150,7 +154,9 @@ def _conflicts(
     elif scope:
         api = rf"({'|'.join(rules.data['api_prefixes'])})\..*\.\d+\.(forward|backward)"
         pattern = {"L0": _MODULE_NAME, "L1": api, "mix": f"{_MODULE_NAME}|{api}"}.get(level, ".*")
-        if len(scope) != 2 or not all(re.fullmatch(pattern, name[:1000]) for name in scope):
+        is_named = len(scope) == 2 and all(re.fullmatch(pattern, name[:1000]) for name in scope)
+        kinds = {name.startswith(("Module.", "Cell.")) for name in scope}
+        if not is_named or (len(kinds) > 1 and level != "mix"):
             example = _EXAMPLES.get(level, " or ".join(_EXAMPLES.values()))
             yield (
                 f"{task}.scope must be empty or two full names, the first and the last, such as "

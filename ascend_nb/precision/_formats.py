@@ -1,9 +1,9 @@
 """The range and the rounding of the element types that dumps name."""
 
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ascend_nb import dtypes
@@ -20,6 +20,10 @@ class Format(NamedTuple):
     smallest: float = 0.0
 
 
+BFLOAT16 = Format((2 - 2**-7) * 2.0**127, 2.0**-8, 2.0**-133)
+
+
+@lru_cache(maxsize=256)
 def short_name(spelling: str) -> str:
     """'float16' for 'torch.float16' and for MindSpore's 'Float16'."""
     return spelling.rpartition(".")[2].lower()
@@ -33,17 +37,23 @@ def numpy_type(spelling: str) -> np.dtype[Any] | None:
         except AscendError:
             return None
         word = f"{_KINDS[dtype.name.rstrip('0123456789')]}{dtype.bits}"
-    scalar = getattr(ml_dtypes, word, word)
+    if word.startswith(("bfloat", "float8", "float4")) or word == "int4":
+        import ml_dtypes  # slower to import than a large dump is to read
+
+        return np.dtype(getattr(ml_dtypes, word)) if hasattr(ml_dtypes, word) else None
     try:
-        return np.dtype(scalar)
+        return np.dtype(word)
     except (TypeError, ValueError, SyntaxError):
         return None
 
 
 @lru_cache(maxsize=256)
 def format_of(spelling: str) -> Format:
+    if short_name(spelling) == "bfloat16":
+        return BFLOAT16
     dtype = numpy_type(spelling)
     if dtype is None or dtype.kind == "b" or "int" in dtype.name:
         return Format()
-    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call, unused-ignore]
+    library: Any = import_module("ml_dtypes") if dtype.itemsize == 1 else np
+    info = library.finfo(dtype)
     return Format(float(info.max), float(info.eps) / 2, float(info.smallest_subnormal))

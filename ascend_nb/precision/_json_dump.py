@@ -21,7 +21,6 @@ from ascend_nb.precision._trace import (
 
 MAX_BYTES = 2 * 2**30
 MAX_NESTING = 64
-_FIELDS = ("dtype", "Max", "Min", "Mean", "Norm", "requires_grad", "md5", "data_name")
 # Old dumps use autograd's words, in which grad_output is the gradient that comes in.
 _SECTIONS = {
     "input_args": ("input.", "input"),
@@ -140,6 +139,8 @@ def _flatten(
             rows.append(
                 _tensor(value, slot, role, tensors) if is_tensor else _other(value, slot, role)
             )
+        elif type(value) is dict and value.get("class_type") == "torch.distributed.P2POp":
+            _flatten({key: value.get("tensor")}, prefix, role, tensors, rows, depth + 1)
         elif type(value) in (list, dict):
             _flatten(value, f"{slot}.", role, tensors, rows, depth + 1)
         elif value is None:
@@ -149,15 +150,17 @@ def _flatten(
 
 
 def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
-    dtype, high, low, mean, norm, requires_grad, checksum, name = map(record.get, _FIELDS)
-    hash((high, low, mean, norm, requires_grad))  # refuses lists and objects
+    get = record.get
+    statistics = get("Max"), get("Min"), get("Mean"), get("Norm")
+    requires_grad, checksum, name = get("requires_grad"), get("md5"), get("data_name")
+    hash((statistics, requires_grad))  # refuses lists and objects
     return Row(
         slot,
         role,
         TENSOR,
-        intern(str(dtype)),
+        intern(str(get("dtype"))),
         _shape(*record["shape"]),
-        (high, low, mean, norm),
+        statistics,
         requires_grad,
         str(checksum) if checksum else None,
         Stored(tensors, str(name)) if name and name != "-1" else None,
@@ -169,7 +172,7 @@ def _other(record: dict[str, Any], slot: str, role: str) -> Row:
     kind, value = str(get("type")), get("value")
     if kind == "torch.Size":
         return Row(slot, role, OTHER, kind, _shape(*value or ()), NO_STATISTICS)
-    if isinstance(value, int | float | str):
+    if isinstance(value, int | float | str) and kind != "ellipsis":
         return _scalar(value, slot, role)
     text = value if "value" in record else get("group_ranks", get("format"))
     return Row(slot, role, OTHER, kind, None, (str(text),) * 4)

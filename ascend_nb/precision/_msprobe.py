@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from ascend_nb.precision._formats import short_name
 from ascend_nb.precision._msprobe_verdicts import NORM_ERROR, OTHER_DTYPE, Cells, Line, judge
 from ascend_nb.precision._pair import Pair
 from ascend_nb.precision._tensors import flat, relative_errors, squeezed
-from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace
+from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace, is_device
 
 NA = "N/A"
 _WORDS = ("max", "min", "mean", "l2norm")
@@ -40,7 +39,8 @@ _FIRST = [
     for side in ("NPU", "Bench")
 ]
 _FLOATS = {"float16", "bfloat16", "float32", "float64"}
-_DEVICE = re.compile(r"(npu|cpu|cuda)(:\d+)?")
+_SHOWN_AS_TEXT = {"torch.ProcessGroup", "ellipsis"}
+_PEERS = (".src", ".dst", ".group_src", ".group_dst")
 _SPELLINGS = {math.inf: "inf", -math.inf: "-inf", None: "None"}
 
 
@@ -110,17 +110,15 @@ def _all_cells(pair: Pair, partners: list[int]) -> list[Cells]:
     done: dict[Any, Cells] = {}
     found = []
     for t, (ours, b) in enumerate(zip(pair.target.rows, partners, strict=True)):
-        key = (ours[1:], pair.bench.row(b)[1:], bits[0][t], bits[1][b])
+        own = ours if ours.kind == SCALAR else ours[1:]  # a scalar's slot may name a peer
+        key = (own, pair.bench.row(b)[1:], bits[0][t], bits[1][b])
         found.append(done.get(key) or done.setdefault(key, _cells(pair, t, b)))
     return found
 
 
 def _cells(pair: Pair, t: int, b: int) -> Cells:
-    ours, theirs, mode = (
-        pair.target.rows[t],
-        pair.bench.rows[b] if b >= 0 else None,
-        pair.target.mode,
-    )
+    ours, mode = pair.target.rows[t], pair.target.mode
+    theirs = pair.bench.rows[b] if b >= 0 else None
     if theirs and ours.dtype != theirs.dtype and not _are_alike(ours, theirs):
         theirs = None
     mine, other = _described(ours), _described(theirs) if theirs else (NA, NA, NA)
@@ -147,7 +145,14 @@ def _are_alike(ours: Row, theirs: Row) -> bool:
     return ours.kind == theirs.kind == TENSOR and (len(words) == 1 or words <= _FLOATS)
 
 
+def _is_text(row: Row) -> bool:
+    """Groups and peers may differ between the runs, so no rule judges them."""
+    return row.dtype in _SHOWN_AS_TEXT or (row.kind == SCALAR and row.slot.endswith(_PEERS))
+
+
 def _described(row: Row) -> tuple[Any, ...]:
+    if row.kind != TENSOR and _is_text(row):
+        return row.dtype, "[]", NA
     if row.kind == SCALAR:
         return f"<class '{row.dtype}'>", "[]", NA
     if row.dtype == "None":
@@ -162,7 +167,7 @@ def _described(row: Row) -> tuple[Any, ...]:
 
 
 def _statistics(row: Row) -> tuple[Any, ...]:
-    return NO_STATISTICS if row.kind == OTHER else row.statistics
+    return NO_STATISTICS if row.kind == OTHER and not _is_text(row) else row.statistics
 
 
 def _spelt(value: Any) -> Any:
@@ -174,7 +179,10 @@ def _spelt(value: Any) -> Any:
 def _checksum(row: Row | None) -> str:
     if row is None or row.dtype == "None" or row.kind == TENSOR:
         return (row and row.checksum) or NA
-    text = str(row.statistics[0]) if row.kind == SCALAR or row.dtype == "slice" else ""
+    if _is_text(row) and row.dtype != "ellipsis":
+        return str(row.statistics[0])
+    is_valued = row.kind == SCALAR or row.dtype in ("slice", "ellipsis")
+    text = str(row.statistics[0]) if is_valued else ""
     text = str(list(row.shape or ())) if row.dtype == "torch.Size" else text
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
@@ -186,11 +194,7 @@ def _gap(n: Any, b: Any) -> tuple[Any, Any]:
     if str(n) == str(b):
         return 0, 0
     if type(n) not in (int, float) or type(b) not in (int, float):
-        return (
-            (NA, NA)
-            if _DEVICE.fullmatch(str(n)) and _DEVICE.fullmatch(str(b))
-            else ("Diff", "Diff")
-        )
+        return (NA, NA) if is_device(n) and is_device(b) else ("Diff", "Diff")
     if n != n or b != b:
         return "Nan", "Nan"
     if math.isinf(n) or math.isinf(b):
@@ -223,8 +227,8 @@ def _tensor_cells(pair: Pair, t: int, b: int) -> list[Any]:
 @np.errstate(all="ignore")
 def _single(ours: Any, theirs: Any) -> list[Any]:
     """msprobe subtracts single elements in their own type, and does not set NaN aside."""
+    is_narrow = all(a.dtype.kind not in "biu" and a.itemsize <= 4 for a in (ours, theirs))
     ours, theirs = (a if a.dtype.kind in "fiu" else a.astype(np.float32) for a in (ours, theirs))
-    is_narrow = all(a.dtype.kind == "f" and a.itemsize <= 4 for a in (ours, theirs))
     relative = relative_errors(ours, theirs, np.float32 if is_narrow else np.float64)
     return [_spelt(round(float(each[0]), 12)) for each in (np.abs(ours - theirs), relative)]
 
@@ -251,8 +255,8 @@ def _row_findings(ours: Row, theirs: Row | None) -> Iterator[str]:
         return
     if ours.requires_grad != theirs.requires_grad:
         yield "error: requires_grad differs"
-    is_argument = ours.kind == SCALAR and ours.role != "output"
-    if is_argument and _gap(ours.statistics[0], theirs.statistics[0])[0] not in (0, NA):
+    is_argument = ours.kind == SCALAR and ours.role != "output" and not _is_text(ours)
+    if is_argument and _gap(ours.statistics[0], theirs.statistics[0])[0] != 0:
         yield "error: the scalar arguments differ"
     if ours.dtype != theirs.dtype:
         yield OTHER_DTYPE

@@ -27,10 +27,10 @@ class Line(NamedTuple):
 
 def judge(lines: list[Line], mode: str, entry: str) -> list[list[str]]:
     """The findings on each line."""
-    op = entry.partition(".")[2].partition(".")[0]
+    outputs = [line for line in lines if ".output." in line.name]
+    inputs = [line for line in lines if ".output." not in line.name]
+    op = entry.partition(".")[2].partition(".")[0] if inputs else ""
     if op not in _UNJUDGED:
-        outputs = [line for line in lines if ".output." in line.name]
-        inputs = [line for line in lines if ".output." not in line.name]
         for name, cells, findings in outputs if op in _BUFFERED else lines:
             findings += cells.findings
             if OTHER_DTYPE in findings and ("qkv" in name or "gate_up" in name):
@@ -44,7 +44,7 @@ def _judge_norms(inputs: list[Line], outputs: list[Line]) -> None:
     given = max([line.cells.norm_error for line in inputs], default=0)
     made = max([line.cells.norm_error for line in outputs])
     for _, cells, findings in outputs if given < 0.1 else ():
-        if cells.norm_error > 0.5 or cells.values[NORM_ERROR] == "inf":
+        if cells.norm_error > 0.5 or cells.values[NORM_ERROR] in ("inf", "-inf"):
             findings.append("error: the norm is off by over half, and the inputs' by under a tenth")
     if made / given > 10 if given else made > 0.1:
         outputs[0].findings.append("warning: the norm's error is over ten times the inputs'")

@@ -52,7 +52,12 @@ class Lead:
 
     origin: Origin
     position: int
-    order: tuple[bool, int, int]
+    exchanges: int
+    """The collectives and transfers that its rank had done by then."""
+
+    @property
+    def order(self) -> tuple[bool, int, int]:
+        return self.origin.kind == "received", self.exchanges, self.position
 
 
 def lead(trace: Trace, entries: list[Entry], position: int, kind: str, reason: str) -> Lead:
@@ -69,7 +74,7 @@ def lead(trace: Trace, entries: list[Entry], position: int, kind: str, reason: s
         source_line(trace.stack(entry)),
     )
     exchanges = sum(does(each.op, "communicates") for each in entries[:position])
-    return Lead(origin, position, (kind == "received", exchanges, position))
+    return Lead(origin, position, exchanges)
 
 
 def source_line(stack: list[str]) -> str | None:

@@ -9,7 +9,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision._align import align
 from ascend_nb.precision._overflow import MEANT, UNWRITTEN, Overflows
 from ascend_nb.precision._tensors import Difference, measure, read_tensor, squeezed
-from ascend_nb.precision._trace import NAN, Entry, Floats, Mask, Row, Trace
+from ascend_nb.precision._trace import NAN, Entry, Floats, Mask, Row, Trace, does, is_device
 
 ROUNDINGS = 8
 """How many roundings' worth of error one call may add."""
@@ -163,6 +163,9 @@ class Pair:
             elif is_unknown[at]:
                 self.error[at] = self._without_numbers(at, ours, theirs)
         self.error[self.is_unwritten] = np.nan
+        for at in np.flatnonzero((self.error > 0) & self.is_result & ~self.is_tensor).tolist():
+            if does(self.entries[self.owners[at]].op, "returns_state"):
+                self.error[at], self.remarks[at] = np.nan, "The state of a random generator."
 
     def _rule_out(self, at: int, remark: str) -> None:
         self.error[at], self.remarks[at] = np.inf, remark
@@ -179,8 +182,12 @@ class Pair:
 
     def _without_numbers(self, at: int, ours: Row, theirs: Row) -> float:
         if not self.is_tensor[at]:
-            is_same = repr(ours.statistics) == repr(theirs.statistics)
-            return 0 if is_same else np.nan if "device" in ours.dtype.lower() else np.inf
+            if repr(ours.statistics) == repr(theirs.statistics):
+                return 0
+            if is_device(ours.statistics[0]) and is_device(theirs.statistics[0]):
+                self.remarks[at] = "The runs use different devices."
+                return np.nan
+            return np.inf
         if self.target.specials[self.t[at]] & NAN:
             return np.nan
         if ours.checksum and theirs.checksum:

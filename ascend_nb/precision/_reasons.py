@@ -15,24 +15,27 @@ def first_lead(search: Search) -> Lead | None:
         return None
     pair = search.pair
     entry, (kind, at) = next(iter(search.sources.items()))
-    if kind == "output" and (earlier := _reordering(pair, entry)) is not None:
+    if kind in ("output", "input") and (earlier := _reordering(pair, entry, kind)) is not None:
         reason = (
             f"The checksum of its {pair.rows(earlier)[0].slot} is the first to differ, while the "
             f"extremes stay exactly equal until {pair.entries[entry].name} parts by "
             f"{percent_text(pair.error[at])}. That is how elements in another order look."
         )
-        entry = int(pair.owners[earlier])
+        entry, kind = int(pair.owners[earlier]), "output"
         search.sources = {entry: (kind, earlier)} | dict(list(search.sources.items())[1:])
     else:
         reason = _reason(search, entry, kind, at)
     return lead(pair.trace_of(entry), pair.entries, entry, kind, reason)
 
 
-def _reordering(pair: Pair, entry: int) -> int | None:
+def _reordering(pair: Pair, entry: int, kind: str) -> int | None:
     """Statistics cannot see elements change places. Checksums can."""
-    results = pair.starts[entry] + int(np.argmax(pair.is_result[pair.span(entry)]))
-    differing = np.flatnonzero((pair.checksums_differ & ~pair.is_unwritten)[:results])
-    if not len(differing) or differing[-1] < pair.starts[entry] or not pair.is_result[differing[0]]:
+    start = pair.starts[entry]
+    stop = start if kind == "input" else start + int(np.argmax(pair.is_result[pair.span(entry)]))
+    differing = np.flatnonzero((pair.checksums_differ & ~pair.is_unwritten)[:stop])
+    if not len(differing) or not pair.is_result[differing[0]]:
+        return None
+    if kind == "output" and differing[-1] < start:  # its inputs are the same, bit for bit
         return None
     ours, theirs = (numbers[differing, :2] for numbers in pair.both("numbers"))
     is_exact = (ours == theirs).all() and (pair.roundoff[differing] < 1e-6).all()

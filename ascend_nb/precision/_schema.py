@@ -54,11 +54,8 @@ def frameworks() -> list[str]:
 
 
 def fits(key: Key, value: Any) -> bool:
-    if (
-        value is None
-        or (value in ("", []) and key["kind"] == "choice")
-        or (value == "" and key["kind"] in ("text", "path"))
-    ):
+    is_empty = not value and key["kind"] in ("choice", "slices")
+    if value is None or is_empty or (value == "" and key["kind"] in ("text", "path")):
         return not key.get("strict") and not key.get("required")
     return _KINDS[key["kind"]][1](value, key)
 

@@ -1,7 +1,8 @@
 """Finding the entries whose results part by more than their inputs and their types explain.
 
 A call may add a few roundings of its type, and may enlarge the error that it was given. It may
-enlarge it further where it is ill-conditioned: where large inputs cancel, or are exponentiated.
+enlarge it further where it is ill-conditioned: where large inputs cancel or are exponentiated, and
+where a gradient follows a sign or a maximum.
 """
 
 from collections.abc import Hashable, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ascend_nb.precision._formats import BFLOAT16
 from ascend_nb.precision._pair import ROUNDINGS, Pair, summing_error
 from ascend_nb.precision._trace import Floats, Mask, Positions, Trace, does
 
@@ -17,7 +19,6 @@ GAIN = 8
 """How many times a well-conditioned call may enlarge the error that it was given."""
 RECENT = 32
 """The entries whose results stand in for inputs that cannot be seen, or not exactly."""
-_BFLOAT16_ROUNDOFF = 2.0**-8
 
 
 def sent_errors(pair: Pair) -> dict[Hashable, float]:
@@ -44,6 +45,7 @@ class Search:
         self._is_float = pair.roundoff > 0
         self.exchanges = self._flags(lambda entry: does(entry.op, "communicates"))
         self._is_gradient = self._flags(lambda entry: entry.direction == "parameters_grad")
+        self._is_backward = self._flags(lambda entry: entry.direction != "forward")
         self._lenders = self._find_lenders()
         self.given = self._most(self._error, ~pair.is_result)[self._lenders]
         self._made = self._most(self._error, pair.is_result & self._is_float)
@@ -82,9 +84,9 @@ class Search:
         is_factor = self._is_float | np.isin(pair.b, _float_scalars(pair.bench))
         operands = is_factor & ~pair.is_result & ~pair.is_unwritten & (pair.scale > 0)
         smallest = np.nan_to_num(1 / self._most(1 / pair.scale, operands), posinf=0)
-        # A parameter's gradient is a sum over the whole batch.
+        # A gradient that is smaller than the one that came in, as a parameter's is, is a sum.
         terms = np.fmax(self._most(sizes, operands)[self._lenders][pair.owners] / sizes, 1)
-        growth = np.where(self._is_gradient[pair.owners], np.sqrt(terms), 1)
+        growth = np.where(self._is_backward[pair.owners], np.sqrt(terms), 1)
         ratio = smallest[self._lenders][pair.owners] * growth / pair.scale
         cancellation: Floats = np.fmax(np.nan_to_num(ratio, posinf=1), 1)
         return cancellation
@@ -99,7 +101,7 @@ class Search:
     def _narrowest_so_far(self) -> Floats:
         """A float32 tensor that was computed from float16 ones carries their rounding."""
         roundoff = self.pair.roundoff
-        return np.maximum.accumulate(self._most(roundoff, roundoff <= _BFLOAT16_ROUNDOFF))
+        return np.maximum.accumulate(self._most(roundoff, roundoff <= BFLOAT16.roundoff))
 
     def _is_plain(self) -> Mask:
         """The entries that depend on their recorded inputs alone, whose errors are known."""
@@ -146,7 +148,10 @@ class Search:
         steepness = np.fmax(self._most(pair.bench.peaks[pair.b], inputs & self._is_float), 1)
         steepness[~self._flags(lambda entry: does(entry.op, "exponentiates"))] = 1
         unseen = np.where(is_plain, 0, coarsest)
-        carried = (GAIN * inherited * steepness + unseen + summing)[owners] * self._cancellation
+        switches = self._is_backward & self._flags(lambda entry: does(entry.op, "switches"))
+        switched = np.where(switches, _switching_error(inherited), 0)
+        carried = GAIN * inherited * steepness + unseen + summing + switched
+        carried = carried[owners] * self._cancellation
         allowed = carried + np.maximum(pair.rounding, ROUNDINGS * coarsest[owners])
         # The least change of a float can flip a comparison or an index, and that changes anything.
         may_flip = (self._most(pair.roundoff, inputs) > 0) & (~is_plain | (self.given > 0))
@@ -167,9 +172,10 @@ class Search:
         before = np.maximum(np.maximum.accumulate(made)[:-1], drift)[owners]
         matters = self._most(error, pair.is_result & (error > before + floor)) > 0
         has_results = self._most(np.ones(len(error)), pair.is_result & pair.is_tensor) > 0
-        foreign = (
-            ~pair.is_result & (error > GAIN * before + floor) & (matters | ~has_results)[owners]
-        )
+        # The dump may leave out the switch that a gradient came through.
+        switched = np.where(self._is_backward[owners], _switching_error(before), 0)
+        is_unexplained = error > GAIN * before + floor + switched
+        foreign = ~pair.is_result & is_unexplained & (matters | ~has_results)[owners]
         is_broken = pair.specials_differ & pair.is_tensor & ~pair.is_unwritten
         is_passed_on = np.isinf(drift) | (self.exchanges[owners] & np.isinf(self.allowed))
         breaks = is_broken & self._is_first_break(is_broken) & ~is_passed_on
@@ -226,6 +232,12 @@ class Search:
                 sources.pop(entry, None)
                 sources.setdefault(blamed[0][0], ("extra", blamed[0][1]))
             since_shared = []
+
+
+def _switching_error(error: Floats) -> Floats:
+    """An error of e sends about that share of a gradient's elements the other way, each whole."""
+    switched: Floats = 2 * np.sqrt(error)
+    return switched
 
 
 def _trace_authors(run: Trace, entry: int, position: int, authors: dict[Hashable, int]) -> bool:

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb._files import os_errors
 from ascend_nb.errors import AscendError
 from ascend_nb.precision._bin_file import members, read_member
-from ascend_nb.precision._formats import format_of
+from ascend_nb.precision._formats import format_of, numpy_type
 from ascend_nb.precision._pt_file import read_pt
 from ascend_nb.precision._trace import Floats, Stored
 
@@ -58,7 +57,7 @@ def read_tensor(stored: Stored) -> Array:
 def _read_npy(file: Path) -> Array:
     array = np.asarray(np.lib.format.open_memmap(file, mode="r"))  # which refuses pickles
     if array.dtype == np.dtype("V2"):  # NumPy has no name for bfloat16
-        return np.asarray(array.view(ml_dtypes.bfloat16))
+        return np.asarray(array.view(np.dtype(numpy_type("bfloat16"))))
     if array.dtype.kind not in "biufc":
         raise ValueError(f"it holds {array.dtype}, not numbers")
     return array

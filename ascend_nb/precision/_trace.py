@@ -28,6 +28,7 @@ PLUS, MINUS, NAN = 1, 2, 4
 
 _MODULE = re.compile(r"((?:Module|Cell)\..+)\.(forward|backward|parameters_grad)(?:\.(\d+))?")
 _API = re.compile(r"(.+)\.(\d+)\.(forward|backward)")
+_DEVICE = re.compile(r"(npu|cpu|cuda|ascend|gpu)(:\d+)?", re.IGNORECASE)
 _NUMBERS = (float, int, bool)
 
 
@@ -94,6 +95,10 @@ class Entry(NamedTuple):
 def does(op: str, what: str) -> bool:
     """Whether an op is of one of the kinds in ops.toml."""
     return bool(re.fullmatch(package_data("precision/data/ops.toml")[what], op, re.IGNORECASE))
+
+
+def is_device(value: object) -> bool:
+    return isinstance(value, str) and bool(_DEVICE.fullmatch(value))
 
 
 @dataclass(eq=False)

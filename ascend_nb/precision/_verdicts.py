@@ -21,9 +21,7 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     is_unread = np.isin(np.arange(len(pair.t)), pair.unreadable)
     is_beyond = pair.error > pair.rounding
     is_tainted = pair.owners >= tainted_from
-    is_source = np.isin(pair.owners, list(search.sources)) & (
-        is_beyond | pair.checksums_differ | ~pair.is_matched
-    )
+    is_source = _is_blamed(search) & (is_beyond | pair.checksums_differ | ~pair.is_matched)
     is_hard = np.isinf(pair.error) | pair.shapes_differ | (is_beyond & (pair.roundoff == 0))
     fails = is_hard | (is_beyond & is_tainted) | pair.checksums_differ
     fails &= ~pair.is_unwritten
@@ -57,6 +55,16 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
             columns[name][list(known)] = [getattr(each, measure) for each in known.values()]
     columns["note"] = _table.texts(_notes(pair, has_nan, is_beyond & ~fails))
     return pd.DataFrame(columns)
+
+
+def _is_blamed(search: Search) -> Mask:
+    """The rows on the side of each source where its fault shows: its inputs, or its results."""
+    pair = search.pair
+    blamed = np.zeros(len(pair.t), bool)
+    for entry, (kind, at) in search.sources.items():
+        rows = slice(pair.starts[entry], pair.starts[entry + 1])
+        blamed[rows] = kind == "extra" or pair.is_result[rows] == pair.is_result[at]
+    return blamed
 
 
 def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> list[str | None]:

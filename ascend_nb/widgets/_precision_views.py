@@ -18,21 +18,23 @@ from ascend_nb.precision._origin import frame_text, source_line
 from ascend_nb.precision._overview import STATUSES, Node, Part
 from ascend_nb.precision._table import STATISTICS
 from ascend_nb.precision._tensors import read_tensor
+from ascend_nb.precision._trace import TENSOR
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._results import PAGE_ROWS, Position
 
 MOST_ROWS = 40
 MOST_BRANCHES = 300
 _PLOT_AREA = (0.125, 0.19, 0.835, 0.68)
+_PICTURE_INCHES = 5.0
 Branch = tuple[str, ...]
 
 
-def _svg(draw: Callable[[Axes], object], label: str) -> Markup:
+def _svg(draw: Callable[[Axes], object], label: str, width_inches: float = 6.2) -> Markup:
     def placed(ax: Axes) -> None:
         ax.set_position(_PLOT_AREA)
         draw(ax)
 
-    return Markup(inline_svg(placed, plots.INCHES, label))
+    return Markup(inline_svg(placed, (width_inches, 2.3), label))
 
 
 class Charts:
@@ -121,14 +123,11 @@ def _pictures_of(part: Part, at: int) -> list[Markup]:
     else:
         tensors = [read_tensor(stored) for stored in [part.trace.rows[at].stored] if stored]
     title = "Difference" if pair else "Magnitude"
+    histogram = partial(plots.draw_histogram, _pictures.histogram(tensors))
+    picture = partial(plots.draw_map, _pictures.magnitudes(tensors), title)
     return [
-        _svg(
-            partial(plots.draw_histogram, _pictures.histogram(tensors)), "Histogram of the values"
-        ),
-        _svg(
-            partial(plots.draw_map, _pictures.magnitudes(tensors), title),
-            f"Map of the {title.lower()}",
-        ),
+        _svg(histogram, "Histogram of the values", _PICTURE_INCHES),
+        _svg(picture, f"Map of the {title.lower()}", _PICTURE_INCHES),
     ]
 
 
@@ -157,6 +156,7 @@ def _records(part: Part, rows: pd.DataFrame) -> list[dict[Any, Any]]:
     texts = {name: "" for name, dtype in rows.dtypes.items() if isinstance(dtype, pd.StringDtype)}
     records = rows.fillna(texts).to_dict("records")
     for at, record in zip(rows.index, records, strict=True):
+        record["is_tensor"] = any(row.kind == TENSOR for row in part.sides(at))
         for prefix, row in zip(("", "bench_"), part.sides(at), strict=False):
             record |= {
                 prefix + name: value for name, value in zip(STATISTICS, row.statistics, strict=True)

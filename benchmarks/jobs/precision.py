@@ -17,7 +17,9 @@ from benchmarks.harness import Context, Usage, interleaved, mebibytes, process, 
 ENTRIES = 22_000
 _CASE = Path(__file__).resolve().parents[3] / "shared/precision/reference/cases/stat_mix_scale"
 _OURS = """
-import sys, ascend_nb as anb
+import sys
+sys.dont_write_bytecode = False
+import ascend_nb as anb
 comparison = anb.precision.compare(sys.argv[1], sys.argv[2])
 table = comparison.msprobe_table()
 if sys.argv[3:]:
@@ -49,9 +51,12 @@ def _repeated(scratch: Path, side: str, step: dict, entries: int) -> Path:
     return file
 
 
-def _ours(*paths: Path) -> Usage:
-    """The target, the bench, and perhaps a CSV file to write."""
-    return process(sys.executable, "-c", _OURS, *paths)
+def _ours(cache: Path, *paths: Path) -> Usage:
+    """The target, the bench, and perhaps a CSV file to write.
+
+    pip compiles what it installs, the peer included. ``cache`` does that for a checkout.
+    """
+    return process(sys.executable, "-X", f"pycache_prefix={cache}", "-c", _OURS, *paths)
 
 
 def run(context: Context) -> Iterator[str]:
@@ -62,7 +67,9 @@ def run(context: Context) -> Iterator[str]:
     )
     outputs = (context.scratch / f"msprobe-{number}" for number in count())
     table = target.with_name("ours.csv")
-    jobs = [partial(_ours, *paths) for paths in (small, (target, bench), (target, bench, table))]
+    timed = partial(_ours, context.scratch / "bytecode")
+    timed(*small, table)
+    jobs = [partial(timed, *paths) for paths in (small, (target, bench), (target, bench, table))]
     if context.msprobe:
         command = (context.msprobe, "compare", "-tp", target, "-gp", bench, "-o")
         jobs.append(lambda: process(*command, next(outputs)))

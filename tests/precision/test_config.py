@@ -11,6 +11,7 @@ from tests.reference import facts
 
 BASE = {"dump_path": "out"}
 API, MODULE = "Tensor.add.0.forward", "Module.fc.Linear.forward.0"
+LOAD = {"path": ".", "modules": [MODULE]}
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,11 @@ API, MODULE = "Tensor.add.0.forward", "Module.fc.Linear.forward.0"
         ({"task": "tensor", "level": "L2", "tensor": {"list": [API]}}, None),
         ({"level": "mix", "statistics": {"scope": [API, MODULE]}}, None),
         ({"task": "acc_check", "acc_check": {"white_list": ["anything"]}}, None),
+        ({"task": "structure", "structure": {"data_mode": ["both"]}}, None),
+        ({"dump_path": "", "load": LOAD}, None),
+        ({"dump_path": "", "load": LOAD | {"dump_after_load": True}}, "dump_path is required"),
+        ({"task": "tensor", "tensor": {"bench_path": "absent"}}, "a folder that exists"),
+        ({"level": "debug", "statistics": {"scope": [API, MODULE]}}, "statistics.scope must be"),
         ({"level": "l1"}, 'level must be one of L0, L1, L2, mix, debug, not "l1"'),
         ({"task": "overflow_check"}, "overflow_check belongs to the legacy schema"),
         ({"dump_path": ""}, "dump_path is required"),

@@ -93,6 +93,54 @@ def test_a_permutation_is_found_at_its_source(tmp_path, mode):
     assert "another order" in origin.reason
 
 
+def test_checksums_show_a_permutation_whose_first_effect_the_dump_leaves_out(tmp_path):
+    def calls(move):
+        return [*chain([SCALE, ("Tensor.clone", move)]), *chain([TANH], X + move(X * 1.5))]
+
+    origin = compared(tmp_path, calls(np.fliplr), calls(np.copy), "md5").origin
+    assert (origin.name, origin.kind) == ("Tensor.clone.0.forward", "output")
+
+
+def test_a_gradient_that_sums_to_nothing_raises_no_alarm(tmp_path):
+    """As does the gradient of a bias that a batch norm follows."""
+    batch = np.random.default_rng(1).normal(size=(4096, 16)).astype(np.float32)
+    batch -= batch.mean(axis=0)
+    calls = [
+        [("Functional.conv2d", [each], each.astype(float).sum(0).astype(each.dtype), "backward")]
+        for each in (batch.astype(ml_dtypes.bfloat16), batch)
+    ]
+    assert compared(tmp_path, *calls).origin is None
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_rounding_may_send_a_gradient_the_other_way(tmp_path, is_recorded):
+    x, gradient = np.random.default_rng(1).normal(size=(2, 64, 256)).astype(np.float32)
+
+    def calls(dtype, factor=1):
+        y = x.astype(dtype) - np.ones_like(x, dtype)
+        passed = np.where(y > 0, factor * gradient, 0).astype(dtype)
+        relu = [("Functional.relu", [gradient.astype(dtype)], passed, "backward")]
+        subtraction = ("Tensor.sub", [passed], passed, "backward")
+        return [("Tensor.sub", [x.astype(dtype)], y), *relu * is_recorded, subtraction]
+
+    bench = calls(np.float32)
+    assert compared(tmp_path / "a", calls(ml_dtypes.bfloat16), bench, "tensor").origin is None
+    assert compared(tmp_path / "b", calls(ml_dtypes.bfloat16, 2), bench, "tensor").origin
+
+
+def test_a_fault_reaches_other_ranks_only_through_a_later_exchange(tmp_path):
+    def calls(dtype, factor):
+        x = X.astype(dtype).astype(np.float32)
+        before = [("Tensor.float", [X.astype(dtype)], x), ("Distributed.all_reduce", [x], x)]
+        return [*before, ("Tensor.mul", [x], x * factor)]
+
+    for run, dtype, factor in (("t", np.float16, 3), ("b", np.float32, 1)):
+        write(tmp_path / run / "step0/rank0", calls(dtype, 1))
+        write(tmp_path / run / "step0/rank1", calls(dtype, factor))
+    failed = anb.precision.compare(tmp_path / "t", tmp_path / "b").frame.query("verdict == 'fail'")
+    assert failed[["rank", "op"]].drop_duplicates().to_numpy().tolist() == [[1, "Tensor.mul"]]
+
+
 def test_a_wrong_gradient(tmp_path):
     def calls(factor):
         return [

@@ -112,6 +112,15 @@ def test_the_real_npu_and_cpu_runs_start_from_different_weights(name):
     assert (origin.name, origin.kind) == ("Functional.conv2d.0.forward", "input")
 
 
+def test_the_real_llama_runs_part_where_a_product_is_five_times_too_large():
+    comparison = real("pt-llama2-npu-vs-bench", "npu", "bench")
+    frame, origin = comparison.frame, comparison.origin
+    assert (origin.name, origin.kind) == ("Tensor.__mul__.16.forward", "output")
+    first = frame[frame["verdict"] == "fail"].iloc[0]
+    assert (first["entry"], first["slot"], first["cause"]) == (origin.name, "output.0", "source")
+    assert first["norm"] == pytest.approx(5 * first["bench_norm"], rel=1e-4)
+
+
 def test_every_config_gets_msprobes_verdict(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sound = {"task_acc_check.json", "task_nan_check.json", "acc_white_unknown.json"}
