@@ -41,12 +41,20 @@ def test_rules_survive_a_file(tmp_path, profile):
     assert profile.assuming(rules=file).rules == rules
 
 
+def test_a_file_as_people_type_it(tmp_path):
+    lines = ["format = '1'", "[a]", "value = 'mfu'", "fires = 'Below'", "threshold = '0.5'"]
+    (file := tmp_path / "rules.toml").write_bytes("\r".join([*lines, "at_stake = '1'"]).encode())
+    rule = Rules.load(file)["a"]
+    assert (rule.fires, rule.threshold) == ("below", 0.5)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("format = 2", "format is 2"),
         ("", "holds no rule"),
         ("[a", "line 1|end of document"),
+        ("[a]\nvalue = mfu\n", "not TOML.*line 2.*value = mfu"),
         ("a = 1", "not a rule"),
         ("[a]\nvalue = '1'", "lacks threshold, at_stake"),
         ("[a]\nvalu = '1'", "Did you mean value"),

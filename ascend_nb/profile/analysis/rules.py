@@ -5,15 +5,15 @@ import math
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path, read_text, replacing
+from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula._syntax import Definition, parse
 from ascend_nb.profile.analysis.tables import number_text, page, share_text, time_text
@@ -65,7 +65,11 @@ def _rule(name: Any, given: Any) -> Rule:
     for key, value in given.items():
         if key not in known:
             raise AscendError(f"Rule {name} has no field {key}.{near_matches(key, known)}")
+        if key in _CHOICES and isinstance(value, str):
+            given[key] = value = value.strip().lower()
         if key == "threshold":
+            with suppress(ValueError):
+                value = float(value) if isinstance(value, str) else value
             if not isinstance(value, Real) or not value < 1e300 or value < -1e300:
                 raise AscendError(f"The threshold of rule {name} is a number, not {value!r:.60}.")
         elif not isinstance(value, str) or value not in _CHOICES.get(key, [value]):
@@ -132,13 +136,13 @@ class Rules(Mapping[str, Rule]):
         file = as_path(path)
         text = read_text(file, MAX_BYTES)
         try:
-            tables = tomllib.loads(text)
-            if (version := tables.pop("format", FORMAT)) != FORMAT:
+            tables = _tables(re.split(r"\r\n?|\n", text))
+            if str(version := tables.pop("format", FORMAT)) != str(FORMAT):
                 raise AscendError(f"Its format is {version!r:.20}. Upgrade ascend_nb to open it.")
             if not tables:
                 raise AscendError("It holds no rule.")
             return cls(tables)
-        except (tomllib.TOMLDecodeError, RecursionError, AscendError) as error:
+        except (ValueError, RecursionError, AscendError) as error:
             raise AscendError(f"Cannot read the rules in {file.name}. {error}") from None
 
     @property
@@ -171,6 +175,15 @@ class Rules(Mapping[str, Rule]):
         return page(self.frame[shown].to_html(index=False), notes=[])
 
 
+def _tables(lines: list[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = f": {lines[int(place[1]) - 1]!a:.120}" if place else ""
+        raise AscendError(f"It is not TOML. {error}{line}") from None
+
+
 def _toml(value: str | float) -> str:
     if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
         return f"'{value}'"
@@ -179,7 +192,8 @@ def _toml(value: str | float) -> str:
 
 @cache
 def _built_in() -> Rules:
-    return Rules.load(Path(__file__).parent / "data/rules.toml")
+    tables = package_data("profile/analysis/data/rules.toml")
+    return Rules({name: given for name, given in tables.items() if name != "format"})
 
 
 def as_rules(rules: Rules | PathLike) -> Rules:
