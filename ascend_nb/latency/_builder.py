@@ -61,7 +61,7 @@ class Kernel:
         Unless given, the result's dtype is the first input's, and its shape is that of the inputs,
         broadcast together and, for a reduction such as ROWSUM_SINGLE, reduced.
         """
-        if pipe_of(read_opcode(op)) not in ("VECTOR_ALU", "S"):
+        if pipe_of(read_opcode(op)) not in ("VECTOR_ALU", "PIPE_S"):
             raise AscendError(f"{op} is not a vector opcode. See load, store and matmul.")
         self._check(op, inputs, "UB")
         sizes = _result_shape(op, *(each.shape for each in inputs)) if shape is None else shape

@@ -8,7 +8,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips._catalogue import catalogue, resolve
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency._graph import Graph, Op, Operand
-from ascend_nb.latency._model import DEFAULT_ARCH, MEANING, MODEL, SPACES, read_arch
+from ascend_nb.latency._model import CALL_PIPE, DEFAULT_ARCH, MEANING, MODEL, SPACES, read_arch
 from ascend_nb.latency._ops import FALLBACK, Shape, cost, cube_cycles
 
 MATMUL_COSTS = ("cube", "vendor")
@@ -82,7 +82,7 @@ class Costs:
     def _price(self, op: Op, operands: list[Operand]) -> tuple[int, str]:
         if op.pipe is None:
             return 0, "dropped"
-        if op.pipe == "CALL" or op.code in MODEL["timeline"]["one_cycle"]:
+        if op.pipe == CALL_PIPE or op.code in MODEL["timeline"]["one_cycle"]:
             return 1, "fixed"
         shapes, dtype = [each.shape for each in operands], operands[0].dtype
         if op.code in MEANING["matmuls"] and self._target.matmul_cost == "cube":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.latency._model import SPACES, pipe_of, read_opcode
+from ascend_nb.latency._model import CALL_PIPE, SPACES, pipe_of, read_opcode
 from ascend_nb.latency._ops import Shape, element_bytes, is_list, is_whole, read_shape
 
 MAX_OPS = 500_000
@@ -77,7 +77,7 @@ class Graph:
             return Op(code, None, (), ())
         reads = [self._number(name, tiles) for name in op.get("in", ())]
         writes = [self._number(name, tiles) for name in op.get("out", ())]
-        if not reads and not writes and pipe != "CALL":
+        if not reads and not writes and pipe != CALL_PIPE:
             raise AscendError(f'{code} has no operands. Name its tiles under "in" and "out".')
         return Op(code, pipe, tuple(dict.fromkeys(reads)), tuple(dict.fromkeys(writes)))
 

@@ -59,9 +59,13 @@ class Problem:
         self.write(kernel, replace(self, shape=shape), tiling)
         return kernel
 
+    def op_count(self, tiling: Tiling) -> int:
+        """At most: an op that runs once for several tiles counts for each."""
+        return self.tile_count(tiling) * len(self.first_tile(tiling).ops)
+
     def build(self, sizes: Mapping[str, int], most_ops: int = MAX_OPS) -> "TiledKernel":
         tiling = self.checked(sizes)
-        check_op_count(self.tile_count(tiling) * len(self.first_tile(tiling).ops), most_ops)
+        check_op_count(self.op_count(tiling), most_ops)
         return TiledKernel(self, tiling)
 
     def pieces(self, tiling: Tiling, name: str) -> Iterator[int]:

@@ -13,6 +13,7 @@ PIPES: dict[str, dict[str, Any]] = MODEL["pipe"]
 PIPE_OF: dict[str, str] = {op: name for name, pipe in PIPES.items() for op in pipe["opcodes"]}
 SPACES: tuple[str, ...] = tuple(MODEL["capacity"])
 DEFAULT_ARCH = "A2A3"
+CALL_PIPE = PIPE_OF["CALL"]
 _NAMES = {*PIPE_OF, *MODEL["timeline"]["opcodes_without_pipe"], *MODEL["fallback"]["base_of"]}
 _BY_FOLDED = {name.casefold(): name for name in _NAMES}
 
@@ -52,7 +53,7 @@ def pipe_of(op: str) -> str | None:
     if op in rules["dropped"] or any(part in op for part in rules["dropped_if_containing"]):
         return None
     if "CALL" in op:
-        return "CALL"
+        return CALL_PIPE
     if op not in PIPE_OF:
         raise AscendError(f"No pipe runs the opcode {op!r:.60}.{near_matches(op, PIPE_OF)}")
     return PIPE_OF[op]

@@ -93,6 +93,10 @@ def is_whole(number: object) -> bool:
 
 def read_shape(shape: Sequence[int]) -> Shape:
     """A checked shape, with its dynamic sizes filled in."""
+    if type(shape) in (tuple, list) and len(shape) == 2:  # nearly every tile of a long graph
+        rows, columns = shape
+        if type(rows) is type(columns) is int and rows > 0 and 0 < rows * columns < MAX_EXTENT:
+            return rows, columns
     if is_list(shape) and not len(shape):
         raise AscendError("The shape is empty. Give at least one size; a scalar is (1, 1).")
     if not (

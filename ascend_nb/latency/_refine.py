@@ -12,6 +12,7 @@ from ascend_nb.latency._ops import element_bytes
 
 Sizes = NDArray[np.int64]
 _STEPS_TO_DOUBLE = 32
+_MOST_COMBINATIONS = 1_000_000
 
 
 def least_cycles(problem: Problem, sizes: Sizes, arch: str) -> NDArray[np.float64]:
@@ -33,14 +34,16 @@ def rivals(
     to_beat: float,
     too_large: Sequence[Tiling],
     fits: Callable[[Tiling], bool],
-) -> list[tuple[float, Tiling]]:
-    """Even tilings that fit and may win, each with its least cycles, and the lowest first."""
+) -> list[Tiling]:
+    """Even tilings that fit and may win, those that load least first."""
     ranges = [_even_sizes(extent, problem.tiled[name]) for name, extent in problem.extents.items()]
     # The mesh is built from sizes that fit beside the least of the others, to keep it small.
     least = {name: int(each[0]) for name, each in zip(problem.tiled, ranges, strict=True)}
     for at, name in enumerate(problem.tiled):
         tilings = [least | {name: size} for size in ranges[at].tolist()]
         ranges[at] = ranges[at][: bisect_left(tilings, True, key=lambda each: not fits(each))]
+    most = _MOST_COMBINATIONS ** (1 / len(ranges))
+    ranges = [each[:: 1 + int(len(each) / most)] for each in ranges]
     grid = np.stack(np.meshgrid(*ranges), axis=-1).reshape(-1, len(ranges))
     grid = grid[least_cycles(problem, grid, arch) < to_beat]
     for tiling in reversed(too_large):
@@ -57,7 +60,17 @@ def rivals(
             found[bound] = tiling
         else:
             grid = grid[(grid < sizes).any(axis=1)]
-    return sorted(found.items())
+    return [found[bound] for bound in sorted(found)]
+
+
+def neighbours(problem: Problem, tiling: Tiling) -> list[Tiling]:
+    """The tilings that are one or two steps away in one size."""
+    return [
+        problem.checked(tiling | {name: size})
+        for steps in (1, -1, 2, -2)
+        for name, step in problem.tiled.items()
+        if (size := (-(-tiling[name] // step) + steps) * step) > 0
+    ]
 
 
 def _even_sizes(extent: int, step: int) -> Sizes:

@@ -1,7 +1,7 @@
 """Trying tile sizes."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
@@ -16,7 +16,7 @@ from ascend_nb.latency._graph import MAX_OPS
 from ascend_nb.latency._kernels import Problem, TiledKernel, Tiling
 from ascend_nb.latency._model import pipe_label
 from ascend_nb.latency._ops import is_list, is_whole
-from ascend_nb.latency._refine import least_cycles, rivals
+from ascend_nb.latency._refine import least_cycles, neighbours, rivals
 from ascend_nb.latency._report import Report
 from ascend_nb.latency._timeline import Timeline
 
@@ -27,7 +27,7 @@ FITS, NO_FIT, SLOWER, TOO_LONG = "fits", "does not fit", "cannot win", "too many
 _SATURATED = 0.9
 _SPARE_OPS = 12_000
 """The ops spent on tilings that cannot win, so that a plot shows what they lose."""
-_MOST_RIVALS, _RIVAL_OPS = 64, 150_000
+_MOST_RIVALS, _RIVAL_OPS = 64, 60_000
 _FIGURES = {
     "cycles": "Int64",
     "single_buffered_cycles": "Int64",
@@ -91,8 +91,8 @@ def sweep_problem(
     is_spelt_out = sizes.keys() >= problem.tiled.keys()
     trials, spare_ops = _Trials(target, problem), MAX_OPS if is_spelt_out else _SPARE_OPS
     for tiling in sorted(unique.values(), key=problem.tile_count):
-        tiles, probe = problem.tile_count(tiling), problem.first_tile(tiling)
-        ops = tiles * len(probe.ops)
+        probe = problem.first_tile(tiling)
+        ops = problem.tile_count(tiling) * len(probe.ops)
         least = least_cycles(problem, np.array([list(tiling.values())]), target.arch)[0]
         is_hopeless = bool(least > trials.best_cycles)
         if (start := probe._simulate(target)).deadlock:
@@ -105,30 +105,39 @@ def sweep_problem(
             spare_ops -= ops * is_hopeless
             trials.run(tiling, TiledKernel(problem, tiling))
     if trials.best and not sizes:
-        _try_between(problem, trials, unique.keys(), most_ops)
+        _try_between(problem, trials, most_ops)
     return Sweep(trials)
 
 
-def _try_between(
-    problem: Problem, trials: "_Trials", tried: Container[tuple[int, ...]], most_ops: int
-) -> None:
-    """Try even sizes too, as many as the budget allows, spread over all that may win."""
+def _try_between(problem: Problem, trials: "_Trials", most_ops: int) -> None:
+    """Try even sizes, spread over all that may win, and then step from the best while it gains."""
 
     def fits(tiling: Tiling) -> bool:
         return not problem.first_tile(tiling)._simulate(trials.target).deadlock
 
-    refused = (row for row in trials.rows if row["status"] == NO_FIT)
-    too_large = [{name: row[name] for name in problem.tiled} for row in refused]
-    found = rivals(problem, trials.target.arch, trials.best_cycles, too_large, fits)
-    if not found:
-        return
-    ops_a_tile = len(problem.first_tile(found[0][1]).ops)
-    count = min(_MOST_RIVALS, 1 + _RIVAL_OPS // (ops_a_tile * problem.tile_count(found[-1][1])))
-    for least, tiling in found[:: math.ceil(len(found) / count)]:
-        is_new = tuple(tiling.values()) not in tried
-        is_short = ops_a_tile * problem.tile_count(tiling) <= most_ops
-        if is_new and is_short and least < trials.best_cycles:
-            trials.run(tiling, TiledKernel(problem, tiling))
+    def attempt(tiling: Tiling) -> int:
+        """The ops that it took."""
+        sizes, ops = tuple(tiling.values()), problem.op_count(tiling)
+        is_hopeless = least_cycles(problem, np.array([sizes]), arch)[0] > trials.best_cycles
+        if sizes in tried or ops > most_ops or is_hopeless or not fits(tiling):
+            return 0
+        tried.add(sizes)
+        trials.run(tiling, TiledKernel(problem, tiling))
+        return ops
+
+    arch = trials.target.arch
+    tilings = [({name: row[name] for name in problem.tiled}, row["status"]) for row in trials.rows]
+    tried = {tuple(tiling.values()) for tiling, _ in tilings}
+    too_large = [tiling for tiling, status in tilings if status == NO_FIT]
+    if found := rivals(problem, arch, trials.best_cycles, too_large, fits):
+        count = min(_MOST_RIVALS, 1 + _RIVAL_OPS // problem.op_count(found[-1]))
+        for tiling in found[:: math.ceil(len(found) / count)]:
+            attempt(tiling)
+    centre, spare_ops = None, _RIVAL_OPS
+    while trials.best and centre != trials.best[0]:
+        centre = trials.best[0]
+        for tiling in neighbours(problem, centre):
+            spare_ops -= attempt(tiling) if spare_ops > 0 else 0
 
 
 def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:

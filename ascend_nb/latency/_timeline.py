@@ -158,7 +158,8 @@ class Timeline(Report):
                 changes.append((space, max(min(begun), taken), 0, size))
             if run.freed[number] != NEVER:
                 changes.append((space, run.freed[number], -size, -size))
-        frame = pd.DataFrame(changes, columns=["space", "cycle", "allocated_bytes", "live_bytes"])
+        numbers = dict.fromkeys(["cycle", "allocated_bytes", "live_bytes"], "int64")
+        frame = pd.DataFrame(changes, columns=["space", *numbers]).astype(numbers)
         levels = frame.groupby(["space", "cycle"]).sum().groupby("space").cumsum().reset_index()
         return levels.sort_values(
             "space", key=lambda names: names.map(SPACES.index), kind="stable", ignore_index=True

@@ -1,5 +1,7 @@
 """The magic for modelled latency."""
 
+import os
+import re
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_magic, magics_class
@@ -40,8 +42,13 @@ class LatencyMagics(Magics):
 
         options = _options()
         given = options.read(line)
-        first, *rest = given.words or ["elementwise"]
-        subject: Any = self._held(" ".join(given.words))
+        words = given.words
+        if not words or re.fullmatch(r"\d+[x×,]\d+", words[0]):
+            words = ["elementwise", *words]
+        first, *rest = words
+        subject: Any = self._held(" ".join(words))
+        if rest and first.isidentifier() and rest[0][:1].isdigit() and not os.path.lexists(subject):
+            subject = first  # a misspelt kernel, not a path with a space in it
         if (name := ready_name(first)) and (rest or isinstance(subject, str)):
             subject = typed_kernel(name, rest, given.tile, given.chain)
         elif given.tile or given.chain:
