@@ -141,7 +141,7 @@ class Comparison:
 
 
 def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:
-    """Steps and ranks pair by number. Where each side has just one, those two pair."""
+    """Steps and ranks pair by number. Lone steps pair anyway, as do ranks that share none."""
     _check_alike(target, bench)
     sides = [_by_step(dump) for dump in (target, bench)]
     if len(sides[0]) == len(sides[1]) == 1:
@@ -154,7 +154,7 @@ def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:
     pairs = []
     for step in sorted(sides[0].keys() | sides[1].keys(), key=lambda step: step or 0):
         ours, theirs = (side.get(step, {}) for side in sides)
-        if len(ours) == len(theirs) == 1:
+        if len(ours) == len(theirs) and not ours.keys() & theirs.keys():
             theirs = dict(zip(ours, theirs.values(), strict=True))
         if ours and theirs and ours.keys() != theirs.keys():
             name, lacking = (

@@ -68,6 +68,8 @@ def check_config(
         if isinstance(config.get(name), dict):
             _check_object(config[name], inner, f"{name}.", rules, check)
     for task in (name for name in config if name in sections):
+        if not tasks:  # the error on task says it all
+            break
         if task not in tasks:
             check.warnings.append(f"{task} is ignored, because it is not the task.")
         elif isinstance(config[task], dict):

@@ -39,6 +39,11 @@ def read_json_dump(file: Path) -> Trace:
         raise AscendError(f'{file} is not a precision dump: it has no "data" object of entries.')
     trace = Trace(file, str(dump.get("task") or "statistics"), str(dump.get("level") or ""))
     trace.synthetic = dump.get("synthetic") is True
+    if "task" in dump and list(dump).index("task") > list(dump).index("data"):
+        trace.notes.append(
+            f"A tool has reordered the keys of {file}. If it reordered the entries too, the order "
+            "of execution is lost and so is the origin: use the file that msprobe wrote."
+        )
     tensors = file.parent / "dump_tensor_data"
     for name, sections in dump["data"].items():
         entry = Entry.named(name)

@@ -92,10 +92,11 @@ def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_F
 
 def _from_csv(file: Path) -> Iterator[_Found]:
     text = read_text(file, MAX_CSV_BYTES)
-    header = re.search(r"(?i)op type\"? *([,;\t|])", text)
+    header = re.search(r"(?i)op type\"? *([,;\t|])|([,;\t|]) *\"?op type", text)
     if not header:
         raise AscendError(f"{file} is not a statistic.csv: it has no Op Type column.")
-    lines = csv.reader(io.StringIO(text, newline=""), delimiter=header[1], skipinitialspace=True)
+    delimiter = header[1] or header[2]
+    lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     columns: list[str] = []
     try:
         for line in lines:
@@ -124,7 +125,7 @@ def _csv_row(cells: dict[str, str]) -> _Found:
     if role not in ("input", "output"):
         raise ValueError(f"{cells['io']!r:.40} is neither input nor output")
     row = Row(
-        f"{role}.{cells['slot']}",
+        f"{role}.{cells['slot'].removesuffix('.0')}",
         role,
         TENSOR,
         cells["data type"].lower(),

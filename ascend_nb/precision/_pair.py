@@ -118,26 +118,37 @@ class Pair:
         return np.where(is_whole, 0, ROUNDINGS * self.roundoff + underflow + summing)
 
     @cached_property
+    def _is_masked_otherwise(self) -> Mask:
+        """A mask is minus infinity, a type's lowest value or just very low, as each run likes."""
+        (ours, theirs), formats = self.both("numbers"), self.both("formats")
+        lows = ours[:, 1], theirs[:, 1]
+        is_lowest = np.logical_and(
+            *(low <= -0.99 * each[:, 0] for low, each in zip(lows, formats, strict=True))
+        )
+        is_mask = is_lowest | self._in_state(MEANT) | (theirs[:, 0] == 0)
+        masked: Mask = is_mask & (np.maximum(*lows) <= _MASKED) & np.not_equal(*lows)
+        return masked
+
+    @cached_property
     def specials_differ(self) -> Mask:
-        """A mask is minus infinity in one type and merely very low in another."""
-        ours, theirs = self.both("specials")
-        lows = np.maximum(*(numbers[:, 1] for numbers in self.both("numbers")))
-        is_mask = self._in_state(MEANT) & (lows <= _MASKED)
-        differ: Mask = self.is_matched & (ours != theirs) & ~is_mask
+        is_mask = self._is_masked_otherwise & self._in_state(MEANT)
+        differ: Mask = self.is_matched & np.not_equal(*self.both("specials")) & ~is_mask
         return differ
 
     @np.errstate(all="ignore")
     def _statistics_error(self) -> Floats:
         """Each gap is set against the tensor's size, so a mean near zero raises no alarm."""
         (ours, theirs), (our_peak, peak) = self.both("numbers"), self.both("peaks")
-        peak = np.where(peak > 0, peak, our_peak)
+        peak, is_masked = np.where(peak > 0, peak, our_peak), self._is_masked_otherwise
+        peak[is_masked] = np.fmax(np.abs(theirs[is_masked, 0]), 1)
         norm = np.where(theirs[:, 3] > 0, theirs[:, 3], ours[:, 3])
         gaps = np.abs(ours - theirs)
         gaps = np.where(gaps == 0, 0, gaps / np.stack([peak, peak, self.scale, norm], axis=1))
         gaps[~np.isfinite(gaps)] = np.nan
         sums = gaps[:, 2:]  # computing these two adds an error of its own
         sums[sums <= summing_error(self.bench.sizes[self.b])[:, None]] = 0
-        gaps[(ours[:, 1] <= _MASKED) & (theirs[:, 1] <= _MASKED) & (theirs[:, 0] == 0), 1:] = 0
+        gaps[is_masked, 1:] = 0
+        gaps[is_masked & (np.maximum(ours[:, 0], theirs[:, 0]) <= _MASKED)] = 0
         error: Floats = np.fmax.reduce(gaps, axis=1)
         error[np.equal(*self.both("specials")) & (self.both("specials")[0] == NAN)] = np.nan
         error[self.specials_differ] = np.inf
@@ -201,13 +212,8 @@ class Pair:
             self.unreadable.append(at)
             return
         self.differences[at] = found
-        is_masked_otherwise = np.not_equal(*(each[at] for each in self._specials))
-        if not is_masked_otherwise or self.specials_differ[at]:
+        if not self._is_masked_otherwise[at] or self.specials_differ[at]:
             self.is_measured[at], self.error[at] = True, found.error
-
-    @cached_property
-    def _specials(self) -> tuple[Any, Any]:
-        return self.both("specials")
 
     def difference(self, t: int, b: int) -> Difference | AscendError:
         """Two tensors are in memory only while they are measured."""

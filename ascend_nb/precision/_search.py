@@ -1,8 +1,8 @@
 """Finding the entries whose results part by more than their inputs and their types explain.
 
 A call may add a few roundings of its type, and may enlarge the error that it was given. It may
-enlarge it further where it is ill-conditioned: where large inputs cancel or are exponentiated, and
-where a gradient follows a sign or a maximum.
+enlarge it further where it is ill-conditioned: where large inputs cancel or are exponentiated,
+where small ones divide, and where a gradient follows a sign or a maximum.
 """
 
 from collections.abc import Hashable, Mapping
@@ -123,7 +123,8 @@ class Search:
     def _hidden_errors(self, sent: Mapping[Hashable, float]) -> Floats:
         """Backward uses what forward saved, and an exchange what other ranks sent."""
         pair, hidden = self.pair, self._recent.copy()
-        seen = np.maximum(self.given, self._made)
+        flipped = self._most(self._error, pair.is_result & ~self._is_float) > 0
+        seen = np.maximum.reduce([self.given, self._made, flipped])  # a gradient follows indices
         positions = {e.name: at for at, e in enumerate(pair.entries) if pair.links[at][0] >= 0}
         for at, entry in enumerate(pair.entries):
             if entry.direction != "forward" and entry.forward_name in positions:
@@ -136,6 +137,22 @@ class Search:
             hidden[at] = max(hidden[at], *(sent.get(key, 0) for key in keys))
         return hidden
 
+    @np.errstate(all="ignore")
+    def _steepness(self, operands: Mask) -> Floats:
+        """An exponential is steep where its input is large, and a quotient near a zero divisor."""
+        pair = self.pair
+        peaks, (high, low) = pair.bench.peaks[pair.b], pair.bench.numbers[pair.b, :2].T
+        spans = np.where(high * low > 0, peaks / np.minimum(abs(high), abs(low)), 1)
+        rows = np.arange(len(peaks))
+        divisors = operands & (rows == self._most(rows, operands)[pair.owners])
+        kinds = [
+            self._flags(lambda entry: does(entry.op, "exponentiates")),
+            self._flags(lambda entry: does(entry.op, "divides")),
+        ]
+        steepness = np.select(kinds, [self._most(peaks, operands), self._most(spans, divisors)])
+        at_least_one: Floats = np.fmax(steepness, 1)
+        return at_least_one
+
     def _allowed(self, sent: Mapping[Hashable, float]) -> Floats:
         """For each row that is a result, the error that needs no fault to explain it."""
         pair, owners, is_plain = self.pair, self.pair.owners, self._is_plain()
@@ -145,11 +162,12 @@ class Search:
         )
         coarsest = np.where(is_plain, self._most(pair.roundoff, inputs), self._narrowest)
         summing = summing_error(self._most(pair.bench.sizes[pair.b], pair.is_tensor))
-        steepness = np.fmax(self._most(pair.bench.peaks[pair.b], inputs & self._is_float), 1)
-        steepness[~self._flags(lambda entry: does(entry.op, "exponentiates"))] = 1
+        steepness = self._steepness(inputs & self._is_float)
         unseen = np.where(is_plain, 0, coarsest)
-        switches = self._is_backward & self._flags(lambda entry: does(entry.op, "switches"))
-        switched = np.where(switches, _switching_error(inherited), 0)
+        # Statistics hide what an earlier switch did to a gradient, until a sum brings it out.
+        is_unseen = self._most(np.ones(len(owners)), inputs & pair.is_measured)[self._lenders] == 0
+        switches = is_unseen | self._flags(lambda entry: does(entry.op, "switches"))
+        switched = np.where(switches & self._is_backward, _switching_error(inherited), 0)
         carried = GAIN * inherited * steepness + unseen + summing + switched
         carried = carried[owners] * self._cancellation
         allowed = carried + np.maximum(pair.rounding, ROUNDINGS * coarsest[owners])

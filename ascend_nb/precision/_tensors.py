@@ -104,8 +104,6 @@ class Difference:
     max_relative: float = 0.0
     within_thousandth: int = 0
     within_five_thousandths: int = 0
-    nans: int = 0
-    """Elements that are NaN in both."""
     misplaced: int = 0
     """Elements that are NaN, or infinite, in one tensor only."""
     flipped: int = 0
@@ -154,7 +152,6 @@ def _set_specials_aside(total: Difference, ours: Floats, theirs: Floats) -> None
     special = ~(np.isfinite(ours) & np.isfinite(theirs))
     a, b = ours[special], theirs[special]
     nans, infinities = np.isnan(a) & np.isnan(b), np.isinf(a) & np.isinf(b)
-    total.nans += int(nans.sum())
     total.misplaced += int((~(nans | infinities)).sum())
     total.flipped += int((infinities & (a != b)).sum())
     ours[special] = theirs[special] = 0

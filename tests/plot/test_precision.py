@@ -18,6 +18,13 @@ def test_the_source_is_marked_in_the_origins_step():
         assert "source" not in points(draw(result, Figure().add_subplot(), step=0))
 
 
+def test_a_wide_type_does_not_flatten_the_headroom_of_a_narrow_one(tmp_path):
+    calls = [("Torch.abs", [], X.astype(dtype)) for dtype in (np.float16, np.float32)]
+    ax = precision_headroom(compared(tmp_path, calls, calls), Figure().add_subplot())
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert labels == ["overflow", "1×", "100×", "10,000×", "≥10⁶×"]
+
+
 def test_a_long_run_keeps_its_worst_point(tmp_path):
     bench = [("Torch.abs", [], X[0])] * 1000
     target = [*bench[:701], ("Torch.abs", [], X[0] * 1.5), *bench[702:]]

@@ -48,6 +48,21 @@ def test_processes_pair_whatever_their_numbers(tmp_path):
     assert set(anb.precision.compare(*runs).frame["verdict"]) == {"pass"}
 
 
+def test_ranks_with_no_number_in_common_pair_in_order(tmp_path):
+    for run, first in (("t", 0), ("b", 8)):
+        for at in range(2):
+            write(tmp_path / run / f"step0/rank{first + at}", [("Torch.abs", [X + at], X + at)])
+    comparison = anb.precision.compare(tmp_path / "t", tmp_path / "b")
+    assert (comparison.origin, comparison.frame["rank"].tolist()) == (None, [0, 0, 1, 1])
+
+
+def test_a_dump_with_sorted_keys_gets_a_note(tmp_path):
+    file = write(tmp_path, [("Torch.abs", [X], X)]) / "dump.json"
+    assert "reordered" not in str(anb.precision.load(file).notes)
+    file.write_text(json.dumps(json.loads(file.read_text()), sort_keys=True))
+    assert "reordered" in str(anb.precision.load(file).notes)
+
+
 def test_a_missing_rank_is_refused_and_a_missing_step_is_marked(tmp_path):
     for place in ("step0/rank0", "step0/rank1", "step1/rank0", "step1/rank1"):
         write(tmp_path / "b" / place, CALLS)
@@ -169,6 +184,14 @@ def test_statistic_csv(tmp_path, text):
     file.write_text(text[:-12], encoding="utf-8")
     with pytest.raises(anb.AscendError, match=r"line \d: it is cut off"):
         anb.precision.load(file)
+
+
+def test_statistic_csv_as_a_table_library_saves_it(tmp_path):
+    (file := tmp_path / "statistic.csv").write_text(
+        "Max Value;Shape;Data Type;Slot;IO;Op Name;Op Type\n6;(2);float16;1.0;input;add;Add\n"
+    )
+    frame = anb.precision.load(file).frame
+    assert frame[["op", "slot", "max"]].iloc[0].tolist() == ["Kernel.Add", "input.1", 6]
 
 
 def test_exports_keep_text_as_text_and_infinity_as_infinity(tmp_path):

@@ -141,6 +141,32 @@ def test_a_fault_reaches_other_ranks_only_through_a_later_exchange(tmp_path):
     assert failed[["rank", "op"]].drop_duplicates().to_numpy().tolist() == [[1, "Tensor.mul"]]
 
 
+@pytest.mark.parametrize("mode", ["statistics", "tensor"])
+def test_each_type_may_mask_with_its_own_lowest_value(tmp_path, mode):
+    def calls(dtype, factor=1):
+        filled = np.full(X.shape, np.finfo(dtype).min)
+        mask, x = np.where(MASK < 0, filled, 0).astype(dtype), X.astype(dtype)
+        masking = [("Torch.full", [], filled), ("Tensor.triu", [filled], mask)]
+        return [*masking, ("Tensor.add", [x, mask], factor * x + mask)]
+
+    bench = calls(np.float32)
+    assert compared(tmp_path / "a", calls(np.float16), bench, mode).origin is None
+    origin = compared(tmp_path / "b", calls(np.float16, 2), bench, mode).origin
+    assert origin.name == "Tensor.add.0.forward"
+
+
+@pytest.mark.parametrize(("noise", "is_fault"), [(1e-6, False), (0, True)])
+def test_a_small_divisor_enlarges_the_error_that_it_is_given(tmp_path, noise, is_fault):
+    divisor = np.geomspace(1e-6, 1, 16, dtype=np.float32)
+
+    def calls(shift):
+        moved = divisor + np.float32(shift and noise)
+        quotient = X / (divisor + np.float32(shift))
+        return [("Tensor.add", [divisor], moved), ("Tensor.__truediv__", [X, moved], quotient)]
+
+    assert bool(compared(tmp_path, calls(1e-6), calls(0), "tensor").origin) == is_fault
+
+
 def test_a_wrong_gradient(tmp_path):
     def calls(factor):
         return [
