@@ -1,5 +1,6 @@
 """The magic for vector schedules."""
 
+import re
 from typing import TYPE_CHECKING
 
 from IPython.core.magic import Magics, line_cell_magic, magics_class
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
 
 def _options() -> Options:
     options = Options("%ascend_schedule")
-    for name, default in (("op", "rowsum"), ("shape", "64x128"), ("dtype", "f32")):
-        options.add_argument(name, nargs="?", default=default)
+    options.add_argument("words", nargs="*")
     for name in ("--valid", "--chip"):
         options.add_argument(name)
     for name in ("--dynamic", "--search"):
@@ -21,6 +21,14 @@ def _options() -> Options:
     options.add_argument("--scalar", type=float, default=1)
     options.add_argument("--data", default="random")
     return options
+
+
+def _job(words: list[str]) -> tuple[str, str, str]:
+    """The op, the shape and the dtype, in any order after the op."""
+    op = words.pop(0) if words and words[0][:1].isalpha() else "rowsum"
+    names = [word for word in words if word[:1].isalpha()]
+    shape = " ".join(word for word in words if word not in names)
+    return op, shape or "64x128", " ".join(names) or "f32"
 
 
 @magics_class
@@ -43,8 +51,9 @@ class ScheduleMagics(Magics):
         from ascend_nb.schedule._run import DATA_KINDS
         from ascend_nb.widgets import ScheduleVisualizer
 
-        given = _options().read(line)
-        job = given.op, given.shape, given.dtype, given.valid
+        # A shape may be typed with spaces, as in 64 x 128 or (64, 128).
+        given = _options().read(re.sub(r"(?<=\d)\s*([xX*,\u00d7\uff0c])\s*(?=\d)", r"\1", line))
+        job = *_job(given.words), given.valid
         vendor = plan(*job, not given.dynamic, scalar=given.scalar, chip=given.chip)
         variables = self.shell.user_ns if self.shell and given.data not in DATA_KINDS else {}
         data = variables.get(given.data, given.data)

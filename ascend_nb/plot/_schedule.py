@@ -6,10 +6,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ascend_nb.errors import AscendError
-from ascend_nb.plot._theme import INK, LINE, MUTED
+from ascend_nb.plot._theme import INK, LINE, axes, plain_axes
 
 INCHES = (8.0, 4.2)
-_COLUMNS = {"op", "dtype", "model", "rows", "columns", "path", "vendor_cycles", "found_cycles"}
+_COLUMNS = {"op", "dtype", "model", "rows", "columns", "path", "fits"}
+_COLUMNS |= {"vendor_cycles", "found_cycles"}
 # Colours that stand out on white and on black. Each has its own marker too.
 _COLOURS = ["#1e88e5", "#ef6c00", "#8e5bd6", "#00a0a0", "#b58900", "#d8439a", "#7b8f22"]
 _MARKERS, _FAST, _FOUND = "os^Dv<>", "#e53935", "#2e9e44"
@@ -22,10 +23,7 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     along, fixed = ("rows", "columns") if sweep["rows"].nunique() > 1 else ("columns", "rows")
     if len(sweep[[fixed, "op", "dtype", "model"]].drop_duplicates()) > 1:
         raise AscendError("cliffs draws one op, with either its rows or its columns varying.")
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(figsize=INCHES, layout="constrained")
+    ax = axes(ax, INCHES)
     sweep, first = sweep.sort_values(along), sweep.iloc[0]
     ax.plot(sweep[along], sweep["vendor_cycles"], color=LINE, linewidth=1)
     styles = cycle(zip(_MARKERS, _COLOURS, strict=True))
@@ -33,15 +31,14 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
         marker, colour, size = ("*", _FAST, 120) if "fast" in str(path) else (*next(styles), 20)
         points = part[along], part["vendor_cycles"]
         ax.scatter(*points, size, colour, marker=marker, zorder=3, label=f"vendor: {path}")
+    if not (unfit := sweep[~sweep["fits"]]).empty:
+        points, label = (unfit[along], unfit["vendor_cycles"]), "vendor: overflows the buffer"
+        ax.scatter(*points, 90, facecolors="none", edgecolors=INK, linewidths=0.7, label=label)
     if not (found := sweep.dropna(subset="found_cycles")).empty:
         cycles = found["found_cycles"].astype(float)
         ax.plot(found[along], cycles, ".--", color=_FOUND, linewidth=1.2, label="found by search")
     ax.set_title(f"{first['op']} {first['dtype']}, {first[fixed]} {fixed}", color=INK, loc="left")
-    ax.set_xlabel(f"Valid {along}", color=INK)
-    ax.set_ylabel(f"Modelled cycles ({first['model']} model)", color=INK)
+    plain_axes(ax, f"Valid {along}", f"Modelled cycles ({first['model']} model)")
     ax.set_ylim(bottom=0)
-    ax.tick_params(colors=MUTED)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(LINE)
     ax.legend(frameon=False, labelcolor=INK, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

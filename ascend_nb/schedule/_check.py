@@ -31,7 +31,7 @@ def of_the_chip(job: Job) -> Iterator[str]:
             f"These schedules and their cycles are for A2 and A3, and {job.chip.name} is neither. "
             "Only the size of its buffer is used."
         )
-    if job.used_bytes > job.ub_bytes:
+    if not job.fits:
         sizes = ", ".join(f"{tile} {job.tile_bytes(tile):,}" for tile in job.tiles)
         yield (
             f"UB overflow: the tiles take {job.used_bytes:,} bytes ({sizes}) and do not fit the "

@@ -22,6 +22,7 @@ from ascend_nb.schedule._job import Job
 
 COSTS = package_data("schedule/data/costs.toml")
 MODELS = tuple(COSTS)
+TIE = 1.3  # the models cannot tell schedules apart that are closer than this
 _GROUPS: int = FACTS["unit"]["bank_groups"]
 
 
@@ -37,9 +38,9 @@ class Price(NamedTuple):
 
 
 def read_model(model: object) -> str:
-    if not isinstance(model, str) or model not in MODELS:
+    if (name := str(model).strip().lower().replace("_", "-")) not in MODELS:
         raise AscendError(f"Unknown cost model {model!r:.60}. The models are {listing(MODELS)}.")
-    return model
+    return name
 
 
 def for_dtype(table: dict[str, Any], dtype: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,12 @@ from ascend_nb.schedule._isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_di
 Shape = tuple[int, int]
 Array = NDArray[Any]
 OPS: dict[str, dict[str, Any]] = FACTS["op"]
-DTYPES: dict[str, Any] = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "i16": np.int16}
+DTYPES: dict[str, np.dtype[Any]] = {
+    "f32": np.dtype(np.float32),
+    "f16": np.dtype(np.float16),
+    "i32": np.dtype(np.int32),
+    "i16": np.dtype(np.int16),
+}
 MAX_EXTENT = 2**30
 
 
@@ -67,9 +73,9 @@ class Job:
     def reduces(self) -> bool:
         return self.family in ("row", "column")
 
-    @cached_property
+    @property
     def numpy(self) -> np.dtype[Any]:
-        return np.dtype(DTYPES[self.dtype])
+        return DTYPES[self.dtype]
 
     @property
     def is_float(self) -> bool:
@@ -115,16 +121,20 @@ class Job:
         return int(FACTS["unit"]["ub_bytes"] if known is None else known)
 
     @property
+    def fits(self) -> bool:
+        return self.used_bytes <= self.ub_bytes
+
+    @property
     def output_shape(self) -> Shape:
         """The part of the output tile that has to be written."""
         rows, columns = self.valid
         return {"row": (rows, 1), "column": (1, columns)}.get(self.family, self.valid)
 
     def with_tmp_blocks(self, blocks: int) -> "Job":
-        """With a tmp of just that size, in rows of one repeat where they come out even."""
-        rows, rest = divmod(blocks, BLOCKS)
-        shape = (1, blocks * self.block) if rest else (rows, self.lanes)
-        return replace(self, tmp_tile=shape if blocks else None)
+        """With a tmp of just that size: a row for each of src's, or else for each repeat."""
+        even = (n for n in (self.valid[0], blocks // BLOCKS) if n and blocks % n == 0)
+        rows = next(even, 1)
+        return replace(self, tmp_tile=(rows, blocks // rows * self.block) if blocks else None)
 
     def pitch(self, tile: str) -> int:
         """Blocks from one row of a tile to the next."""
@@ -159,9 +169,11 @@ class Job:
 
 def read_shape(given: Any, what: str, least: int = 1) -> Shape:
     """Rows and columns, from a pair or from text such as 64x128."""
-    parts = list(given) if isinstance(given, tuple | list | np.ndarray) else []
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    parts = list(given) if isinstance(given, tuple | list) else []
     if isinstance(given, str):
-        words = re.split(r"\s*[x×*,\s]\s*", given.strip("()[] ").lower())
+        plain = unicodedata.normalize("NFKC", given).strip("()[] ").lower()
+        words = re.split(r"\s*[x×*,\s]\s*", plain)
         parts = [int(word) if re.fullmatch(r"\d{1,15}", word) else word for word in words]
     whole = all(isinstance(n, numbers.Integral) and not isinstance(n, bool) for n in parts)
     if len(parts) != 2 or not whole:
@@ -198,7 +210,7 @@ def read_scalar(given: object, dtype: str) -> float:
 
 
 def aligned(shape: Shape, what: str, dtype: str) -> Shape:
-    block = BLOCK_BYTES // np.dtype(DTYPES[dtype]).itemsize
+    block = BLOCK_BYTES // DTYPES[dtype].itemsize
     if shape[1] % block:
         padded = shape_text((shape[0], ceil_div(shape[1], block) * block))
         valid = f", with a valid shape of {shape_text(shape)}" if what == "The tile" else ""
@@ -210,7 +222,10 @@ def aligned(shape: Shape, what: str, dtype: str) -> Shape:
 
 
 def _read_op(given: object, dtype: str) -> str:
-    op = str(given).strip().lower()
+    # pto-isa writes TROWSUM, and people write row_sum.
+    spellings = {prefix + op.replace("_", ""): op for op in OPS for prefix in ("", "t")}
+    word = re.sub(r"[\s_-]", "", str(given).lower())
+    op = spellings.get(word, word)
     if op not in OPS:
         advice = near_matches(op, OPS) or f" The ops are {listing(OPS, len(OPS))}."
         raise AscendError(f"Unknown op {given!r:.60}.{advice}")
@@ -250,6 +265,9 @@ def make_job(
     chip: str | Chip | None = None,
 ) -> Job:
     """A job from users' arguments, each of them checked."""
+    for name, flag in (("static_valid", static_valid), ("inplace", inplace)):
+        if not isinstance(flag, int | np.bool_):
+            raise AscendError(f"{name} is True or False, but got {flag!r:.60}.")
     dtype = read_dtype(dtype)
     op = _read_op(op, dtype)
     tile = aligned(read_shape(shape, "The tile"), "The tile", dtype)

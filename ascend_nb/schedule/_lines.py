@@ -7,7 +7,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ascend_nb.errors import AscendError, near_matches
@@ -18,7 +18,11 @@ MAX_CHARACTERS = 10_000_000
 MAX_LINE = 300
 MAX_DEPTH = 8
 Names = dict[str, float]
-_LOOP = re.compile(r"for\s+([a-z_]\w*)\s+in\s+range\s*(\(.*\))\s*:?")
+_LOOP = re.compile(r"for\s+([a-z_]\w*)\s+in\s+range\s*(\(.*\))")
+# What Chinese keyboards and pasting bring, beyond the full-width forms that NFKC folds.
+_PUNCTUATION = str.maketrans("、。【】\u00d7\u2212", ",;[]*-", "\ufeff\u200b")
+_COMMENT = re.compile(r"#|```|//|/\*")
+_DIVISOR = re.compile(r"\s*(?:\(|(\w+)\s*(?:$|[-+*/%,;)\]#]|\w+\s*=))")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -49,22 +53,42 @@ class Line:
             raise AscendError(f"Line {self.number}: {error}", self.span) from None
 
 
+def _code(line: str, variables: set[str]) -> str:
+    """A line without its comment. // divides only between two numbers."""
+    for mark in _COMMENT.finditer(line):
+        before, after = line[: mark.start()], line[mark.end() :]
+        if mark[0] == "/*":
+            if "*/" not in after:
+                raise AscendError("a /* comment must end on the line where it starts. Or use #.")
+            return f"{before}{_code(after.partition('*/')[2].lstrip(), variables)}"
+        last = re.search(r"(\w+|\))$", before.rstrip()[-MAX_LINE:])
+        divisor = _DIVISOR.match(after)
+        words = [last[1], divisor[1] or "("] if mark[0] == "//" and last and divisor else ["#"]
+        if not all(word in variables or word[0] in "()0123456789" for word in words):
+            return before
+    return line
+
+
 def _statements(text: str) -> Iterator[Line]:
-    start = 0
+    start, variables = 0, set[str]()
     for number, raw in enumerate(text.splitlines(keepends=True), 1):
-        # Full-width commas and digits come with Chinese keyboards.
-        plain = unicodedata.normalize("NFKC", raw).lstrip("\ufeff").lower().expandtabs(4)
-        code = plain.partition("#")[0].rstrip().rstrip(";")
-        line = Line(number, (start, start + len(raw.rstrip())), len(code) - len(code.lstrip()), "")
-        start, line.text = start + len(raw), code.strip()
+        plain = unicodedata.normalize("NFKC", raw).translate(_PUNCTUATION).lower().expandtabs(4)
+        indent = len(plain) - len(plain.lstrip())
+        line = Line(number, (start, start + len(raw.rstrip())), indent, "")
+        start += len(raw)
+        variables.update(re.findall(r"\bfor\s+(\w+)\s+in\s+range", plain))
         version = re.match(rf"\s*{HEADER} (\d{{1,9}})", plain)
         with line.blamed():
             if version and int(version[1]) > VERSION:
                 raise AscendError(f"this is format {version[1]}. Upgrade ascend_nb to read it.")
-            if len(line.text) > MAX_LINE:
+            code = _code(plain.strip()[: 4 * MAX_LINE], variables)
+            if len(code) > MAX_LINE:
                 raise AscendError(f"it is past the limit of {MAX_LINE} characters.")
-        if line.text:
-            yield line
+        # A semicolon parts statements, and a loop may have its body after its colon.
+        for statement in re.split(r";|(?<=\))\s*:", code):
+            if words := statement.strip().rstrip(", "):
+                yield (line := replace(line, indent=indent, text=words, body=[]))
+                indent += _is_loop(line)
 
 
 def _is_loop(line: Line) -> bool:
@@ -126,7 +150,8 @@ def _loop(line: Line, names: Names) -> tuple[str, range]:
 
 def arguments(text: str) -> tuple[list[ast.expr], dict[str, ast.expr]]:
     """What follows an instruction's name. Brackets around it and commas in it are optional."""
-    spaced = re.sub(r"(?<=[\w\])])\s+(?=[\w(])", ", ", text.strip())
+    plain = re.sub(r"(?<![\w.])0+(?=\d)", "", text.strip()).replace("][", ", ").replace(":", "=")
+    spaced = re.sub(r"(?<=[\w\])])\s+(?=[\w(])", ", ", plain)
     for source in (f"f{spaced}" if spaced.startswith("(") else "", f"f({spaced})"):
         try:
             with warnings.catch_warnings(action="ignore"):

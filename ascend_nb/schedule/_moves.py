@@ -49,7 +49,7 @@ class Moves:
         if state.view.tile == "tmp" or self.spoil:
             makers.append(self._fold_in_place)
         if state.view.tile == "src":
-            makers.append(self._accumulate)
+            makers += [self._accumulate, self._in_turns]
         return (move for maker in makers for move in maker(state) if move)
 
     def _named(self, prefix: str) -> str:
@@ -83,7 +83,7 @@ class Moves:
         self, stages: list[list[Work]], after: State | None, words: str, rows: int = 0, end: int = 0
     ) -> Move | None:
         """The instructions of one stage are independent, so they overlap under one barrier."""
-        end = self._end(*after) if after and after.view.tile == "tmp" else end
+        end = max(end, self._end(*after)) if after and after.view.tile == "tmp" else end
         if end > self.room:
             return None
         covered, cycles = [], 0.0
@@ -183,6 +183,26 @@ class Moves:
         for blocks in sizes | {most, most - most % BLOCKS}:
             if 0 < blocks <= most:
                 yield self._in_pieces(state, blocks)
+
+    def _in_turns(self, state: State) -> Iterator[Move | None]:
+        """Where tmp cannot hold a value for each repeat of a row, keep a running result in it."""
+        job, size = self.job, self.job.numpy.itemsize
+        slots = self.room // BLOCK_BYTES * job.block
+        if self.rows > 1 or not 0 < slots < ceil_div(state.width, job.lanes):
+            return
+        name, slots = self._named("vc"), min(slots, job.lanes)
+        partials, results = View("tmp", 0, 0, BLOCK_BYTES), View("tmp", 0, size, size / BLOCKS)
+        stages, done, held = list[list[Work]](), 0, 0
+        while done < state.width:
+            if held:
+                stages.append([(name, (results, partials), held)])
+                held = 1
+            width = min((slots - held) * job.lanes, state.width - done)
+            views = results._replace(start=held * size), state.view.from_block(done // job.block)
+            stages.append([(name, views, width)])
+            done, held = done + width, held + ceil_div(width, job.lanes)
+        words = f"{name} folds the repeats into a running result a few at a time, leaving {held}"
+        yield self._move(stages, State(partials, held), words, end=slots * size)
 
     def _in_pieces(self, state: State, blocks: int) -> Move | None:
         view, width = state.view, blocks * self.job.block

@@ -26,7 +26,7 @@ from ascend_nb.schedule._isa import (
 from ascend_nb.schedule._job import Job, aligned, read_scalar, read_shape
 from ascend_nb.schedule._lines import Line, Names, arguments, number, read_lines, unrolled, whole
 from ascend_nb.schedule._schedule import TYPED, Schedule
-from ascend_nb.schedule._steps import record
+from ascend_nb.schedule._steps import record, too_large
 from ascend_nb.schedule._words import default_rep, per_block
 
 _ALIASES = {"barrier": BARRIER.name, "copy": COPY}
@@ -40,8 +40,8 @@ def parse(text: str, like: Schedule) -> Schedule:
 
     A line is an instruction, such as ``vadd tmp, src, src+256, repeat=8, src_rep=16``, or
     ``barrier``, ``mask 50``, ``mask all``, ``count 4096``, ``tmp 64x8`` or ``for i in range(8):``.
-    A line that cannot be read raises AscendError. What the schedule gets wrong is in its
-    ``problems``. Both name the line.
+    Comments start with # or //. A line that cannot be read raises AscendError. What the
+    schedule gets wrong is in its ``problems``. Both name the line.
     """
     if not isinstance(like, Schedule):
         raise AscendError(f"like must be a Schedule, as from plan(...), but got {like!r:.60}.")
@@ -61,7 +61,7 @@ def parse(text: str, like: Schedule) -> Schedule:
 def _split(line: Line) -> tuple[str, str]:
     word = re.match(r"\w*", line.text)
     assert word
-    return word[0], line.text[word.end() :].strip()
+    return word[0], line.text[word.end() :].lstrip(" :=,")
 
 
 def _with_tmp(job: Job, lines: list[Line]) -> tuple[Job, list[Line]]:
@@ -74,6 +74,9 @@ def _with_tmp(job: Job, lines: list[Line]) -> tuple[Job, list[Line]]:
 
 
 def _with_fitted_tmp(job: Job, instructions: tuple[Instruction, ...]) -> Job:
+    if too_large(job, instructions):  # it will be priced only, so any size will do
+        uses_tmp = any(at.tile == "tmp" for each in instructions for at in each.operands)
+        return replace(job, tmp_tile=job.shape if uses_tmp else None)
     steps = record(replace(job, tmp_tile=(1, job.block)), instructions)
     accesses = [each for step in steps for each in step._accesses if each.tile == "tmp"]
     cells = max((each.start + max(each.pattern.last, 0) + 1 for each in accesses), default=0)
@@ -124,6 +127,7 @@ def _numbers(word: str, rest: str, names: Names, count: int, most: int) -> list[
 
 
 def _mask_bits(job: Job, rest: str, names: Names) -> int:
+    rest = rest[1:-1].strip() if re.fullmatch(r"\([^()]*\)", rest) else rest
     if rest in ("all", "full"):
         return ALL_LANES
     if re.fullmatch(r"0x[0-9a-f_]+|0b[01_]+", rest):
@@ -151,6 +155,9 @@ def _pointer(job: Job, node: ast.expr, names: Names) -> tuple[str, int]:
             rows, columns = job.tiles[tile]
             down = whole(row, names, f"a row of {tile}", rows - 1)
             return job.at(tile, down, whole(column, names, f"a column of {tile}", columns - 1))[:2]
+        case ast.Subscript(value=ast.Name(id=tile), slice=at) if 1 in job.tiles.get(tile, ()):
+            index = whole(at, names, f"an index of {tile}", job.cells[tile] - 1)
+            return tile, index * job.numpy.itemsize
     raise AscendError(
         f"{ast.unparse(node)!r} is not an address. Write src, src+256 (bytes) or src[row, column]."
     )
@@ -186,6 +193,8 @@ def _instruction(job: Job, name: str, rest: str, names: Names, mask: Mask) -> In
     kind, (given, keywords) = KINDS[name], _arguments(rest)
     roles = ["dst", *([], ["src"], ["src0", "src1"])[FACTS["kind"][kind]["sources"]]]
     wanted = [*roles, "scalar"] if kind in ("scalar", "fill") else roles
+    if wanted != roles and len(given) == len(roles):  # "src -1" has been read as one operand
+        given, keywords = _arguments(re.sub(r"\s(?=-\S)", ", ", rest, count=1))
     if len(given) != len(wanted):
         raise AscendError(
             f"{name} takes {len(wanted)} operands ({listing(wanted)}), but has {len(given)}. "

@@ -102,7 +102,7 @@ def _fast(job: Job) -> Draft:
         if after * 2 == width:
             pairs = [Operand("tmp", at, 2, 2 * BLOCKS) for at in (0, BLOCK_BYTES)]
             step = Instruction(job.by, (tmp, *pairs), rows * after // job.lanes)
-            story.append(f"{job.by} pairs up blocks, leaving {after}")
+            story.append(f"{job.by} combines neighbouring blocks, leaving {after}")
         else:
             target = (job.at("dst") if after == 1 else tmp).strided(1, 1)
             step = Instruction(group, (target, source), rows * width // job.lanes)
@@ -110,9 +110,11 @@ def _fast(job: Job) -> Draft:
         steps += [step, BARRIER]
         source, width = tmp, after
     why = (
-        f"The vendor wrote a fast path for exactly this f32 shape. Each instruction sweeps all "
-        f"{rows} rows, {job.lanes} values at a time, so {len(widths)} instructions are enough. "
-        f"Of a row's {job.shape[1]} values, {'; '.join(story)}."
+        f"The vendor wrote a fast path for exactly this f32 shape. One instruction sweeps all "
+        f"{rows} rows, but it can only make them narrower, and {len(widths)} instructions are "
+        f"enough: {' → '.join(map(str, [job.shape[1], *widths]))} values in a row. "
+        f"First {'; then '.join(story)}. Other shapes end with vc{job.by[1:]}, which folds "
+        f"{job.lanes} values into one but is several times slower for each repeat."
     )
     return Draft(job, f"row_fast_{shape_text(job.shape)}", why, steps)
 

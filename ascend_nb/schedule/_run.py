@@ -43,7 +43,7 @@ def read_array(given: object, name: str, job: Job) -> Array:
 
 def synthetic(job: Job, kind: str) -> list[Array]:
     """Seeded inputs that suit the op."""
-    if kind not in DATA_KINDS:
+    if (kind := kind.strip().lower()) not in DATA_KINDS:
         raise AscendError(f"Unknown data {kind!r:.60}. Use {listing(DATA_KINDS)}, or an array.")
     random, arrays = np.random.default_rng(0), []
     for _ in job.inputs:
@@ -130,7 +130,7 @@ class Run:
         ``repeat`` after that many repeats of the last of them.
         """
         job = self._job
-        if tile not in job.tiles:
+        if not isinstance(tile, str) or tile not in job.tiles:
             raise AscendError(f"There is no tile {tile!r:.40}. The tiles are {listing(job.tiles)}.")
         rows, columns = job.tiles[tile]
         limits = {"row": (row, rows - 1), "column": (column, columns - 1)}
@@ -169,7 +169,7 @@ class Run:
         if self.error == 0:
             return "No rounding error against float64 on this data."
         if not np.isfinite(self.error):
-            return "Some results are infinite or NaN where float64's are not."
+            return "Some results are infinite, NaN or unwritten where float64's are numbers."
         with np.errstate(all="ignore"):
             once = self._relative(self.expected.astype(job.numpy))
         return (

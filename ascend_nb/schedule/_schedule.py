@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.schedule import _check
-from ascend_nb.schedule._cost import price, read_model
+from ascend_nb.schedule._cost import TIE, price, read_model
 from ascend_nb.schedule._export import as_intrinsics, as_text
 from ascend_nb.schedule._isa import Instruction, bounded, with_masks
 from ascend_nb.schedule._job import Job, Shape, make_job
@@ -25,7 +25,6 @@ from ascend_nb.schedule._words import instruction_text
 
 ShapeLike = Sequence[int] | str
 FOUND, TYPED = "search", "custom"
-TIE = 1.3  # the models cannot tell schedules apart that are closer than this
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +123,7 @@ class Schedule:
 
         The last two are upstream's, and charge nothing for the repeats of count mode.
         """
-        if read_model(model) == "pto-legacy":
+        if (model := read_model(model)) == "pto-legacy":
             return legacy_cycles(self.legacy_trace(), self.dtype)
         return price(self._job, self._instructions, model).total
 
@@ -142,10 +141,11 @@ class Schedule:
         for model in ("stage", "stage-harsh"):
             gain = self.gain(model)
             word = "faster" if gain >= TIE else "slower" if gain <= 1 / TIE else "a tie"
-            cycles = f"{self.cycles(model):,} cycles to {self.vendor.cycles(model):,}"
+            cycles = f"{self.cycles(model):,} cycles against {self.vendor.cycles(model):,}"
             parts.append(f"{word} under {model} ({gain:.2f}x, {cycles})")
+        unfit = "" if self.vendor._job.fits else ", whose tmp does not fit the buffer"
         return (
-            f"Against the vendor's {self.vendor.path}: {parts[0]}, and {parts[1]}. "
+            f"Against the vendor's {self.vendor.path}{unfit}: {parts[0]}, and {parts[1]}. "
             f"All modelled; under {TIE}x counts as a tie."
         )
 
@@ -159,9 +159,11 @@ class Schedule:
             raise AscendError(f"{job} has nothing to run on, because its valid shape is empty.")
         if src1 is not None and "src1" not in job.inputs:
             raise AscendError(f"{job.op} takes one array. Leave src1 out.")
+        if "src1" in job.inputs and src1 is None and not isinstance(src, str):
+            raise AscendError(f"{job.op} takes two arrays, src and src1, but got one.")
         steps = self._steps
         inputs = synthetic(job, src) if isinstance(src, str) else [read_array(src, "src", job)]
-        if src1 is not None or len(inputs) < len(job.inputs):
+        if src1 is not None:
             inputs[1:] = [read_array(src1, "src1", job)]
         output, written = execute(job, steps, inputs)
         return Run(output, steps, self.problems, job, inputs, written)

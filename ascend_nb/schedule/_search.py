@@ -8,7 +8,7 @@ from itertools import count
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.schedule._cost import stage_model
+from ascend_nb.schedule._cost import TIE, stage_model
 from ascend_nb.schedule._cover import View
 from ascend_nb.schedule._isa import (
     BARRIER,
@@ -21,7 +21,7 @@ from ascend_nb.schedule._isa import (
 )
 from ascend_nb.schedule._job import Job, make_job
 from ascend_nb.schedule._moves import Move, Moves, State
-from ascend_nb.schedule._schedule import FOUND, TIE, Schedule, ShapeLike, planned
+from ascend_nb.schedule._schedule import FOUND, Schedule, ShapeLike, planned
 from ascend_nb.schedule._vendor import SEARCHED_OPS, can_search
 
 _SMALL_TMP = 2048  # tmp may be as large as src, or this large
@@ -47,14 +47,14 @@ def search(
             f"The search takes {listing(SEARCHED_OPS)} in f32 or f16, "
             f"but not {job.op} in {job.dtype}."
         )
-    if job.used_bytes > job.ub_bytes:
+    if not job.fits:
         raise AscendError(
             f"{job} does not fit the buffer: src and dst take {job.used_bytes:,} of its "
             f"{job.ub_bytes:,} bytes. Search on a smaller tile."
         )
     vendor = _best_of_the_vendor(job)
     found = _assembled(job, _cheapest_parts(job), vendor)
-    if vendor._job.used_bytes <= job.ub_bytes and not _is_worth_having(found):
+    if vendor._job.fits and not _is_worth_having(found):
         why = f"The search found nothing clearly cheaper, so it keeps the vendor's {vendor.path}."
         return replace(vendor, path=FOUND, why=why, _vendor=vendor)
     return found
@@ -71,8 +71,7 @@ def _best_of_the_vendor(job: Job) -> Schedule:
     if not least.tmp_bytes:
         return least
     roomy = planned(replace(job, tmp_tile=job.shape))
-    fits = roomy._job.used_bytes <= job.ub_bytes
-    return roomy if fits and roomy.cycles() < least.cycles() else least
+    return roomy if roomy._job.fits and roomy.cycles() < least.cycles() else least
 
 
 def _cheapest_parts(job: Job) -> list[Part]:

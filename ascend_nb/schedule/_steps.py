@@ -127,7 +127,7 @@ def too_large(job: Job, instructions: Sequence[Instruction]) -> str | None:
 
 def record(job: Job, instructions: Sequence[Instruction]) -> tuple[Step, ...]:
     if reason := too_large(job, instructions):
-        raise AscendError(f"{job} is too large to execute: {reason}. Use a smaller tile.")
+        raise AscendError(f"{job} is too large to execute: {reason}.")
     patterns, steps = cache(_patterns), []
     for instruction, mask in with_masks(instructions):
         accesses: tuple[Access, ...] = ()

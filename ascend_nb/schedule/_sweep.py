@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice, product
 
+import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
@@ -35,7 +36,7 @@ def sweep(
     """
     block, model = make_job(op, (1, 128), dtype).block, read_model(model)
     sides = [
-        islice(side, MAX_SHAPES + 1) if isinstance(side, Iterable) else [side]
+        islice(side, MAX_SHAPES + 1) if np.iterable(side) and not isinstance(side, str) else [side]
         for side in (rows, columns)
     ]
     shapes = [read_shape(each, "A shape") for each in islice(product(*sides), MAX_SHAPES + 1)]
@@ -45,12 +46,11 @@ def sweep(
     for valid in shapes:
         tile = (valid[0], ceil_div(valid[1], block) * block)
         job = make_job(op, tile, dtype, valid, chip=chip)
-        searchable = can_search(job) and job.used_bytes <= job.ub_bytes
+        searchable = can_search(job) and job.fits
         found = search(op, tile, dtype, valid, chip) if searchable else None
         vendor = found.vendor if found else planned(job)
-        fits = vendor._job.used_bytes <= job.ub_bytes
         cycles = vendor.cycles(model), found.cycles(model) if found else None
-        records.append((job.op, job.dtype, model, *valid, vendor.path, fits, *cycles))
+        records.append((job.op, job.dtype, model, *valid, vendor.path, vendor._job.fits, *cycles))
     names = [
         "op",
         "dtype",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule._columns import draft_columns
-from ascend_nb.schedule._cost import price
+from ascend_nb.schedule._cost import TIE, price
 from ascend_nb.schedule._draft import Draft
 from ascend_nb.schedule._elementwise import draft_elementwise
 from ascend_nb.schedule._isa import bounded, ceil_div
@@ -69,12 +69,13 @@ def advise(job: Job, path: str, cycles: int) -> str:
             continue  # the change leads to a job that the vendor's code cannot do
         fits = other.job.used_bytes <= max(job.ub_bytes, job.used_bytes)
         if other.path != path and cost < best and fits and not other.bugs:
-            sentences.append(f"{words}: {other.path} takes {cost:,} cycles.")
+            tie = ", which counts as a tie" if cycles < TIE * cost else ""
+            sentences.append(f"{words}: {other.path} takes {cost:,} cycles{tie}.")
             best = cost
     if sentences:
         sentences.append(f"This path takes {cycles:,} (all modelled, stage model).")
     else:
         sentences.append("No change of tile or layout reaches a faster path of the vendor's.")
-    if can_search(job):
+    if can_search(job) and replace(job, tmp_tile=None).fits:
         sentences.append("The search may find a cheaper schedule for the tile as it is.")
     return " ".join(sentences)

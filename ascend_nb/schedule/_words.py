@@ -123,7 +123,9 @@ def _action(instruction: Instruction, job: Job) -> str:
                 f"{_NOUNS[does]}, and writes these to {dst}"
             )
     if len(sources) == 2 and sources[0] == sources[1]:
-        sources = [f"one part of {sources[0]}", "another"]
+        gap = instruction.operands[2].offset - instruction.operands[1].offset
+        apart = f"{counted(abs(gap) // BLOCK_BYTES, 'block')} further {'on' if gap > 0 else 'back'}"
+        sources = [f"values of {sources[0]}", f"those {apart}" if gap else "others"]
     return f"{_VERBS[does].format(*sources, f'{instruction.scalar:g}')}, lane by lane, into {dst}"
 
 
@@ -155,7 +157,9 @@ def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
     if source.blk > 1:
         words += f" A repeat's blocks lie {source.blk} blocks apart in {source.tile}."
     if turns > 1:
-        step = f"{counted(source.rep, 'block')} ({source.rep * BLOCK_BYTES:,} bytes)"
+        is_row = source.tile in job.inputs and source.rep == job.pitch(source.tile)
+        size = "one row" if is_row else f"{source.rep * BLOCK_BYTES:,} bytes"
+        step = f"{counted(source.rep, 'block')} ({size})"
         words += f" Each repeat starts {step} further on in {source.tile}."
     return words
 

@@ -13,11 +13,11 @@ from ascend_nb.widgets._base import static
 
 
 class TextPane(anywidget.AnyWidget):
-    """A text box with line numbers. ``bad_line`` is the one to mark, or 0."""
+    """A text box with line numbers. ``bad_lines`` are the ones to mark."""
 
     _esm = static("dom.js", "schedule_text.js")
     text = traitlets.Unicode().tag(sync=True)
-    bad_line = traitlets.Int(0).tag(sync=True)
+    bad_lines = traitlets.List(traitlets.Int()).tag(sync=True)
 
 
 class JobForm:
@@ -28,7 +28,11 @@ class JobForm:
         self._shape = ipywidgets.Text(description="Shape", **typed)
         self._valid = ipywidgets.Text(description="Valid", placeholder="all of it", **typed)
         self._scalar = ipywidgets.FloatText(description="Scalar", **typed)
-        self._static = ipywidgets.Checkbox(description="Known at compile time", indent=False)
+        self._static = ipywidgets.Checkbox(
+            description="Known at compile time",
+            indent=False,
+            tooltip="Whether the compiler knows the valid shape, which changes the path",
+        )
         self.controls = [
             self._op,
             self._dtype,

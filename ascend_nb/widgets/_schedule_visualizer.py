@@ -1,11 +1,14 @@
 """The schedule visualizer."""
 
+import numbers
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import ipywidgets
+import numpy as np
 import traitlets
 
 from ascend_nb.chips import Chip
@@ -43,7 +46,7 @@ class ScheduleVisualizer(Explorer):
     one's run, and ``error`` says why the last change was not taken, or is None.
     """
 
-    step = traitlets.CInt(0)
+    step = traitlets.Any(0)
     chip = ChipName()
     data = traitlets.Any("random")
     _styles = ("base.css", "schedule.css")
@@ -78,7 +81,9 @@ class ScheduleVisualizer(Explorer):
 
     @schedule.setter
     def schedule(self, schedule: Schedule) -> None:
-        self._adopt(checked(schedule), None)
+        if chip := checked(schedule)._job.chip:
+            self.chip = chip
+        self._adopt(schedule, None)
 
     @property
     def other(self) -> Schedule | None:
@@ -96,7 +101,9 @@ class ScheduleVisualizer(Explorer):
 
     @traitlets.validate("step")
     def _within_the_listing(self, proposal: Any) -> int:
-        return min(max(int(proposal["value"]), 0), len(self.schedule._instructions))
+        if not isinstance(step := proposal["value"], numbers.Integral):
+            raise AscendError(f"step is a whole number of instructions, but got {step!r:.60}.")
+        return min(max(int(step), 0), len(self.schedule._instructions))
 
     def _build(self) -> None:
         self._form = JobForm(self._on_form)
@@ -214,8 +221,8 @@ class ScheduleVisualizer(Explorer):
             or too_large(schedule._job, schedule._instructions)
         ):
             return None
-        is_pair = "src1" in schedule._job.inputs and isinstance(self.data, tuple)
-        return schedule.run(*(self.data[:2] if is_pair else [self.data]))
+        is_pair = "src1" in schedule._job.inputs and _is_pair(self.data)
+        return schedule.run(*(self.data if is_pair else [self.data]))
 
     def _display(self, shown: list[Schedule | None], runs: list[Run | None]) -> None:
         words = f"synthetic data ({self.data})" if isinstance(self.data, str) else _YOURS
@@ -226,9 +233,11 @@ class ScheduleVisualizer(Explorer):
         self._search.layout.display = None if can_search(self._choices.job) else "none"
 
     def _report(self, error: AscendError | None) -> None:
-        self.error, span = error, error and error.span
+        self.error = error
         self._message.value = render("schedule_error", error=error)
-        self._text.bad_line = self._text.text.count("\n", 0, span[0]) + 1 if span else 0
+        shown = [each for each in (self.schedule, self.other) if each and each._typed]
+        messages = [str(error)] if error else [p for each in shown for p in each.problems]
+        self._text.bad_lines = [int(n) for n in re.findall(r"(?m)^Line (\d+)", "\n".join(messages))]
         self._text.layout.display = (
             None if OWN in (self._first.value, self._second.value) else "none"
         )
@@ -253,9 +262,24 @@ class ScheduleVisualizer(Explorer):
         return f"<ScheduleVisualizer at step {self.step} of {self.schedule!r}>"
 
 
+def _is_pair(data: Any) -> bool:
+    """Two arrays, and not the two rows of one."""
+    is_two = isinstance(data, tuple | list) and len(data) == 2
+    return is_two and np.iterable(data[0]) and any(map(np.iterable, data[0]))
+
+
 def _button(words: str, action: Callable[[], None]) -> Any:
+    """A button that says that it is at work, as a search or a sweep can take seconds."""
+
+    def act(button: Any) -> None:
+        button.icon = "spinner spin"
+        try:
+            action()
+        finally:
+            button.icon = ""
+
     button = ipywidgets.Button(description=words)
-    button.on_click(lambda _: action())
+    button.on_click(act)
     return button
 
 

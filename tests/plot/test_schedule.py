@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import ascend_nb as anb
-from ascend_nb.plot._schedule import cliffs
+from ascend_nb.plot import cliffs
 
 
 def test_each_path_and_the_search_are_drawn():
@@ -13,6 +13,12 @@ def test_each_path_and_the_search_are_drawn():
     assert points["vendor: row_fast_64x128"] == [[128, 231]]
     assert list(ax.lines[-1].get_ydata()) == table["found_cycles"].tolist()
     assert ax.get_ylabel() == "Modelled cycles (stage model)"
+
+
+def test_shapes_that_overflow_the_buffer_are_ringed():
+    ax = cliffs(anb.schedule.sweep("rowsum", [8, 512], 128), ax=Figure().subplots())
+    assert ax.collections[-1].get_label() == "vendor: overflows the buffer"
+    assert ax.collections[-1].get_offsets()[:, 0].tolist() == [512]
 
 
 def test_rows_may_vary_instead_but_not_as_well():

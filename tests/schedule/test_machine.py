@@ -75,7 +75,7 @@ def test_inputs_are_traced_to_any_element_at_any_step():
     ("text", "words"),
     [
         ("vcgadd tmp, src, repeat=8\nvcgadd dst, tmp", "Line 2: missing barrier.*line 1"),
-        ("vcgadd tmp, src, repeat=7\nbarrier\nvcgadd dst, tmp", r"Line 3.*unwritten.*tmp\[0, 56\]"),
+        ("vcgadd tmp, src, repeat=7\nbarrier\nvcgadd dst, tmp", r"Line 3.*unwritten.*tmp\[7, 0\]"),
         ("vcadd dst, src, repeat=9", "Line 1: overrun: vcadd reads past the end of src"),
         ("vcadd dst, src+4", "Line 1: src.4 is misaligned"),
         ("vcgadd dst+4, src", "Line 1: dst.4 is misaligned"),
@@ -106,7 +106,7 @@ def test_a_maximum_that_takes_in_another_row_is_caught():
         (("rowsum", (2, 8)), [np.ones((2, 8), complex)], "complex"),
         (("rowsum", (2, 8), "i32"), [np.full((2, 8), 0.5)], "cannot hold"),
         (("rowsum", (2, 16), "f16"), [np.full((2, 16), 1e6)], "cannot hold"),
-        (("add", (2, 8)), [np.ones((2, 8))], "src1 must be"),
+        (("add", (2, 8)), [np.ones((2, 8))], "takes two arrays"),
         (("abs", (2, 8)), [np.ones((2, 8))] * 2, "takes one array"),
         (("abs", (2, 8)), ["zeros"], "Unknown data"),
         (("abs", (2**15, 2**15)), [], "too large to execute"),

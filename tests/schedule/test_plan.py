@@ -28,7 +28,8 @@ def test_the_fast_path_is_three_instructions():
         (("rowsum", "8x64", "i32"), {}, "integers", "in f32"),
         (("colsum", "64x64"), {}, "one by one", "colsum_binary"),
         (("adds", "64x72"), {"static_valid": False}, "strip", "compile-time constant"),
-        (("rowsum", "64x128"), {}, "fast path", "No change"),
+        (("TROWSUM", "64\uff0c128"), {}, "128 → 16 → 8 → 1", "No change"),
+        (("row_sum", "8x56"), {}, "a mask", "counts as a tie"),
     ],
 )
 def test_a_plan_says_why_and_what_would_be_faster(job, options, why, advice):
@@ -78,6 +79,8 @@ def test_the_chip_gives_the_buffer():
         (("rowsum", (8, 64)), {"valid": (8, 0)}, "empty"),
         (("rowsum", (8, 64)), {"valid": (9, 64)}, "past the tile"),
         (("rowsum", (8.5, 64)), {}, "two whole numbers"),
+        (("rowsum", np.array(8)), {}, "two whole numbers"),
+        (("rowsum", (8, 64)), {"static_valid": "no"}, "True or False"),
         (("rowsum", (8, 64), "bf16"), {}, "not bf16"),
         (("exp", (8, 64), "i32"), {}, "takes f32 or f16"),
         (("rowsun", (8, 64)), {}, "Did you mean rowsum"),

@@ -69,7 +69,8 @@ def error_table():
         }.get(row["kind"]):
             valid = int(row["rows"]), int(row["cols"])
             tile = padded(*valid, dtype)
-            schedule = anb.schedule.plan(op, tile, dtype, valid, tmp_tile=tile)
+            static = group == "Fitted lines, elementwise"
+            schedule = anb.schedule.plan(op, tile, dtype, valid, static, tmp_tile=tile)
             for model in ("stage", "stage-harsh", "pto", "pto-legacy"):
                 errors[group][model].append(
                     100 * abs(schedule.cycles(model) / float(row["value"]) - 1)

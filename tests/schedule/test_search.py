@@ -63,6 +63,12 @@ def test_tiles_that_fill_the_buffer(valid, dtype):
     assert ("overwrites src" in best.why) == (valid == (1, 49144))
 
 
+def test_one_free_block_holds_a_running_result():
+    best = sound("rowsum", (52, 941), "f32")
+    assert (best.tmp_bytes, "running result" in best.why) == (32, True)
+    assert "whose tmp does not fit the buffer" in best.verdict
+
+
 def test_independent_instructions_share_a_barrier():
     names = [each[0] for each in sound("rowsum", (32, 777), "f16").to_list()]
     work = [name for name in names if not name.startswith("set_")]

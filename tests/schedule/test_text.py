@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +13,7 @@ def test_a_typed_schedule_is_checked_run_and_scored():
     mine = parse(CLEAN, like=LIKE)
     assert (mine.path, mine.problems, mine.tmp_bytes, mine.cycles()) == ("custom", [], 2048, 141)
     assert mine.run("ones").output.tolist() == [64] * 64
-    assert "faster under stage (3.49x, 141 cycles to 492)" in mine.verdict
+    assert "faster under stage (3.49x, 141 cycles against 492)" in mine.verdict
     assert parse(mine.text, like=LIKE) == mine
     assert "Not scored" in parse(CLEAN.replace("barrier", ""), like=LIKE).verdict
 
@@ -26,12 +24,30 @@ def test_a_typed_schedule_is_checked_run_and_scored():
         "\ufeff" + CLEAN.upper().replace("\n", "\r\n\r\n"),
         CLEAN.replace(",", ""),
         CLEAN.replace(",", "\uff0c").replace("=", " = "),
+        CLEAN.replace(", ", "、").replace("\n", "。\u200b\n"),
+        CLEAN.replace("\n", "; "),
+        CLEAN.replace("\n", ",\n").replace("=", ": 0"),
+        f"```text\n// 8\n/* two steps */ {CLEAN}```",
+        CLEAN.replace("\n", " // 64 values become 8\n"),
+        CLEAN.replace("\n", "//done\n").replace("=8", "=64 // 8"),
+        "tmp = 64 x 8\n" + CLEAN.replace("dst", "dst[0]").replace("src", "src【0】【0】"),
+        "for i in range(2, 3): vcgadd tmp src repeat=128 // i; barrier\nvcgadd dst tmp repeat=8",
         "  vcgadd(tmp+0, src[0, 0], repeat=8*8);  # 求和\n"
         "\tpipe_barrier(PIPE_V);\nvcgadd dst tmp repeat=8",
     ],
 )
 def test_it_reads_what_people_type(text):
     assert parse(text, like=LIKE) == parse(CLEAN, like=LIKE)
+
+
+def test_masks_and_negative_scalars_as_people_type_them():
+    typed = parse("mask(50); mask = 3 per block; mask(ALL); vadds tmp src -1", like=LIKE)
+    assert typed == parse("mask 50\nmask 3 per block\nmask all\nvadds tmp, src, -1", like=LIKE)
+
+
+def test_a_line_too_large_to_execute_is_named():
+    problems = parse("barrier\nvcadd tmp, src, repeat=4000000", like=LIKE).problems
+    assert problems[0].startswith("Line 2: the hardware cannot encode repeat=4000000")
 
 
 def test_loops_and_masks():
@@ -63,7 +79,8 @@ def test_loops_and_masks():
         ("vcadd dst, src, repeat=1//0", "cannot work out"),
         ("vcadd dst, src, repeat=9**9**9", "expected a number"),
         ("vcadd dst, print('x')", "not an address"),
-        ("vcadd dst, src,,", "cannot read"),
+        ("vcadd dst,, src", "cannot read"),
+        ("barrier /* wait", "must end on the line"),
         ("mask 65", "from 0 to 64"),
         ("tmp 8x8", "first line"),
         ("for i in range(3):", "no body"),
@@ -99,9 +116,12 @@ _LINES = st.one_of(
 @settings(max_examples=300)
 @given(st.lists(_LINES, max_size=3))
 def test_any_text_is_refused_or_runs_and_reads_back(lines):
-    with contextlib.suppress(anb.AscendError):
+    try:
         mine = parse("\n".join(lines), like=LIKE)
+    except anb.AscendError:
+        return
+    assert mine.cycles() > 0
+    assert "not run on hardware" in mine.intrinsics
+    if not any("were not checked" in each for each in mine.problems):
         assert parse(mine.text, like=LIKE).text == mine.text
-        assert mine.cycles() > 0
-        assert "not run on hardware" in mine.intrinsics
         assert mine.run().output.shape == (64,)

@@ -33,6 +33,8 @@ def test_the_users_array():
     control(widget, "Data").value = "ones"
     control(widget, "Data").value = "your array"
     assert np.array_equal(widget.run.output, 2 * array)
+    widget.data = [array.tolist(), (2 * array).tolist()]
+    assert np.array_equal(widget.run.output, 3 * array)
     widget.data = (array.T, array.T)
     assert "2x8 array" in str(widget.error)
 
@@ -62,6 +64,10 @@ def test_schedules_can_be_assigned_even_if_too_large_to_run():
     widget.schedule = plan("abs", (4096, 4096))
     assert (widget.run, widget.other, control(widget, "Op").value) == (None, None, "abs")
     assert "UB overflow" in widget.snapshot().data
+    widget.schedule = plan("abs", (8, 8), chip="310p3")
+    assert widget.chip == "Ascend310P3"
+    with pytest.raises(anb.AscendError, match="whole number"):
+        widget.step = "last"
     with pytest.raises(anb.AscendError, match="Expected a Schedule"):
         ScheduleVisualizer("rowsum")
 
@@ -72,6 +78,10 @@ def test_the_magics(shell):
     assert (widget.schedule.dtype, widget.run.output.tolist()) == ("f16", [50] * 3)
     widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "vcadd dst, src, repeat=8")
     assert (widget.schedule.path, widget.other.path) == ("custom", "row_one_full")
+    widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "\nvcadd dst src repeat=9")
+    assert set(widget._text.bad_lines) == {2}
+    widget = shell.run_line_magic("ascend_schedule", "RowMax FP16 (8, 64) --valid 3 x 50")
+    assert widget.schedule == plan("rowmax", (8, 64), "f16", (3, 50))
     assert shell.run_line_magic("ascend_schedule", "--search").other.path == "search"
     with pytest.raises(anb.AscendError, match="Line 2: unknown instruction"):
         shell.run_cell_magic("ascend_schedule", "", "barrier\nvsum dst, src")

@@ -2,7 +2,7 @@
 
 const ROW_HEIGHT = 22, LISTING_ROWS = 14, SYNC_DELAY_MS = 150;
 const HINT = "Hover over an element for its value. Click it to trace its inputs.";
-const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. Thin lines separate blocks, and the shade alternates from repeat to repeat.";
+const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. In a tile, stronger grey is a larger value, upright lines part the blocks, and the colour's shade alternates from repeat to repeat.";
 
 const clamp = (value, most) => Math.max(0, Math.min(most, value));
 const span = (name, ...children) => element("span", { class: name }, ...children);
@@ -13,8 +13,7 @@ class Listing {
     Object.assign(this, { tape, onPick, current: 0 });
     this.dearest = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
     this.rows = element("div", { style: `height: ${tape.steps.length * ROW_HEIGHT}px` });
-    const style = `max-height: ${LISTING_ROWS * ROW_HEIGHT}px`;
-    this.scroller = element("div", { class: "anb-rows", style, onscroll: () => this.draw() }, this.rows);
+    this.scroller = element("div", { class: "anb-rows", onscroll: () => this.draw() }, this.rows);
     const titles = [tape.lines.length ? "Line" : "Step", "Instruction", "Cycles", "Lanes"];
     const head = element("div", { class: "anb-row anb-titles" }, ...titles.map((title) => span("", title)));
     this.el = element("div", { class: "anb-listing" }, head, this.scroller);
@@ -22,8 +21,8 @@ class Listing {
 
   show(step) {
     const top = (step - 1) * ROW_HEIGHT;
-    const lowest = top - (LISTING_ROWS - 2) * ROW_HEIGHT;
-    if (step !== this.current) this.scroller.scrollTop = Math.max(lowest, Math.min(this.scroller.scrollTop, top - ROW_HEIGHT));
+    const lowest = top + 2 * ROW_HEIGHT - this.scroller.clientHeight;
+    this.scroller.scrollTop = Math.min(top - ROW_HEIGHT, Math.max(lowest, this.scroller.scrollTop));
     this.current = step;
     this.draw();
   }
@@ -61,9 +60,9 @@ class Stepper {
     const keys = ["read", "written", "masked", "traced", "unwritten"].map((word) => span(`anb-key anb-${word}`, word));
     const legend = element("p", { class: "anb-small" }, ...keys);
     const buffer = element("div", { class: "anb-buffer" }, legend, this.readout, this.tiles, this.lineage);
-    const side = element("div", { class: "anb-side" }, this.listing.el, element("p", { class: "anb-small" }, KEYS));
+    const stage = element("div", { class: "anb-stage" }, this.listing.el, buffer, element("p", { class: "anb-small" }, KEYS));
     const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
-    this.el = element("div", attributes, this.transport(), this.sentence, element("div", { class: "anb-stage" }, side, buffer));
+    this.el = element("div", attributes, this.transport(), this.sentence, stage);
     claimKeys(this.el);
   }
 
@@ -89,19 +88,19 @@ class Stepper {
       this.drawTiles([view]);
     };
     const onKey = (event) => {
-      const down = view.at.perRow > 1 && view.at.rowLength === tile.size ? view.at.perLine : tile.columns;
+      const down = view.at.rows === 1 ? view.at.perLine : tile.columns;
       const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -down, ArrowDown: down }[event.key];
       // After a click, the arrows go on stepping. They move the cursor for one who tabbed here.
       if (!view.byKeyboard || !(move || event.key === "Enter")) return;
       event.preventDefault();
       event.stopPropagation();
       if (move) point(clamp((view.cursor ?? 0) + move, tile.size - 1));
-      else this.trace(tile, view.cursor);
+      else this.trace(view, view.cursor);
     };
     Object.assign(view.canvas, {
       onpointermove: (event) => point(view.cellAt(event)),
       onpointerleave: () => point(null),
-      onclick: (event) => this.trace(tile, view.cellAt(event)),
+      onclick: (event) => this.trace(view, view.cellAt(event)),
       onfocus: () => (view.byKeyboard = view.canvas.matches(":focus-visible")) && point(0),
       onblur: () => point(null),
       onkeydown: onKey,
@@ -168,7 +167,11 @@ class Stepper {
     this.step = clamp(step, last);
     const repeats = this.repeatsOf(this.step);
     this.repeat = clamp(repeat, repeats);
+    // These two measure the page, which is slow once anything in it has changed.
+    this.ink = getComputedStyle(this.el).color;
+    this.listing.show(this.step);
     [this.traced, this.ticket, this.lineage.textContent] = [{}, null, ""];
+    this.views.forEach((view) => (view.chosen = null));
     this.tape.seek(this.step, this.repeat);
     Object.assign(this.steps, { max: last, value: this.step });
     Object.assign(this.repeats, { max: repeats, value: this.repeat, disabled: !repeats });
@@ -176,7 +179,6 @@ class Stepper {
     this.stepLabel.textContent = `Step ${this.step} of ${last}`;
     this.repeatLabel.textContent = this.repeat ? `Repeat ${this.repeat} of ${repeats}` : repeats ? `All repeats (${repeats})` : "No repeats";
     this.sentence.replaceChildren(...this.words());
-    this.listing.show(this.step);
     this.mark();
     Object.assign(this.el.dataset, { step: this.step, repeat: this.repeat });
   }
@@ -187,14 +189,17 @@ class Stepper {
     if (current) return [element("code", {}, current.text), element("br"), current.sentence];
     return [
       `Nothing has run yet. The vector unit works on blocks of ${block} values (32 bytes), and takes 8 blocks, or ${lanes} lanes, at a time: one repeat. `,
-      "One instruction can make many repeats. Press Step › to run the first.",
+      "One instruction can make many repeats. Press “Step\u00a0›” to run the first.",
     ];
   }
 
   mark() {
     const { accesses = [], repeats } = this.tape.steps[this.step - 1] ?? {};
     const [from, to] = this.repeat ? [this.repeat - 1, this.repeat] : [0, repeats];
-    this.views.forEach((view) => view.marks.fill(0));
+    this.views.forEach((view, index) => {
+      view.marks.fill(0);
+      view.isMarked = view.tile.name in this.traced || accesses.some(([tile]) => tile === index);
+    });
     accesses.forEach((access, at) => {
       const { marks } = this.views[access[0]];
       this.tape.lanesOf(access, from, to, (_, cell, isLive, turn) => {
@@ -203,13 +208,22 @@ class Stepper {
       });
     });
     this.views.forEach(({ tile, marks }) => this.traced[tile.name]?.forEach((cell) => (marks[cell] |= TRACED)));
-    this.drawTiles();
+    this.drawTiles(this.views);
   }
 
-  drawTiles(views = this.views) {
-    const ink = getComputedStyle(this.el).color;
-    if (this.room) views.forEach((view) => view.draw(ink));
-    this.readout.textContent = this.pointed ? this.pointed.describe(this.pointed.cursor) : HINT;
+  drawTiles(views) {
+    if (this.room) views.forEach((view) => view.draw(this.ink));
+    this.readout.textContent = this.pointed?.describe(this.pointed.cursor) ?? (this.repeat ? this.repeatWords() : HINT);
+  }
+
+  repeatWords() {
+    const [reads, writes] = [READ, WRITE].map((bit) => this.views.map((view) => view.extent(bit)).filter(Boolean).join(", "));
+    return `This repeat reads ${reads || "nothing"} and writes ${writes || "nothing"}.`;
+  }
+
+  repaint() {
+    this.ink = getComputedStyle(this.el).color;
+    this.drawTiles(this.views);
   }
 
   resize() {
@@ -217,11 +231,14 @@ class Stepper {
     if (room <= 0 || room === this.room) return;
     this.room = room;
     this.views.forEach((view) => view.resize(room));
-    this.drawTiles();
+    this.listing.show(this.step);
+    this.repaint();
   }
 
-  trace({ name, columns }, cell) {
+  trace(chosen, cell) {
     if (cell === null) return;
+    const { name, columns } = chosen.tile;
+    this.views.forEach((view) => (view.chosen = view === chosen ? cell : null));
     [this.ticket, this.lineage.textContent] = [viewId(), "Asking the kernel…"];
     const place = { tile: name, row: Math.floor(cell / columns), column: cell % columns };
     this.model.send({ ...place, step: this.step, repeat: this.repeat || null, ticket: this.ticket });
@@ -242,12 +259,13 @@ class Stepper {
 function render({ model, el }) {
   let stepper = null;
   const sizes = new ResizeObserver(() => requestAnimationFrame(() => stepper?.resize()));
-  const theme = new MutationObserver(() => stepper?.drawTiles()); // a canvas keeps its old colours
+  const theme = new MutationObserver(() => stepper?.repaint()); // a canvas keeps its old colours
 
   function load() {
     stepper?.stop();
     sizes.disconnect();
     stepper = model.get("tape") && new Stepper(model);
+    el.classList.add("anb-stepper-frame");
     el.replaceChildren(...(stepper ? [stepper.el] : []));
     if (!stepper) return;
     sizes.observe(stepper.tiles);

@@ -14,7 +14,8 @@ class Tape {
     ));
     this.tiles = sent.tiles.map(([name, rows, columns, isInput]) => {
       const size = rows * columns;
-      return { name, rows, columns, isInput, size, values: new Float64Array(size), known: new Uint8Array(size) };
+      // `writes` counts the elements written so far, so equal counts mean equal values.
+      return { name, rows, columns, isInput, size, writes: 0, values: new Float64Array(size), known: new Uint8Array(size) };
     });
     this.rewind();
   }
@@ -23,6 +24,7 @@ class Tape {
     const [rows, columns] = this.valid;
     this.done = this.turns = this.cursor = 0; // whole steps, repeats of the next one, values used
     for (const tile of this.tiles) {
+      tile.writes = 0;
       tile.known.fill(0);
       for (let row = 0; tile.isInput && row < rows; row++) {
         tile.values.set(this.values.subarray(this.cursor, (this.cursor += columns)), row * tile.columns);
@@ -50,6 +52,7 @@ class Tape {
       if (!isLive) return;
       tile.values[cell] = this.values[this.cursor++]; // typed arrays drop a write past the end
       tile.known[cell] = 1;
+      tile.writes++;
     };
     for (let at = this.done; at <= last; at++) {
       const { accesses, repeats } = this.steps[at];

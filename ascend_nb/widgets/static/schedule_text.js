@@ -17,10 +17,11 @@ function render({ model, el }) {
   let waiting;
 
   function number() {
-    const lines = box.value.split("\n").map((_, at) => (at + 1 === model.get("bad_line") ? `✕ ${at + 1}` : at + 1));
+    const bad = model.get("bad_lines");
+    const lines = box.value.split("\n").map((_, at) => (bad.includes(at + 1) ? `✕ ${at + 1}` : at + 1));
     numbers.textContent = lines.join("\n");
     box.rows = Math.min(14, Math.max(7, lines.length));
-    box.ariaInvalid = model.get("bad_line") > 0;
+    box.ariaInvalid = bad.length > 0;
     numbers.scrollTop = box.scrollTop;
   }
 
@@ -42,7 +43,7 @@ function render({ model, el }) {
   el.append(element("div", { class: "anb-writing" }, editor, element("ul", { class: "anb-notes" }, ...help)));
   claimKeys(el);
   take();
-  return listen(model, { "change:text": take, "change:bad_line": number });
+  return listen(model, { "change:text": take, "change:bad_lines": number });
 }
 
 export default { render };

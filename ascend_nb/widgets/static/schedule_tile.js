@@ -1,7 +1,7 @@
 // One tile on a canvas: its values as shades, under the marks of the current step.
 
 const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16;
-const PANEL_GAP = 10, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18;
+const PANEL_GAP = 10, BAND_GAP = 4, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18, FEW_RUNS = 8;
 // Each mark has a texture as well as a colour. schedule.css repeats them in the legend.
 const MARKS = [
   { bit: MASKED, colour: "128,128,128", strength: 0.15, lines: [[0, 6, 6, 0]] },
@@ -19,25 +19,43 @@ function texture(pen, { colour, strength, lines }, isOdd) {
   return pen.createPattern(swatch.canvas, "repeat");
 }
 
-// The largest cells that fit. A long row wraps, and a tall tile goes on in further panels.
+// Cells as [width, height], largest first. The smallest need not be square.
+const CELLS = [
+  [LABEL_WIDTH, LABEL_HEIGHT],
+  ...[18, 14, 12, 10, 8, 7, 6, 5, 4, 3].map((side) => [side, side]),
+  [2, 4], [4, 2], [2, 3], [3, 2], [2, 2], [1, 4], [1, 3], [3, 1], [1, 2], [2, 1], [1, 1],
+];
+
+// A tile is drawn as lines, in panels that lie `across` and `down` from each other. A single row
+// wraps, a wide tile goes on in a band below, and a tall one in a panel to the right.
+function layout(tile, room, [width, height]) {
+  const rowLength = tile.columns === 1 ? tile.rows : tile.columns; // a packed dst is one row
+  const rows = tile.size / rowLength;
+  const fit = Math.max(1, Math.floor(room / width));
+  const perLine = rowLength <= fit ? rowLength : 2 ** Math.floor(Math.log2(fit));
+  const bands = Math.ceil(rowLength / perLine);
+  const at = { width, height, rowLength, rows, perLine, lines: rows * bands, panels: 1, across: 0, down: 0, note: "" };
+  if (rows === 1) {
+    at.note = bands > 1 || tile.rows > 1 ? `${perLine} to a line` : "";
+  } else if (bands > 1) {
+    Object.assign(at, { panels: bands, down: rows * height + BAND_GAP, note: `in bands of ${perLine} columns` });
+  } else {
+    at.across = perLine * width + PANEL_GAP;
+    at.panels = Math.min(Math.floor((room + PANEL_GAP) / at.across), Math.ceil((rows * height) / MAX_HEIGHT)) || 1;
+    at.note = at.panels > 1 ? `in panels of ${Math.ceil(rows / at.panels)} rows` : "";
+  }
+  at.perPanel = Math.ceil(at.lines / at.panels);
+  at.size = [(at.panels - 1) * at.across + perLine * width, (at.panels - 1) * at.down + at.perPanel * height];
+  return at;
+}
+
+// The largest cells that show the tile in one piece or, failing that, in several.
 function arrange(tile, room) {
-  const rowLength = tile.columns === 1 ? tile.rows : tile.columns; // a packed dst is one line
-  const squares = [14, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1].map((side) => [side, side]);
-  const options = [[LABEL_WIDTH, LABEL_HEIGHT], ...squares].map(([width, height]) => {
-    const fit = Math.max(1, Math.floor(room / width));
-    const perLine = rowLength <= fit ? rowLength : 2 ** Math.floor(Math.log2(fit));
-    const perRow = Math.ceil(rowLength / perLine);
-    const lines = (tile.size / rowLength) * perRow;
-    const pitch = perLine * width + PANEL_GAP;
-    const most = perRow > 1 ? 1 : Math.floor((room + PANEL_GAP) / pitch);
-    const panels = Math.max(1, Math.min(most, Math.ceil((lines * height) / MAX_HEIGHT)));
-    return { width, height, rowLength, perLine, perRow, lines, pitch, panels, perPanel: Math.ceil(lines / panels) };
-  });
-  const fits = (each) => each.perPanel * each.height <= (each.width === LABEL_WIDTH ? 8 * LABEL_HEIGHT : MAX_HEIGHT);
-  const isPlain = (each) => each.width === LABEL_WIDTH
-    ? each.perRow === 1 || each.rowLength === tile.size
-    : each.width >= 3 && each.panels === 1 && (each.perRow === 1 || each.rowLength === tile.size);
-  return options.find((each) => fits(each) && isPlain(each)) ?? options.find(fits) ?? options.at(-1);
+  const options = CELLS.map((cell) => layout(tile, room, cell));
+  const fitting = options.filter((at) => at.size[1] <= (at.width === LABEL_WIDTH ? 8 * LABEL_HEIGHT : MAX_HEIGHT));
+  return fitting.find((at) => at.panels === 1 && at.width * at.height > 4)
+    ?? fitting.find((at) => at.width !== LABEL_WIDTH)
+    ?? options.at(-1);
 }
 
 function shortNumber(value, digits) {
@@ -47,19 +65,22 @@ function shortNumber(value, digits) {
 
 class TileView {
   constructor(tile, tape) {
-    Object.assign(this, { tile, tape, marks: new Uint8Array(tile.size), cursor: null });
+    Object.assign(this, { tile, tape, marks: new Uint8Array(tile.size), cursor: null, chosen: null });
     const label = `${tile.name}. Arrow keys move between its elements, and Enter traces one`;
     this.canvas = element("canvas", { tabindex: 0, role: "img", "aria-label": label, "data-tile": tile.name });
     this.pen = this.canvas.getContext("2d");
     this.textures = MARKS.map((mark) => [false, true].map((isOdd) => texture(this.pen, mark, isOdd)));
-    this.counts = element("span", { class: "anb-small" });
+    this.counts = element("div", { class: "anb-small" });
+    this.note = element("span", { class: "anb-small" });
     const title = element("b", {}, `${tile.name} ${tile.rows}×${tile.columns} `);
-    this.el = element("figure", {}, element("figcaption", {}, title, this.counts), this.canvas);
+    this.el = element("figure", {}, element("figcaption", {}, title, this.note), this.canvas, this.counts);
   }
 
   resize(room) {
     const at = (this.at = arrange(this.tile, room));
-    const [width, height] = [at.panels * at.pitch - PANEL_GAP, at.perPanel * at.height];
+    const [width, height] = at.size;
+    this.note.textContent = at.note && `(${at.note})`;
+    this.shaded = this.drawn = null;
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
     this.pen.scale(devicePixelRatio, devicePixelRatio);
@@ -70,44 +91,71 @@ class TileView {
 
   // A line's first element, how many it has, and its top left corner.
   line(index) {
-    const { rowLength, perLine, perRow, perPanel, pitch, height } = this.at;
-    const column = (index % perRow) * perLine;
-    const first = Math.floor(index / perRow) * rowLength + column;
-    return [first, Math.min(perLine, rowLength - column), Math.floor(index / perPanel) * pitch, (index % perPanel) * height];
+    const { rowLength, rows, perLine, perPanel, across, down, height } = this.at;
+    const [column, panel] = [Math.floor(index / rows) * perLine, Math.floor(index / perPanel)];
+    const first = (index % rows) * rowLength + column;
+    return [first, Math.min(perLine, rowLength - column), panel * across, panel * down + (index % perPanel) * height];
   }
 
   cellAt({ offsetX, offsetY }) {
-    const { perPanel, pitch, width, height, lines } = this.at;
-    const index = Math.floor(offsetX / pitch) * perPanel + Math.min(perPanel - 1, Math.floor(offsetY / height));
+    const { perPanel, across, down, width, height, lines } = this.at;
+    const panel = Math.floor(across ? offsetX / across : down && offsetY / down);
+    const index = panel * perPanel + Math.min(perPanel - 1, Math.floor((offsetY - panel * down) / height));
     if (offsetX < 0 || offsetY < 0 || index >= lines) return null;
     const [first, count, x] = this.line(index);
     const along = Math.floor((offsetX - x) / width);
     return along < count ? first + along : null;
   }
 
+  place(cell) {
+    const { name, columns } = this.tile;
+    return `${name}[${Math.floor(cell / columns)}, ${cell % columns}]`;
+  }
+
+  // The first and the last element that have a mark, in words.
+  extent(bit) {
+    const has = (mark) => mark & bit;
+    const cells = new Set([this.marks.findIndex(has), this.marks.findLastIndex(has)]);
+    return cells.has(-1) ? "" : [...cells].map((cell) => this.place(cell)).join(" … ");
+  }
+
   describe(cell) {
-    const { name, columns, values, known } = this.tile;
+    const { values, known } = this.tile;
     const words = [[READ, "read"], [WRITE, "written"], [MASKED, "masked off"]];
     const marks = words.filter(([bit]) => this.marks[cell] & bit).map(([, word]) => word);
     const exact = this.tape.dtype[0] === "i" ? values[cell] : shortNumber(values[cell], this.tape.dtype === "f16" ? 5 : 8);
     const where = `byte ${(cell * 32) / this.tape.block}, block ${Math.floor(cell / this.tape.block)}`;
     const now = marks.length ? `; ${marks.join(" and ")} in this step` : "";
-    return `${name}[${Math.floor(cell / columns)}, ${cell % columns}] ${known[cell] ? `= ${exact}` : "is unwritten"} (${where}${now})`;
+    return `${this.place(cell)} ${known[cell] ? `= ${exact}` : "is unwritten"} (${where}${now})`;
   }
 
   draw(ink) {
+    const plain = this.isMarked ? null : [this.tile.writes, this.cursor, this.chosen, ink].join();
+    if (plain && plain === this.drawn) return;
+    this.drawn = plain;
     this.pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
     this.drawShades();
-    this.drawMarks();
+    const runs = this.drawMarks();
     this.drawGrid(ink);
-    this.pen.fillStyle = this.pen.strokeStyle = ink;
+    this.pen.fillStyle = ink;
     if (this.at.width === LABEL_WIDTH) this.drawNumbers();
-    if (this.cursor !== null) this.drawCursor();
+    if (this.at.height < 3 && runs.length <= FEW_RUNS) runs.forEach((run) => this.drawRing(run));
+    this.pen.strokeStyle = ink;
+    [this.cursor, this.chosen].forEach((cell) => cell !== null && this.drawCursor(cell));
   }
 
   drawShades() {
+    const { perLine, perPanel, panels, across, down, width, height } = this.at;
+    if (this.shaded !== this.tile.writes) this.shade();
+    this.shaded = this.tile.writes;
+    for (let panel = 0; panel < panels; panel++) {
+      this.pen.drawImage(this.shades.canvas, 0, panel * perPanel, perLine, perPanel, panel * across, panel * down, perLine * width, perPanel * height);
+    }
+  }
+
+  shade() {
     const { values, known, size } = this.tile;
-    const { perLine, lines, perPanel, panels, pitch, width, height } = this.at;
+    const { perLine, lines } = this.at;
     const pixels = new Uint32Array(this.image.data.buffer);
     let largest = Number.MIN_VALUE;
     for (let cell = 0; cell < size; cell++) {
@@ -121,14 +169,12 @@ class TileView {
       }
     }
     this.shades.putImageData(this.image, 0, 0);
-    for (let panel = 0; panel < panels; panel++) {
-      this.pen.drawImage(this.shades.canvas, 0, panel * perPanel, perLine, perPanel, panel * pitch, 0, perLine * width, perPanel * height);
-    }
   }
 
+  // Returns the runs of active elements that it drew.
   drawMarks() {
     const { marks, pen, at } = this;
-    const totals = MARKS.map(() => 0);
+    const [totals, runs] = [MARKS.map(() => 0), []];
     for (let index = 0; index < at.lines; index++) {
       const [first, count, x, y] = this.line(index);
       for (let from = 0, to = 0; from < count; from = to) {
@@ -139,7 +185,9 @@ class TileView {
           totals[kind] += to - from;
           if (MARKS[kind].bit === READ && mark & WRITE) continue; // the two would mix to mud
           pen.fillStyle = this.textures[kind][mark & ODD ? 1 : 0];
-          pen.fillRect(x + from * at.width, y, (to - from) * at.width, at.height);
+          const box = [x + from * at.width, y, (to - from) * at.width, at.height];
+          pen.fillRect(...box);
+          if (MARKS[kind].bit !== MASKED && runs.length <= FEW_RUNS) runs.push({ box, colour: MARKS[kind].colour });
         }
       }
     }
@@ -147,20 +195,28 @@ class TileView {
     Object.assign(this.canvas.dataset, { masked, read, written, traced });
     const counts = Object.entries({ read, written, masked, traced }).filter(([, total]) => total);
     this.counts.textContent = counts.map(([word, total]) => `${total.toLocaleString("en")} ${word}`).join(", ");
+    return runs;
+  }
+
+  // A few elements of a large tile are too thin to find without one.
+  drawRing({ box: [x, y, width, height], colour }) {
+    Object.assign(this.pen, { lineWidth: 2, strokeStyle: `rgb(${colour})` });
+    this.pen.strokeRect(x - 2, y - 3, width + 4, height + 6);
   }
 
   drawGrid(ink) {
     const { pen, at, tape } = this;
     pen.fillStyle = ink;
     for (let panel = 0; panel < at.panels; panel++) {
+      const [, count, x, y] = this.line(Math.min(panel * at.perPanel, at.lines - 1));
       const lines = Math.min(at.perPanel, at.lines - panel * at.perPanel);
-      for (let along = 0; along < at.perLine; along += tape.block) {
-        pen.globalAlpha = along && along % tape.lanes === 0 ? 0.55 : 0.16;
-        pen.fillRect(panel * at.pitch + along * at.width, 0, 1, lines * at.height);
+      for (let along = 0; along < count; along += at.width >= 8 ? 1 : tape.block) {
+        pen.globalAlpha = along % tape.block ? 0.08 : along && along % tape.lanes === 0 ? 0.55 : at.width >= 8 ? 0.35 : 0.16;
+        pen.fillRect(x + along * at.width, y, 1, lines * at.height);
       }
       pen.globalAlpha = 0.1;
       for (let line = 1; at.height >= 4 && line < lines; line++) {
-        pen.fillRect(panel * at.pitch, line * at.height, at.perLine * at.width, 1);
+        pen.fillRect(x, y + line * at.height, count * at.width, 1);
       }
     }
     pen.globalAlpha = 1;
@@ -177,11 +233,10 @@ class TileView {
     }
   }
 
-  drawCursor() {
-    const { rowLength, perLine, perRow, width, height } = this.at;
-    const index = Math.floor(this.cursor / rowLength) * perRow + Math.floor((this.cursor % rowLength) / perLine);
-    const [first, , x, y] = this.line(index);
+  drawCursor(cell) {
+    const { rowLength, rows, perLine, width, height } = this.at;
+    const [first, , x, y] = this.line(Math.floor((cell % rowLength) / perLine) * rows + Math.floor(cell / rowLength));
     this.pen.lineWidth = 2;
-    this.pen.strokeRect(x + (this.cursor - first) * width, y, width, height);
+    this.pen.strokeRect(x + (cell - first) * width, y, width, height);
   }
 }
