@@ -99,7 +99,7 @@ def of_the_steps(
         for source in sources:
             if (last := int(writer[source.tile][source.live_cells()].max(initial=-1))) >= settled:
                 words = (
-                    f"missing barrier: {step.name} reads what {label(last).lower()} wrote to "
+                    f"missing barrier: {step._name} reads what {label(last).lower()} wrote to "
                     f"{source.tile}, which may not have arrived. Put a barrier between them."
                 )
                 faults.append((at, "barrier", words))
@@ -115,7 +115,7 @@ def _overruns(job: Job, step: Step) -> Iterator[str]:
         if access.overruns:
             reach = (access.start + access.pattern.last + 1) * job.numpy.itemsize
             yield (
-                f"overrun: {step.name} {'reads' if at else 'writes'} past the end of "
+                f"overrun: {step._name} {'reads' if at else 'writes'} past the end of "
                 f"{access.tile}, which is {shape_text(job.tiles[access.tile])} "
                 f"({access.size * job.numpy.itemsize:,} bytes) and would need {reach:,} bytes."
             )
@@ -136,7 +136,7 @@ def _follow_unwritten(job: Job, step: Step, known: Memory) -> str:
             if not words and not has_value.all():
                 place = job.place(source.tile, cells[np.argmin(has_value)])
                 cause = "is outside the valid shape" if source.tile in job.inputs else "nothing set"
-                words = f"{step.name} reads unwritten bytes, first at {place}, which {cause}."
+                words = f"{step._name} reads unwritten bytes, first at {place}, which {cause}."
         known[dst.tile][dst.live_cells(wave)] = carried
     return words
 

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
@@ -25,6 +26,7 @@ from ascend_nb.schedule._schedule import FOUND, Schedule, ShapeLike, planned
 from ascend_nb.schedule._vendor import SEARCHED_OPS, can_search
 
 _SMALL_TMP = 2048  # tmp may be as large as src, or this large
+_LAYOUTS = 3  # of each width, only the cheapest few go on
 Route = list[Move]
 Part = tuple[int, Route]  # a first row, and the moves for the rows from there
 
@@ -108,20 +110,22 @@ def _shortest(job: Job, rows: int, room: int, aligned: bool, bound: float) -> Ro
         return rows * (state.width // job.block) / (2 * BLOCKS) + stages * wait
 
     queue: list[tuple[float, int, float, State | None, Route]] = [(0, 0, 0, start, [])]
-    seen = set()
+    seen = defaultdict[int, set[View]](set)
     while queue:
         _, _, spent, state, route = heapq.heappop(queue)
         if state is None:
             return route
         # Moving all operands alike changes no bank conflict, so the start is no part of the key.
-        key = state.width, state.view._replace(start=0)
-        for move in moves(state) if key not in seen else ():
+        layout, tried = state.view._replace(start=0), seen[state.width]
+        if layout in tried or len(tried) == _LAYOUTS:
+            continue
+        tried.add(layout)
+        for move in moves(state):
             cycles = spent + move.cycles
             estimate = cycles + (at_least(move.after) if move.after else 0)
             if estimate < bound:
                 bound = bound if move.after else estimate
                 heapq.heappush(queue, (estimate, next(order), cycles, move.after, [*route, move]))
-        seen.add(key)
     return None
 
 

@@ -57,8 +57,7 @@ class Step:
     _in_order: bool
 
     @property
-    def name(self) -> str:
-        """The instruction's name on the device."""
+    def _name(self) -> str:
         return self._instruction.name
 
     @property

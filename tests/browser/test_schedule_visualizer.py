@@ -52,6 +52,7 @@ def test_a_fast_path_and_then_a_masked_generic_path(lab):
         expect_marks(page, "tmp", written=1024)
         page.get_by_role("button", name="Next repeat").click()
         expect_marks(page, "src", read=64)
+        expect(stepper).to_contain_text("reads src[0, 0] … src[0, 63] and writes tmp[0, 0] …")
         assert [hue(page, "src", x, 0) for x in (0.27, 0.77)] == ["read", "plain"]
         assert [hue(page, "tmp", x, 0) for x in (0.2, 0.7)] == ["written", "plain"]
         page.keyboard.press("ArrowRight")
@@ -103,3 +104,13 @@ def test_a_full_buffer_and_a_long_listing_step_while_the_kernel_is_busy(lab):
         expect(stepper.locator("[aria-current=step]")).to_contain_text("vmax dst, dst, src+127936")
         expect_marks(page, "src", read=16, masked=48)
         assert stepper.locator(".anb-row").count() < 20
+
+
+def test_a_wide_tile_is_drawn_in_bands(lab):
+    with lab.notebook(SETUP + "show('rowmax', (47, 960))", height=1500) as page:
+        page.get_by_role("slider", name="Step", exact=True).fill("3")
+        expect(page.locator(".anb-tiles")).to_contain_text("in bands of 512 columns")
+        assert [hue(page, "src", 0.105, y) for y in (0.25, 0.75)] == ["read", "plain"]
+        size = tile(page, "src").bounding_box()
+        tile(page, "src").hover(position={"x": 10.5, "y": size["height"] - 3})
+        expect(page.locator(".anb-readout")).to_contain_text("src[46, 522] = 47 ")

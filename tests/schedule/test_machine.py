@@ -51,7 +51,7 @@ def test_overflow_wrapping_and_nan():
 
 def test_steps_record_reads_writes_and_lane_use():
     step = plan("rowmax", (2, 16), valid=(2, 3)).run().steps[1]
-    assert (step.name, step.repeats, step.lane_use) == ("vcmax", 2, 3 / 64)
+    assert (step.text[:5], step.repeats, step.lane_use) == ("vcmax", 2, 3 / 64)
     assert step.reads["src"].tolist() == [0, 1, 2, 16, 17, 18]
     assert step.writes["dst"].tolist() == [0, 1]
 
