@@ -12,6 +12,7 @@ def show(*job, **options):
     widget = anb.widgets.ScheduleVisualizer(schedule, data=data)
     return widget
 """
+KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 # The hue of a patch of the canvas, given as shares of its width and height.
 HUE = """(canvas, [x, y]) => {
   const patch = [x * canvas.width, y * canvas.height, 3, 3].map(Math.floor);
@@ -95,15 +96,20 @@ def test_a_fast_path_and_then_a_masked_generic_path(lab):
 
 
 def test_a_full_buffer_and_a_long_listing_step_while_the_kernel_is_busy(lab):
-    cells = SETUP + "show('colmax', (3000, 16))", "import time; time.sleep(600)"
-    with lab.notebook(*cells, height=1500) as page:
+    with lab.notebook(SETUP + "show('colmax', (3000, 16))", height=1500) as page:
         stepper = page.locator(".anb-stepper")
+        stepper.wait_for()
+        sleep = "import time; time.sleep(90)"
+        page.evaluate(f"(code) => void {KERNEL}.requestExecute({{ code }})", sleep)
+        page.wait_for_function(f"{KERNEL}.status === 'busy'")
         stepper.press("End")
         expect(stepper).to_have_attribute("data-step", "6003")
         page.get_by_role("slider", name="Step", exact=True).fill("4000")
         expect(stepper.locator("[aria-current=step]")).to_contain_text("vmax dst, dst, src+127936")
         expect_marks(page, "src", read=16, masked=48)
         assert stepper.locator(".anb-row").count() < 20
+        assert page.evaluate(f"{KERNEL}.status") == "busy"
+        page.evaluate(f"{KERNEL}.interrupt()")
 
 
 def test_a_wide_tile_is_drawn_in_bands(lab):
