@@ -58,9 +58,9 @@ class Part:
         found = [at for at, entry in enumerate(self.entries) if entry.name == name]
         return min(found, key=lambda at: self.trace_of(at) is not self.trace, default=None)
 
-    def matching(self, text: str, status: str | None) -> pd.DataFrame:
+    def matching(self, text: str, status: str) -> pd.DataFrame:
         """The rows with that status, and with every word in their entry, slot or module."""
-        frame = self.frame if status is None else self.frame[self.frame["status"] == status]
+        frame = self.frame[self.frame["status"] == status] if status else self.frame
         for word in text.split():
             columns = (frame[name] for name in ("entry", "slot", "module"))
             found = [each.str.contains(word, case=False, regex=False, na=False) for each in columns]

@@ -100,7 +100,7 @@ class PrecisionExplorer(Explorer):
         present = {status for part in self._parts for status in part.frame["status"].unique()}
         self._status = ipywidgets.Dropdown(
             description="Show",
-            options=[("all rows", None), *((s, s) for s in STATUSES if s in present)],
+            options=[("all rows", ""), *((s, s) for s in STATUSES if s in present)],
         )
         self._alert = ipywidgets.HTML()
         self._formulas = ipywidgets.Accordion(

@@ -25,7 +25,7 @@ class Field:
         about = key["about"] if self._is_menu or not words else f"{key['about']}. Of: {words}"
         if self._is_menu:
             values = key.get("values", [True, False])
-            self._menu: list[Any] = [(f"default ({default})" if default else "not set", None)]
+            self._menu: list[Any] = [(f"default ({default})" if default else "not set", "")]
             self._menu += [(self._text(value), json.dumps(value)) for value in values]
             self.control = ipywidgets.Dropdown(description=name, options=self._menu)
         else:
@@ -44,7 +44,7 @@ class Field:
         self._is_showing = True
         try:
             if self._is_menu:
-                code = None if value is None else json.dumps(value)
+                code = "" if value is None else json.dumps(value)
                 is_listed = any(code == each for _, each in self._menu)
                 self.control.options = self._menu + [(shown(value), code)] * (not is_listed)
                 self.control.index = [each for _, each in self.control.options].index(code)
@@ -68,7 +68,7 @@ class Field:
 
     def _value(self) -> Any:
         text = self.control.value
-        return (text and json.loads(text)) if self._is_menu else self._parsed(text.strip())
+        return json.loads(text or "null") if self._is_menu else self._parsed(text.strip())
 
     def _parsed(self, text: str) -> Any:
         kind = self.key["kind"]

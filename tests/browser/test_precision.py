@@ -37,6 +37,8 @@ def test_walk_through_the_sample_and_edit_a_config(lab):
         open_editor(page).fill('SUM(cause == "source")')
         expect(page.locator(".anb-figure .anb-number")).to_have_text("1")
 
+        default = page.get_by_label("summary_mode").locator("option:checked")
+        expect(default).to_contain_text("default")
         page.get_by_label("step", exact=True).press_sequentially("0, 4-6")
         expect(page.locator(".anb-outcome")).to_contain_text('"4-6"')
         page.get_by_label("level", exact=True).select_option(label="L2")

@@ -57,7 +57,7 @@ def test_ranks_with_no_number_in_common_pair_in_order(tmp_path):
 
 
 def test_a_dump_with_sorted_keys_gets_a_note(tmp_path):
-    file = write(tmp_path, [("Torch.abs", [X], X)]) / "dump.json"
+    file = write(tmp_path / "run", [("Torch.abs", [X], X)]) / "dump.json"
     assert "reordered" not in str(anb.precision.load(file).notes)
     file.write_text(json.dumps(json.loads(file.read_text()), sort_keys=True))
     assert "reordered" in str(anb.precision.load(file).notes)
