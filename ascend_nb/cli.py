@@ -4,6 +4,7 @@ import argparse
 import io
 import itertools
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,21 +12,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ascend_nb._files import as_path, os_errors, replacing
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ascend_nb.profile import Profile
 
 __all__ = ["main"]
 
 _INTRODUCTION = """\
-# {title}
+# Your dump
 
-Choose **Run > Run All Cells**, then click a kernel to explain it, or edit the formulas below it.
-{about}"""
-_ABOUT_THE_SAMPLE = """
-This is a synthetic sample. For a dump of your own, write `%ascend PATH`, or use *Upload a dump*.
-Try `time = SUM(duration_us)`, and group by `type`."""
+Choose **Run > Run All Cells**. The explorer opens on what most deserves a look."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,11 +34,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     lab = commands.add_parser(
         "lab",
-        help="open JupyterLab on a dump, or on the sample",
+        help="open JupyterLab on the course, or on a dump",
         epilog="Other options go to JupyterLab, and are written --name or --name=value.",
         allow_abbrev=False,
     )
-    lab.add_argument("path", nargs="?", help="a PROF_* folder, an export or an archive")
+    lab.add_argument("path", nargs="?", help="a profile, an archive of one, or a precision dump")
+    lab.add_argument("--lang", default="en", help="the course's language: en (default) or zh")
+    lab.add_argument("--seed", help="gives the exercises a student's own numbers")
     lab.add_argument(
         "--dir", default="ascend-notebooks", help="where notebooks go (default: %(default)s)"
     )
@@ -55,6 +56,17 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--chip", help="the chip, where the profile fits several")
     report.add_argument("--blocks", type=int, help="the block count, where none is recorded")
     report.add_argument("--rules", metavar="FILE.toml", help="rules in place of the built-in ones")
+    grade = commands.add_parser("grade", help="run students' notebooks, and write their points")
+    grade.add_argument("folder", help="holds a subfolder or a notebook for each student")
+    grade.add_argument(
+        "-o", "--output", metavar="FILE", help=".csv or .xlsx (default: standard output)"
+    )
+    grade.add_argument(
+        "--seed-by-name", action="store_true", help="each student's name there is their seed"
+    )
+    grade.add_argument(
+        "--timeout", type=int, default=60, help="seconds for a cell (default: %(default)s)"
+    )
     return parser
 
 
@@ -66,9 +78,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     try:
         if options.command == "lab":
-            return _lab(options.path, as_path(options.dir), others)
+            return _lab(options, others)
         if options.command == "report":
             _report(options)
+        elif options.command == "grade":
+            _grade(options)
         else:
             _export(options.path, options.output)
     except AscendError as error:
@@ -111,48 +125,65 @@ def _report(options: argparse.Namespace) -> None:
         scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _export(path: str, output: str | None) -> None:
+def _target(output: str | None) -> Path | None:
+    return None if output in (None, "-") else as_path(output or "")
+
+
+def _is_workbook(target: Path | None) -> bool:
+    return target is not None and target.suffix.lower() == ".xlsx"
+
+
+def _write(table: "pd.DataFrame", target: Path | None, sheet: str, missing: str = "") -> None:
     from ascend_nb._spreadsheet import write_csv, write_xlsx
+
+    if target is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        write_csv(table, sys.stdout, missing)
+        sys.stdout.flush()
+    elif _is_workbook(target):
+        write_xlsx(table, target, missing, sheet=sheet)
+    else:
+        with replacing(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            write_csv(table, file, missing)
+
+
+def _export(path: str, output: str | None) -> None:
     from ascend_nb.profile import load, notes
     from ascend_nb.profile.summary import START_HEADER
 
-    target = None if output in (None, "-") else as_path(output or "")
-    profile = load(path)
+    target, profile = _target(output), load(path)
     if target:
         _check_outside(target, profile)
     table = profile.op_summary()
-    if target and target.suffix.lower() == ".xlsx":
-        write_xlsx(table, target, missing="N/A", sheet="op_summary")
-    else:
-        if START_HEADER in table:  # msprof's tab keeps spreadsheets from rounding the 19 digits
-            table[START_HEADER] += "\t"
-        if target:
-            with (
-                replacing(target) as scratch,
-                scratch.open("w", encoding="utf-8", newline="") as file,
-            ):
-                write_csv(table, file, missing="N/A")
-        else:
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8", newline="")
-            write_csv(table, sys.stdout, missing="N/A")
-            sys.stdout.flush()
+    if START_HEADER in table and not _is_workbook(target):
+        table[START_HEADER] += "\t"  # msprof's tab keeps spreadsheets from rounding the 19 digits
+    _write(table, target, "op_summary", missing="N/A")
     for note in [*profile._scope.notes, *notes.cautions(profile._scope)]:
         print(f"note: {note}", file=sys.stderr)
 
 
-def _lab(path: str | None, folder: Path, jupyter_options: list[str]) -> int:
-    from ascend_nb.profile import load
-    from ascend_nb.samples import sample
+def _grade(options: argparse.Namespace) -> None:
+    from ascend_nb.lessons import grade
 
-    dump = as_path(path).resolve() if path else None
-    load(dump or sample())  # a bad path fails here, not in the notebook
+    target = _target(options.output)
+    if target and (target.suffix.lower() not in (".csv", ".xlsx") or not target.parent.is_dir()):
+        raise AscendError(f"Name a .csv or .xlsx file in a folder that exists, not {target}.")
+    table = grade(options.folder, "names" if options.seed_by_name else None, options.timeout)
+    _write(table, target, "points")
+
+
+def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:
+    folder = as_path(options.dir).resolve()
     if _is_in_a_dump(folder):
-        raise AscendError(
-            f"{folder.absolute()} is inside a dump. Choose another folder with --dir."
-        )
-    notebook = _notebook(folder.resolve(), dump)
+        raise AscendError(f"{folder} is inside a dump. Choose another folder with --dir.")
+    if options.path:
+        notebook = _notebook(folder, as_path(options.path).resolve())
+    else:
+        notebook = _course(folder, options.seed, options.lang)
     command = [sys.executable, "-m", "jupyterlab", str(notebook), *jupyter_options]
+    if not any(re.match(r"--(\w+\.root|notebook)[-_]dir", each) for each in jupyter_options):
+        command.append(f"--ServerApp.root_dir={folder}")  # so that links between languages work
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         command.append("--allow-root")
     if os.name == "posix":
@@ -160,32 +191,46 @@ def _lab(path: str | None, folder: Path, jupyter_options: list[str]) -> int:
     return subprocess.call(command)
 
 
-def _notebook(folder: Path, dump: Path | None) -> Path:
-    """The notebook for a dump, or for the sample. One that the user has edited is kept."""
+def _course(folder: Path, seed: str | None, lang: str) -> Path:
+    """The tour, in a copy of the course. A folder keeps its seed until it is given another."""
+    from ascend_nb.lessons import Course, _notebooks
+
+    course = Course((_notebooks.seed_in(folder) or 0) if seed is None else seed, lang)
+    if kept := _notebooks.copy(folder, course.seed):
+        names = listing(file.relative_to(folder) for file in kept)
+        print(
+            f"note: These were edited, so they keep the seed in their first cell: {names}.",
+            file=sys.stderr,
+        )
+    return _notebooks.tour(folder, course.lang)
+
+
+def _notebook(folder: Path, dump: Path) -> Path:
+    """The notebook for a dump. One that the user has edited is kept."""
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-    origin = {"format": 1, "dump": dump and str(dump)}
-    stem = dump.name.partition(".")[0][:80] or "dump" if dump else "tour"
+    from ascend_nb import precision, profile
+    from ascend_nb.lessons._notebooks import shipped
+    from ascend_nb.precision._locate import holds_dump
+
+    code = [f"%load_ext ascend_nb\ndump = {str(dump)!r}\n%ascend dump"]
+    if holds_dump(dump):
+        precision.load(dump)  # a bad dump fails here, not in the notebook
+    else:
+        profile.load(dump)
+        code.append("%ascend_chip")
+    origin = {"format": 1, "dump": str(dump)}
+    stem, reserved = dump.name.partition(".")[0][:80] or "dump", shipped()
     with os_errors("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             file = folder / (f"{stem}.ipynb" if number == 1 else f"{stem}-{number}.ipynb")
-            if not file.exists():
+            if not file.exists() and Path(file.name) not in reserved:
                 break
             if _origin_of(file) == origin:
                 return file
-    about = (
-        {"title": "Your dump", "about": ""}
-        if dump
-        else {"title": "A tour", "about": _ABOUT_THE_SAMPLE}
-    )
-    opening = f"dump = {str(dump)!r}\n%ascend dump" if dump else "%ascend"
-    cells = [
-        new_markdown_cell(_INTRODUCTION.format(**about)),
-        new_code_cell(f"%load_ext ascend_nb\n{opening}"),
-        new_code_cell("%ascend_chip" if dump else "%ascend_chip 910B3"),
-    ]
+    cells = [new_markdown_cell(_INTRODUCTION), *map(new_code_cell, code)]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     with replacing(file) as scratch:
         text = nbformat.writes(
@@ -200,7 +245,7 @@ def _origin_of(notebook: Path) -> object:
 
     try:
         return json.loads(notebook.read_bytes())["metadata"]["ascend_nb"]
-    except (ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError):
         return None
 
 
