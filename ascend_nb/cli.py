@@ -212,10 +212,10 @@ def _notebook(folder: Path, dump: Path) -> Path:
 
     from ascend_nb import precision, profile
     from ascend_nb.lessons._notebooks import shipped
-    from ascend_nb.precision._locate import holds_dump
+    from ascend_nb.precision._locate import holds_a_dump
 
     code = [f"%load_ext ascend_nb\ndump = {str(dump)!r}\n%ascend dump"]
-    if holds_dump(dump):
+    if holds_a_dump(dump):
         precision.load(dump)  # a bad dump fails here, not in the notebook
     else:
         profile.load(dump)

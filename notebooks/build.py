@@ -148,7 +148,10 @@ def make_static(notebook, name, lang, pictures):
         if not is_stored(notebook, cell):
             cell.outputs, cell.execution_count = [], None
         elif is_explorer(cell):
-            shown = {"image/png": pictures[name, cell.source]}, {"text/markdown": WORDS[lang]["picture"]}
+            shown = (
+                {"image/png": pictures[name, cell.source]},
+                {"text/markdown": WORDS[lang]["picture"]},
+            )
             cell.outputs = [new_output("display_data", data) for data in shown]
         else:
             for data in (output.data for output in cell.outputs if "data" in output):

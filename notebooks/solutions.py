@@ -13,7 +13,10 @@ PEAK = "peak_tflops = 2 * 16**3 * ai_cores * clock_mhz / 1e6"
 FORMULAS = {
     "mean-time": ("MEAN(duration_us)", "SUM(duration_us)"),
     "peak": (PEAK, "16**3 * ai_cores * clock_mhz / 1e6"),
-    "ridge": (f"{PEAK}\nridge = peak_tflops / hbm_bw_tb_s", f"{PEAK}\nr = hbm_bw_tb_s / peak_tflops"),
+    "ridge": (
+        f"{PEAK}\nridge = peak_tflops / hbm_bw_tb_s",
+        f"{PEAK}\nr = hbm_bw_tb_s / peak_tflops",
+    ),
     "tile-bits": (
         "row_bytes = 32 * ceil(columns * item_bytes / 32)\nbits = 8 * row_bytes * rows * buffers",
         "8 * rows * columns * item_bytes * buffers",
@@ -140,7 +143,10 @@ vadd dst, tmp+512, dst, repeat=14, dst_rep=0, src1_rep=0"""
 def one_long_row(columns, **_):
     halves = f"vcgadd tmp, src, repeat={columns // 64}\nbarrier\n"
     halves += f"vcgadd tmp+2048, tmp, repeat={columns // 512}\nbarrier\n"
-    return f"{halves}count {columns // 64}\nvcadd dst, tmp+2048\nmask all", f"{halves}vcgadd dst, tmp+2048"
+    return (
+        f"{halves}count {columns // 64}\nvcadd dst, tmp+2048\nmask all",
+        f"{halves}vcgadd dst, tmp+2048",
+    )
 
 
 def ragged_sum(rows, valid_columns, **_):

@@ -7,7 +7,6 @@ import os
 import re
 from dataclasses import dataclass, replace
 from html import escape
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -169,7 +168,7 @@ class Exercise:
 
     def _numbers(self, answer: Any, count: int, *, whole: bool) -> list[Any]:
         values = answer if isinstance(answer, list) else [answer]
-        usable = all(isinstance(each, Real) and abs(each) < 2**40 for each in values)
+        usable = all(isinstance(each, int | float) and abs(each) < 2**40 for each in values)
         if len(values) != count or not usable or (whole and any(v % 1 or v < 1 for v in values)):
             raise AscendError(self._say("give_whole" if whole else "give_numbers", count=count))
         return [int(each) for each in values] if whole else values

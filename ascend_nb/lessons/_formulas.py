@@ -59,7 +59,9 @@ QUESTIONS = {
     "compute-share": Question(_tables.tasks, _compute_share, ("step",)),
     "idle-time": Question(_tables.tasks, _idle, ("step",)),
     "slack": Question(_tables.pipes, lambda t: 1 - t.max(axis=1)),
-    "cube-mean": Question(_tables.tasks, lambda t: t.aic_mac_ratio[t.aic_total_cycles > 0].mean(), ()),
+    "cube-mean": Question(
+        _tables.tasks, lambda t: t.aic_mac_ratio[t.aic_total_cycles > 0].mean(), ()
+    ),
     "weighted-mean": Question(
         _tables.tasks, lambda t: np.average(t.aic_mac_ratio, weights=t.aic_total_cycles), ()
     ),

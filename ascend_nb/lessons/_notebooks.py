@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -102,8 +103,11 @@ def execute(notebook: Any, folder: Path, environment: Mapping[str, str], **optio
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient
 
-    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    client = NotebookClient(
-        notebook, manager, store_widget_state=False, record_timing=False, **options
-    )
-    client.execute(cwd=str(folder), env=os.environ | dict(environment), cleanup_kc=True)
+    own = KernelSpecManager(kernel_dirs=[])
+    with tempfile.TemporaryDirectory() as sockets:
+        private = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
+        manager = AsyncKernelManager(kernel_spec_manager=own, **private)
+        client = NotebookClient(
+            notebook, manager, store_widget_state=False, record_timing=False, **options
+        )
+        client.execute(cwd=str(folder), env=os.environ | dict(environment), cleanup_kc=True)

@@ -56,7 +56,9 @@ def timeline(ax: Axes, tasks: pd.DataFrame, lane: str) -> None:
     ax.set_yticks(range(len(lanes)), lanes, size=8)
 
 
-def _box(ax: Axes, at: tuple[float, float], size: tuple[float, float], fill: str, text: str) -> None:
+def _box(
+    ax: Axes, at: tuple[float, float], size: tuple[float, float], fill: str, text: str
+) -> None:
     ax.add_patch(Rectangle(at, *size, facecolor=fill, edgecolor=MUTED, linewidth=0.8))
     _write(ax, at[0] + size[0] / 2, at[1] + size[1] / 2, text)
 
@@ -99,7 +101,10 @@ def job(ax: Axes, op: str, shape: Sequence[int], valid: Sequence[int], block: in
     more = "  ⋮" * (rows > shown) + "  ⋯" * (blocks > across)
     part = f", valid {valid[0]}×{valid[1]}" * (tuple(valid) != tuple(shape))
     _write(ax, 50, 28, f"src {rows}×{columns}{part}{more}", "right")
-    for x, fill, text in ((2, UNIT, "repeat 0 = 8 blocks"), (27, BUFFER, f"block = {block} values")):
+    for x, fill, text in (
+        (2, UNIT, "repeat 0 = 8 blocks"),
+        (27, BUFFER, f"block = {block} values"),
+    ):
         _box(ax, (x, 0.5), (2.5, 2.5), fill, "")
         _write(ax, x + 3.5, 1.6, text, "left")
     ax.annotate("", (67, 15), (53, 15), arrowprops={"arrowstyle": "->", "color": MUTED})
@@ -116,7 +121,9 @@ def entries(ax: Axes, rows: pd.DataFrame) -> None:
     peaks = results[["max", "min"]].abs().max(axis=1)
     finite = np.isfinite(peaks)
     ax.plot(results["position"][finite], peaks[finite], ".", color=ACCENT, label="max |output|")
-    ax.plot(results["position"][~finite], [1e6] * (~finite).sum(), "x", color=WARM, label="inf, NaN")
+    ax.plot(
+        results["position"][~finite], [1e6] * (~finite).sum(), "x", color=WARM, label="inf, NaN"
+    )
     ax.axhline(65504, color=MUTED, linestyle="--", linewidth=1, label="65504")
     ax.set_yscale("log")
     plain_axes(ax, "position", "")

@@ -28,7 +28,7 @@ _HINTS = {
 class Puzzle(Exercise):
     @cached_property
     def _given(self) -> dict[str, Any]:
-        given = self._entry["job"] | self._drawn()
+        given: dict[str, Any] = self._entry["job"] | self._drawn()
         return {"valid_columns": given["columns"], "scalar": 1} | given
 
     @cached_property
