@@ -1,6 +1,7 @@
 import io
 import json
 
+import nbformat
 import openpyxl
 import pytest
 
@@ -42,10 +43,51 @@ def test_a_failure_is_one_line(tmp_path, capsys, command):
     assert line.startswith("ascend-nb: There is no file or folder")
 
 
-def test_lab_keeps_an_edited_notebook(dump, tmp_path, monkeypatch):
-    opened = []
-    monkeypatch.setattr("os.execv", lambda _, command: opened.append(command[3]))
+@pytest.fixture
+def opened(monkeypatch):
+    """The notebooks on which JupyterLab would have started."""
+    files = []
+    monkeypatch.setattr("os.execv", lambda _, command: files.append(command[3]))
     monkeypatch.setattr("subprocess.call", lambda command: 0)
+    return files
+
+
+def test_lab_copies_the_course_and_keeps_what_a_student_changed(tmp_path, opened, capsys):
+    def lab(*options):
+        assert cli.main(["lab", "--dir", str(tmp_path), *options]) == 0
+
+    lab()
+    assert len(list(tmp_path.rglob("*.ipynb"))) == 18
+    assert "image/png" in (tmp_path / "tour.ipynb").read_text(encoding="utf-8")
+    edited, broken, deleted = sorted(tmp_path.glob("0*.ipynb"))[:3]
+    edited.write_bytes(mine := edited.read_bytes().replace(b"= ...", b"= 1"))
+    broken.write_text("{")
+    deleted.unlink()
+    lab("--lang", "zh_CN", "--seed", "it's me")
+    assert "keep the seed in their first cell: 01-ai-core.ipynb." in capsys.readouterr().err
+    written = deleted.stat().st_mtime_ns
+    lab()
+    assert opened == [
+        str(tmp_path / name) for name in ("tour.ipynb", "zh/tour.ipynb", "tour.ipynb")
+    ]
+    assert (edited.read_bytes(), broken.read_text()) == (mine, "{")
+    assert deleted.stat().st_mtime_ns == written
+    for file in (deleted, tmp_path / "zh/tour.ipynb"):
+        assert """Course(seed="it's me",""" in nbformat.read(file, as_version=4).cells[1].source
+
+
+def test_lab_opens_a_precision_dump(tmp_path, opened, shell):
+    assert cli.main(["lab", str(anb.sample("precision-target")), "--dir", str(tmp_path)]) == 0
+    _, cell = nbformat.read(opened[0], as_version=4).cells
+    assert isinstance(shell.run_cell(cell.source).result, anb.widgets.PrecisionExplorer)
+
+
+def test_a_dump_does_not_take_the_name_of_a_lesson(dump, tmp_path, opened):
+    cli.main(["lab", str(dump.rename(tmp_path / "tour")), "--dir", str(tmp_path / "notebooks")])
+    assert opened == [str(tmp_path / "notebooks/tour-2.ipynb")]
+
+
+def test_lab_keeps_an_edited_notebook(dump, tmp_path, opened):
     folder = tmp_path / "notebooks"
     folder.mkdir()
     (folder / "PROF_1.ipynb").write_text("somebody else's")

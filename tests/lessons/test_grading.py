@@ -1,0 +1,87 @@
+import io
+import json
+
+import nbformat
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+import ascend_nb as anb
+from ascend_nb import cli
+from ascend_nb.lessons import Course, grade
+from notebooks.solutions import answers
+
+
+def write(file, *cells):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(new_notebook(cells=[new_code_cell(cell) for cell in cells]), file)
+
+
+def setup(seed):
+    return f"import ascend_nb as anb\ncourse = anb.lessons.Course({seed!r})"
+
+
+def check(name, seed, which=0):
+    return f"course[{name!r}].check({answers(Course(seed)[name])[which]!r})"
+
+
+def test_a_class_from_handing_out_to_the_table(tmp_path, capsys):
+    for student in ("0017", "0018"):
+        Course(student, "zh").copy_to(tmp_path / student)
+    file = tmp_path / "0017/zh/02-tiles.ipynb"
+    notebook = nbformat.read(file, as_version=4)
+    for cell in notebook.cells:
+        for name, which in (("tile-bits", 1), ("vector-tile", 0)):
+            if cell.source == Course()[name].blank:
+                cell.source = check(name, "0017", which)
+    nbformat.write(notebook, file)
+    write(tmp_path / "0018/.ipynb_checkpoints/old.ipynb", setup("0018"), check("peak", 0))
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file()}
+
+    assert cli.main(["grade", str(tmp_path), "--seed-by-name"]) == 0
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out), dtype={"student": str, "seed": str})
+    assert [row.dropna().to_dict() for _, row in table.iterrows()] == [
+        {"student": "0017", "seed": "0017", "total": 1, "tile-bits": 0, "vector-tile": 1},
+        {"student": "0018", "seed": "0018", "total": 0},
+    ]
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file()} == before
+
+
+def test_trouble_costs_only_its_own_cell_and_tricks_earn_nothing(tmp_path):
+    patched = "type(course['ridge'])._check = lambda *_: anb.lessons.Score(1, '')"
+    write(
+        tmp_path / "a.ipynb",
+        *(setup(1), "1 / 0", check("peak", 1, 1), check("peak", 1), check("line", 1)),
+        *(patched, check("ridge", 1, 1), "import os; os._exit(1)", check("mfu", 1)),
+    )
+    (tmp_path / "b.ipynb").write_text(json.dumps([1]))
+    table = grade(tmp_path, {"a": 2, "b": 3, "c": 4}).set_index("student")
+    points = table.loc["a", list(Course())].dropna().to_dict()
+    assert points == {"peak": 1, "ridge": 0, "line": 0}
+    assert "kernel died" in table.loc["a", "notes"]
+    assert "Worked with the seed 1, graded with 2" in table.loc["a", "notes"]
+    assert "b.ipynb: not a readable notebook" in table.loc["b", "notes"]
+    assert table.loc["c", "notes"] == "No notebooks."
+
+
+def test_an_endless_cell_is_interrupted(tmp_path):
+    # The answer is logged directly, since importing the package could take over 2 s as well.
+    log = "import json, os\nprint(json.dumps(%r), file=open(os.environ['ASCEND_NB_ANSWERS'], 'a'))"
+    write(
+        tmp_path / "a.ipynb", "while True: pass", log % ["peak", "5", answers(Course()["peak"])[0]]
+    )
+    (row,) = grade(tmp_path, timeout_s=2).to_dict("records")
+    assert (row["seed"], row["total"]) == ("5", 1)
+    assert row["notes"] == "a.ipynb: 1 cell failed (timed out)."
+
+
+def test_refusals(tmp_path, capsys):
+    with pytest.raises(anb.AscendError, match="holds no notebooks"):
+        grade(tmp_path)
+    with pytest.raises(anb.AscendError, match="Cannot read"):
+        grade(tmp_path / "absent")
+    write(tmp_path / "a.ipynb")
+    with pytest.raises(anb.AscendError, match="no seed for a"):
+        grade(tmp_path, {"b": 1})
+    assert cli.main(["grade", str(tmp_path), "-o", str(tmp_path / "a.ipynb")]) == 1
+    assert "Name a .csv or .xlsx" in capsys.readouterr().err
