@@ -14,11 +14,12 @@ import re
 import shutil
 import tempfile
 import tomllib
+from itertools import product
 from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ascend_nb.lessons import Course
 from ascend_nb.lessons._notebooks import FOLDERS, execute
@@ -37,7 +38,7 @@ METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
-WINDOW_PX, TALLEST_PX, COLOURS = 1060, 760, 48
+WINDOW_PX, TALLEST_PX, COLOURS = 1060, 1150, 48
 
 
 def path_of(name, lang):
@@ -105,9 +106,17 @@ def is_explorer(cell):
     return any(WIDGET in output.get("data", {}) for output in cell.get("outputs", []))
 
 
-def small(png):
-    picture, file = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    picture = picture.crop((0, 0, picture.width, min(picture.height, TALLEST_PX)))
+def framed(picture):
+    """A tall explorer fades out at the bottom."""
+    if picture.height > TALLEST_PX:
+        picture = picture.crop((0, 0, picture.width, TALLEST_PX))
+        fade = Image.linear_gradient("L").resize((picture.width, 80))
+        picture.paste("white", (0, TALLEST_PX - fade.height), fade)
+    return ImageOps.expand(ImageOps.expand(picture, 10, "white"), 1, "silver")
+
+
+def small(png, finish=lambda picture: picture):
+    picture, file = finish(Image.open(io.BytesIO(png)).convert("RGB")), io.BytesIO()
     picture.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(file, "png", optimize=True)
     return base64.b64encode(file.getvalue()).decode()
 
@@ -128,7 +137,7 @@ def screenshots(notebooks):
                         explorer.scroll_into_view_if_needed()
                         page.wait_for_function(KERNEL_IS_IDLE)
                         page.wait_for_timeout(2000)  # for the parts that draw themselves
-                        pictures[name, cell.source] = small(explorer.screenshot())
+                        pictures[name, cell.source] = small(explorer.screenshot(), framed)
     return pictures
 
 
@@ -168,6 +177,9 @@ def main():
     options = parser.parse_args()
     names = options.names or NAMES
     made = {lang: {name: executed(name, lang) for name in names} for lang in FOLDERS}
+    for lang, name in product(FOLDERS, names):  # JupyterLab starts on the course, so it must exist
+        if not path_of(name, lang).exists():
+            nbformat.write(unexecuted(name, lang), path_of(name, lang))
     pictures = stored_pictures(names) if options.keep_pictures else screenshots(made["en"])
     for lang, notebooks in made.items():
         for name, notebook in notebooks.items():

@@ -94,7 +94,8 @@ class FormulaExercise(Exercise):
         from ascend_nb.lessons import _pictures
 
         options = dict(self._entry["picture"])
-        getattr(_pictures, options.pop("kind"))(ax, self._table(0), **options)
+        draw = getattr(_pictures, options.pop("kind"))
+        draw(ax, *[self._table(0)] * (draw in _pictures.OF_A_TABLE), **options)
 
     def _check(self, answer: Any) -> Score:
         checked = 0

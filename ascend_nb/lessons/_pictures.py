@@ -15,7 +15,7 @@ _STYLES: list[dict[str, Any]] = [
     {"color": ACCENT},
     {"color": WARM, "hatch": "//"},
     {"color": LINE, "hatch": ".."},
-    {"color": BUFFER, "hatch": "xx"},
+    {"color": INK, "hatch": "xx"},
 ]
 
 
@@ -56,6 +56,9 @@ def timeline(ax: Axes, tasks: pd.DataFrame, lane: str) -> None:
     ax.set_yticks(range(len(lanes)), lanes, size=8)
 
 
+OF_A_TABLE = (bars, dots, timeline)
+
+
 def _box(
     ax: Axes, at: tuple[float, float], size: tuple[float, float], fill: str, text: str
 ) -> None:
@@ -70,6 +73,40 @@ def _write(ax: Axes, x: float, y: float, text: str, across: str = "center") -> N
 def _canvas(ax: Axes) -> None:
     ax.set(xlim=(0, 100), ylim=(0, 30))
     ax.set_axis_off()
+
+
+def product(ax: Axes, sizes: Sequence[str], sign: str = "=") -> None:
+    _canvas(ax)
+    for left, name, size, fill in zip(
+        (8, 40, 72), "CAB", sizes, (UNIT, BUFFER, BUFFER), strict=True
+    ):
+        _box(ax, (left, 4), (20, 22), fill, f"{name}\n{size}")
+    _write(ax, 34, 15, sign)
+    _write(ax, 66, 15, "@")
+
+
+def roof(ax: Axes, x: str) -> None:
+    ax.plot([0, 40, 100], [0, 20, 20], color=ACCENT)
+    ax.plot([40, 40], [0, 20], ":", color=MUTED)
+    _write(ax, 70, 22.5, "peak_tflops")
+    _write(ax, 22, 15, "hbm_bw_tb_s", "right")
+    plain_axes(ax, "FLOP/B", "TFLOP/s")
+    ax.set(xlim=(0, 100), ylim=(0, 26), xticks=[40], xticklabels=[x], yticks=[])
+
+
+def padding(ax: Axes) -> None:
+    """Two copies of a tile whose rows end inside a block."""
+    _canvas(ax)
+    for left in (8, 56):
+        ax.add_patch(Rectangle((left, 5), 33, 20, facecolor=BUFFER))
+        ax.add_patch(Rectangle((left + 33, 5), 7, 20, fill=False, hatch="//", edgecolor=LINE))
+        for row, at in np.ndindex(5, 4):
+            corner = (left + 10 * at, 5 + 4 * row)
+            ax.add_patch(Rectangle(corner, 10, 4, fill=False, edgecolor=MUTED, linewidth=0.6))
+        _write(ax, left + 5, 23, "32 B")
+        _write(ax, left + 16, 27.5, "columns × item_bytes")
+    _write(ax, 7, 15, "rows", "right")
+    _write(ax, 52, 1.5, "buffers = 2")
 
 
 def buffers(ax: Axes, spaces: Mapping[str, Sequence[str]]) -> None:

@@ -6,9 +6,10 @@ import re
 import nbformat
 import pytest
 from IPython.utils.capture import capture_output
+from ipywidgets import Widget
 from matplotlib import pyplot
 
-from ascend_nb.lessons import Course
+from ascend_nb.lessons import Course, Exercise
 from notebooks import build
 from tests.reference import shared
 
@@ -45,14 +46,16 @@ def numbers(text):
 def run(shell, source):
     """A cell's text, as the build would store it. None for an explorer."""
     with capture_output() as captured:
-        result = shell.run_cell(source)
+        result = shell.run_cell(source, store_history=True)
     result.raise_error()
     pyplot.close("all")
-    bundles = [each.data for each in captured.outputs]
-    if any(build.WIDGET in bundle for bundle in bundles):
-        assert result.result.error is None if hasattr(result.result, "error") else True
+    if isinstance(result.result, Widget):
+        assert getattr(result.result, "error", None) is None
         return None
-    return " ".join([captured.stdout, *(text_of(b) for b in bundles if "image/png" not in b)])
+    if result.result is None or isinstance(result.result, Exercise):
+        return " ".join([captured.stdout, *(text_of(each.data) for each in captured.outputs[:1])])
+    printed = re.split(r"Out\[\d+\]", captured.stdout)[0]
+    return f"{printed} {text_of(shell.display_formatter.format(result.result)[0])}"
 
 
 @pytest.fixture
