@@ -71,7 +71,7 @@ def top_three(data):
 
 def line(data):
     slope, start_up = np.polyfit(data.size_mb, data.duration_us, 1, w=1 / data.duration_us)
-    return (start_up, slope), (0, data.duration_us.sum() / data.size_mb.sum())
+    return (float(start_up), float(slope)), (0, data.duration_us.sum() / data.size_mb.sum())
 
 
 def first_overflow(data):

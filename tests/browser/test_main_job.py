@@ -44,3 +44,8 @@ def test_the_notebook_that_lab_opens_shows_the_sample(lab):
     with lab.notebook(name="tour.ipynb") as page:
         expect(page.locator(".anb-heading").first).to_contain_text("402 tasks, synthetic")
         expect(page.get_by_role("img", name="The core of Ascend910B3").first).to_be_visible()
+        expect(page.locator(".jp-CodeCell").last.locator(".anb").first).to_contain_text("402 tasks")
+        expect(page.get_by_text("○ Not answered.")).to_be_visible()
+        expect(page.locator("[data-mime-type$='stderr'], [data-mime-type$='error']")).to_have_count(
+            0
+        )

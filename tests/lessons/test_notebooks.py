@@ -49,12 +49,12 @@ def run(shell, source):
         result = shell.run_cell(source, store_history=True)
     result.raise_error()
     pyplot.close("all")
+    printed = re.split(r"Out\[\d+\]", captured.stdout)[0]
     if isinstance(result.result, Widget):
         assert getattr(result.result, "error", None) is None
         return None
     if result.result is None or isinstance(result.result, Exercise):
-        return " ".join([captured.stdout, *(text_of(each.data) for each in captured.outputs[:1])])
-    printed = re.split(r"Out\[\d+\]", captured.stdout)[0]
+        return " ".join([printed, *(text_of(each.data) for each in captured.outputs[:1])])
     return f"{printed} {text_of(shell.display_formatter.format(result.result)[0])}"
 
 
