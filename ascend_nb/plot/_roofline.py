@@ -78,7 +78,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
 
 
 def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
-    """Write the costliest kernels' types under or over their dots, where nothing is in the way."""
+    """Write the costliest kernels' types under or beside their dots, where nothing is in the way."""
     points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
     centres = ax.transData.transform(points) * 72 / ax.figure.dpi
     halves = np.outer(sizes, (0.5, 0.5))
@@ -86,7 +86,7 @@ def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> No
     for at, kind in enumerate(kernels["type"][:_MOST_NAMED]):
         text = str(kind)[:24]
         half, drop = np.array([2.5 * len(text), 4.5]), sizes[at] / 2 + 6
-        for shift in ((0, -drop), (0, drop), (half[0] + drop - 3, 0)):
+        for shift in ((0, -drop), (half[0] + drop - 3, 0)):
             centre = centres[at] + shift
             # matplotlib's own font has no Chinese
             if text.isascii() and not (np.abs(centres - centre) < halves + half).all(axis=1).any():

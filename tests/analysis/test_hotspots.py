@@ -4,17 +4,19 @@ import pytest
 
 import ascend_nb as anb
 from tests.analysis.exports import loaded, real_rank, task
-from tests.reference import export, shared
+from tests.reference import shared
 
 WITH_STATISTICS = ["matmul-basic-op-summary", "pt-both-exports", "pt-text-level1"]
 WITH_STATISTICS += ["pt-train-level2-rank0", "pt-train-level2-rank2"]
+WITH_STATISTICS += ["910b-spmm-l2", "910b-eye-2025", "310b-addcmul", "310b-lpnorm"]
 
 
 @pytest.mark.parametrize("name", WITH_STATISTICS)
 def test_totals_equal_the_profilers_own(name):
-    (file,) = export(name).rglob("op_statistic*.csv")
+    (folder,) = shared("profile/real").glob(f"*/{name}")
+    (file,) = folder.rglob("op_statistic*.csv")
     theirs = pd.read_csv(file).groupby("OP Type")[["Count", "Total Time(us)"]].sum()
-    ours = anb.load(export(name)).hotspots("type").set_index("type").sort_index()
+    ours = anb.load(folder).hotspots("type").set_index("type").sort_index()
     assert list(ours.index) == list(theirs.index)
     assert list(ours["calls"]) == list(theirs["Count"])
     np.testing.assert_allclose(ours["total_us"], theirs["Total Time(us)"], rtol=0, atol=0.05)
