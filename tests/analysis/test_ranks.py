@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import pickle
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -140,6 +141,21 @@ def test_what_comes_back_does_not_grow_with_the_tasks(tmp_path):
         return len(pickle.dumps(back))
 
     assert size(2000) == size(2)
+
+
+def test_a_large_rank_is_freed_before_the_next_is_read(paths, monkeypatch):
+    read, earlier = ranks.readers.read, []
+
+    def watched(path):
+        assert all(durations() is None for durations in earlier)
+        earlier.append(weakref.ref((table := read(path)).columns["duration_us"]))
+        return table
+
+    monkeypatch.setattr(ranks.readers, "read", watched)
+    monkeypatch.setattr(ranks, "_COLLECT_FROM", 1)
+    many = anb.load_many(paths)
+    many.evaluate("SUM(flops)")
+    assert (len(earlier), many.failures) == (5, {})
 
 
 def test_progress_shows(paths, capsys, monkeypatch):

@@ -24,7 +24,7 @@ def test_from_the_magic_through_the_finding_to_its_explanation(lab):
 
 def test_a_dot_the_keyboard_and_a_baseline(lab):
     with lab.notebook("%load_ext ascend_nb", "%ascend", width=700) as page:
-        table = page.get_by_role("tabpanel").locator(".anb-scroll")
+        table = page.get_by_role("tabpanel", name="Hotspots").locator(".anb-scroll")
         assert table.evaluate("box => box.scrollWidth <= box.clientWidth")
         page.get_by_role("tab", name="Roofline").click()
         page.locator(".anb-dot", has_text="4096,2048;2048,50257").click()

@@ -1,5 +1,6 @@
 """Many ranks. Each is read where the work runs, and only its aggregates come back."""
 
+import gc
 import glob
 import os
 import re
@@ -41,6 +42,8 @@ IN_FLIGHT = 256
 _TYPO_AFTER = 8
 """An unknown name that this many ranks lack is refused, with no wait for the rest."""
 _MERGE_FROM = 4_096
+_COLLECT_FROM = 50_000
+"""A scope refers to itself, and the collector counts objects, so large ranks would pile up."""
 _NUMBERED = "A profile that records no rank has its place in the list as its rank."
 
 
@@ -69,7 +72,11 @@ def _on_rank(
         scope = Profile(table, path, chip, blocks)._scope
     except AscendError as error:
         return _Unread(str(error))
-    return job(scope)
+    outcome, is_large = job(scope), table.size >= _COLLECT_FROM
+    del table, scope
+    if is_large:
+        gc.collect()
+    return outcome
 
 
 class Ranks:
