@@ -78,7 +78,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
 
 
 def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
-    """Write the costliest kernels' types under or beside their dots, where nothing is in the way."""
+    """Write the costliest kernels' types under or beside their dots, where there is room."""
     points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
     centres = ax.transData.transform(points) * 72 / ax.figure.dpi
     halves = np.outer(sizes, (0.5, 0.5))

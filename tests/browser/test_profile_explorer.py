@@ -39,7 +39,9 @@ def test_a_dot_the_keyboard_and_a_baseline(lab):
         expect(page.locator(".anb-profile .anb-error").first).to_contain_text("no file or folder")
         baseline.fill(str(anb.sample("transformer-slow")))
         baseline.press("Enter")
-        expect(page.get_by_role("tabpanel")).to_contain_text("mostly a change of speed")
+        expect(page.get_by_role("tabpanel", name="Compare")).to_contain_text(
+            "mostly a change of speed"
+        )
         page.get_by_role("button", name="First rows").click()
         page.get_by_role("button", name="FlashAttentionScoreGrad").press("Enter")
         expect(explanation).to_contain_text("FlashAttentionScoreGrad")
