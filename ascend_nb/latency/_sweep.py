@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -198,6 +198,14 @@ def _rank(cycles: float, tiling: Tiling) -> tuple[float, ...]:
     return cycles, *(-size for size in reversed(tiling.values()))
 
 
+def _start_of_paying(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """A large tiling can pay through its short edge tiles alone, so the next size must pay too."""
+    paying = {row["tile_bytes"]: row for row in reversed(rows) if row.get("saving", 0) >= PAYS}
+    sizes = sorted({row["tile_bytes"] for row in rows if row["status"] == FITS}, reverse=True)
+    steady = (size for size, below in pairwise([*sizes, *sizes[-1:]]) if {size, below} <= paying.keys())
+    return paying.get(next(steady, max(paying, default=None)))
+
+
 class Sweep(Report):
     """Modelled cycles for each tiling. Made by ``sweep``.
 
@@ -205,7 +213,7 @@ class Sweep(Report):
     tile), ``cycles``, ``single_buffered_cycles`` (with no room for the next tile), the ``saving``
     between the two, ``overlap``, ``busiest_pipe``, and the ``problem`` if it does not fit.
     ``best`` holds the sizes of the fastest, and ``timeline`` its Timeline; both are None if none
-    fits. ``double_buffering`` holds the sizes of the largest tiling where that saves 2% or more.
+    fits. ``double_buffering`` holds the sizes of the tiling from which down that saves 2% or more.
     """
 
     def __init__(self, trials: _Trials) -> None:
@@ -218,8 +226,7 @@ class Sweep(Report):
             trials.rows, key=lambda row: _rank(row.get("cycles", math.inf), self._of(row))
         )
         self.frame = pd.DataFrame(rows, columns=[*self._names, *_COLUMNS]).astype(_FIGURES)
-        paying = [row for row in rows if row.get("saving", 0) >= PAYS]
-        self._paying = max(paying, key=lambda row: row["tile_bytes"], default=None)
+        self._paying = _start_of_paying(rows)
         self.double_buffering = self._paying and self._of(self._paying)
 
     @property
@@ -244,8 +251,10 @@ class Sweep(Report):
             f"Double buffering starts to pay at {describe(self._of(self._paying))}, "
             f"where it saves {self._paying['saving']:.0%}."
         )
-        if (self.frame["tile_bytes"][self._fits] > self._paying["tile_bytes"]).any():
-            start += f" With larger tiles it saves under {PAYS:.0%}."
+        larger = self.frame[self._fits & (self.frame["tile_bytes"] > self._paying["tile_bytes"])]
+        if len(larger):
+            mostly = "mostly " * bool((larger["saving"] >= PAYS).any())
+            start += f" With larger tiles it {mostly}saves under {PAYS:.0%}."
         return [best, start]
 
     @property

@@ -21,6 +21,7 @@ from ascend_nb.plot._theme import ACCENT, BUFFER, INK, LINE, PAPER, UNIT, WARM, 
 
 STEPS = 600
 """Across the axes. Finer detail is merged, so that the figure of a long run stays small."""
+_MOST_MARKS = 50
 _BUFFER_ROWS = 1.5
 _LETTER_INCHES = 0.068
 _DATA, _RESERVED = "#8e7cc3", 0.25
@@ -100,9 +101,9 @@ def _merged(ops: pd.DataFrame, window: tuple[float, float]) -> list[tuple[float,
     return list(zip(start[first], np.add.reduceat(end - start, first), strict=True))
 
 
-def _firsts(cycles: NDArray[Any], window: tuple[float, float]) -> NDArray[np.intp]:
+def _firsts(cycles: NDArray[Any], window: tuple[float, float], count: int = STEPS) -> NDArray[np.intp]:
     """Where each step of the axis begins, in rising cycles."""
-    steps = (cycles - window[0]) * STEPS // (window[1] - window[0])
+    steps = (cycles - window[0]) * count // (window[1] - window[0])
     return np.unique(steps, return_index=True)[1]
 
 
@@ -117,7 +118,7 @@ def _draw_ops(
     ax.broken_barh(spells, (row + 0.16, 0.62), **style)
     start, end = (ops[name].to_numpy(float).clip(*window) for name in ("start", "end"))
     middle = ((start + end) / 2)[ops["source"] == FALLBACK]
-    marks = middle[_firsts(middle, window)]
+    marks = middle[_firsts(middle, window, _MOST_MARKS)]
     ax.plot(marks, np.full(len(marks), row + 0.1), "v", color=BAD, markersize=5)
     letters = (end - start) / (window[1] - window[0]) * ax.bbox.width / ax.figure.dpi
     for at in np.flatnonzero(letters / _LETTER_INCHES > ops["op"].map(len).to_numpy(float) + 0.5):

@@ -130,7 +130,7 @@ class LatencyExplorer(Explorer):
         """The sweep of the kernel on show, or None if it has no sizes. It runs on first use."""
         subject, _, target = self._modelled
         if self._swept[:2] != (subject, target):
-            if self._busy and self.view == "sweep" and "sweep" not in self._pages:
+            if self._busy and self.view == "sweep":
                 self._body.html = '<p role="status">Trying tile sizes…</p>'
             self._swept = subject, target, subject.sweep(target)
         found: Sweep | None = self._swept[2]

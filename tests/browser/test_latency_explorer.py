@@ -64,3 +64,7 @@ display(explorer, selector)
         shape.press("Enter")
         expect(view.get_by_role("alert").first).to_contain_text("each 1 or more")
         expect(view.get_by_role("img", name="timeline")).to_be_visible()
+
+        view.get_by_label("Kernel", exact=True).select_option("matmul")
+        last, frame = page.get_by_role("slider", name="tile_n").bounding_box(), view.bounding_box()
+        assert last["x"] + last["width"] < frame["x"] + frame["width"]
