@@ -202,7 +202,9 @@ def _start_of_paying(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
     """A large tiling can pay through its short edge tiles alone, so the next size must pay too."""
     paying = {row["tile_bytes"]: row for row in reversed(rows) if row.get("saving", 0) >= PAYS}
     sizes = sorted({row["tile_bytes"] for row in rows if row["status"] == FITS}, reverse=True)
-    steady = (size for size, below in pairwise([*sizes, *sizes[-1:]]) if {size, below} <= paying.keys())
+    steady = (
+        size for size, below in pairwise([*sizes, *sizes[-1:]]) if {size, below} <= paying.keys()
+    )
     return paying.get(next(steady, max(paying, default=None)))
 
 

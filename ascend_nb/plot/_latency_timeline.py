@@ -101,7 +101,9 @@ def _merged(ops: pd.DataFrame, window: tuple[float, float]) -> list[tuple[float,
     return list(zip(start[first], np.add.reduceat(end - start, first), strict=True))
 
 
-def _firsts(cycles: NDArray[Any], window: tuple[float, float], count: int = STEPS) -> NDArray[np.intp]:
+def _firsts(
+    cycles: NDArray[Any], window: tuple[float, float], count: int = STEPS
+) -> NDArray[np.intp]:
     """Where each step of the axis begins, in rising cycles."""
     steps = (cycles - window[0]) * count // (window[1] - window[0])
     return np.unique(steps, return_index=True)[1]

@@ -62,7 +62,7 @@ def test_where_double_buffering_starts_to_pay():
 
 
 def test_a_tiling_that_pays_only_through_its_edge_tiles_is_not_the_start():
-    found = sweep(elementwise((384, 1024)), tile_rows=[24, 32, 34, 48], tile_cols=[768, 1024])
+    found = sweep(elementwise((1536, 1024)), tile_rows=[24, 32, 34, 48], tile_cols=[768, 1024])
     savings = found.frame.set_index(["tile_rows", "tile_cols"])["saving"]
     assert savings[48, 768] > 0.02 > savings[34, 1024]
     assert found.double_buffering == {"tile_rows": 32, "tile_cols": 1024}
