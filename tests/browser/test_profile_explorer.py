@@ -42,7 +42,10 @@ def test_a_dot_the_keyboard_and_a_baseline(lab):
         expect(page.get_by_role("tabpanel", name="Compare")).to_contain_text(
             "mostly a change of speed"
         )
-        page.get_by_role("button", name="First rows").click()
+        compare = page.get_by_role("tabpanel", name="Compare")
+        compare.get_by_role("button", name="Next rows").click()
+        expect(compare).to_contain_text("11–20 of")
+        compare.get_by_role("button", name="First rows").click()
         page.get_by_role("button", name="FlashAttentionScoreGrad").press("Enter")
         expect(explanation).to_contain_text("FlashAttentionScoreGrad")
         expect(explanation).to_contain_text("the same kernel in the baseline")

@@ -17,6 +17,7 @@ from ascend_nb.profile.analysis.efficiency import assumptions
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.rules import Rule, Rules
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted, time_text
+from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users
 
 OUTCOMES = ("fired", "passed", "not collected", "not applicable")
@@ -34,6 +35,17 @@ class Verdicts:
     values: Floats
     stakes: Floats
     why: str
+
+
+class _RulePlan(Plan):
+    """Rules use deep built-in names, and the scope knows already which of those have values."""
+
+    def __init__(self, lines: list[Definition], scope: ProfileScope) -> None:
+        self._is_there = scope.is_there
+        super().__init__(lines, scope)
+
+    def problem(self, name: str) -> str | None:
+        return None if self._is_there(self.scope.key(name)) else super().problem(name)
 
 
 class _Trial:
@@ -61,9 +73,8 @@ class _Trial:
     def _line(self, field: str) -> Definition:
         """The formula, less the alternatives that this profile lacks, or else "missing"."""
         line, scope = self._rule._line(field), self._scope
-        plan, own = Plan([], scope), () if field == "applies" else ("value", "threshold")
-        used = (node.word for node in line.uses if node.word.lower() not in own)
-        problems = {w: plan.problem(w) for w in used if not scope.is_there(scope.key(w))}
+        plan, own = _RulePlan([], scope), () if field == "applies" else ("value", "threshold")
+        problems = {n.word: plan.problem(n.word) for n in line.uses if n.word.lower() not in own}
         for word, problem in problems.items():
             key = scope.key(word)
             if problem and scope.entry(key, {}) is None and not scope.why_absent(key):
@@ -75,7 +86,7 @@ class _Trial:
         return parse_line(f"{field} = {text or '0 / 0'}")
 
     def _applies(self) -> Floats:
-        plan = Plan([self._line("applies")], self._scope)
+        plan = _RulePlan([self._line("applies")], self._scope)
         run = Run(plan, self._kernels.groups, filtering=True)
         run.compute(plan.own)
         return self._numbers(run, "applies")[0]
@@ -84,7 +95,7 @@ class _Trial:
         """A value of each call is averaged over time, and a stake of each call is added up."""
         groups = self._kernels.groups
         lines = [self._line("value"), self._line("at_stake"), self._rule._line("threshold")]
-        run = Run(Plan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
+        run = Run(_RulePlan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
         run.compute(run.plan.own)
         values, _ = self._numbers(run, "value")
         weights = np.fmax(self._kernels.durations[rows], 1e-9)
