@@ -1,5 +1,7 @@
 """What all explorers share: their look, their static form, and the trait for a chip."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,10 +39,6 @@ def static(*names: str) -> str:
     return "\n".join((_HERE / "static" / name).read_text(encoding="utf-8") for name in names)
 
 
-def box(css_class: str, *children: Any) -> Any:
-    return ipywidgets.Box(children).add_class(css_class)
-
-
 class ChipName(traitlets.TraitType[str | None, str | Chip | None]):
     """An exact SoC name or None. Any spelling that ``chips.get`` takes becomes the exact name."""
 
@@ -63,6 +61,7 @@ class Explorer(ipywidgets.VBox):
     """The base of the explorers."""
 
     _styles: tuple[str, ...] = ("base.css", "results.css", "chips.css")
+    _busy = False
 
     def __init__(self) -> None:
         self._own_chips: dict[str, Chip] = {}
@@ -73,6 +72,23 @@ class Explorer(ipywidgets.VBox):
     def close(self) -> None:
         """Free the widget and all of its parts. Running its cell again does this too."""
         close_all(self)
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Controls that the widget sets itself do not count as the user's changes."""
+        before, self._busy = self._busy, True
+        try:
+            yield
+        finally:
+            self._busy = before
+
+    def _stylesheet(self) -> Any:
+        return ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style")
+
+    @property
+    def _chip(self) -> Chip | None:
+        """What the ``chip`` trait names, in an explorer that has one."""
+        return None if self.chip is None else self._chip_named(self.chip)
 
     def _chip_named(self, name: Any) -> Chip:
         """A chip that the user made or changed, or else the catalogue's."""

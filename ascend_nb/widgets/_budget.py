@@ -9,7 +9,8 @@ from ascend_nb import dtypes
 from ascend_nb.chips import Chip, Fit, Tile
 from ascend_nb.chips._figures import facts
 from ascend_nb.errors import AscendError
-from ascend_nb.widgets._base import box, render
+from ascend_nb.widgets._base import render
+from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._lifetime import close_all
 
 _FIRST_TILES = [Tile("UB", (128, 128), "f16", buffers=2)] * 2

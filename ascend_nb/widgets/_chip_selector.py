@@ -10,8 +10,9 @@ from markupsafe import Markup
 from ascend_nb.chips import Chip, Fit, Tile
 from ascend_nb.chips._catalogue import catalogue, search
 from ascend_nb.chips._figures import about, figure_text
-from ascend_nb.widgets._base import ChipName, Explorer, box, render, static
+from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._budget import Budget
+from ascend_nb.widgets._controls import box, offer
 
 
 class ChipSelector(Explorer):
@@ -33,7 +34,6 @@ class ChipSelector(Explorer):
     ) -> None:
         super().__init__()
         self.value, self.other = value, other
-        self._listing = False
         self._search = ipywidgets.Text(description="Search", placeholder="910B, A3, 950...")
         self._list = ipywidgets.Select(description="Chips", rows=7)
         self._other = ipywidgets.Dropdown(description="Compare")
@@ -43,11 +43,8 @@ class ChipSelector(Explorer):
         self._list.observe(partial(self._take, "value"), "value")
         self._other.observe(partial(self._take, "other"), "value")
         self.observe(self._update, ["value", "other"])
-        style = ipywidgets.HTML(f"<style>{static('base.css', 'chips.css')}</style>").add_class(
-            "anb-style"
-        )
         picker = box("anb-picker", box("anb-stack", self._search, self._other), self._list)
-        self.children = [style, picker, self._figures, self._budget]
+        self.children = [self._stylesheet(), picker, self._figures, self._budget]
         self._update()
 
     @property
@@ -66,7 +63,7 @@ class ChipSelector(Explorer):
         return [self._chip_named(name) for name in names]
 
     def _take(self, trait: str, change: Any) -> None:
-        if not self._listing:
+        if not self._busy:
             setattr(self, trait, change["new"])
 
     def _list_chips(self, _: object = None) -> None:
@@ -76,19 +73,9 @@ class ChipSelector(Explorer):
             ("No chip matches", self.value)
         ]
         others = [("with no other chip", None), *((name, name) for name in known)]
-        self._listing = True
-        try:
-            for control, options, chosen in (
-                (self._list, lines, self.value),
-                (self._other, others, self.other),
-            ):
-                names = [name for _, name in options]
-                with control.hold_sync():
-                    if list(control.options) != options:
-                        control.options = options
-                    control.index = names.index(chosen) if chosen in names else None
-        finally:
-            self._listing = False
+        with self._quietly():
+            offer(self._list, lines, self.value)
+            offer(self._other, others, self.other)
 
     def _update(self, _: object = None) -> None:
         self._list_chips()

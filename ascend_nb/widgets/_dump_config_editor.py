@@ -14,7 +14,8 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision import ConfigCheck, check_config
 from ascend_nb.precision._config import MAX_BYTES, as_config, parse_config, script_lines
 from ascend_nb.precision._schema import EDITIONS, Key, Schema, frameworks
-from ascend_nb.widgets._base import Explorer, box, render, static
+from ascend_nb.widgets._base import Explorer, render, static
+from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._panes import ResultsPane
 from ascend_nb.widgets._precision_fields import Field
 

@@ -7,6 +7,7 @@ from ascend_nb import widgets
 from ascend_nb._files import as_path
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision._locate import holds_a_dump
 from ascend_nb.profile import Profile
@@ -17,6 +18,10 @@ _BY_TYPE = {
     Profile: "ProfileExplorer",
     Chip: "ChipSelector",
     Schedule: "ScheduleVisualizer",
+    Kernel: "LatencyExplorer",
+    Timeline: "LatencyExplorer",
+    Sweep: "LatencyExplorer",
+    LatencyFit: "LatencyExplorer",
     Dump: "PrecisionExplorer",
     Comparison: "PrecisionExplorer",
 }
@@ -41,8 +46,8 @@ def explorer_for(thing: object) -> str:
 def explore(thing: Any) -> Explorer:
     """The explorer that fits a thing.
 
-    That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, or the path of a
-    profile, of a precision dump or of a ``config.json``.
+    That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, a latency Kernel,
+    Timeline, Sweep or LatencyFit, or the path of a profile, a precision dump or a ``config.json``.
     """
     explorer: Explorer = getattr(widgets, explorer_for(thing))(thing)
     return explorer

@@ -14,8 +14,9 @@ from ascend_nb.formula._evaluate import Keys
 from ascend_nb.profile import Profile, advice, library, load, notes
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.truth import Blocks
-from ascend_nb.widgets._base import ChipName, box, render
+from ascend_nb.widgets._base import ChipName, render
 from ascend_nb.widgets._chip_selector import ChipSelector
+from ascend_nb.widgets._controls import box, offer, reveal
 from ascend_nb.widgets._results import Subject, labelling
 from ascend_nb.widgets._sheet_editor import SheetEditor
 
@@ -95,7 +96,7 @@ class FormulaEditor(SheetEditor):
                 library.completions(scope),
                 library.metrics(scope),
             )
-        self._blocks.layout.display = None if self._loaded._truth.lacks_blocks else "none"
+        reveal(self._blocks, self._loaded._truth.lacks_blocks)
         self._described: Profile | None = None
 
     def _describe(self) -> None:
@@ -105,10 +106,8 @@ class FormulaEditor(SheetEditor):
         names = dict.fromkeys([*fitting, *self._own_chips, *catalogue()])
         unpicked = f"Assume {fitting[0]}" if fitting else "Unknown"
         options = [(f"{name} (fits)" if name in fitting else name, name) for name in names]
-        with self._pause(), self._picker.hold_sync():
-            if list(self._picker.options) != [(unpicked, None), *options]:
-                self._picker.options = [(unpicked, None), *options]
-            self._picker.index = [None, *names].index(self.chip)
+        with self._quietly():
+            offer(self._picker, [(unpicked, None), *options], self.chip)
 
     def _heading_html(self) -> str:
         profile = self.profile
@@ -118,8 +117,7 @@ class FormulaEditor(SheetEditor):
         )
 
     def _evaluate(self) -> Result:
-        chip = None if self.chip is None else self._chip_named(self.chip)
-        self.set_trait("profile", self.profile._with(chip, self.blocks))
+        self.set_trait("profile", self.profile._with(self._chip, self.blocks))
         return self._evaluate_in(self.profile._scope)
 
     def _subject(self) -> Subject:
@@ -141,15 +139,15 @@ class FormulaEditor(SheetEditor):
         if self._described is not self.profile:
             self._describe()
         lines = {line.strip() for line in self.formula.splitlines()}
-        with self._pause():
+        with self._quietly():
             self._what_if.value = lines.issuperset(library.chip_lines(self.profile._scope))
 
     def _on_pick(self, _: object) -> None:
-        if not self._paused:
+        if not self._busy:
             self.chip = self._picker.value
 
     def _on_what_if(self, _: object) -> None:
-        if not self._paused:
+        if not self._busy:
             lines = library.chip_lines(self.profile._scope)
             kept = [line for line in self.formula.splitlines() if line.strip() not in lines]
             self.formula = "\n".join([*lines, *kept] if self._what_if.value else kept)

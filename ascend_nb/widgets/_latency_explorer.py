@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,13 +23,13 @@ from ascend_nb.latency._reductions import Reduction
 from ascend_nb.profile import Profile, load
 from ascend_nb.samples import sample
 from ascend_nb.widgets import _latency_views as views
-from ascend_nb.widgets._base import ChipName, Explorer, box, render, static
+from ascend_nb.widgets._base import ChipName, Explorer, render
+from ascend_nb.widgets._controls import box, reveal
 from ascend_nb.widgets._latency_form import (
     YOURS,
     Controls,
     KernelForm,
     Pane,
-    reveal,
 )
 from ascend_nb.widgets._latency_subject import Given, read_opcodes, ready_name, subject_of
 from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer
@@ -149,9 +148,9 @@ class LatencyExplorer(Explorer):
         self._message, self._below = ipywidgets.HTML(), box("anb-below")
         for pane in (self._tabs, self._body, self._controls.sliders):
             pane.on_msg(self._on_message)
-        style = ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style")
         parts = self._controls.box, self._message, self._body, self._below
-        self.children = [style, self._tabs, *parts, ipywidgets.HTML(views.weaknesses_view())]
+        weaknesses = ipywidgets.HTML(views.weaknesses_view())
+        self.children = [self._stylesheet(), self._tabs, *parts, weaknesses]
         self.add_class("anb-latency")
 
     def _take(self, name: str, value: Any) -> None:
@@ -217,15 +216,6 @@ class LatencyExplorer(Explorer):
         self._kind, self._controls.shapes.value = None, ""
         self._controls.path.value = str(measured) if isinstance(measured, str | os.PathLike) else ""
 
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        """Controls that the widget sets itself do not count as the user's changes."""
-        self._busy = True
-        try:
-            yield
-        finally:
-            self._busy = False
-
     def _attempt(self, change: Callable[[], None]) -> None:
         """Make a change and show the outcome, or else say why not, beside the last good view."""
         if self._busy:
@@ -242,8 +232,7 @@ class LatencyExplorer(Explorer):
     def _update(self) -> None:
         """Each view is drawn even if the kernel is refused, from the last one that was not."""
         try:
-            chip = None if self.chip is None else self._chip_named(self.chip)
-            self._target = Target.of(chip, self.arch, self.matmul_cost)
+            self._target = Target.of(self._chip, self.arch, self.matmul_cost)
             self._simulate()
         finally:
             if self._modelled:
@@ -279,7 +268,7 @@ class LatencyExplorer(Explorer):
 
     def _report(self, error: AscendError | None) -> None:
         self.error, self._body.html = error, self._pages.get(self.view, "")
-        self._message.value = render("latency_error", error=error)
+        self._message.value = render("alert", error=error)
         self._tabs.html = render("latency_tabs", views=VIEWS, view=self.view)
         is_open = self._link and self._link[0] == (self.view, self.timeline)
         self._below.children = [self._stepper] if is_open else []

@@ -12,9 +12,9 @@ from ascend_nb.latency._costs import Target
 from ascend_nb.latency._kernels import READY, Problem, Tiling, problem_of
 from ascend_nb.latency._model import MODEL, PIPE_OF
 from ascend_nb.latency._ops import FALLBACK
-from ascend_nb.widgets._base import box, static
+from ascend_nb.widgets._base import static
+from ascend_nb.widgets._controls import box, offer, reveal
 from ascend_nb.widgets._latency_subject import read_opcodes, read_sizes
-from ascend_nb.widgets._schedule_visualizer import _offer
 
 YOURS = "yours"
 
@@ -38,10 +38,6 @@ def text_box(description: str, css_class: str, placeholder: str = "") -> Any:
         description=description, placeholder=placeholder, continuous_update=False
     )
     return text.add_class(css_class)
-
-
-def reveal(control: Any, is_shown: object) -> None:
-    control.layout.display = None if is_shown else "none"
 
 
 class KernelForm:
@@ -127,17 +123,16 @@ class Controls:
         self.shapes.placeholder = f"input shapes, such as {example}"
 
     def show_target(self, target: Target, chips: Iterable[str], *, is_arch_chosen: bool) -> None:
-        # No option has the value None, which ipywidgets shows as a blank.
         options = [("vendor's simulator", ""), *((name, name) for name in chips)]
-        _offer(self._chips, options, target.chip.name if target.chip else "")
+        offer(self._chips, options, target.chip.name if target.chip else "")
         usual = f"default ({Target.of(target.chip, None, 'cube').arch})"
         options = [(usual, ""), *((name, name) for name in MODEL["line"])]
-        _offer(self._archs, options, target.arch if is_arch_chosen else "")
+        offer(self._archs, options, target.arch if is_arch_chosen else "")
         options = [("m·k·n", "cube"), ("smallest operand", "vendor")]
-        _offer(self._matmuls, options, target.matmul_cost)
+        offer(self._matmuls, options, target.matmul_cost)
         listed = MODEL["line"][target.arch]
         others = ((f"{op} ({FALLBACK})", op) for op in sorted(PIPE_OF) if op not in listed)
-        _offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
+        offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
 
     def show_sizes(self, choices: Mapping[str, list[int]], tiling: Tiling) -> None:
         self.sliders.sizes = [

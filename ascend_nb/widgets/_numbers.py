@@ -31,7 +31,7 @@ def digits(value: float, significant: int = 6, decimals: int | None = None) -> M
         return MISSING
     text = plain(value, significant) if decimals is None else f"{value + 0.0:.{decimals}f}"
     whole, point, rest = (str(value) if isinstance(value, int) else text).partition(".")
-    if re.fullmatch(r"-?\d{6,}", whole):
+    if re.fullmatch(r"-?\d{5,}", whole):
         whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", '<i class="anb-gap"></i>', whole)
     return Markup(whole + point + rest)
 

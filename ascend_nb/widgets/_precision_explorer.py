@@ -13,7 +13,8 @@ from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision import Comparison, Dump, Origin, load
 from ascend_nb.precision._overview import STATUSES, Part, parts_of
 from ascend_nb.widgets import _precision_views as views
-from ascend_nb.widgets._base import Explorer, box, render, static
+from ascend_nb.widgets._base import Explorer, render, static
+from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._panes import ResultsPane
 from ascend_nb.widgets._precision_formulas import StatisticsEditor
 from ascend_nb.widgets._results import PAGE_ROWS, Position

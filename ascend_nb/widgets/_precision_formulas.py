@@ -11,7 +11,7 @@ from ascend_nb.formula._evaluate import evaluate_in
 from ascend_nb.formula._functions import FUNCTIONS
 from ascend_nb.formula._scope import TableScope
 from ascend_nb.precision import Comparison, Dump
-from ascend_nb.widgets._base import box
+from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._results import Subject
 from ascend_nb.widgets._sheet_editor import SheetEditor
 

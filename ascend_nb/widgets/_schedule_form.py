@@ -10,6 +10,7 @@ import traitlets
 from ascend_nb.chips import Chip
 from ascend_nb.schedule._job import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.widgets._base import static
+from ascend_nb.widgets._controls import reveal
 
 
 class TextPane(anywidget.AnyWidget):
@@ -49,11 +50,11 @@ class JobForm:
         self._shape.value = shape_text(job.shape)
         self._valid.value = "" if job.valid == job.shape else shape_text(job.valid)
         self._static.value, self._scalar.value = job.static_valid, job.scalar
-        self._scalar.layout.display = None if job.family == "scalar" else "none"
+        reveal(self._scalar, job.family == "scalar")
 
     def job(self, chip: Chip | None) -> Job:
         takes_scalar = OPS[self._op.value]["family"] == "scalar"
-        self._scalar.layout.display = None if takes_scalar else "none"
+        reveal(self._scalar, takes_scalar)
         return make_job(
             self._op.value,
             self._shape.value,

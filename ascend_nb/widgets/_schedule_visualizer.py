@@ -2,8 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,8 @@ from ascend_nb.schedule._run import DATA_KINDS
 from ascend_nb.schedule._steps import too_large
 from ascend_nb.schedule._sweep import around
 from ascend_nb.schedule._vendor import can_search
-from ascend_nb.widgets._base import ChipName, Explorer, box, render, static
+from ascend_nb.widgets._base import ChipName, Explorer, render
+from ascend_nb.widgets._controls import box, offer, reveal
 from ascend_nb.widgets._schedule_choices import (
     GIVEN,
     KINDS,
@@ -63,7 +63,7 @@ class ScheduleVisualizer(Explorer):
         super().__init__()
         schedule = plan("rowsum", (64, 128)) if schedule is None else checked(schedule)
         self.error: AscendError | None = None
-        self._busy, self._panels = True, (Panel(), Panel())
+        self._panels = Panel(), Panel()
         self._array = None if isinstance(data, str) else data
         self.chip, self.data = chip or schedule._job.chip, data
         self._build()
@@ -128,9 +128,8 @@ class ScheduleVisualizer(Explorer):
             _button("Write your own", partial(self._attempt, self._start_writing)),
             _button("Cycles against shape", self._toggle_plot),
         ]
-        style = ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style")
         self.children = [
-            style,
+            self._stylesheet(),
             box("anb-job", *self._form.controls, self._chips, self._datasets),
             box("anb-job", self._first, self._second, *actions).add_class("anb-views"),
             self._text,
@@ -138,19 +137,6 @@ class ScheduleVisualizer(Explorer):
             self._plot,
             box("anb-panels", *self._panels),
         ]
-
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        """Controls that the widget sets itself do not count as the user's changes."""
-        self._busy = True
-        try:
-            yield
-        finally:
-            self._busy = False
-
-    @property
-    def _chip(self) -> Chip | None:
-        return None if self.chip is None else self._chip_named(self.chip)
 
     def _adopt(self, schedule: Schedule, other: Schedule | None) -> None:
         first = on_chip(schedule, self._chip)
@@ -169,7 +155,7 @@ class ScheduleVisualizer(Explorer):
 
     def _offer_beside(self, chosen: str | None) -> None:
         kinds = [*KINDS, GIVEN] if GIVEN in self._choices.made else KINDS
-        _offer(self._second, [("nothing", None), *((kind, kind) for kind in kinds)], chosen)
+        offer(self._second, [("nothing", None), *((kind, kind) for kind in kinds)], chosen)
 
     def _take(self, trait: str, change: Any) -> None:
         if not self._busy:
@@ -230,22 +216,20 @@ class ScheduleVisualizer(Explorer):
             self._plot.value = ""
         for panel, schedule, run in zip(self._panels, shown, runs, strict=True):
             panel.show(schedule, run, words)
-        self._search.layout.display = None if can_search(self._choices.job) else "none"
+        reveal(self._search, can_search(self._choices.job))
 
     def _report(self, error: AscendError | None) -> None:
         self.error = error
-        self._message.value = render("schedule_error", error=error)
+        self._message.value = render("alert", error=error)
         shown = [each for each in (self.schedule, self.other) if each and each._typed]
         messages = [str(error)] if error else [p for each in shown for p in each.problems]
         self._text.bad_lines = [int(n) for n in re.findall(r"(?m)^Line (\d+)", "\n".join(messages))]
-        self._text.layout.display = (
-            None if OWN in (self._first.value, self._second.value) else "none"
-        )
+        reveal(self._text, OWN in (self._first.value, self._second.value))
         names = catalogue() | self._own_chips
-        _offer(self._chips, [("any A2 or A3", None), *((name, name) for name in names)], self.chip)
+        offer(self._chips, [("any A2 or A3", None), *((name, name) for name in names)], self.chip)
         kinds = [*DATA_KINDS, *[_YOURS] * (self._array is not None)]
         chosen = self.data if isinstance(self.data, str) else _YOURS
-        _offer(self._datasets, [(kind, kind) for kind in kinds], chosen)
+        offer(self._datasets, [(kind, kind) for kind in kinds], chosen)
 
     def _toggle_plot(self) -> None:
         try:
@@ -281,14 +265,6 @@ def _button(words: str, action: Callable[[], None]) -> Any:
     button = ipywidgets.Button(description=words)
     button.on_click(act)
     return button
-
-
-def _offer(control: Any, options: list[tuple[str, Any]], chosen: object) -> None:
-    values = [value for _, value in options]
-    with control.hold_sync():
-        if list(control.options) != options:
-            control.options = options
-        control.index = values.index(chosen) if chosen in values else None
 
 
 def _cliffs(schedule: Schedule) -> str:

@@ -1,7 +1,5 @@
 """Editing formulas, whatever they are evaluated over."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +31,7 @@ class SheetEditor(Explorer):
         self.result: Result | None = None
         self.error: AscendError | None = None
         self._view: ResultsView | None = None
-        self._upload, self._paused = Upload(), False
+        self._upload = Upload()
         self.formula = (formula if isinstance(formula, Sheet) else Sheet(formula)).text
         self.by, self.where = by, where
         self._sheet = SheetPane()
@@ -72,25 +70,16 @@ class SheetEditor(Explorer):
 
         def show(_: object = None) -> None:
             if from_text(control.value) != getattr(self, name):
-                with self._pause():
+                with self._quietly():
                     control.value = to_text(getattr(self, name))
 
         def take(_: object) -> None:
-            if not self._paused:
+            if not self._busy:
                 setattr(self, name, from_text(control.value))
 
         show()
         self.observe(show, name)
         control.observe(take, "value")
-
-    @contextmanager
-    def _pause(self) -> Iterator[None]:
-        """Set controls from the traits, without their answering back."""
-        before, self._paused = self._paused, True
-        try:
-            yield
-        finally:
-            self._paused = before
 
     def _update(self, _: object = None) -> None:
         try:

@@ -60,3 +60,9 @@ def test_explore_picks_the_explorer(dump):
     assert len(anb.explore(dump).profile.tasks) == 12
     with pytest.raises(anb.AscendError, match="No explorer fits"):
         anb.explore(3)
+
+
+def test_a_list_that_code_sets_back_to_none_is_not_blank():
+    selector = anb.widgets.ChipSelector("910B3", other="910B2")
+    selector.other = None
+    assert selector._other.label == "with no other chip"
