@@ -48,8 +48,9 @@ def encoding_of(path: Path) -> str | None:
 
 def read_text(path: Path, limit_bytes: int) -> str:
     with os_errors("read", path), path.open("rb") as file:
-        data = file.read(limit_bytes + 1)
-    if len(data) > limit_bytes:
+        size = os.fstat(file.fileno()).st_size  # which is 0 for a pipe
+        data = b"" if size > limit_bytes else file.read(size or limit_bytes + 1)
+    if max(size, len(data)) > limit_bytes:
         raise AscendError(f"{path} is past the limit of {limit_bytes:,} bytes for such a file.")
     return data.decode() if data.isascii() else _decoded(data).unicode_markup or ""
 

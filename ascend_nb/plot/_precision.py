@@ -155,7 +155,7 @@ def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:
             **style,
         )
     _style(ax, "Values", "Value")
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_locator(MaxNLocator(5, prune="upper"))
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -1,12 +1,13 @@
 """Reading dump.json, with the stack.json and construct.json beside it."""
 
-import json
 from functools import lru_cache
 from pathlib import Path
 from sys import intern
 from typing import Any
 
-from ascend_nb._files import os_errors
+import jiter
+
+from ascend_nb._files import os_errors, read_text
 from ascend_nb.errors import AscendError
 from ascend_nb.precision._trace import (
     NO_STATISTICS,
@@ -71,16 +72,14 @@ def _parsed(file: Path) -> Any:
                 f"{file} is past the limit of {MAX_BYTES >> 30} GiB. Narrow the dump with the "
                 "scope or list option."
             )
-        data = file.read_bytes()
+    data = read_text(file, MAX_BYTES).encode()
     try:
-        return json.loads(data)
-    except json.JSONDecodeError as error:
+        return jiter.from_json(data)  # three times as fast as json, and it too takes NaN
+    except ValueError as error:
         raise AscendError(
-            f"{file} is cut off or damaged at line {error.lineno:,} ({error.msg}). A run that "
-            "crashes leaves such a file: open an earlier step's folder, or dump this step again."
+            f"{file} is cut off or damaged: {error}. A run that crashes leaves such a file: open "
+            "an earlier step's folder, or dump this step again."
         ) from None
-    except (ValueError, RecursionError) as error:
-        raise AscendError(f"{file} cannot be read as JSON: {error}.") from None
 
 
 def _object(file: Path) -> dict[str, Any]:

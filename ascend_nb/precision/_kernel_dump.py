@@ -28,6 +28,7 @@ from ascend_nb.precision._trace import (
 MAX_CSV_BYTES = 2**30
 _NEEDED = ("Op Type", "Op Name", "IO", "Slot", "Data Type", "Shape")
 _STATISTICS = ("max value", "min value", "avg value", "l2norm value")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _COUNTS = {"nan count": NAN, "negative inf count": MINUS, "positive inf count": PLUS}
 
 
@@ -106,7 +107,8 @@ def _from_csv(file: Path) -> Iterator[_Found]:
             elif columns and any(cells):
                 if len(cells) < len(columns):
                     raise ValueError("it is cut off")
-                yield _csv_row(dict(zip(columns, cells, strict=False)))
+                named = dict(zip(columns, cells, strict=False))
+                yield _csv_row(named if delimiter == "," else _with_points(named, delimiter))
     except (ValueError, csv.Error) as error:
         raise AscendError(f"{file}, line {lines.line_num:,}: {error}.") from None
 
@@ -118,6 +120,15 @@ def _columns(headers: list[str]) -> list[str]:
     while not columns[-1]:
         columns.pop()
     return columns
+
+
+def _with_points(cells: dict[str, str], delimiter: str) -> dict[str, str]:
+    """Decimal commas as points. Without semicolons to vouch for it, 1,234 is left to be refused."""
+    return cells | {
+        column: text.replace(",", ".")
+        for column in _STATISTICS
+        if (text := cells.get(column)) and (delimiter == ";" or not _THOUSANDS.fullmatch(text))
+    }
 
 
 def _csv_row(cells: dict[str, str]) -> _Found:

@@ -14,7 +14,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision import ConfigCheck, check_config
 from ascend_nb.precision._config import MAX_BYTES, as_config, parse_config, script_lines
 from ascend_nb.precision._schema import EDITIONS, Key, Schema, frameworks
-from ascend_nb.widgets._base import Explorer, render, static
+from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._panes import ResultsPane
 from ascend_nb.widgets._precision_fields import Field
@@ -106,7 +106,7 @@ class DumpConfigEditor(Explorer):
             "anb-form", self._main, ipywidgets.Accordion([self._more], titles=["More options"])
         )
         self.children = [
-            ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style"),
+            self._stylesheet(),
             box("anb-controls", framework, edition, self._path),
             self._buttons,
             box("anb-config", form, self._outcome),
@@ -162,7 +162,7 @@ class DumpConfigEditor(Explorer):
             act()
             self._report(done)
         except AscendError as error:
-            self._report("", str(error))
+            self._report("", error)
 
     def _save_as_typed(self) -> None:
         file = as_path(self._path.value)
@@ -171,8 +171,8 @@ class DumpConfigEditor(Explorer):
                 raise AscendError(f"{file} is there already. Open it first, or give another name.")
         self.save(file)
 
-    def _report(self, status: str, message: str = "") -> None:
-        self._buttons.html = render("precision_config_buttons", status=status, message=message)
+    def _report(self, status: str, error: AscendError | None = None) -> None:
+        self._buttons.html = render("precision_config_buttons", status=status, error=error)
 
     def _static_html(self) -> str:
         return render(

@@ -13,7 +13,7 @@ from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision import Comparison, Dump, Origin, load
 from ascend_nb.precision._overview import STATUSES, Part, parts_of
 from ascend_nb.widgets import _precision_views as views
-from ascend_nb.widgets._base import Explorer, render, static
+from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._panes import ResultsPane
 from ascend_nb.widgets._precision_formulas import StatisticsEditor
@@ -112,7 +112,7 @@ class PrecisionExplorer(Explorer):
         self._status.observe(self._on_filter, "value")
         self._formulas.observe(lambda _: self.editor, "selected_index")
         self.children = [
-            ipywidgets.HTML(f"<style>{static(*self._styles)}</style>").add_class("anb-style"),
+            self._stylesheet(),
             self._summary,
             box("anb-controls", self._picker).add_class("anb-part"),
             self._chart,
@@ -205,7 +205,7 @@ class PrecisionExplorer(Explorer):
                 self._table.download(request, name, file.read_bytes())
             self._alert.value = ""
         except AscendError as error:
-            self._alert.value = render("precision_alert", message=str(error))
+            self._alert.value = render("alert", error=error)
 
     def _summary_html(self, *, interactive: bool) -> str:
         comparison = self.comparison

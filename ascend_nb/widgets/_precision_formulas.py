@@ -7,7 +7,6 @@ import pandas as pd
 from ascend_nb._files import package_data
 from ascend_nb.formula import Result
 from ascend_nb.formula._aggregates import AGGREGATES
-from ascend_nb.formula._evaluate import evaluate_in
 from ascend_nb.formula._functions import FUNCTIONS
 from ascend_nb.formula._scope import TableScope
 from ascend_nb.precision import Comparison, Dump
@@ -50,7 +49,7 @@ class StatisticsEditor(SheetEditor):
         return [source.target, source.bench] if isinstance(source, Comparison) else [source]
 
     def _evaluate(self) -> Result:
-        return evaluate_in(self._scope, self.formula, self.by, self.where)
+        return self._evaluate_in(self._scope)
 
     def _subject(self) -> Subject:
         is_synthetic = any(dump._traces[0].synthetic for dump in self._dumps)

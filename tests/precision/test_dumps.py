@@ -90,7 +90,7 @@ def test_cut_off_json(tmp_path):
     (run / "stack.json").write_text('{"0": [[')
     assert "stack.json is cut off" in anb.precision.load(run).notes[-1]
     (run / "dump.json").write_text((run / "dump.json").read_text()[:500])
-    with pytest.raises(anb.AscendError, match=r"dump\.json is cut off or damaged at line \d+"):
+    with pytest.raises(anb.AscendError, match=r"dump\.json is cut off or damaged: .* at line \d+"):
         anb.precision.load(run)
 
 
@@ -192,6 +192,20 @@ def test_statistic_csv_as_a_table_library_saves_it(tmp_path):
     )
     frame = anb.precision.load(file).frame
     assert frame[["op", "slot", "max"]].iloc[0].tolist() == ["Kernel.Add", "input.1", 6]
+
+
+@pytest.mark.parametrize(
+    ("separator", "text", "number"),
+    [(";", "1,234", 1.234), ("\t", "-0,5", -0.5), ("\t", "1,234", 0)],,
+)
+def test_decimal_commas_in_statistic_csv(tmp_path, separator, text, number):
+    table = f"Op Type|Op Name|IO|Slot|Data Type|Shape|Max Value\nAdd|a|input|0|float16|(2,3)|{text}"
+    (file := tmp_path / "statistic.csv").write_text(table.replace("|", separator))
+    if number:
+        assert anb.precision.load(file).frame[["shape", "max"]].iloc[0].tolist() == ["2,3", number]
+    else:
+        with pytest.raises(anb.AscendError, match="line 2: the max value '1,234'"):
+            anb.precision.load(file)
 
 
 def test_exports_keep_text_as_text_and_infinity_as_infinity(tmp_path):
