@@ -143,10 +143,10 @@ def screenshots(notebooks):
 
 def stored_pictures(names):
     return {
-        (name, cell.source): cell.outputs[0].data["image/png"]
+        (name, cell.source): cell.outputs[-1].data["image/png"]
         for name in names
         for cell in nbformat.read(path_of(name, "en"), 4).cells
-        if cell.get("outputs") and "image/png" in cell.outputs[0].get("data", {})
+        if cell.get("outputs") and "image/png" in cell.outputs[-1].get("data", {})
     }
 
 
@@ -157,10 +157,8 @@ def make_static(notebook, name, lang, pictures):
         if not is_stored(notebook, cell):
             cell.outputs, cell.execution_count = [], None
         elif is_explorer(cell):
-            shown = (
-                {"image/png": pictures[name, cell.source]},
-                {"text/markdown": WORDS[lang]["picture"]},
-            )
+            caption = {"text/markdown": WORDS[lang]["picture"]}
+            shown = caption, {"image/png": pictures[name, cell.source]}
             cell.outputs = [new_output("display_data", data) for data in shown]
         else:
             for data in (output.data for output in cell.outputs if "data" in output):

@@ -21,6 +21,7 @@ from ascend_nb.lessons._course import Course, Seed, read_seed
 from ascend_nb.lessons._exercise import ANSWERS_VARIABLE
 
 _MOST_BYTES = 2**28
+_TIMED_OUT = {"ename": "timed out", "evalue": "", "traceback": []}
 Answers = dict[str, tuple[str, Any]]  # for each exercise, the seed and the answer
 
 
@@ -118,7 +119,7 @@ def _row(
 def _run(file: Path, timeout_s: int) -> tuple[Answers, str]:
     """The last answer to each exercise, and what went wrong on the way."""
     import nbformat
-    from nbclient.exceptions import CellTimeoutError, DeadKernelError
+    from nbclient.exceptions import DeadKernelError
 
     try:
         with warnings.catch_warnings(action="ignore"):  # about cell ids, which nobody here can mend
@@ -126,16 +127,28 @@ def _run(file: Path, timeout_s: int) -> tuple[Answers, str]:
         cells = [each.source for each in notebook.cells if each.cell_type == "code"]
         notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     except Exception as error:  # nbformat raises many kinds, and one file must not stop the class
-        return {}, f"not a readable notebook ({str(error).splitlines()[0][:120]})."
+        cause = " ".join(str(error).split())
+        return {}, f"not a readable notebook ({cause:.120})."
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         log, stopped = Path(scratch) / ".answers", ""
         log.touch()
-        options = {"timeout": timeout_s, "interrupt_on_timeout": True, "allow_errors": True}
+        replies: list[Any] = []
         try:
-            _notebooks.execute(notebook, Path(scratch), {ANSWERS_VARIABLE: str(log)}, **options)
-        except (DeadKernelError, CellTimeoutError):
+            _notebooks.execute(
+                notebook,
+                Path(scratch),
+                {ANSWERS_VARIABLE: str(log)},
+                allow_errors=True,
+                timeout=timeout_s,
+                interrupt_on_timeout=True,
+                error_on_timeout=_TIMED_OUT,  # or a cell that ignores the interrupt never ends
+                on_cell_executed=lambda execute_reply, **_: replies.append(
+                    execute_reply["content"]
+                ),
+            )
+        except DeadKernelError:
             stopped = "the kernel died, so later cells did not run."
-        return _answers(log), stopped or _errors(notebook)
+        return _answers(log), stopped or _errors(replies)
 
 
 def _answers(log: Path) -> Answers:
@@ -149,8 +162,6 @@ def _answers(log: Path) -> Answers:
     return answers
 
 
-def _errors(notebook: Any) -> str:
-    outputs = (output for cell in notebook.cells for output in cell.outputs)
-    kinds = [output.ename for output in outputs if output.output_type == "error"]
-    named = ("timed out" if kind == "KeyboardInterrupt" else kind for kind in kinds)
-    return f"{counted(len(kinds), 'cell')} failed ({listing(dict.fromkeys(named))})." * bool(kinds)
+def _errors(replies: list[Any]) -> str:
+    kinds = [reply["ename"] for reply in replies if "ename" in reply]
+    return f"{counted(len(kinds), 'cell')} failed ({listing(dict.fromkeys(kinds))})." * bool(kinds)

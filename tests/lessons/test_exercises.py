@@ -13,7 +13,7 @@ import ascend_nb as anb
 from ascend_nb._files import package_data
 from ascend_nb.lessons import Course
 from ascend_nb.lessons._exercise import catalogue
-from notebooks.solutions import answers
+from tests.lessons.solutions import answers
 
 NAMES = list(Course())
 KINDS = {name: entry["kind"] for name, entry in catalogue().items()}

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import ascend_nb as anb
 from ascend_nb import cli
 from ascend_nb.lessons import Course, grade
-from notebooks.solutions import answers
+from tests.lessons.solutions import answers
 
 
 def write(file, *cells):
@@ -54,6 +54,8 @@ def test_trouble_costs_only_its_own_cell_and_tricks_earn_nothing(tmp_path):
         *(setup(1), "1 / 0", check("peak", 1, 1), check("peak", 1), check("line", 1)),
         *(patched, check("ridge", 1, 1), "import os; os._exit(1)", check("mfu", 1)),
     )
+    text = (tmp_path / "a.ipynb").read_text()
+    (tmp_path / "a.ipynb").write_text(text, encoding="utf-8-sig", newline="\r\n")  # by Notepad
     (tmp_path / "b.ipynb").write_text(json.dumps([1]))
     table = grade(tmp_path, {"a": 2, "b": 3, "c": 4}).set_index("student")
     points = table.loc["a", list(Course())].dropna().to_dict()
@@ -64,15 +66,15 @@ def test_trouble_costs_only_its_own_cell_and_tricks_earn_nothing(tmp_path):
     assert table.loc["c", "notes"] == "No notebooks."
 
 
-def test_an_endless_cell_is_interrupted(tmp_path):
+def test_endless_cells_do_not_stop_the_grading(tmp_path):
     # The answer is logged directly, since importing the package could take over 2 s as well.
+    answer = ["peak", "5", answers(Course()["peak"])[0]]
     log = "import json, os\nprint(json.dumps(%r), file=open(os.environ['ASCEND_NB_ANSWERS'], 'a'))"
-    write(
-        tmp_path / "a.ipynb", "while True: pass", log % ["peak", "5", answers(Course()["peak"])[0]]
-    )
+    stubborn = "import time\nwhile True:\n  try: time.sleep(9)\n  except KeyboardInterrupt: pass"
+    write(tmp_path / "a.ipynb", "while True: pass", log % answer, stubborn)
     (row,) = grade(tmp_path, timeout_s=2).to_dict("records")
     assert (row["seed"], row["total"]) == ("5", 1)
-    assert row["notes"] == "a.ipynb: 1 cell failed (timed out)."
+    assert row["notes"] == "a.ipynb: 2 cells failed (timed out)."
 
 
 def test_refusals(tmp_path, capsys):

@@ -1,6 +1,6 @@
 """The solutions, and a typical wrong answer to each exercise. The wheel does not hold this file.
 
-python notebooks/solutions.py [SEED]   prints the answers for one student
+python -m tests.lessons.solutions [SEED]   prints the answers for one student
 """
 
 import sys
