@@ -8,7 +8,7 @@ import numpy as np
 from ascend_nb import schedule
 from ascend_nb.lessons._exercise import Exercise, Score
 from ascend_nb.schedule import Schedule
-from ascend_nb.schedule._schedule import TIE
+from ascend_nb.schedule._cost import TIE
 from ascend_nb.schedule._vendor import can_search
 
 if TYPE_CHECKING:
