@@ -88,7 +88,9 @@ def run(context: Context) -> Iterator[str]:
             page.locator(".anb-results th", has_text="calls" if by else "part").wait_for()
             ours, theirs = interleaved(context.rounds, typing, echo)
             yield ratio(f"A key at 1,000,000 tasks, {label}", ours, theirs, "ms", at_most=3)
-        clicks = [f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)]
+        clicks = [
+            f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)
+        ]
         stepping = _median_of(page, clicks, ["[data-step]", "data-step"])
         ours, theirs = interleaved(context.rounds, stepping, echo)
         yield ratio("A step on a tile that fills the buffer", ours, theirs, "ms", at_most=1)

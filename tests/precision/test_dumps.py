@@ -196,7 +196,7 @@ def test_statistic_csv_as_a_table_library_saves_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("separator", "text", "number"),
-    [(";", "1,234", 1.234), ("\t", "-0,5", -0.5), ("\t", "1,234", 0)],,
+    [(";", "1,234", 1.234), ("\t", "-0,5", -0.5), ("\t", "1,234", 0)],
 )
 def test_decimal_commas_in_statistic_csv(tmp_path, separator, text, number):
     table = f"Op Type|Op Name|IO|Slot|Data Type|Shape|Max Value\nAdd|a|input|0|float16|(2,3)|{text}"
