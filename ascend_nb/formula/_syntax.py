@@ -226,15 +226,20 @@ def _stray_token(line: str, token: Token, expected: set[str]) -> AscendError:
     return AscendError(f"Unexpected {token[:40]!r}. {advice}", _span(token))
 
 
+def _parts(line: str) -> Any:
+    try:
+        return _parser().parse(line)
+    except UnexpectedCharacters as error:
+        refusal = _stray_character(line, error.pos_in_stream or 0)
+    except UnexpectedToken as error:
+        refusal = _stray_token(line, error.token, error.expected)
+    # Raised out here, it has no context. Dask pickles contexts, and lark's cannot be pickled.
+    raise refusal
+
+
 @lru_cache(maxsize=4096)
 def parse_line(line: str) -> Definition:
-    try:
-        parts: Any = _parser().parse(line)
-    except UnexpectedCharacters as error:
-        raise _stray_character(line, error.pos_in_stream or 0) from None
-    except UnexpectedToken as error:
-        raise _stray_token(line, error.token, error.expected) from None
-    label, unit, body, comment = parts
+    label, unit, body, comment = _parts(line)
     return Definition(
         name=label.strip("`") if label else "value",
         unit=unit[1:-1].strip() if unit else "",

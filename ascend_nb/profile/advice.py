@@ -34,6 +34,8 @@ def about_figure(figure: str, holder: Chip | None, chips: tuple[Chip, ...], *, p
 
 def why_absent(table: TaskTable, key: str) -> str | None:
     """For a counter or a metric that a profile lacks: why, and the option that would collect it."""
+    if key == "logged_freq":
+        return "The clock of each task is only in a raw PROF_* folder with a clock log."
     chip = table.layout.platform if table.layout else None
     chip = chip or platform(next(iter(table.hardware.platforms), _USUAL_PLATFORM))
     prefix = key[:4] if key.startswith(("aic_", "aiv_")) else ""

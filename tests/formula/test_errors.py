@@ -1,5 +1,6 @@
 import pickle
 
+import distributed  # noqa: F401 (from here on, an error is pickled with its context)
 import pytest
 
 from ascend_nb import AscendError
