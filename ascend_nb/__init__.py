@@ -5,16 +5,16 @@ Public names load on first use, so that ``%load_ext ascend_nb`` imports nothing 
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ascend_nb import _lazy
 from ascend_nb.errors import AscendError
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ascend_nb import chips, formula, latency, lessons, plot, precision, schedule, widgets
-    from ascend_nb.profile import Profile, load, load_many
+    from ascend_nb.profile import Profile, Rules, load, load_many
     from ascend_nb.samples import sample
     from ascend_nb.widgets import explore
 
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AscendError",
     "Profile",
+    "Rules",
     "chips",
     "explore",
     "formula",
@@ -38,19 +39,13 @@ __all__ = [
 
 _HOMES = {
     "Profile": "profile",
+    "Rules": "profile",
     "load": "profile",
     "load_many": "profile",
     "sample": "samples",
     "explore": "widgets",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = _lazy.getter(__name__, dict.fromkeys(__all__) | _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -5,12 +5,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from html import escape
 from numbers import Integral
 
 import pandas as pd
 
 from ascend_nb import dtypes
+from ascend_nb._html import page, tagged
 from ascend_nb.chips._figures import bytes_text, facts
 from ascend_nb.errors import AscendError
 
@@ -196,9 +196,7 @@ class Fit:
         return "\n".join([*self._verdict(), self.frame.to_string(index=False)])
 
     def _repr_html_(self) -> str:
-        return (
-            f"<p>{'<br>'.join(map(escape, self._verdict()))}</p>{self.frame.to_html(index=False)}"
-        )
+        return page(tagged("p", *self._verdict()), self.frame.to_html(index=False))
 
 
 def fit_tiles(

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._plan import Plan
 from ascend_nb.formula._run import Run
@@ -165,6 +165,5 @@ class Result:
         return "\n\n".join([*map(repr, self._labelled()), *self.notes])
 
     def _repr_html_(self) -> str:
-        tables = "".join(frame.to_html(max_rows=20, na_rep="–") for frame in self._labelled())
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{notes}</div>'
+        tables = (frame.to_html(max_rows=20, na_rep="–") for frame in self._labelled())
+        return page(*tables, tagged("p", *self.notes))

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from html import escape
 
 from ascend_nb._files import PathLike, as_path, read_text, replacing
+from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula._syntax import MAX_CHARACTERS
 
@@ -51,4 +51,4 @@ class Sheet:
         return data
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(self.text)}</pre>"
+        return page(tagged("pre", self.text))

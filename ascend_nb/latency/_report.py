@@ -1,8 +1,8 @@
 """The text and HTML forms that this package's results share."""
 
-from html import escape
-
 import pandas as pd
+
+from ascend_nb._html import bullets, page, tagged
 
 _MOST_ROWS = 60
 
@@ -20,9 +20,5 @@ class Report:
 
     def _repr_html_(self) -> str:
         title, remarks, table = self._summary()
-        items = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
         rows = "" if table.empty else table.to_html(index=False, max_rows=_MOST_ROWS, na_rep="–")
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>'
-            f"<ul>{items}</ul>{rows}</div>"
-        )
+        return page(tagged("b", title), bullets(remarks), rows)

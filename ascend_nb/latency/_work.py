@@ -3,13 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from ascend_nb import dtypes
-from ascend_nb.errors import AscendError
 from ascend_nb.latency._model import MEANING, MODEL
 from ascend_nb.latency._ops import Shape, cost
+from ascend_nb.profile.analysis.shapes import dtype_of
 
 OPCODE_OF: dict[str, str] = {
     kind.casefold(): opcode for opcode, kinds in MEANING["types_of"].items() for kind in kinds
@@ -54,9 +53,7 @@ def _cells(text: object, count: int) -> list[str]:
 
 
 def _dtype(spelling: str) -> str | None:
-    with suppress(AscendError):
-        return dtypes.parse(spelling).name
-    return None
+    return dtype.name if (dtype := dtype_of(spelling)) else None
 
 
 def is_matmul(kind: str) -> bool:

@@ -6,13 +6,13 @@ import json
 import os
 import re
 from dataclasses import dataclass, replace
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ascend_nb._files import package_data
+from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Sheet
@@ -76,10 +76,8 @@ class Score:
         return "\n".join(filter(None, [f"{self._head} {self.message}", *self._bars, self.hint]))
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><b>{self._head}</b> {escape(self.message)}</p>"]
-        parts += ["<pre>" + "\n".join(self._bars) + "</pre>"] * bool(self.cycles)
-        parts += [f"<p>{escape(self.hint)}</p>"] * bool(self.hint)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        verdict = f"<p>{tagged('b', self._head)} {tagged('span', self.message)}</p>"
+        return page(verdict, tagged("pre", "\n".join(self._bars)), tagged("p", self.hint))
 
 
 class Exercise:

@@ -1,10 +1,10 @@
 """The magic for precision dumps."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from IPython.core.magic import Magics, line_magic, magics_class
 
-from ascend_nb.magics._options import Options
+from ascend_nb.magics._options import Options, variable_or_path
 
 if TYPE_CHECKING:
     from ascend_nb.widgets import PrecisionExplorer
@@ -20,9 +20,8 @@ class PrecisionMagics(Magics):
         Dump. TARGET alone opens on its first overflow, and may also be a Comparison. With neither,
         a synthetic pair opens.
         """
-        import os
 
-        from ascend_nb.precision import Comparison, Dump, compare
+        from ascend_nb.precision import compare
         from ascend_nb.samples import sample
         from ascend_nb.widgets import PrecisionExplorer
 
@@ -30,10 +29,8 @@ class PrecisionMagics(Magics):
         parser.add_argument("target", nargs="?")
         parser.add_argument("bench", nargs="?")
         options = parser.read(line)
-        runs: list[Any] = []
-        for word in filter(None, (options.target, options.bench)):
-            held = self.shell.user_ns.get(word) if self.shell else None
-            runs.append(held if isinstance(held, str | os.PathLike | Dump | Comparison) else word)
+        words = filter(None, (options.target, options.bench))
+        runs = [variable_or_path(self.shell, word) for word in words]
         runs = runs or [sample("precision-target"), sample("precision-bench")]
         return PrecisionExplorer(compare(*runs) if len(runs) > 1 else runs[0])
 

@@ -1,7 +1,8 @@
 """Matplotlib figures. Each function takes a result and ``ax=``, and returns the Axes."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ascend_nb import _lazy
 
 if TYPE_CHECKING:
     from ascend_nb.plot._core import core, traffic
@@ -39,13 +40,7 @@ _HOMES = {
     "timeline": "_latency_timeline",
     "traffic": "_core",
 }
-
-
-def __getattr__(name: str) -> Any:
-    """A chart loads on first use, so that it does not wait for the others' packages."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = _lazy.getter(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

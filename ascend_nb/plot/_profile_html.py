@@ -6,17 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.formula._summary import Spread
 from ascend_nb.plot import _core, _pipes, _roofline
+from ascend_nb.plot._templates import environment
 from ascend_nb.plot._theme import inline_svg
 from ascend_nb.profile import Profile, notes
 from ascend_nb.profile.analysis import compare, tables, timeline
@@ -50,14 +49,7 @@ def _measure_text(value: float, measure: str) -> str:
     return tables.share_text(value) if measure == "mfu" else tables.number_text(value)
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=True,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
+_TEMPLATES = environment()
 _TEMPLATES.filters.update(
     time=tables.time_text,
     share=tables.share_text,
@@ -65,7 +57,6 @@ _TEMPLATES.filters.update(
     amount=tables.amount_text,
     signed=compare.signed,
     measure=_measure_text,
-    counted=counted,
     kernel=kernel_of,
 )
 _TEMPLATES.tests["known"] = pd.notna

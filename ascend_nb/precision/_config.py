@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 from ascend_nb._files import PathLike, as_path, read_text
+from ascend_nb._html import bullets, page, tagged
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision._schema import Key, Schema, expected, fits, shown
 
@@ -34,9 +34,8 @@ class ConfigCheck:
         return "\n".join(lines + [f"warning: {each}" for each in self.warnings])
 
     def _repr_html_(self) -> str:
-        title, *lines = map(escape, repr(self).splitlines())
-        items = "".join(f"<li>{line}</li>" for line in lines)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><ul>{items}</ul></div>'
+        title, *lines = repr(self).splitlines()
+        return page(tagged("b", title), bullets(lines))
 
 
 def check_config(

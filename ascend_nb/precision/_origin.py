@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from html import escape
 
+from ascend_nb._html import page, tagged
 from ascend_nb.precision._trace import MINUS, NAN, PLUS, Entry, Trace, does, place
 
 _FRAME = re.compile(r"File (.*?), line (\d+), in (.*?),?\s*\n\s*(.*)", re.DOTALL)
@@ -39,11 +39,7 @@ class Origin:
         return "\n".join(self._lines()).strip()
 
     def _repr_html_(self) -> str:
-        title, reason, source = map(escape, self._lines())
-        code = f"<pre>{source}</pre>" if source else ""
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><p>{reason}</p>{code}</div>'
-        )
+        return page(*map(tagged, ("b", "p", "pre"), self._lines()))
 
 
 @dataclass(frozen=True)

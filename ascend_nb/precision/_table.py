@@ -1,12 +1,12 @@
 """What the frames of a dump and of a comparison have in common."""
 
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ascend_nb._files import PathLike, as_path, replacing
+from ascend_nb._html import bullets, page, tagged
 from ascend_nb._spreadsheet import write_csv, write_xlsx
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision._formats import short_name
@@ -93,7 +93,5 @@ def export(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def summary_html(title: str, origin: Origin | None, otherwise: str, notes: list[str]) -> str:
-    found = origin._repr_html_() if origin else f"<p>{escape(otherwise)}</p>"
-    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    body = f"<p>{escape(title)}</p>{found}<ul>{items}</ul>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+    found = origin._repr_html_() if origin else tagged("p", otherwise)
+    return page(tagged("p", title), found, bullets(notes))

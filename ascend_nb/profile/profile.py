@@ -1,13 +1,13 @@
 """A loaded profile."""
 
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ascend_nb._files import PathLike, as_path
+from ascend_nb._html import bullets, page, tagged
 from ascend_nb.chips import Chip
 from ascend_nb.chips._catalogue import get, identify, resolve
 from ascend_nb.errors import counted
@@ -235,11 +235,7 @@ class Profile:
         return "\n- ".join([f"<Profile {self._title}>", *self.notes])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self._title)}</b>'
-            f"<ul>{items}</ul></div>"
-        )
+        return page(tagged("b", self._title), bullets(self.notes))
 
 
 def load(path: PathLike, chip: str | Chip | None = None, blocks: Blocks = None) -> Profile:

@@ -4,11 +4,11 @@ import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.schedule._job import Array, Job, shape_text
 from ascend_nb.schedule._machine import blank, origins
@@ -184,4 +184,4 @@ class Run:
     def _repr_html_(self) -> str:
         frame = pd.DataFrame({"output": self.output.ravel(), "expected": self.expected.ravel()})
         lines = [f"Run of {self._job}, simulated. {self._accuracy}", *self.problems]
-        return "".join(f"<p>{escape(line)}</p>" for line in lines) + frame.to_html(max_rows=10)
+        return page(tagged("p", *lines), frame.to_html(max_rows=10))

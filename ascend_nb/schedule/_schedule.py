@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.schedule import _check
@@ -206,9 +206,8 @@ class Schedule:
     def _repr_html_(self) -> str:
         lines = [self.why, self.verdict if self._vendor else self.advice]
         lines += [f"Problem: {each}" for each in self._problems]
-        title = f"<p><b>{escape(f'{self._job}: {self.path}')}</b>, {self._summary}</p>"
-        table = self.frame.to_html(index=False, max_rows=30)
-        return title + "".join(f"<p>{escape(line)}</p>" for line in lines) + table
+        title = tagged("b", f"{self._job}: {self.path}, {self._summary}")
+        return page(title, tagged("p", *lines), self.frame.to_html(index=False, max_rows=30))
 
 
 def planned(job: Job) -> Schedule:

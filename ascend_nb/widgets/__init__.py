@@ -1,7 +1,8 @@
 """Explorers for Jupyter. Each is a thin view of objects that plain functions return."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ascend_nb import _lazy
 
 if TYPE_CHECKING:
     from ascend_nb.widgets._chip_selector import ChipSelector
@@ -34,13 +35,7 @@ _HOMES = {
     "ScheduleVisualizer": "_schedule_visualizer",
     "explore": "_explore",
 }
-
-
-def __getattr__(name: str) -> Any:
-    """An explorer loads on first use, so that it does not wait for the others' imports."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = _lazy.getter(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

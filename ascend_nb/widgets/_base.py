@@ -7,27 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets
-import jinja2
 import traitlets
 from IPython.display import HTML
 
+from ascend_nb._html import NO_MATHS
 from ascend_nb.chips import Chip
 from ascend_nb.chips._catalogue import resolve
 from ascend_nb.chips._figures import bytes_text
-from ascend_nb.errors import counted
+from ascend_nb.plot._templates import environment
 from ascend_nb.widgets._lifetime import close_all, close_when_replaced
 from ascend_nb.widgets._numbers import digits, percent
 
 _HERE = Path(__file__).parent
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
-    autoescape=True,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.filters.update(digits=digits, percent=percent, bytes=bytes_text, counted=counted)
+_TEMPLATES = environment(_HERE / "templates")
+_TEMPLATES.filters.update(digits=digits, percent=percent, bytes=bytes_text)
 
 
 def render(template: str, **values: Any) -> str:
@@ -100,7 +93,7 @@ class Explorer(ipywidgets.VBox):
     def snapshot(self) -> HTML:
         """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
         style = static(*self._styles)
-        classes = "anb anb-static tex2jax_ignore mathjax_ignore"
+        classes = f"anb anb-static {NO_MATHS}"
         return HTML(f'<div class="{classes}"><style>{style}</style>{self._static_html()}</div>')
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:

@@ -29,9 +29,9 @@ from ascend_nb.widgets._latency_form import (
     YOURS,
     Controls,
     KernelForm,
-    Pane,
 )
 from ascend_nb.widgets._latency_subject import Given, read_opcodes, ready_name, subject_of
+from ascend_nb.widgets._panes import ViewPane
 from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer
 
 VIEWS = ("timeline", "sweep", "ops", "fit")
@@ -142,7 +142,7 @@ class LatencyExplorer(Explorer):
         return view
 
     def _build(self) -> None:
-        self._tabs, self._body = Pane(), Pane()
+        self._tabs, self._body = ViewPane(), ViewPane()
         self._form = KernelForm(self._on_pick, self._on_change)
         self._controls = Controls(self._form, self._take)
         self._message, self._below = ipywidgets.HTML(), box("anb-below")
@@ -165,15 +165,15 @@ class LatencyExplorer(Explorer):
     def _on_pick(self, change: Any) -> None:
         self._attempt(lambda: self._adopt(self._own if change["new"] == YOURS else change["new"]))
 
-    def _on_message(self, pane: Any, message: dict[str, Any], _: list[Any]) -> None:
+    def _on_message(self, pane: ViewPane, message: dict[str, Any], _: list[Any]) -> None:
         action, value = message["action"], message.get("value", "")
         if action == "tab":
             self.view = value
         elif action == "tiling":
             self.tiling = self._tiling | json.loads(value)
         elif action == "trace":
-            reply = {"view": message.get("view"), "name": "timeline.trace.json"}
-            pane.send(reply, [json.dumps(self.timeline.to_trace()).encode()])
+            trace = json.dumps(self.timeline.to_trace()).encode()
+            pane.download(message, "timeline.trace.json", trace)
         elif action == "sample":
             self.profile = sample()
         else:

@@ -19,13 +19,6 @@ from ascend_nb.widgets._latency_subject import read_opcodes, read_sizes
 YOURS = "yours"
 
 
-class Pane(anywidget.AnyWidget):
-    """HTML from the kernel, whose controls report back."""
-
-    _esm = static("dom.js", "profile.js")
-    html = traitlets.Unicode().tag(sync=True)
-
-
 class Sliders(anywidget.AnyWidget):
     """A slider for each of ``sizes``: its name, its choices and its value. A move is a message."""
 

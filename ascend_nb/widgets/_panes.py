@@ -1,4 +1,4 @@
-"""The parts of the formula editor that run in the browser."""
+"""The explorers' parts that run in the browser."""
 
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +37,13 @@ class ResultsPane(_Pane):
     """HTML from the kernel, whose buttons report back."""
 
     _esm = static("dom.js", "results.js")
+    html = traitlets.Unicode().tag(sync=True)
+
+
+class ViewPane(_Pane):
+    """HTML from the kernel, whose tabs, links, lists and forms report back."""
+
+    _esm = static("dom.js", "views.js")
     html = traitlets.Unicode().tag(sync=True)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import anywidget
 import ipywidgets
 import pandas as pd
 import traitlets
@@ -22,20 +21,12 @@ from ascend_nb.plot._profile_html import GROUPINGS, Kernel, Manner, Views, as_bu
 from ascend_nb.profile import Profile, library, load
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.samples import sample
-from ascend_nb.widgets._base import ChipName, Explorer, render, static
+from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._formula_editor import FormulaEditor
+from ascend_nb.widgets._panes import ViewPane
 
 _TABS = ("Hotspots", "Findings", "Roofline", "Compare")
-_STYLES = ("base.css", "results.css", "profile.css")
 _HINT = '<p class="anb-small">Click a row or a dot to explain that kernel.</p>'
-
-
-class _Pane(anywidget.AnyWidget):
-    """HTML from the kernel, whose controls report back."""
-
-    _esm = static("dom.js", "profile.js")
-    _css = static(*_STYLES)
-    html = traitlets.Unicode().tag(sync=True)
 
 
 class ProfileExplorer(Explorer):
@@ -47,7 +38,7 @@ class ProfileExplorer(Explorer):
     ``error`` is the AscendError on show or None. Without a profile, the synthetic sample opens.
     """
 
-    _styles = _STYLES
+    _styles = ("base.css", "results.css", "profile.css")
     selection = traitlets.Any(None, allow_none=True)
     baseline = traitlets.Any(None, allow_none=True)
     chip = ChipName()
@@ -79,11 +70,12 @@ class ProfileExplorer(Explorer):
             self._take_selection()
 
     def _build(self) -> None:
-        self._main, self._detail = _Pane(), _Pane()
+        self._main, self._detail = ViewPane(), ViewPane()
         for pane in (self._main, self._detail):
             pane.on_msg(self._on_message)
         heading = ipywidgets.HTML('<h4 class="anb-part">Formulas</h4>')
-        self.children = [self._main, self._detail, heading, self.editor.add_class("anb-embedded")]
+        editor = self.editor.add_class("anb-embedded")
+        self.children = [self._stylesheet(), self._main, self._detail, heading, editor]
         self.add_class("anb-profile")
         self.observe(self._on_selection, "selection")
         self.observe(self._on_baseline, "baseline")
@@ -155,7 +147,7 @@ class ProfileExplorer(Explorer):
         """The selection in full, where it gave only a type."""
         return self.explanation._key if self.explanation else None
 
-    def _on_message(self, pane: _Pane, message: dict[str, Any], _: list[Any]) -> None:
+    def _on_message(self, pane: ViewPane, message: dict[str, Any], _: list[Any]) -> None:
         action, value, view = message["action"], message.get("value"), message.get("view")
         if action == "select":
             kernel = json.loads(value or "null")
@@ -169,8 +161,7 @@ class ProfileExplorer(Explorer):
                 self._on_baseline(None)
         elif action == "export":
             write_csv(self._table(), text := io.StringIO())
-            name = f"{self._tab.lower()}.csv"
-            pane.send({"view": view, "name": name}, [text.getvalue().encode("utf-8-sig")])
+            pane.download(message, f"{self._tab.lower()}.csv", text.getvalue().encode("utf-8-sig"))
         else:
             with self._redrawn():
                 self._steer(action, str(value))

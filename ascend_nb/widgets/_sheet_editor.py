@@ -114,7 +114,7 @@ class SheetEditor(Explorer):
         if message["action"] == "sort":
             self._view.sort_by(table, message["column"], is_text=message.get("kind") == "text")
         else:
-            self._view.position(table).page = int(message["page"])
+            self._view.position(table).page = int(message["value"])
         self._results.html = self._view.html()
 
     def _on_files_message(self, message: dict[str, Any], buffers: list[Any]) -> None:

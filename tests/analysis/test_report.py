@@ -22,7 +22,7 @@ def test_the_report_stands_alone_and_names_chip_versions_and_method(tmp_path, du
     assert set(re.findall(r' href="#([^"]+)', text)) <= set(re.findall(r' id="([^"]+)', text))
     for part in ("Ascend910B3, as chosen", f"ascend_nb {anb.__version__}", "synthetic", "矩阵乘"):
         assert part in text
-    assert anb.profile.Rules()["low_mfu"].method in text
+    assert anb.Rules()["low_mfu"].method in text
     assert "Gone kernels" in text
 
 

@@ -43,9 +43,9 @@ def test_a_dot_the_keyboard_and_a_baseline(lab):
             "mostly a change of speed"
         )
         compare = page.get_by_role("tabpanel", name="Compare")
-        compare.get_by_role("button", name="Next rows").click()
+        compare.get_by_role("button", name="Next page").click()
         expect(compare).to_contain_text("11–20 of")
-        compare.get_by_role("button", name="First rows").click()
+        compare.get_by_role("button", name="First page").click()
         page.get_by_role("button", name="FlashAttentionScoreGrad").press("Enter")
         expect(explanation).to_contain_text("FlashAttentionScoreGrad")
         expect(explanation).to_contain_text("the same kernel in the baseline")

@@ -131,7 +131,7 @@ def test_sorting_and_paging(tmp_path):
     editor = FormulaEditor(profile, formula="t = task")
     from_browser(editor._results, {"action": "sort", "table": "task", "column": "t"})
     assert cells(editor, -1) == [str(task) for task in range(23, 13, -1)]
-    from_browser(editor._results, {"action": "page", "table": "task", "page": "99"})
+    from_browser(editor._results, {"action": "page", "table": "task", "value": "99"})
     assert cells(editor, -1) == ["3", "2", "1", "0"]
 
 

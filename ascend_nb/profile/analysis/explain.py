@@ -1,12 +1,12 @@
 """One kernel: its pipes, its share of the peaks, its spread over calls, and every rule."""
 
 from collections.abc import Iterator
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula._values import Floats, Mask
 from ascend_nb.profile.analysis import tables
@@ -18,6 +18,7 @@ from ascend_nb.profile.analysis.tables import Noted, amount_text, noted, share_t
 from ascend_nb.profile.analysis.work import kernel_rows
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
+_STYLE: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
 _CAPTURE_PIPES = "Capture with msprof --aic-mode=task-based --aic-metrics=PipeUtilization."
 
 
@@ -209,13 +210,11 @@ class Explanation:
         ]
 
     def __repr__(self) -> str:
-        style: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
-        frames = (frame.to_string(**style) for frame in self._tables())
+        frames = (frame.to_string(**_STYLE) for frame in self._tables())
         notes = "\n".join([*self._advice(), *self.notes])
         return "\n\n".join([f"{self._title}\n{self._summary}", *frames, notes])
 
     def _repr_html_(self) -> str:
-        style: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
-        heading = f"<p><b>{escape(self._title)}</b><br>{escape(self._summary)}</p>"
-        frames = (frame.to_html(**style) for frame in self._tables())
-        return tables.page(heading, *frames, notes=[*self._advice(), *self.notes])
+        frames = (frame.to_html(**_STYLE) for frame in self._tables())
+        notes = tagged("p", *self._advice(), *self.notes)
+        return page(tagged("b", self._title), tagged("p", self._summary), *frames, notes)

@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip, get
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet, _partial
@@ -30,7 +30,7 @@ from ascend_nb.profile import readers
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
 from ascend_nb.profile.analysis.launches import tasks_of
-from ascend_nb.profile.analysis.tables import noted, page
+from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.profile import Profile
 from ascend_nb.profile.readers import locate, progress
 from ascend_nb.profile.scope import ProfileScope
@@ -202,8 +202,8 @@ class Ranks:
         return "\n- ".join([title, *self._failed()])
 
     def _repr_html_(self) -> str:
-        title = f"<b>{counted(len(self), 'profile')}</b>: {escape(listing(self.paths, 3))}"
-        return page(title, notes=self._failed())
+        title = tagged("b", counted(len(self), "profile"))
+        return page(title, tagged("p", listing(self.paths, 3), *self._failed()))
 
     def _failed(self) -> list[str]:
         return [f"{path}: {message}" for path, message in list(self.failures.items())[:10]]

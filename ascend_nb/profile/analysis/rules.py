@@ -14,9 +14,10 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
+from ascend_nb._html import page
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula._syntax import Definition, parse
-from ascend_nb.profile.analysis.tables import number_text, page, share_text, time_text
+from ascend_nb.profile.analysis.tables import number_text, share_text, time_text
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
@@ -172,7 +173,7 @@ class Rules(Mapping[str, Rule]):
 
     def _repr_html_(self) -> str:
         shown = ["rule", "applies", "value", "fires", "threshold", "at_stake", "source"]
-        return page(self.frame[shown].to_html(index=False), notes=[])
+        return page(self.frame[shown].to_html(index=False))
 
 
 def _tables(lines: list[str]) -> dict[str, Any]:

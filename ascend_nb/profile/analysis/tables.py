@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from html import escape
 from typing import Any
 
 import pandas as pd
+
+from ascend_nb._html import page, tagged
 
 MISSING = "–"
 
@@ -20,18 +21,13 @@ class Noted(pd.DataFrame):
         return "\n".join([repr(pd.DataFrame(self)), *self.notes])
 
     def _repr_html_(self) -> str:
-        return page(self.to_html(max_rows=20, na_rep=MISSING), notes=self.notes)
+        return page(self.to_html(max_rows=20, na_rep=MISSING), tagged("p", *self.notes))
 
 
 def noted(table: Any, notes: Iterable[str]) -> Noted:
     result = Noted(table)
     result.notes = list(dict.fromkeys(notes))
     return result
-
-
-def page(*parts: str, notes: Iterable[str]) -> str:
-    paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{paragraphs}</div>'
 
 
 def number_text(value: float) -> str:
