@@ -143,6 +143,12 @@ class Truth:
 
     def untimed(self, prefix: str) -> Mask:
         """Where an export's times are zeros that stand for a missing block count."""
+        if (key := f"{prefix} untimed") not in self._columns:
+            self._columns[key] = self._untimed(prefix)
+        found: Mask = self._columns[key]
+        return found
+
+    def _untimed(self, prefix: str) -> Mask:
         is_main = self.on_cube == (prefix != "aiv_")
         blocks = np.where(is_main, self._recorded("blocks"), self._recorded("mix_blocks"))
         times = [

@@ -106,12 +106,42 @@ def test_names_come_back_whatever_they_hold(tmp_path, encoding):
     assert anb.load(saved(export, rows_of(export), encoding)).tasks["name"].tolist() == HOSTILE
 
 
+def in_blocks(monkeypatch, size):
+    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._PIECE_CHARACTERS", 1)
+    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._BLOCK_BYTES", size)
+
+
+@pytest.mark.parametrize("size", [1, 900])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_block_may_end_at_any_line(export, monkeypatch, size, newline):
+    clean, rows = anb.load(export).tasks, rows_of(export)
+    remarks = ["remark", *(f'{n}" wide,\nthen "more"\n\nof it' for n in range(12))]
+    with export.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator=newline)
+        writer.writerows([remark, *row] for remark, row in zip(remarks, rows, strict=True))
+    in_blocks(monkeypatch, size)
+    tasks = anb.load(export).tasks
+    assert_frame_equal(tasks.drop(columns="remark"), clean)
+    assert tasks["remark"].tolist() == remarks[1:]
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
+def test_any_line_ending_in_any_block(export, monkeypatch, newline):
+    clean = anb.load(export)
+    export.write_bytes(newline.join(export.read_bytes().splitlines()))
+    for size in (1, 900, 10**6):
+        in_blocks(monkeypatch, size)
+        profile = anb.load(export)
+        assert_frame_equal(profile.tasks, clean.tasks)
+        assert profile.notes == clean.notes
+
+
 def test_a_long_file_is_read_in_chunks_with_the_same_result(export, monkeypatch):
     rows = rows_of(export)
     for row in rows[1:]:
         row[rows[0].index("Op Name")] = "007"  # text that looks like a number
     clean = anb.load(saved(export, rows)).tasks
-    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._CHUNK_ROWS", 2)
+    in_blocks(monkeypatch, 700)
     assert_frame_equal(anb.load(export).tasks, clean)
     assert set(clean["name"]) == {"007"}
 
@@ -144,9 +174,9 @@ def test_columns_removed_and_added(export):
     "damage",
     [lambda row: row[:9] + row[10:], lambda row: ["0", *row], lambda row: ["0", "0", *row]],
 )
-@pytest.mark.parametrize("chunk", [1, 4, 100])
-def test_a_row_of_the_wrong_length_is_reported_by_line(export, line, damage, chunk, monkeypatch):
-    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._CHUNK_ROWS", chunk)
+@pytest.mark.parametrize("block", [1, 1300, 10**6])
+def test_a_row_of_the_wrong_length_is_reported_by_line(export, line, damage, block, monkeypatch):
+    in_blocks(monkeypatch, block)
     clean, rows = anb.load(export).tasks, rows_of(export)
     rows[line - 1] = damage(rows[line - 1])
     profile = anb.load(saved(export, rows))

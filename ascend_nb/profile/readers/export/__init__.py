@@ -11,10 +11,12 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.export import grid, hardware, headers
-from ascend_nb.profile.readers.export.cells import NO_START, Notation, ends_in_a_total, text
+from ascend_nb.profile.readers.export.cells import NO_START, Notation, ends_in_a_total
+from ascend_nb.profile.readers.export.growing import Numbers, Texts
 from ascend_nb.profile.table import (
     TaskTable,
     fixed_columns,
+    joined,
     names_by_header,
     plain_header,
 )
@@ -34,12 +36,11 @@ def read(files: list[Path]) -> TaskTable:
             raise AscendError(
                 f"{file.name} has other columns than {files[0].name}. Open one of them."
             )
-        for target, pieces in own.items():
-            parts[target] += pieces
+        for target in list(own):
+            parts[target].append(own.pop(target))
     filled: dict[str, Any] = {"columns": {}, "printed": {}, "extras": {}}
     for part, key in list(parts):
-        column: Any = np.concatenate(parts.pop((part, key)))
-        column = text(column) if column.dtype == object else column
+        column = joined(parts.pop((part, key)))
         filled[part][key] = _numbers_if_all_are(column, notation) if part == "extras" else column
     table = TaskTable(**filled, sources=tuple(files))
     names = table.columns.get("name", table.columns.get("type", ()))
@@ -87,7 +88,7 @@ class _Form:
         return [kind.replace("integer", "number") for kind in found]
 
 
-def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, list[Any]], Notation]:
+def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, Any], Notation]:
     try:
         with grid.opened(file, _Form(), careful=False) as cells:
             return _convert(cells, file.name, notes), cells.notation
@@ -96,9 +97,9 @@ def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, list[Any]], N
             return _convert(cells, file.name, notes), cells.notation
 
 
-def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, list[Any]]:
+def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]:
     targets, kinds = _targets(cells.headers), _Form().kinds(cells.headers)
-    parts: dict[Target, list[Any]] = defaultdict(list)
+    parts = {target: _growing(kind) for target, kind in zip(targets, kinds, strict=True)}
     untimed: list[int] = []
     misread: dict[str, list[int]] = defaultdict(list)
     for chunk in cells.chunks:
@@ -110,7 +111,7 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, list
             elif kind == "start":
                 values[target] = cells.notation.start_ns(chunk[at])
             else:
-                values[target] = chunk[at].to_numpy()
+                values[target] = chunk[at].array
         is_task = (values["columns", "duration_us"] >= 0) & (
             values.get(("columns", "start_ns"), 0) != NO_START
         )
@@ -122,12 +123,17 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, list
             untimed += rest.index[grid.filled_rows(rest)].tolist()
             values = {target: column[is_task] for target, column in values.items()}
         for target, column in values.items():
-            parts[target].append(column)
+            parts[target].add(column)
+    columns = {target: column.whole() for target, column in parts.items()}
     said = grid.left_out(name, grid.ragged(cells) | {"no readable start time or duration": untimed})
-    if said and not sum(map(len, parts["columns", "duration_us"])):
+    if said and not len(columns["columns", "duration_us"]):
         raise AscendError(f"It is truncated or damaged: no row is usable. {' '.join(said)}")
     notes += [*said, *grid.misread(name, misread)]
-    return parts
+    return columns
+
+
+def _growing(kind: str) -> Numbers | Texts:
+    return Texts() if kind == "text" else Numbers(np.int64 if kind == "start" else np.float64)
 
 
 def _numbers_if_all_are(column: Any, notation: Notation) -> Any:

@@ -4,10 +4,12 @@ import csv
 import io
 import tempfile
 import zipfile
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -26,8 +28,10 @@ MAX_COLUMNS = 1_000
 _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
-_CHUNK_ROWS = 10_000  # small enough for the parser to work within the processor's cache
-_TYPES = {"text": object, "start": f"S{START_WIDTH}"}
+_PIECE_CHARACTERS = 2**15  # few enough to be decoded within the processor's cache
+_BLOCK_BYTES = 12 * 2**20  # enough to pay for setting a parser up
+_THREADS = 2  # each takes about eight times its block in memory
+_TYPES = {"text": "category", "start": f"S{START_WIDTH}"}
 
 
 class Form(Protocol):
@@ -120,23 +124,46 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         ]
         notation = Notation.of(cells, semicolons=delimiter == ";")
         body.seek(top)
-        chunks = _chunks(body, delimiter, notation, wanted, line + 1, trusted=careful)
+        # From this row pandas learns the table's full width, and that its text is not numbers.
+        front = delimiter.join(["N/A"] * len(wanted) + [""] * (not careful))
+        parse = partial(_parsed, delimiter, notation, wanted, careful)
         with (
             progress(f"Reading {file.name[:30]}", size) as bar,
-            closing(_ahead(chunks, body, bar)) as parsed,
+            closing(_chunks(_blocks(body, front, careful, bar), parse, line + 1)) as chunks,
         ):
-            yield Grid(headers, notation, parsed, uneven)
+            yield Grid(headers, notation, chunks, uneven)
 
 
-def _ahead(
-    chunks: Iterator[pd.DataFrame], text: Any, bar: Any
+def _blocks(text: Any, front: str, trusted: bool, bar: Any) -> Iterator[io.BytesIO]:
+    """Whole lines under a ``front`` row, as UTF-8. There is at least one block.
+
+    Only a ``trusted`` text is sure to pair its quotes. In any other, a cut inside a cell's quotes
+    makes the block unreadable.
+    """
+    part = front
+    while part:
+        block, quotes = io.BytesIO(), 0
+        block.write(f"{front}\n".encode())
+        while part := text.read(_PIECE_CHARACTERS) + text.readline():
+            block.write(part.replace("\0", "\ufffd").encode())
+            quotes += part.count('"') if trusted else 0
+            if block.tell() >= _BLOCK_BYTES and not quotes % 2:
+                break
+        bar.update(text.buffer.tell() - bar.n)
+        block.seek(0)
+        yield block
+
+
+def _chunks(
+    blocks: Iterator[io.BytesIO], parse: Callable[[io.BytesIO], pd.DataFrame], line: int
 ) -> Generator[pd.DataFrame, None, None]:
-    """The chunks, each parsed in a thread while the one before is in use."""
-    with ThreadPoolExecutor(1) as parser:
-        coming = parser.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            bar.update(text.buffer.tell() - bar.n)
-            coming = parser.submit(next, chunks, None)
+    """Each block's rows. Threads parse the next few while one is in use."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        coming = deque(pool.submit(parse, block) for block in islice(blocks, _THREADS))
+        while coming:
+            coming.extend(pool.submit(parse, block) for block in islice(blocks, 1))
+            chunk = coming.popleft().result()
+            chunk.index = pd.RangeIndex(line, line := line + len(chunk))
             yield chunk
 
 
@@ -147,7 +174,7 @@ def _as_text(file: Path, form: Form) -> Iterator[IO[str]]:
             _write(text, _workbook_rows(file, form), ",")
             yield text
     else:
-        with file.open(encoding=encoding_of(file), errors="replace") as text:
+        with file.open(encoding=encoding_of(file), errors="replace", newline="") as text:
             yield text
 
 
@@ -203,9 +230,9 @@ def _whole_rows(
         yield row[:width] if is_whole else [""] * width
 
 
-def _chunks(
-    text: IO[str], delimiter: str, notation: Notation, kinds: list[str], line: int, *, trusted: bool
-) -> Iterator[pd.DataFrame]:
+def _parsed(
+    delimiter: str, notation: Notation, kinds: list[str], trusted: bool, block: io.BytesIO
+) -> pd.DataFrame:
     # pandas pads a short row with empty fields and says nothing. So in the last column empty is
     # not read as N/A, and a spare column catches a field too many.
     last, width = len(kinds) - 1, len(kinds) + (not trusted)
@@ -213,8 +240,8 @@ def _chunks(
     absent: Any = {at: [] if at in types else ABSENT for at in range(last + 1)}
     absent |= {last: [cell for cell in absent[last] if cell or trusted], last + 1: [""]}
     try:
-        for chunk in pd.read_csv(
-            _Padded(text, delimiter.join([*["N/A"] * len(kinds), ""][:width])),
+        rows = pd.read_csv(
+            block,
             sep=delimiter,
             names=list(range(width)),
             index_col=False,
@@ -225,29 +252,15 @@ def _chunks(
             skipinitialspace=True,
             decimal=notation.decimal,
             thousands=notation.thousands if (notation.thousands or "").isascii() else None,
-            chunksize=_CHUNK_ROWS,
             low_memory=False,
-        ):
-            chunk.index += line - 1
-            rows = chunk.loc[line:]
-            if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
-                raise RaggedError
-            yield rows
+        )[1:]
     except pd.errors.ParserError as error:
         raise (
             AscendError(f"It is not a readable table ({error}).") if trusted else RaggedError
         ) from None
-
-
-class _Padded(io.TextIOBase):
-    """Text with a row in front, from which pandas learns the table's full width."""
-
-    def __init__(self, text: IO[str], first_row: str) -> None:
-        self._text, self._front = text, f"{first_row}\n"
-
-    def read(self, size: int | None = -1, /) -> str:
-        front, self._front = self._front, ""
-        return front + self._text.read(-1 if size is None else size).replace("\0", "\ufffd")
+    if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
+        raise RaggedError
+    return rows
 
 
 def _filled(column: "pd.Series[Any]") -> Any:
