@@ -1,7 +1,6 @@
 """Reading users' files and the package's data, and writing files atomically."""
 
 import os
-import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,4 +69,6 @@ def replacing(path: Path) -> Iterator[Path]:
 @cache
 def package_data(name: str) -> dict[str, Any]:
     """A TOML file of this package, by its path inside it."""
-    return tomllib.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))
+    import tomli  # its compiled wheels are three times as fast as tomllib
+
+    return tomli.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))

@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from ascend_nb._files import PathLike, as_path, os_errors
 from ascend_nb._html import page, tagged
@@ -151,6 +150,8 @@ class Ranks:
         self, job: Callable[[ProfileScope], T], *, timed: bool
     ) -> Generator[tuple[PathLike, T], None, None]:
         """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
+        from tqdm import tqdm
+
         self.failures.clear()
         self._read = 0
         outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, timed))

@@ -80,11 +80,11 @@ def _stays(name: str) -> bool:
 
 
 def unpack(file: Path, folder: Path) -> None:
-    total = 0
+    total = done = 0
     try:
         with (
             file.open("rb") as stream,
-            progress(f"Unpacking {file.name[:30]}", file.stat().st_size) as bar,
+            progress(f"Unpacking {file.name[:30]}", file.stat().st_size) as advance,
         ):
             for count, member in enumerate(_members(file, stream)):
                 path = PurePosixPath(member.name.replace("\\", "/"))
@@ -102,7 +102,8 @@ def unpack(file: Path, folder: Path) -> None:
                     (folder / path).parent.mkdir(parents=True, exist_ok=True)
                     with member.open() as source, (folder / path).open("wb") as target:
                         shutil.copyfileobj(source, target)
-                bar.update(max(stream.tell() - bar.n, 0))
+                advance(step := max(stream.tell() - done, 0))
+                done += step
     except (*_DAMAGE, RuntimeError, KeyError, ValueError) as error:
         cause = str(error).splitlines()[0][:200] if str(error) else "it ends early"
         raise AscendError(

@@ -21,7 +21,7 @@ from ascend_nb._files import encoding_of, os_errors
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.archive import check_unpacked_size
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
-from ascend_nb.profile.readers.progress import progress
+from ascend_nb.profile.readers.progress import Advance, progress
 
 MAX_BYTES = 8 * 2**30
 MAX_COLUMNS = 1_000
@@ -128,19 +128,19 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         front = delimiter.join(["N/A"] * len(wanted) + [""] * (not careful))
         parse = partial(_parsed, delimiter, notation, wanted, careful)
         with (
-            progress(f"Reading {file.name[:30]}", size) as bar,
-            closing(_chunks(_blocks(body, front, careful, bar), parse, line + 1)) as chunks,
+            progress(f"Reading {file.name[:30]}", size) as advance,
+            closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
         ):
             yield Grid(headers, notation, chunks, uneven)
 
 
-def _blocks(text: Any, front: str, trusted: bool, bar: Any) -> Iterator[io.BytesIO]:
+def _blocks(text: Any, front: str, trusted: bool, advance: Advance) -> Iterator[io.BytesIO]:
     """Whole lines under a ``front`` row, as UTF-8. There is at least one block.
 
     Only a ``trusted`` text is sure to pair its quotes. In any other, a cut inside a cell's quotes
     makes the block unreadable.
     """
-    part = front
+    part, done = front, 0
     while part:
         block, quotes = io.BytesIO(), 0
         block.write(f"{front}\n".encode())
@@ -149,7 +149,8 @@ def _blocks(text: Any, front: str, trusted: bool, bar: Any) -> Iterator[io.Bytes
             quotes += part.count('"') if trusted else 0
             if block.tell() >= _BLOCK_BYTES and not quotes % 2:
                 break
-        bar.update(text.buffer.tell() - bar.n)
+        advance(step := text.buffer.tell() - done)
+        done += step
         block.seek(0)
         yield block
 

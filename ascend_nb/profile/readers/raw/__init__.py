@@ -42,12 +42,12 @@ def read(dump: Path, only: Path | None = None) -> TaskTable:
     described = _devices(dump, [only] if only else device_folders(dump), notes)
     first = next(iter(described.values()))
     size = sum(file.stat().st_size for file in dump.glob("*/data/*slice_*[0-9]") if file.is_file())
-    with progress(f"Reading {dump.name[:30]}", size) as bar:
-        streams = Streams(dump / "host" / "data", notes, bar.update)
+    with progress(f"Reading {dump.name[:30]}", size) as advance:
+        streams = Streams(dump / "host" / "data", notes, advance)
         host = Host(streams, notes)
         launched = host.tasks(first)
         devices = [
-            Device(Streams(folder / "data", notes, bar.update), meta, host.expanded, notes)
+            Device(Streams(folder / "data", notes, advance), meta, host.expanded, notes)
             for folder, meta in described.items()
         ]
         table = _merged([task_table(device, launched) for device in devices])
