@@ -15,7 +15,7 @@ from ascend_nb.errors import AscendError, listing, near_matches
 
 
 def _build(name: str, given: dict[str, Any], paths: dict[str, Any]) -> Chip:
-    fields, sources = copy.deepcopy(given), facts("source")
+    fields, sources = {field: copy.copy(value) for field, value in given.items()}, facts("source")
     fields["ini_path"] = f"{fields.pop('ini_folder')}/{name}.ini"
     fields["path_bw_gb_s_per_core"] = copy.copy(paths.get(fields.get("path_bw_table", "")))
     taken = {field: sources[key] for field, key in fields.pop("taken_from", {}).items()}

@@ -146,7 +146,6 @@ def test_an_archive_that_unpacks_past_the_limit(tmp_path, monkeypatch):
 def test_only_a_long_load_shows_progress(dump, capsys, monkeypatch):
     export = exported(dump)
     capsys.readouterr()
-    monkeypatch.setattr(progress, "LEAST_BYTES", 0)
     anb.load(dump)
     assert capsys.readouterr().err == ""
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)

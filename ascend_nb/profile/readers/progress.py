@@ -1,24 +1,34 @@
 """The progress bar of long loads."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 DELAY_SECONDS = 1.0
-LEAST_BYTES = 2**21
-"""A smaller load is over before tqdm would be imported."""
 
-Advance = Callable[[int], object]
+Advance = Callable[[int], None]
 
 
 @contextmanager
 def progress(what: str, total_bytes: int) -> Iterator[Advance]:
-    """What advances a bar on standard error, which appears only if the work lasts."""
-    if total_bytes < LEAST_BYTES:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
+    """What advances a bar on standard error, which appears if the work lasts and is gone after it.
 
-    with tqdm(
-        desc=what, total=total_bytes, unit="B", unit_scale=True, delay=DELAY_SECONDS, leave=False
-    ) as bar:
-        yield bar.update
+    Until then tqdm is not imported, for that would be a tenth of a short load.
+    """
+    began, done, bar = time.monotonic(), 0, None
+
+    def advance(step: int) -> None:
+        nonlocal done, bar
+        done += step
+        if bar is not None:
+            bar.update(step)
+        elif time.monotonic() - began >= DELAY_SECONDS:
+            from tqdm import tqdm
+
+            bar = tqdm(
+                desc=what, total=total_bytes, initial=done, unit="B", unit_scale=True, leave=False
+            )
+            stack.callback(bar.close)
+
+    with ExitStack() as stack:
+        yield advance
