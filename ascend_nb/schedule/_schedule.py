@@ -143,9 +143,11 @@ class Schedule:
             word = "faster" if gain >= TIE else "slower" if gain <= 1 / TIE else "a tie"
             cycles = f"{self.cycles(model):,} cycles against {self.vendor.cycles(model):,}"
             parts.append(f"{word} under {model} ({gain:.2f}x, {cycles})")
-        unfit = "" if self.vendor._job.fits else ", whose tmp does not fit the buffer"
+        vendor = self.vendor
+        tmp = f" with {vendor.tmp_bytes:,} bytes of tmp" if vendor.tmp_bytes else ""
+        unfit = "" if vendor._job.fits else ", whose tmp does not fit the buffer"
         return (
-            f"Against the vendor's {self.vendor.path}{unfit}: {parts[0]}, and {parts[1]}. "
+            f"Against the vendor's {vendor.path}{unfit or tmp}: {parts[0]}, and {parts[1]}. "
             f"All modelled; under {TIE}x counts as a tie."
         )
 

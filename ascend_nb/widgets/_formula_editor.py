@@ -34,6 +34,7 @@ class FormulaEditor(SheetEditor):
 
     _groupings = ("type", "name", "type, input_shapes", "core_type", "stream", "step", "device")
     _example_filter = "duration_us > 100"
+    _takes_dumps = True
 
     profile = traitlets.Instance(Profile, read_only=True)
     chip = ChipName()
@@ -62,7 +63,6 @@ class FormulaEditor(SheetEditor):
 
     def _build(self) -> None:
         self._heading = ipywidgets.HTML()
-        self._files.takes_dumps = True
         self._blocks = ipywidgets.Text(description="Blocks", placeholder="not recorded")
         self._picker = ipywidgets.Dropdown(description="Chip")
         self._what_if = ipywidgets.Checkbox(description="Use its cores and clock", indent=False)

@@ -11,9 +11,9 @@ from ascend_nb.widgets._base import static
 
 class _Pane(anywidget.AnyWidget):
     def __init__(
-        self, on_message: Callable[[dict[str, Any], list[Any]], None] | None = None
+        self, on_message: Callable[[dict[str, Any], list[Any]], None] | None = None, **traits: Any
     ) -> None:
-        super().__init__()
+        super().__init__(**traits)
         if on_message:
             self.on_msg(lambda _, message, buffers: on_message(message, buffers))
 

@@ -114,7 +114,7 @@ class PrecisionExplorer(Explorer):
         self.children = [
             self._stylesheet(),
             self._summary,
-            box("anb-controls", self._picker).add_class("anb-part"),
+            box("anb-controls", self._picker).add_class("anb-which"),
             self._chart,
             box("anb-walk", self._tree, self._entry),
             box("anb-controls", self._search, self._status),

@@ -21,6 +21,7 @@ class SheetEditor(Explorer):
 
     _groupings: tuple[str, ...]
     _example_filter: str
+    _takes_dumps = False
 
     formula = traitlets.Unicode()
     by = traitlets.Any(None, allow_none=True)
@@ -36,7 +37,7 @@ class SheetEditor(Explorer):
         self.by, self.where = by, where
         self._sheet = SheetPane()
         self._results = ResultsPane(self._on_results_message)
-        self._files = FilesPane(self._on_files_message)
+        self._files = FilesPane(self._on_files_message, takes_dumps=self._takes_dumps)
         self._by = ipywidgets.Combobox(
             description="Group by", options=self._groupings, placeholder=self._groupings[0]
         )

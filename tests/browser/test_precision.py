@@ -40,7 +40,7 @@ def test_walk_through_the_sample_and_edit_a_config(lab):
         default = page.get_by_label("summary_mode").locator("option:checked")
         expect(default).to_contain_text("default")
         page.get_by_label("step", exact=True).press_sequentially("0, 4-6")
-        expect(page.locator(".anb-outcome")).to_contain_text('"4-6"')
+        expect(page.locator(".anb-check")).to_contain_text('"4-6"')
         page.get_by_label("level", exact=True).select_option(label="L2")
-        expect(page.locator(".anb-outcome").get_by_role("alert")).to_contain_text("L2 needs")
+        expect(page.locator(".anb-check").get_by_role("alert")).to_contain_text("L2 needs")
         assert ask(page, "editor.value['step']") == "[0, '4-6']"

@@ -86,7 +86,7 @@ def test_a_fast_path_and_then_a_masked_generic_path(lab):
         expect(stepper).to_have_attribute("data-step", "11")
 
         page.get_by_role("button", name="Find a faster one").click()
-        expect(page.locator(".anb-verdict")).to_contain_text("faster under stage")
+        expect(page.locator(".anb-gain")).to_contain_text("faster under stage")
         expect(stepper).to_have_count(2)
         page.get_by_role("button", name="Write your own").click()
         page.get_by_label("Your schedule").fill("barrier\nvcad dst, src")
@@ -107,7 +107,7 @@ def test_a_full_buffer_and_a_long_listing_step_while_the_kernel_is_busy(lab):
         page.get_by_role("slider", name="Step", exact=True).fill("4000")
         expect(stepper.locator("[aria-current=step]")).to_contain_text("vmax dst, dst, src+127936")
         expect_marks(page, "src", read=16, masked=48)
-        assert stepper.locator(".anb-row").count() < 20
+        assert stepper.locator(".anb-step").count() < 20
         assert page.evaluate(f"{KERNEL}.status") == "busy"
         page.evaluate(f"{KERNEL}.interrupt()")
 

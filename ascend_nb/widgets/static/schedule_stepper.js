@@ -13,9 +13,9 @@ class Listing {
     Object.assign(this, { tape, onPick, current: 0 });
     this.dearest = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
     this.rows = element("div", { style: `height: ${tape.steps.length * ROW_HEIGHT}px` });
-    this.scroller = element("div", { class: "anb-rows", onscroll: () => this.draw() }, this.rows);
+    this.scroller = element("div", { class: "anb-steps", onscroll: () => this.draw() }, this.rows);
     const titles = [tape.lines.length ? "Line" : "Step", "Instruction", "Cycles", "Lanes"];
-    const head = element("div", { class: "anb-row anb-titles" }, ...titles.map((title) => span("", title)));
+    const head = element("div", { class: "anb-step anb-titles" }, ...titles.map((title) => span("", title)));
     this.el = element("div", { class: "anb-listing" }, head, this.scroller);
   }
 
@@ -35,7 +35,7 @@ class Listing {
 
   row({ text, sentence, cycles, laneUse, accesses }, number) {
     const attributes = {
-      class: `anb-row${accesses.length ? "" : " anb-quiet"}`,
+      class: `anb-step${accesses.length ? "" : " anb-quiet"}`,
       style: `top: ${(number - 1) * ROW_HEIGHT}px; --bar: ${cycles / this.dearest}`,
       title: `${text}\n${sentence}`,
       "aria-current": number === this.current ? "step" : "false",
