@@ -47,6 +47,17 @@ def nth_of(keys: Keys, wanted: Keys) -> Positions:
     return found
 
 
+def last_with(keys: Keys, numbers: Positions, wanted: Keys, its_numbers: Positions) -> Positions:
+    """For each wanted key and number: the position of the last item that has both, or -1."""
+    codes, distinct = pd.factorize(np.append(keys, wanted))
+    pairs = codes + len(distinct) * np.append(numbers, its_numbers)
+    if pairs.max(initial=0) > 4 * len(pairs):  # too sparse for a table
+        pairs = pd.factorize(pairs)[0]
+    there, sought = np.split(pairs, [len(keys)])
+    found: Positions = last_of(there, pairs.max(initial=0) + 1)[sought]
+    return found
+
+
 def expand(counts: NDArray[Any]) -> tuple[Positions, Positions]:
     """Each position as often as its count says, and beside it 0, 1, ... up to that count."""
     positions = np.repeat(np.arange(len(counts)), counts)

@@ -1,6 +1,7 @@
 """Raw ``PROF_*`` folders, read from their binary files."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,18 +43,20 @@ def read(dump: Path, only: Path | None = None) -> TaskTable:
     described = _devices(dump, [only] if only else device_folders(dump), notes)
     first = next(iter(described.values()))
     size = sum(file.stat().st_size for file in dump.glob("*/data/*slice_*[0-9]") if file.is_file())
-    with progress(f"Reading {dump.name[:30]}", size) as advance:
+    later: list[str] = []
+    with progress(f"Reading {dump.name[:30]}", size) as advance, ThreadPoolExecutor(1) as beside:
         streams = Streams(dump / "host" / "data", notes, advance)
         host = Host(streams, notes)
-        launched = host.tasks(first)
+        launched = beside.submit(host.tasks, first)
         devices = [
-            Device(Streams(folder / "data", notes, advance), meta, host.expanded, notes)
+            Device(Streams(folder / "data", later, advance), meta, host.expanded, later)
             for folder, meta in described.items()
         ]
-        table = _merged([task_table(device, launched) for device in devices])
+        table = _merged([task_table(device, launched.result) for device in devices])
         if first.sampled:
             table = samples.read(devices, table) or table
-            notes.append(_SAMPLED if table.timed else "Sample mode was on, but holds no samples.")
+            later.append(_SAMPLED if table.timed else "Sample mode was on, but holds no samples.")
+    notes += later
     if host.communicates:
         notes.append(_LACKS_COMMUNICATION)
     notes += _undecoded([streams, *(device.streams for device in devices)], table)

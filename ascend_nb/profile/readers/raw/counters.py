@@ -1,5 +1,6 @@
 """What the readers of counter records share, and the readers for the oldest and newest chips."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,7 +29,7 @@ class Counters:
     device: Device
     layout: Layout
     runs: Executions
-    on_cores: Mask
+    on_cores: Callable[[], Mask]
 
     @property
     def counted(self) -> Mask:
@@ -74,9 +75,9 @@ class HwtsCounters(Counters):
 
     @cached_property
     def _record_of_run(self) -> Positions:
-        records, runs = self._records, np.flatnonzero(self.on_cores)
+        records, runs = self._records, np.flatnonzero(self.on_cores())
         keys = pack(records["stream"] & 0x7FF, records["task"], np.uint32(rec.NONE))
-        found = np.full(len(self.on_cores), -1)
+        found = np.full(len(self.runs.key), -1)
         found[runs] = nth_of(keys, self.runs.key[runs])
         self._note_strays(len(records) - np.count_nonzero(found >= 0))
         return found

@@ -1,13 +1,15 @@
 """One device's task table, from its executions, the host's launches and the counters."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ascend_nb.errors import counted
 from ascend_nb.formula._values import Mask, Positions
-from ascend_nb.profile.readers.joins import Timeline, pick
+from ascend_nb.profile.readers.joins import last_with, pick
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.counters import Counters, HwtsCounters, V6Counters
@@ -24,7 +26,8 @@ _COUNTERS: dict[str, type[Counters]] = {
 }
 
 
-def task_table(device: Device, launched: HostTasks | None) -> TaskTable:
+def task_table(device: Device, host: Callable[[], HostTasks | None]) -> TaskTable:
+    """``host`` waits for the host's records, so it is asked as late as can be."""
     meta, runs = device.meta, executions(device)
     if not len(runs.key):
         device.notes.append(
@@ -32,15 +35,24 @@ def task_table(device: Device, launched: HostTasks | None) -> TaskTable:
             "has no tasks. The run was aborted, ran nothing on the NPU, or was captured with "
             "--task-time=off."
         )
-    launch = None if launched is None else _launches(device, runs, launched)
-    on_cores = np.ones(len(runs.key), bool)
-    if launched is not None and launch is not None:
+
+    @cache
+    def launches() -> Positions | None:
+        return None if (launched := host()) is None else _launches(device, runs, launched)
+
+    def on_cores() -> Mask:
+        if (launched := host()) is None or (launch := launches()) is None:
+            return np.ones(len(runs.key), bool)
         kinds = launched.columns.get("core_type", no_text(0))
-        on_cores = (launch >= 0) & ~pick(np.asarray(kinds == "AI_CPU"), launch, False)
+        found: Mask = (launch >= 0) & ~pick(np.asarray(kinds == "AI_CPU"), launch, False)
+        return found
+
     reader = _COUNTERS[meta.platform.records]
     counters = reader(device, meta.layout, runs, on_cores) if meta.layout else None
     has_counters = counters.counted if counters else np.zeros(len(runs.key), bool)
-    rows, times = _timed(device, runs, _kernels(launch, has_counters, device.notes))
+    times = clock.task_times(runs.start, runs.end, meta)
+    launched, launch = host(), launches()
+    rows, times = _timed(device, times, _kernels(launch, has_counters, device.notes))
     duration_ns = times.pop("duration_ns")
     columns = _blank_columns(runs.key[rows], meta) | times | {"wait_us": waits_us(**times)}
     if launched is not None and launch is not None:
@@ -58,7 +70,7 @@ def _launches(device: Device, runs: Executions, launched: HostTasks) -> Position
     """For each execution, its row in the host's columns or -1."""
     own = np.flatnonzero(launched.device == device.meta.device)
     batch, rows = launched.batch[own], launched.rows[own]
-    found = Timeline(launched.key[own], batch).enclosing(batch, runs.key, runs.batch)
+    found = last_with(launched.key[own], batch, runs.key, runs.batch)
     ran = np.bincount(found + 1, minlength=len(own) + 1)[1:] > 0
     if len(runs.key) and not ran.all() and (idle := len(np.setdiff1d(rows[~ran], rows[ran]))):
         device.notes.append(
@@ -82,15 +94,16 @@ def _kernels(launch: Positions | None, has_counters: Mask, notes: list[str]) -> 
     return np.flatnonzero(launch >= 0)
 
 
-def _timed(device: Device, runs: Executions, rows: Positions) -> tuple[Positions, dict[str, Any]]:
-    times = clock.task_times(runs.start[rows], runs.end[rows], device.meta)
-    early = times["start_ns"] + times["duration_ns"] < device.meta.origin.begin_us * 1000
-    if not early.any():
-        return rows, times
-    device.notes.append(
-        f"Left out {counted(early.sum(), 'task')} that ended before the capture began."
-    )
-    return rows[~early], {name: column[~early] for name, column in times.items()}
+def _timed(
+    device: Device, times: dict[str, Any], rows: Positions
+) -> tuple[Positions, dict[str, Any]]:
+    early = (times["start_ns"] + times["duration_ns"] < device.meta.origin.begin_us * 1000)[rows]
+    if early.any():
+        device.notes.append(
+            f"Left out {counted(early.sum(), 'task')} that ended before the capture began."
+        )
+        rows = rows[~early]
+    return rows, {name: column[rows] for name, column in times.items()}
 
 
 def _blank_columns(key: Any, meta: Metadata) -> dict[str, Any]:
