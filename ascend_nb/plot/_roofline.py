@@ -78,16 +78,20 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
 
 
 def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
-    """Write the costliest kernels' types under or beside their dots, where there is room."""
+    """Write the costliest kernels' types next to their dots, where there is room."""
     points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
     centres = ax.transData.transform(points) * 72 / ax.figure.dpi
+    low, high = ax.bbox.get_points() * 72 / ax.figure.dpi
     halves = np.outer(sizes, (0.5, 0.5))
     style: Any = {"ha": "center", "va": "center", "color": INK, "size": 8, "parse_math": False}
     for at, kind in enumerate(kernels["type"][:_MOST_NAMED]):
         text = str(kind)[:24]
         half, drop = np.array([2.5 * len(text), 4.5]), sizes[at] / 2 + 6
-        for shift in ((0, -drop), (half[0] + drop - 3, 0)):
+        aside = half[0] + drop - 3
+        for shift in ((0, -drop), (aside, 0), (0, drop), (-aside, 0)):
             centre = centres[at] + shift
+            if (centre - half < low).any() or (centre + half > high).any():
+                continue
             # matplotlib's own font has no Chinese
             if text.isascii() and not (np.abs(centres - centre) < halves + half).all(axis=1).any():
                 centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])

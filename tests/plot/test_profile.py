@@ -22,6 +22,13 @@ def test_the_roofline_has_the_three_roofs_and_a_dot_for_each_kernel(profile, ax)
     assert [dot[0].tolist() for dot in dots] == drawn[["intensity", "tflops"]].to_numpy().tolist()
 
 
+def test_the_dots_names_lie_inside_the_roofline(ax):
+    roofline(anb.load(anb.sample()), ax)
+    names = [text.get_window_extent() for text in ax.texts if "TFLOP" not in text.get_text()]
+    assert names
+    assert all(ax.bbox.x0 <= name.x0 and name.x1 <= ax.bbox.x1 for name in names)
+
+
 def test_a_roofline_with_nothing_on_it_is_still_drawn(level0, ax):
     assert [line.get_gid() for line in roofline(anb.load(level0), ax).lines] == [None] * 3
 
