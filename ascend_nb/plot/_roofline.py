@@ -72,17 +72,19 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
     ):
         shape, colour = ("D", WARM) if at == selected else ("o", ACCENT)
         ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=f"{DOT}{at}")
-    _name_dots(ax, kernels, sizes)
+    _name_dots(ax, kernels, sizes, [(right, peak) for peak in peaks.values()])
     ax.grid(color=LINE, alpha=0.3, linewidth=0.5)
     return ax
 
 
-def _name_dots(ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]") -> None:
+def _name_dots(
+    ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]", roof_ends: list[tuple[float, float]]
+) -> None:
     """Write the costliest kernels' types next to their dots, where there is room."""
     points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
-    centres = ax.transData.transform(points) * 72 / ax.figure.dpi
+    centres = ax.transData.transform(np.vstack([points, *roof_ends])) * 72 / ax.figure.dpi
     low, high = ax.bbox.get_points() * 72 / ax.figure.dpi
-    halves = np.outer(sizes, (0.5, 0.5))
+    halves = np.vstack([np.outer(sizes, (0.5, 0.5)), *[(np.inf, 1)] * len(roof_ends)])
     style: Any = {"ha": "center", "va": "center", "color": INK, "size": 8, "parse_math": False}
     for at, kind in enumerate(kernels["type"][:_MOST_NAMED]):
         text = str(kind)[:24]
