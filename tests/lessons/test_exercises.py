@@ -2,6 +2,7 @@ import io
 import string
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -46,8 +47,12 @@ def test_the_blank_is_unanswered_and_the_picture_needs_no_special_font(name):
     figure = Figure()
     ax = course[name].picture(figure.add_subplot())
     assert ax.lines or ax.patches or ax.collections
-    with np.testing.assert_no_warnings():
+    with warnings.catch_warnings(record=True, action="always") as caught:
         figure.savefig(io.BytesIO(), format="png", dpi=30)
+    # An old matplotlib makes its own dependencies warn of deprecations.
+    assert [
+        each.message for each in caught if not issubclass(each.category, DeprecationWarning)
+    ] == []
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if KINDS[name] == "formula"])

@@ -18,6 +18,15 @@ def folder(tmp_path):
     return write_texts(tmp_path)
 
 
+@pytest.mark.parametrize("header", ["Block Dim", "Device Id", "Rated Freq", "Current Freq"])
+def test_a_word_in_the_basic_info_is_no_number(folder, header):
+    file = folder / "OPPROF_1" / "OpBasicInfo.csv"
+    file.write_text(f"Op Name,Task Duration(us),{header}\ngemv,5,fast\n")
+    profile = anb.load(file.parent)
+    assert len(profile.tasks) == 3
+    assert "OpBasicInfo.csv has 'fast' for a number" in notes(profile)
+
+
 def test_the_groups_are_joined_core_by_core(folder):
     profile = anb.load(folder / "OPPROF_1")
     tasks = profile.tasks

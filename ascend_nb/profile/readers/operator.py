@@ -71,8 +71,7 @@ def _launch(files: list[Path], notes: list[str]) -> tuple[dict[str, Any], pd.Dat
     for file in sorted(files, key=lambda file: not file.name.lower().startswith("pipe")):
         try:
             if file.name.lower().startswith(BASIC_INFO):
-                first = small.renamed(small.read(file, _BASIC, notes), _KERNEL).head(1)
-                kernel = {str(name): own.iloc[0] for name, own in first.items() if len(own)}
+                kernel = _basics(file, notes)
             else:
                 groups.append(_keyed(small.read(file, CORES, notes), file))
         except AscendError as error:
@@ -85,6 +84,15 @@ def _launch(files: list[Path], notes: list[str]) -> tuple[dict[str, Any], pd.Dat
     cores = pd.concat(groups, axis=1, sort=False) if groups else pd.DataFrame()
     unique = cores.loc[:, ~cores.columns.duplicated()].copy()
     return kernel, unique.reset_index(drop=cores.index.nlevels < 2)
+
+
+def _basics(file: Path, notes: list[str]) -> dict[str, Any]:
+    first = small.renamed(small.read(file, _BASIC, notes), _KERNEL).head(1)
+    kernel = {str(name): own.iloc[0] for name, own in first.items() if len(own)}
+    for name in _KERNEL.values():
+        if name not in ("name", "core_type") and isinstance(kernel.get(name), str):
+            notes.append(f"{file.name} has {kernel.pop(name)!r:.40} for a number: it is missing.")
+    return kernel
 
 
 def _keyed(cores: pd.DataFrame, file: Path) -> pd.DataFrame:
