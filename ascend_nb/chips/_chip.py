@@ -5,6 +5,7 @@ import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -164,6 +165,7 @@ class Chip:
         return frame.fillna("").to_html()
 
 
+@cache
 def _is_scalar(name: str) -> bool:
     """Whether a figure is one number, and so worth listing even where it is unknown."""
     return "." in name or Chip.__annotations__[name] in (int | None, float | None, bool | None)

@@ -15,7 +15,7 @@ from ascend_nb.formula._plan import Plan
 from ascend_nb.formula._run import Run
 from ascend_nb.formula._scope import Defined, Entry, Scope
 from ascend_nb.formula._syntax import parse_line
-from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.formula._values import Floats, Positions, Value
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.derived import Derived
 from ascend_nb.profile.analysis.work import Given, Work
@@ -82,21 +82,26 @@ class ProfileScope(Scope):
 
     def numbers(self, text: str, rows: Positions | None = None) -> Floats:
         """A formula over built-in names, on some tasks or all. An absent name gives missing."""
+        numbers: Floats = self._value(text, rows).column(self.size if rows is None else len(rows))
+        return numbers
+
+    def _value(self, text: str, rows: Positions | None = None) -> Value:
         line, size = parse_line(text), self.size if rows is None else len(rows)
         if not all(self.is_there(self.key(node.word)) for node in line.uses):
-            return np.full(size, np.nan)
-        value = Run(Plan([], self), Groups.of({}, size), rows).evaluate(line, sql=False)
-        numbers: Floats = value.column(size)
-        return numbers
+            return Value(np.asarray(np.nan))
+        return Run(Plan([], self), Groups.of({}, size), rows).evaluate(line, sql=False)
 
     def metric_columns(self, columns: list[Column]) -> dict[str, Floats]:
         """Fresh arrays, made one side at a time with a cache that is then dropped."""
-        found: dict[str, Floats] = {}
+        # One large array is far cheaper to get from the system than many small ones.
+        table = np.empty((len(columns), self.size))
+        found = dict(zip((column.name for column in columns), table, strict=True))
         for prefix in dict.fromkeys(column.prefix for column in columns):
             passing = copy.copy(self)
             passing.cache = {}
-            found |= {c.name: passing.numbers(c.name) for c in columns if c.prefix == prefix}
-        return {column.name: found[column.name] for column in columns}
+            for name in (column.name for column in columns if column.prefix == prefix):
+                found[name][:] = passing._value(name).data
+        return found
 
     def _added_or_derived(self, key: str) -> Entry | None:
         """A user's own column called flops, say, takes the place of the derived one."""

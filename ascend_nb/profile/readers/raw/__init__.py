@@ -52,7 +52,7 @@ def read(dump: Path, only: Path | None = None) -> TaskTable:
             Device(Streams(folder / "data", later, advance), meta, host.expanded, later)
             for folder, meta in described.items()
         ]
-        table = _merged([task_table(device, launched.result) for device in devices])
+        table = _merged([task_table(device, launched) for device in devices])
         if first.sampled:
             table = samples.read(devices, table) or table
             later.append(_SAMPLED if table.timed else "Sample mode was on, but holds no samples.")

@@ -26,28 +26,33 @@ def plausible(ticks: Ticks, origin: Origin) -> NDArray[np.bool_]:
     return near & (ticks < 2**63)
 
 
+def _divmod(numbers: NDArray[Any], unit: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """NumPy vectorizes // by a constant, but neither % nor divmod."""
+    higher = numbers // unit
+    return higher, numbers - higher * unit
+
+
 def _native_monotonic(ticks: Ticks, origin: Origin) -> Floats:
     elapsed = ticks.astype(np.int64) - origin.tick
     microseconds = np.abs(elapsed) / origin.ticks_mhz
     whole_us = np.floor(microseconds)
     below, excess = split_scaled(microseconds - whole_us, 1e6)
-    ps = (below + ((excess > 0) | ((excess == 0) & (below % 2 == 1)))).astype(np.int64)
-    carry, rest = np.divmod(np.sign(elapsed) * ps, 1000)
+    ps = below.astype(np.int64)
+    ps += (excess > 0) | ((excess == 0) & (ps & 1 == 1))
+    carry, rest = _divmod(np.sign(elapsed) * ps, 1000)
     ns = (
         origin.monotonic_ns
         + int(origin.lag_ns)
         + np.sign(elapsed) * whole_us.astype(np.int64) * 1000
     )
-    ns += carry
-    total, ns = np.zeros(len(ticks)), np.maximum(ns, 0)
-    # In pieces of 32 bits, which divide faster.
-    pieces = {-3: rest, 0: ns % 10**9, 9: ns // 10**9 % 10**9, 18: ns // 10**18}
-    for position, piece in pieces.items():
-        number = piece.astype(np.uint32)
+    seconds, ns = _divmod(np.maximum(ns + carry, 0), 10**9)
+    billions, seconds = _divmod(seconds, 10**9)
+    total = np.zeros(len(ticks))
+    for position, piece in {-3: rest, 0: ns, 9: seconds, 18: billions}.items():
+        number = piece.astype(np.int32)  # pieces of 32 bits divide faster
         for step in range(len(str(number.max(initial=0)))):
-            higher = number // 10  # digit by digit from the lowest, rounding at every sum
-            total += (number - higher * 10) * 10.0 ** (position + step)
-            number = higher
+            number, digit = _divmod(number, 10)  # from the lowest, rounding at every sum
+            total += digit * 10.0 ** (position + step)
     return total
 
 

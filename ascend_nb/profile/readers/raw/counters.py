@@ -1,6 +1,5 @@
 """What the readers of counter records share, and the readers for the oldest and newest chips."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +13,7 @@ from ascend_nb.profile.readers.joins import Timeline, last_of, nth_of, pick
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.device import Device, Executions, pack, wide_keys
+from ascend_nb.profile.readers.raw.launches import Launches
 
 OVERFLOW = 0b100
 _MAIN_SIDE = 0b1
@@ -21,15 +21,12 @@ _MAIN_SIDE = 0b1
 
 @dataclass(frozen=True)
 class Counters:
-    """One device's counter records. A subclass knows their layout.
-
-    ``on_cores`` marks the executions that may have a record.
-    """
+    """One device's counter records. A subclass knows their layout."""
 
     device: Device
     layout: Layout
     runs: Executions
-    on_cores: Callable[[], Mask]
+    launches: Launches
 
     @property
     def counted(self) -> Mask:
@@ -40,10 +37,10 @@ class Counters:
         """The ``counts`` of a task table whose rows are these executions."""
         raise NotImplementedError
 
-    def _owners(self, records: rec.Records, key: Any, kinds: tuple[int, ...]) -> Positions:
+    def _owners(self, kind: Any, key: Any, ends: Any, kinds: tuple[int, ...]) -> Positions:
         """The execution in which each record ends. The first of ``kinds`` is that of a task."""
-        runs, kind, notes = self.runs, records["head"] & 63, self.device.notes
-        owners = Timeline(runs.key, runs.start).enclosing(runs.end, key, records["end"].copy())
+        runs, notes = self.runs, self.device.notes
+        owners = Timeline(runs.key, runs.start).enclosing(runs.end, key, ends)
         if (others := kind[~np.isin(kind, kinds)]).size:
             notes.append(
                 f"{rec.PMU.stem}: {counted(len(others), 'record')} of kinds that are not decoded "
@@ -75,7 +72,7 @@ class HwtsCounters(Counters):
 
     @cached_property
     def _record_of_run(self) -> Positions:
-        records, runs = self._records, np.flatnonzero(self.on_cores())
+        records, runs = self._records, self.launches.on_cores()
         keys = pack(records["stream"] & 0x7FF, records["task"], np.uint32(rec.NONE))
         found = np.full(len(self.runs.key), -1)
         found[runs] = nth_of(keys, self.runs.key[runs])
@@ -103,9 +100,10 @@ class V6Counters(Counters):
 
     @cached_property
     def _by_side(self) -> list[Positions]:
-        records = self._records
-        owners = self._owners(records, wide_keys(records["task"]), (rec.SIDE_PMU, rec.BLOCK_PMU))
-        owners[records["head"] & 63 != rec.SIDE_PMU] = -1
+        records = rec.fields(self._records, "head", "task", "end", "core")
+        kind, key = records["head"] & 63, wide_keys(records["task"])
+        owners = self._owners(kind, key, records["end"], (rec.SIDE_PMU, rec.BLOCK_PMU))
+        owners[kind != rec.SIDE_PMU] = -1
         sides = (np.where(records["core"] & 1 == is_vector, owners, -1) for is_vector in (0, 1))
         return [last_of(own, len(self.runs.key)) for own in sides]
 

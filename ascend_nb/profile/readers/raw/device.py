@@ -46,10 +46,10 @@ def unpack(key: Keys) -> tuple[Keys, Keys, Keys]:
 
 
 def keys(
-    records: rec.Records, has_context: Mask, *, expanded: bool, plain: Mask | None = None
+    records: rec.Fields, has_context: Mask, *, expanded: bool, plain: Mask | None = None
 ) -> Keys:
     """Each record's key. Flag bits say how the stream and task share its two id words."""
-    a, b = records["a"].copy(), records["b"].copy()
+    a, b = records["a"], records["b"]
     if expanded:
         swapped = (a >= 0x8000) if plain is None else (a >= 0x8000) & ~plain
         stream = np.where(swapped, b, a) & 0x7FFF
@@ -68,19 +68,19 @@ def wide_keys(task: Keys) -> Keys:
     return pack(task >> 16, task & 0xFFFF, np.uint32(rec.NONE))
 
 
-def _stars_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
-    head = log["head"].copy()
+def _stars_events(log: rec.Fields, expanded: bool) -> tuple[Keys, Mask]:
+    head = log["head"]
     kind = head & 63
     is_subtask = (kind == rec.SUBTASK_START) | (kind == rec.SUBTASK_END)
     key = keys(log, is_subtask, expanded=expanded, plain=np.isin(head >> 10, _KEEPS_ITS_WORDS))
     return key, is_subtask | (kind <= rec.TASK_END)
 
 
-def _v6_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
+def _v6_events(log: rec.Fields, expanded: bool) -> tuple[Keys, Mask]:
     return wide_keys(log["task"]), log["head"] & 63 <= rec.TASK_END
 
 
-def _hwts_events(log: rec.Records, expanded: bool) -> tuple[Keys, Mask]:
+def _hwts_events(log: rec.Fields, expanded: bool) -> tuple[Keys, Mask]:
     key = pack(log["stream"] & 0x7FF, log["task"], np.uint32(rec.NONE))
     return key, log["head"] & 7 <= rec.TASK_END
 
@@ -96,13 +96,14 @@ LOGS = {
 def executions(device: Device) -> Executions:
     streams, meta = device.streams, device.meta
     form, events = LOGS[meta.platform.records]
-    log = streams.read(form)
-    tick, is_end = log["tick"].copy(), log["head"] & 1 == 1
-    sound = streams.marked(form, log)
+    log = rec.fields(streams.read(form))
+    tick, is_end = log["tick"], log["head"] & 1 == 1
     key, timed = events(log, device.expanded)
+    timed &= clock.plausible(tick, meta.origin)
+    sound = streams.marked(form, log) if form.mark else timed
+    timed &= sound
     del log
-    timed &= sound & clock.plausible(tick, meta.origin)
-    if form.stem in streams.stems and not (sound if form.mark else timed).any():
+    if form.stem in streams.stems and not sound.any():
         raise AscendError(
             f"{streams.files(form.stem)[0].name} holds no task record: it is truncated, or it is "
             "not a task log. Copy the dump again, in binary mode."

@@ -35,7 +35,7 @@ class HostTasks:
 class _Intervals:
     """The API calls of one level."""
 
-    def __init__(self, api: rec.Records, chosen: Mask) -> None:
+    def __init__(self, api: rec.Fields, chosen: Mask) -> None:
         self.names, self._ends = api["name"][chosen], api["end"][chosen]
         self._timeline = Timeline(api["thread"][chosen], api["time"][chosen])
 
@@ -58,7 +58,7 @@ class Host:
             for number, name in re.findall(rf"(?m)^{rec.RUNTIME_LEVEL}_(\d{{1,10}}):(\S+)", types)
         }
         self.expanded = bool((streams.read(rec.EXPANSION)["expanded"] == 1).any())
-        api = streams.read(rec.API)
+        api = rec.fields(streams.read(rec.API))
         calls = streams.marked(rec.API, api) & (api["time"] != 0) & (api["end"] != 2**64 - 1)
         self._launches = _Intervals(api, calls & (api["level"] == rec.NODE_LEVEL))
         self._models = _Intervals(api, calls & (api["level"] == rec.MODEL_LEVEL))
@@ -66,7 +66,7 @@ class Host:
 
     def tasks(self, meta: Metadata) -> HostTasks | None:
         """None if the records that name tasks are missing."""
-        track = self._streams.read(rec.TASK_TRACK)
+        track = rec.fields(self._streams.read(rec.TASK_TRACK))
         sound = self._streams.marked(rec.TASK_TRACK, track)
         if not sound.any() or not self._task_types:
             return None
@@ -76,17 +76,17 @@ class Host:
             name.startswith("KERNEL") or name in ("FFTS_PLUS", "STARS_COMMON") for name in names
         ]
         chosen = sound & np.array(wanted)[codes]
-        flips = track[sound & np.array([name == "FLIP_TASK" for name in names])[codes]]
-        kernels = {field: track[field][chosen] for field in track.dtype.names or ()}
+        is_flip = sound & np.array([name == "FLIP_TASK" for name in names])[codes]
+        kernels, flips = ({name: track[name][own] for name in track} for own in (chosen, is_flip))
+        del track
         kinds = categorical([*names], codes[chosen])
         launch = self._launches.holding(kernels["thread"], kernels["time"])
         columns, kept = self._describe(kernels, kinds, launch, meta.level0)
         if meta.platform.wide_ids:
             return _with_wide_ids(kernels, columns, np.flatnonzero(kept))
         rows, context = self._contexts(launch, _holds(kinds, r"KERNEL_MIX_"), kept)
-        flipped = {field: flips[field] for field in ("time", "flip", "task")}
         batch = batches(
-            _lane(kernels), kernels["task"], kernels["time"], flipped | {"stream": _lane(flips)}
+            _lane(kernels), kernels["task"], kernels["time"], flips | {"stream": _lane(flips)}
         )
         device, stream, task = (kernels[field][rows] for field in ("device", "stream", "task"))
         return HostTasks(device, pack(stream, task, context), batch[rows], rows, columns)
@@ -94,8 +94,9 @@ class Host:
     def _owned(self, form: rec.Format) -> tuple[rec.Records, Positions, int]:
         """Records, the launch of each (-1 for none), and how many of the first are unaging."""
         records, unaging = self._streams.read_with_age(form)
-        launches = self._launches.holding(records["thread"].copy(), records["time"].copy())
-        return records, np.where(self._streams.marked(form, records), launches, -1), unaging
+        head = rec.fields(records, "mark", "thread", "time")
+        launches = self._launches.holding(head["thread"], head["time"])
+        return records, np.where(self._streams.marked(form, head), launches, -1), unaging
 
     def _text(self, hashes: Keys, known: Mask) -> "pd.Categorical[str]":
         codes, distinct = pd.factorize(np.where(known, hashes, np.uint64(0)))

@@ -1,5 +1,6 @@
 """The binary records of a raw dump. All integers are little-endian."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from ascend_nb._files import package_data
 
 Records = NDArray[Any]
+Fields = dict[str, NDArray[Any]]
 
 HOST_MARK, DEVICE_MARK = 0x5A5A, 0x6BD3
 NONE = 0xFFFFFFFF
@@ -18,6 +20,7 @@ RUNTIME_LEVEL, COMMUNICATION_LEVEL, NODE_LEVEL, MODEL_LEVEL = 5000, 5500, 10000,
 TASK_START, TASK_END, SUBTASK_START, SUBTASK_END = 0, 1, 34, 35
 TASK_PMU, BLOCK_PMU, SIDE_PMU = 40, 41, 42
 CONTEXT_MODE, MIX_AIC, MIX_AIV = 4, 6, 7
+_CACHED_BYTES = 2**19
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,24 @@ def samples(stem: str, slots: int) -> Format:
     after = 8 + 8 * slots
     body = {"cycles": (after, "<u8"), "valid": (after + 16, "u1"), "core": (after + 17, "u1")}
     return Format(stem, _dtype(after + 24, mode=(0, "u1"), counters=(8, ("<u8", slots)), **body))
+
+
+def blocks(records: Records, count: int) -> Iterator[slice]:
+    """Stretches of ``count`` such records that each fit the processor's cache."""
+    step = _CACHED_BYTES // records.itemsize
+    return (slice(first, first + step) for first in range(0, count, step))
+
+
+def fields(records: Records, *names: str) -> Fields:
+    """Some fields or all, each as an array of its own, in one trip through memory."""
+    found = {
+        name: np.empty(len(records), records.dtype[name])
+        for name in names or records.dtype.names or ()
+    }
+    for block in blocks(records, len(records)):
+        for name, column in found.items():
+            column[block] = records[name][block]
+    return found
 
 
 def table(name: str) -> dict[str, Any]:

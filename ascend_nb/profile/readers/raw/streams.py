@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ascend_nb._files import os_errors
 from ascend_nb.errors import counted
-from ascend_nb.profile.readers.raw.records import Format, Records
+from ascend_nb.profile.readers.raw.records import Fields, Format, Records
 
 _SLICE = re.compile(r"(?:(aging|unaging)\.)?(.+?)(?:\.\d+)?\.slice_(\d{1,9})")
 _PROBE_RECORDS = 64
@@ -48,10 +48,8 @@ class Streams:
             ends.append(ends[-1] + self._join(files, form, buffer[ends[-1] :]))
         return buffer[: ends[-1]].view(form.dtype), ends[1] // form.dtype.itemsize
 
-    def marked(self, form: Format, records: Records) -> NDArray[np.bool_]:
+    def marked(self, form: Format, records: Fields) -> NDArray[np.bool_]:
         """Which records are sound. The others are noted."""
-        if form.mark is None:
-            return np.ones(len(records), bool)
         sound: NDArray[np.bool_] = records["mark"] == form.mark
         if damaged := len(sound) - np.count_nonzero(sound):
             self._notes.append(

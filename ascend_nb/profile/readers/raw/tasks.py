@@ -1,21 +1,20 @@
 """One device's task table, from its executions, the host's launches and the counters."""
 
-from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ascend_nb.errors import counted
 from ascend_nb.formula._values import Mask, Positions
-from ascend_nb.profile.readers.joins import last_with, pick
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.counters import Counters, HwtsCounters, V6Counters
-from ascend_nb.profile.readers.raw.device import LOGS, Device, Executions, executions, unpack
+from ascend_nb.profile.readers.raw.device import LOGS, Device, executions, unpack
 from ascend_nb.profile.readers.raw.ffts import FftsCounters
 from ascend_nb.profile.readers.raw.host import HostTasks
+from ascend_nb.profile.readers.raw.launches import Launches
 from ascend_nb.profile.readers.raw.metadata import Metadata
 from ascend_nb.profile.table import TaskTable, fixed_columns, no_text, waits_us
 
@@ -26,8 +25,8 @@ _COUNTERS: dict[str, type[Counters]] = {
 }
 
 
-def task_table(device: Device, host: Callable[[], HostTasks | None]) -> TaskTable:
-    """``host`` waits for the host's records, so it is asked as late as can be."""
+def task_table(device: Device, host: Future[HostTasks | None]) -> TaskTable:
+    """The ``host`` is still being read, so it is asked for as late as can be."""
     meta, runs = device.meta, executions(device)
     if not len(runs.key):
         device.notes.append(
@@ -35,48 +34,21 @@ def task_table(device: Device, host: Callable[[], HostTasks | None]) -> TaskTabl
             "has no tasks. The run was aborted, ran nothing on the NPU, or was captured with "
             "--task-time=off."
         )
-
-    @cache
-    def launches() -> Positions | None:
-        return None if (launched := host()) is None else _launches(device, runs, launched)
-
-    def on_cores() -> Mask:
-        if (launched := host()) is None or (launch := launches()) is None:
-            return np.ones(len(runs.key), bool)
-        kinds = launched.columns.get("core_type", no_text(0))
-        found: Mask = (launch >= 0) & ~pick(np.asarray(kinds == "AI_CPU"), launch, False)
-        return found
-
+    launches = Launches(device, runs, host)
     reader = _COUNTERS[meta.platform.records]
-    counters = reader(device, meta.layout, runs, on_cores) if meta.layout else None
+    counters = reader(device, meta.layout, runs, launches) if meta.layout else None
     has_counters = counters.counted if counters else np.zeros(len(runs.key), bool)
     times = clock.task_times(runs.start, runs.end, meta)
-    launched, launch = host(), launches()
-    rows, times = _timed(device, times, _kernels(launch, has_counters, device.notes))
+    rows, times = _timed(device, times, _kernels(launches.rows, has_counters, device.notes))
     duration_ns = times.pop("duration_ns")
     columns = _blank_columns(runs.key[rows], meta) | times | {"wait_us": waits_us(**times)}
-    if launched is not None and launch is not None:
-        described = launch[rows]
-        columns |= {name: column[described] for name, column in launched.columns.items()}
+    columns |= launches.columns(rows)
     shown = {name: own for name, own in columns.items() if name not in meta.platform.unprinted}
     table = TaskTable(shown, meta.hardware, synthetic=meta.synthetic)
     if counters is None or not has_counters.any():
         return table
     counts = counters.counts(rows, columns["mix_blocks"]) | {"duration_ns": duration_ns}
     return replace(table, layout=meta.layout, counts=counts)
-
-
-def _launches(device: Device, runs: Executions, launched: HostTasks) -> Positions:
-    """For each execution, its row in the host's columns or -1."""
-    own = np.flatnonzero(launched.device == device.meta.device)
-    batch, rows = launched.batch[own], launched.rows[own]
-    found = last_with(launched.key[own], batch, runs.key, runs.batch)
-    ran = np.bincount(found + 1, minlength=len(own) + 1)[1:] > 0
-    if len(runs.key) and not ran.all() and (idle := len(np.setdiff1d(rows[~ran], rows[ran]))):
-        device.notes.append(
-            f"Left out {counted(idle, 'launched task')} with no start and end in the task log."
-        )
-    return pick(rows, found, -1)
 
 
 def _kernels(launch: Positions | None, has_counters: Mask, notes: list[str]) -> Positions:

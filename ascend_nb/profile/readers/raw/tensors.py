@@ -7,19 +7,21 @@ import pandas as pd
 
 from ascend_nb.formula._values import Positions
 from ascend_nb.profile.readers.joins import last_of, pick, places
-from ascend_nb.profile.readers.raw.records import NONE, Records, enumeration
+from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumeration
 from ascend_nb.profile.table import categorical
 
 NAMES = [f"{way}_{what}" for way in ("input", "output") for what in ("shapes", "dtypes", "formats")]
-_SLOTS = 5
-_WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (_SLOTS, 11), dtype=np.uint64) | np.uint64(1)
+_SLOTS = np.arange(5, dtype=np.uint64)[:, None]
+_WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (5, 11), dtype=np.uint64) | np.uint64(1)
 
 
 def _fingerprints(records: Records, launches: Positions, count: int) -> Any:
     """A 64-bit hash of each launch's tensors, so that text is built once for each kernel."""
-    counts = records["count"].astype(np.uint64)
-    slots = np.einsum("ijk,jk->ji", records["tensors"], _WEIGHTS, dtype=np.uint64)
-    prints = counts + (slots * (counts > np.arange(_SLOTS, dtype=np.uint64)[:, None])).sum(axis=0)
+    prints = np.empty(len(records), np.uint64)
+    for block in blocks(records, len(records)):
+        counts, tensors = (records[name][block].astype(np.uint64) for name in ("count", "tensors"))
+        slots = np.einsum("ijk,jk->ji", tensors, _WEIGHTS)
+        prints[block] = counts + (slots * (counts > _SLOTS)).sum(axis=0)
     totals = np.zeros(count + 1, np.uint64)
     np.add.at(
         totals,
