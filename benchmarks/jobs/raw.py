@@ -1,6 +1,7 @@
 """A raw 910B dump to ``tasks``: beside msprof, and as it grows."""
 
 import shutil
+import statistics
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -22,12 +23,19 @@ from benchmarks.harness import (
     statement,
 )
 
+_LOADS = 5
+
 
 def _load(dump: Path) -> Usage:
     return statement("from ascend_nb import load", f"load({str(dump)!r}).tasks")
 
 
-def _msprof(checkout: Path, dump: Path) -> Usage:
+def _loads(dump: Path) -> float:
+    """The mean of several. A run of msprof is long enough to average the machine's drift itself."""
+    return statistics.mean(_load(dump).seconds for _ in range(_LOADS))
+
+
+def _msprof(checkout: Path, dump: Path) -> float:
     copy = dump.parent / "copy" / dump.name  # msprof writes into the dump
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(dump, copy)
@@ -41,7 +49,7 @@ def _msprof(checkout: Path, dump: Path) -> Usage:
         mine = ours[header].to_numpy(float, na_value=np.nan)
         np.testing.assert_allclose(mine, theirs[header], rtol=0, atol=slack, err_msg=header)
     np.testing.assert_array_equal(ours["Input Shapes"], theirs["Input Shapes"])
-    return usage
+    return usage.seconds
 
 
 def run(context: Context) -> Iterator[str]:
@@ -56,7 +64,7 @@ def run(context: Context) -> Iterator[str]:
         return
     for kernels, target in ((inputs.KERNELS, 120), (100_000, None)):
         dump = inputs.dump(context.scratch, 100_000, kernels)
-        jobs = partial(_msprof, context.msprof, dump), partial(_load, dump)
-        theirs, ours = map(seconds, interleaved(min(context.rounds, 3), *jobs))
+        jobs = partial(_msprof, context.msprof, dump), partial(_loads, dump)
+        theirs, ours = interleaved(min(context.rounds, 3), *jobs)
         label = f"100,000 tasks of {kernels:,} kernels, msprof's time over ours"
         yield ratio(label, theirs, ours, at_least=target)
