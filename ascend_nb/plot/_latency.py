@@ -14,33 +14,24 @@ from ascend_nb.errors import AscendError
 from ascend_nb.latency import LatencyFit, Sweep
 from ascend_nb.latency._ops import FALLBACK
 from ascend_nb.latency._sweep import FITS, NO_FIT
-from ascend_nb.plot._schedule import _COLOURS, _MARKERS
-from ascend_nb.plot._theme import ACCENT, INK, LINE, MUTED, WARM, axes, plain_axes
+from ascend_nb.plot._theme import (
+    ACCENT,
+    BAD,
+    GOOD,
+    INK,
+    LINE,
+    MARKERS,
+    MUTED,
+    SERIES,
+    WARM,
+    axes,
+    legend,
+    plain_axes,
+)
 
 INCHES = (7.0, 3.8)
-BAD, _GOOD = "#e53935", "#2e9e44"
 _MOST_DOTS = 1500
 _PREFIXES = ["", "k", "M", "G", "T", "P"]
-
-
-def legend(ax: Axes, keys: Mapping[str, Any] | None = None, columns: int = 3) -> None:
-    """Above the axes, where it hides nothing."""
-    handles, labels = (keys.values(), keys) if keys else ax.get_legend_handles_labels()
-    drawn = ax.legend(
-        list(handles),
-        list(labels),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=columns,
-        frameon=False,
-        labelcolor=INK,
-        fontsize=8.5,
-        borderaxespad=0,
-        columnspacing=1.4,
-        handletextpad=0.5,
-    )
-    for text in drawn.get_texts():
-        text.set_parse_math(False)
 
 
 def op_curves(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -51,7 +42,7 @@ def op_curves(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if curves["arch"].nunique() > 1:
         raise AscendError("A2A3 and A5 cannot be compared, so op_curves draws one at a time.")
     ax, kinds, keys = axes(ax, INCHES), curves["dtype"].unique(), {}
-    styles = zip(cycle(_COLOURS), cycle(_MARKERS[:-1]))
+    styles = zip(cycle(SERIES), cycle(MARKERS[:-1]))
     for (op, dtype, source), line in curves.groupby(["op", "dtype", "source"], sort=False):
         colour, marker = next(styles)
         is_fallback = source == FALLBACK
@@ -87,7 +78,7 @@ def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
             dots = others[["tile_bytes", "cycles"]].head(_MOST_DOTS).to_numpy().T
             ax.plot(*dots, ".", color=LINE, zorder=1, label="slower shapes")
         best = fits["tile_bytes"].iloc[0], fits["cycles"].iloc[0]
-        ax.plot(*best, "*", color=_GOOD, markersize=15, label="best")
+        ax.plot(*best, "*", color=GOOD, markersize=15, label="best")
     if sweep._paying:
         start = sweep._paying["tile_bytes"]
         ax.axvline(start, color=MUTED, linestyle=":", label="double buffering pays up to here")

@@ -16,8 +16,19 @@ from ascend_nb.errors import AscendError
 from ascend_nb.latency import Timeline
 from ascend_nb.latency._model import PIPES, pipe_label
 from ascend_nb.latency._ops import FALLBACK, is_list
-from ascend_nb.plot._latency import BAD, legend
-from ascend_nb.plot._theme import ACCENT, BUFFER, INK, LINE, PAPER, UNIT, WARM, axes, plain_axes
+from ascend_nb.plot._theme import (
+    ACCENT,
+    BAD,
+    BUFFER,
+    INK,
+    LINE,
+    PAPER,
+    UNIT,
+    WARM,
+    axes,
+    legend,
+    plain_axes,
+)
 
 STEPS = 600
 """Across the axes. Finer detail is merged, so that the figure of a long run stays small."""

@@ -9,15 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ascend_nb.errors import AscendError
-from ascend_nb.plot._theme import INK, LINE, MUTED
+from ascend_nb.plot._theme import BAD, INK, LINE, MUTED, axes
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision._overview import STATUSES, Part, part_at
 from ascend_nb.precision._pictures import Histogram, Map
 from ascend_nb.precision._trace import Floats
 
 MOST_POINTS = 300
-_RED, _AMBER, _BLUE = "#e53935", "#e69500", "#2f8fe0"
-_MARKS = {"source": (_RED, "D", 42), "spread": (_AMBER, "^", 16), "other": (_BLUE, "o", 9)}
+_INCHES = (7.2, 3.0)
+_AMBER, _BLUE = "#e69500", "#2f8fe0"
+_MARKS = {"source": (BAD, "D", 42), "spread": (_AMBER, "^", 16), "other": (_BLUE, "o", 9)}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -53,7 +54,7 @@ def precision_errors(
     """Draw the error of each entry's results. By default, in the origin's step and rank."""
     if not isinstance(comparison, Comparison):
         raise AscendError("Errors need two runs: give the result of anb.precision.compare.")
-    return draw_errors(part_at(comparison, step, rank), _axes(ax))
+    return draw_errors(part_at(comparison, step, rank), axes(ax, _INCHES))
 
 
 def precision_headroom(
@@ -66,7 +67,7 @@ def precision_headroom(
     """Draw how many times each entry's results could grow before their type overflows."""
     if not isinstance(result, Comparison | Dump):
         raise AscendError("Give the result of anb.precision.load or anb.precision.compare.")
-    return draw_headroom(part_at(result, step, rank), _axes(ax))
+    return draw_headroom(part_at(result, step, rank), axes(ax, _INCHES))
 
 
 def draw_errors(part: Part, ax: Axes) -> Axes:
@@ -166,7 +167,7 @@ def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:
 def draw_map(picture: Map, title: str, ax: Axes) -> Axes:
     cells, (height, width) = np.ma.masked_invalid(picture.cells), picture.shape
     peak = float(cells.filled(0).max())
-    colours = colormaps["viridis"].with_extremes(bad=_RED)
+    colours = colormaps["viridis"].with_extremes(bad=BAD)
     extent = (-0.5, width - 0.5, height - 0.5, -0.5)
     ax.imshow(
         cells, colours, aspect="auto", interpolation="none", vmin=0, vmax=peak or 1, extent=extent
@@ -178,14 +179,6 @@ def draw_map(picture: Map, title: str, ax: Axes) -> Axes:
         "Index in the last axis",
     )
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    return ax
-
-
-def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(figsize=(7.2, 3), layout="constrained")
     return ax
 
 

@@ -6,14 +6,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ascend_nb.errors import AscendError
-from ascend_nb.plot._theme import INK, LINE, axes, plain_axes
+from ascend_nb.plot._theme import BAD, GOOD, INK, LINE, MARKERS, SERIES, axes, plain_axes
 
 INCHES = (8.0, 4.2)
 _COLUMNS = {"op", "dtype", "model", "rows", "columns", "path", "fits"}
 _COLUMNS |= {"vendor_cycles", "found_cycles"}
-# Colours that stand out on white and on black. Each has its own marker too.
-_COLOURS = ["#1e88e5", "#ef6c00", "#8e5bd6", "#00a0a0", "#b58900", "#d8439a", "#7b8f22"]
-_MARKERS, _FAST, _FOUND = "os^Dv<>", "#e53935", "#2e9e44"
 
 
 def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -26,9 +23,9 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax, INCHES)
     sweep, first = sweep.sort_values(along), sweep.iloc[0]
     ax.plot(sweep[along], sweep["vendor_cycles"], color=LINE, linewidth=1)
-    styles = cycle(zip(_MARKERS, _COLOURS, strict=True))
+    styles = cycle(zip(MARKERS, SERIES, strict=True))
     for path, part in sweep.groupby("path", sort=False):
-        marker, colour, size = ("*", _FAST, 120) if "fast" in str(path) else (*next(styles), 20)
+        marker, colour, size = ("*", BAD, 120) if "fast" in str(path) else (*next(styles), 20)
         points = part[along], part["vendor_cycles"]
         ax.scatter(*points, size, colour, marker=marker, zorder=3, label=f"vendor: {path}")
     if not (unfit := sweep[~sweep["fits"]]).empty:
@@ -36,7 +33,7 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.scatter(*points, 90, facecolors="none", edgecolors=INK, linewidths=0.7, label=label)
     if not (found := sweep.dropna(subset="found_cycles")).empty:
         cycles = found["found_cycles"].astype(float)
-        ax.plot(found[along], cycles, ".--", color=_FOUND, linewidth=1.2, label="found by search")
+        ax.plot(found[along], cycles, ".--", color=GOOD, linewidth=1.2, label="found by search")
     ax.set_title(f"{first['op']} {first['dtype']}, {first[fixed]} {fixed}", color=INK, loc="left")
     plain_axes(ax, f"Valid {along}", f"Modelled cycles ({first['model']} model)")
     ax.set_ylim(bottom=0)

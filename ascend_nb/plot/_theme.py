@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,6 +13,10 @@ from matplotlib.figure import Figure
 INK, MUTED, LINE, PANEL = "#212121", "#616161", "#9e9e9e", "#f5f5f5"
 BUFFER, UNIT = "#dbeafe", "#ffe8c7"
 ACCENT, WARM, PAPER = "#1976d2", "#e8710a", "#fefefe"
+BAD, GOOD = "#e53935", "#2e9e44"
+SERIES = ["#1e88e5", "#ef6c00", "#8e5bd6", "#00a0a0", "#b58900", "#d8439a", "#7b8f22"]
+"""Colours that stand out on white and on black. Give each one of the markers too."""
+MARKERS = "os^Dv<>"
 _VARIABLES = {
     ACCENT: "accent",
     PAPER: "paper",
@@ -40,6 +45,26 @@ def plain_axes(ax: Axes, x_label: str, y_label: str) -> None:
     ax.tick_params(color=LINE, labelcolor=INK, labelsize=9)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(LINE)
+
+
+def legend(ax: Axes, keys: Mapping[str, Any] | None = None, columns: int = 3) -> None:
+    """Above the axes, where it hides nothing."""
+    handles, labels = (keys.values(), keys) if keys else ax.get_legend_handles_labels()
+    drawn = ax.legend(
+        list(handles),
+        list(labels),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        labelcolor=INK,
+        fontsize=8.5,
+        borderaxespad=0,
+        columnspacing=1.4,
+        handletextpad=0.5,
+    )
+    for text in drawn.get_texts():
+        text.set_parse_math(False)
 
 
 def inline_svg(

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,21 @@ _TIDY: dict[str, Callable[[str], str]] = {
     "core_type": lambda text: "COMMUNICATION" if text.upper() == "HCCL" else text.upper(),
 }
 
+_T = TypeVar("_T")
+
+
+def _kept(method: Callable[["Truth", str], _T]) -> Callable[["Truth", str], _T]:
+    """Keeps a method's results on the instance, where functools.cache would keep the instance."""
+
+    @wraps(method)
+    def keeping(self: "Truth", word: str) -> _T:
+        if (key := (method.__name__, word)) not in self._kept:
+            self._kept[key] = method(self, word)
+        found: _T = self._kept[key]
+        return found
+
+    return keeping
+
 
 class Truth:
     """A task table, with the block counts and the chip that its user supplied."""
@@ -38,14 +53,8 @@ class Truth:
     def __init__(self, table: TaskTable, chip: Chip | None, blocks: Blocks) -> None:
         self.table, self.chip = table, chip
         self.on_cube = cube_is_main(table)
-        self._columns: dict[str, Any] = {}
+        self._kept: dict[tuple[str, str], Any] = {}
         self.supplied = self._supplied(blocks)
-
-    def column(self, name: str) -> Any:
-        """One of the fixed columns. It is all missing if the files lack it."""
-        if name not in self._columns:
-            self._columns[name] = self._interpreted(name)
-        return self._columns[name]
 
     def _recorded(self, name: str) -> Any:
         if name in self.table.columns:
@@ -53,7 +62,9 @@ class Truth:
         is_text = fixed_columns()[name]["kind"] == "text"
         return no_text(self.table.size) if is_text else np.full(self.table.size, np.nan)
 
-    def _interpreted(self, name: str) -> Any:
+    @_kept
+    def column(self, name: str) -> Any:
+        """One of the fixed columns. It is all missing if the files lack it."""
         column = self._recorded(name)
         if tidy := _TIDY.get(name) or _TIDY.get(name.partition("_")[2]):
             return categorical([tidy(label) for label in column.categories], column.codes)
@@ -117,17 +128,15 @@ class Truth:
     def lacks_blocks(self) -> bool:
         return not self.table.timed and bool((self.counted & ~(self._recorded("blocks") > 0)).any())
 
+    @_kept
     def active(self, prefix: str) -> Mask:
         """Where a side ran and was counted."""
-        if (key := f"{prefix} active") not in self._columns:
-            if self.table.counts:
-                is_main = self.on_cube == (prefix != "aiv_")
-                ran = self.table.counts[f"{prefix}task_cyc"] > 0
-                is_read = self.table.counts.get("spare_blocks", 0) == 0
-                self._columns[key] = ran & (is_main | is_read | (self.column("mix_blocks") > 0))
-            else:
-                self._columns[key] = side_is_active(self.table, prefix)
-        found: Mask = self._columns[key]
+        if not self.table.counts:
+            return side_is_active(self.table, prefix)
+        is_main = self.on_cube == (prefix != "aiv_")
+        ran = self.table.counts[f"{prefix}task_cyc"] > 0
+        is_read = self.table.counts.get("spare_blocks", 0) == 0
+        found: Mask = ran & (is_main | is_read | (self.column("mix_blocks") > 0))
         return found
 
     def count(self, prefix: str, name: str) -> Floats:
@@ -141,14 +150,9 @@ class Truth:
         """An export's metric, less the zeros of an idle side."""
         return np.where(self.active(column.prefix), self.table.printed[column], np.nan)
 
+    @_kept
     def untimed(self, prefix: str) -> Mask:
         """Where an export's times are zeros that stand for a missing block count."""
-        if (key := f"{prefix} untimed") not in self._columns:
-            self._columns[key] = self._untimed(prefix)
-        found: Mask = self._columns[key]
-        return found
-
-    def _untimed(self, prefix: str) -> Mask:
         is_main = self.on_cube == (prefix != "aiv_")
         blocks = np.where(is_main, self._recorded("blocks"), self._recorded("mix_blocks"))
         times = [

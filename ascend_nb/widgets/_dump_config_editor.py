@@ -16,7 +16,7 @@ from ascend_nb.precision._config import MAX_BYTES, as_config, parse_config, scri
 from ascend_nb.precision._schema import EDITIONS, Key, Schema, frameworks
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
-from ascend_nb.widgets._panes import ResultsPane
+from ascend_nb.widgets._panes import ViewPane
 from ascend_nb.widgets._precision_fields import Field
 
 _MAIN = ("task", "dump_path", "level", "step", "rank", "summary_mode", "data_mode", "scope", "list")
@@ -98,7 +98,7 @@ class DumpConfigEditor(Explorer):
         edition = ipywidgets.Dropdown(description="Schema", options=EDITIONS)
         traitlets.link((self, "framework"), (framework, "value"))
         traitlets.link((self, "schema"), (edition, "value"))
-        self._buttons, self._outcome = ResultsPane(self._on_message), ipywidgets.HTML()
+        self._buttons, self._outcome = ViewPane(self._on_message), ipywidgets.HTML()
         self._report("")
         self._main, self._more = box("anb-fields"), box("anb-fields")
         self._path.observe(self._update, "value")

@@ -33,15 +33,8 @@ class SheetPane(_Pane):
     metrics = traitlets.Any([]).tag(sync=True)
 
 
-class ResultsPane(_Pane):
-    """HTML from the kernel, whose buttons report back."""
-
-    _esm = static("dom.js", "results.js")
-    html = traitlets.Unicode().tag(sync=True)
-
-
 class ViewPane(_Pane):
-    """HTML from the kernel, whose tabs, links, lists and forms report back."""
+    """HTML from the kernel, whose buttons, tabs, links, lists and forms report back."""
 
     _esm = static("dom.js", "views.js")
     html = traitlets.Unicode().tag(sync=True)

@@ -15,7 +15,7 @@ from ascend_nb.precision._overview import STATUSES, Part, parts_of
 from ascend_nb.widgets import _precision_views as views
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
-from ascend_nb.widgets._panes import ResultsPane
+from ascend_nb.widgets._panes import ViewPane
 from ascend_nb.widgets._precision_formulas import StatisticsEditor
 from ascend_nb.widgets._results import PAGE_ROWS, Position
 
@@ -84,7 +84,7 @@ class PrecisionExplorer(Explorer):
         return self._at, 0
 
     def _build(self, filled: list[int]) -> None:
-        panes = [ResultsPane(self._on_message) for _ in range(5)]
+        panes = [ViewPane(self._on_message) for _ in range(5)]
         self._summary, self._chart, self._tree, self._entry, self._table = panes
         self._summary.html = self._summary_html(interactive=True)
         self._picker = ipywidgets.Dropdown(

@@ -11,7 +11,7 @@ from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula._evaluate import ClauseError, Keys, evaluate_in
 from ascend_nb.formula._scope import Scope
 from ascend_nb.widgets._base import Explorer, render
-from ascend_nb.widgets._panes import FilesPane, ResultsPane, SheetPane
+from ascend_nb.widgets._panes import FilesPane, SheetPane, ViewPane
 from ascend_nb.widgets._results import ResultsView, Subject
 from ascend_nb.widgets._uploads import Upload
 
@@ -36,7 +36,7 @@ class SheetEditor(Explorer):
         self.formula = (formula if isinstance(formula, Sheet) else Sheet(formula)).text
         self.by, self.where = by, where
         self._sheet = SheetPane()
-        self._results = ResultsPane(self._on_results_message)
+        self._results = ViewPane(self._on_results_message)
         self._files = FilesPane(self._on_files_message, takes_dumps=self._takes_dumps)
         self._by = ipywidgets.Combobox(
             description="Group by", options=self._groupings, placeholder=self._groupings[0]
