@@ -159,7 +159,9 @@ def joined(parts: list[Any]) -> Any:
         codes = [
             np.where(p.codes < 0, -1, p.codes + at) for p, at in zip(parts, firsts, strict=True)
         ]
-        return categorical([label for p in parts for label in p.categories], np.concatenate(codes))
+        return categorical(
+            [label for p in parts for label in p.categories.tolist()], np.concatenate(codes)
+        )
     return np.concatenate(parts)
 
 

@@ -67,14 +67,15 @@ class Truth:
         """One of the fixed columns. It is all missing if the files lack it."""
         column = self._recorded(name)
         if tidy := _TIDY.get(name) or _TIDY.get(name.partition("_")[2]):
-            return categorical([tidy(label) for label in column.categories], column.codes)
+            return categorical([tidy(label) for label in column.categories.tolist()], column.codes)
         if name == "type" and (untyped := column.codes < 0).any():
             names = self._recorded("name")
             own = np.where(
                 names.codes < 0, -1, names.codes.astype(np.intp) + len(column.categories)
             )
             return categorical(
-                [*column.categories, *names.categories], np.where(untyped, own, column.codes)
+                column.categories.tolist() + names.categories.tolist(),
+                np.where(untyped, own, column.codes),
             )
         if name == "model":
             return np.where(np.isin(column, _NO_MODEL), np.nan, column)

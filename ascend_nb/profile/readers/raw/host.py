@@ -201,6 +201,6 @@ def _lane(records: Any) -> Keys:
 
 def _holds(text: "pd.Categorical[str]", pattern: str) -> Mask:
     """Where the text starts with the pattern."""
-    starts = re.compile(pattern).match
-    found: Mask = np.array([*(bool(starts(label)) for label in text.categories), False])[text.codes]
+    starts = np.asarray(text.categories.str.match(f"(?:{pattern})"), bool)
+    found: Mask = np.append(starts, False)[text.codes]
     return found

@@ -1,16 +1,19 @@
 """The shapes, types and formats of each launch's tensors, as msprof prints them."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ascend_nb.formula._values import Positions
-from ascend_nb.profile.readers.joins import last_of, pick, places
+from ascend_nb.profile.readers.joins import expand, last_of, pick, places
 from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumeration
 from ascend_nb.profile.table import categorical
 
-NAMES = [f"{way}_{what}" for way in ("input", "output") for what in ("shapes", "dtypes", "formats")]
 _SLOTS = np.arange(5, dtype=np.uint64)[:, None]
 _WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (5, 11), dtype=np.uint64) | np.uint64(1)
 
@@ -35,25 +38,33 @@ def describe(records: Records, launches: Positions, count: int) -> dict[str, Any
     """The six tensor columns for ``count`` launches, given each record's launch or -1."""
     kernels, distinct = pd.factorize(_fingerprints(records, launches, count))
     shown = np.flatnonzero(pick(last_of(kernels, len(distinct))[kernels], launches, -2) == launches)
+    shown = shown[np.argsort(kernels[launches[shown]], kind="stable")]
+    holder, slot = expand(np.minimum(records["count"][shown], len(_SLOTS)).astype(np.intp))
+    tensors, owners = records["tensors"][shown[holder], slot], kernels[launches[shown]][holder]
     dtypes, formats = enumeration("data_type"), enumeration("format")
-    words: list[list[list[str]]] = [[[] for _ in NAMES] for _ in distinct]
-    for kernel, used, tensors in zip(
-        kernels[launches[shown]].tolist(),
-        records["count"][shown].tolist(),
-        records["tensors"][shown],
-        strict=True,
-    ):
-        for is_output, form, dtype, *dims in tensors[:used].tolist():
-            lists = words[kernel][3:] if is_output else words[kernel]
-            lists[0].append(",".join([str(dim) for dim in dims if dim]))
-            lists[1].append(dtypes.get(dtype) or str(dtype))
-            lists[2].append(_format_name(form, formats))
+    words = {
+        "shapes": _spelt(tensors[:, 3:], lambda *dims: ",".join(map(str, filter(None, dims)))),
+        "dtypes": _spelt(tensors[:, 2:3], lambda dtype: dtypes.get(dtype) or str(dtype)),
+        "formats": _spelt(tensors[:, 1:2], partial(_format_name, names=formats)),
+    }
     columns = {}
-    for index, name in enumerate(NAMES):
-        quote = '"' if name.endswith("shapes") else ""
-        labels = [f"{quote}{';'.join(own[index])}{quote}" if own[index] else None for own in words]
-        columns[name] = categorical(labels, kernels)
+    for way, chosen in {"input": tensors[:, 0] == 0, "output": tensors[:, 0] != 0}.items():
+        ends = np.cumsum(np.bincount(owners[chosen], minlength=len(distinct))).tolist()
+        for what, of_all in words.items():
+            own, quote = of_all[chosen].tolist(), '"' if what == "shapes" else ""
+            labels = [
+                f"{quote}{';'.join(own[first:end])}{quote}" if first < end else None
+                for first, end in pairwise([0, *ends])
+            ]
+            columns[f"{way}_{what}"] = categorical(labels, kernels)
     return columns
+
+
+def _spelt(rows: NDArray[Any], spell: Callable[..., str]) -> Any:
+    """The text of each row of numbers, made once for each distinct row."""
+    codes, distinct = pd.factorize(rows @ _WEIGHTS[0, : rows.shape[1]])
+    texts = [*starmap(spell, rows[last_of(codes, len(distinct))].tolist())]
+    return np.array(texts, object)[codes]
 
 
 def _format_name(number: int, names: dict[int, str]) -> str:
