@@ -30,6 +30,9 @@ def test_walk_through_the_sample_and_edit_a_config(lab):
         entry.get_by_role("button", name="Next entry").press("Enter")
         expect(entry.get_by_role("heading")).to_contain_text("norm1")
         assert "norm1" in ask(page, "explorer.selection")
+        row = page.get_by_role("table", name="Rows").locator("tbody tr").first
+        row.locator("td").last.click()
+        expect(entry.get_by_role("heading")).to_have_text("Functional.layer_norm.0.forward")
         with page.expect_download() as download:
             page.get_by_role("button", name="Export xlsx").click()
         assert download.value.path().read_bytes().startswith(b"PK")

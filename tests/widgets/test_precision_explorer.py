@@ -87,7 +87,7 @@ def test_names_stay_text_and_a_bad_tensor_is_an_alert(tmp_path):
     assert "The runs agree" in explorer._summary.html
     for file in tmp_path.rglob("*input.0.pt"):
         file.write_bytes(b"")
-    click(explorer._entry, **{"data-key": "draw-input.0"})
+    click(explorer._entry, **{"aria-label": "input.0"})
     assert "Cannot read" in page(explorer._entry).find(role="alert").text
     assert not any(page(pane).img for pane in (explorer._tree, explorer._entry, explorer._table))
 
