@@ -105,7 +105,7 @@ class Controls:
             box("anb-job", self.path, self.shapes): ("fit",),
             box("anb-sizes", self.sliders): ("timeline", "sweep"),
         }
-        self.box = box("anb-controls", *self._rows)
+        self.box = box("anb-jobs", *self._rows)
 
     def show_view(self, view: str, *, multiplies: bool, example: str | None) -> None:
         """``example`` is the input shapes of the op type on show, if there is one."""

@@ -10,13 +10,13 @@ EXPLORERS = [
     (
         "anb.widgets.ProfileExplorer(selection='MatMulV2', baseline=anb.sample())",
         "Upload a dump",
-        {"profile", "chips"},
+        {"profile", "chips", "sheet"},
     ),
     ("anb.widgets.ChipSelector('910B3', other='910B2')", "Buffer budget", {"chips"}),
     ("%ascend_schedule rowsum 64x64 f32 --search", "vcgadd", {"schedule"}),
     ("%ascend_latency", "Download trace", {"latency", "profile", "schedule"}),
-    ("%ascend_precision", "Modules", {"precision"}),
-    ("anb.widgets.DumpConfigEditor()", "The config is valid", {"precision"}),
+    ("%ascend_precision", "Modules", {"precision", "sheet"}),
+    ("anb.widgets.DumpConfigEditor()", "The config is valid", {"precision", "sheet"}),
 ]
 SHEETS = {sheet for *_, sheets in EXPLORERS for sheet in sheets}
 MATCHING_RULES = """(root, css) => {
