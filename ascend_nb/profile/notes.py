@@ -78,8 +78,8 @@ def _about_types(truth: Truth) -> Iterator[str]:
     types = truth.table.columns.get("type")
     if untyped := truth.table.size if types is None else np.count_nonzero(types.codes < 0):
         yield (
-            f"No op type is recorded for {counted(untyped, 'task')}, so there type is the op's "
-            f"name. Capture with {_LEVEL_1} for types and shapes."
+            f"No op type is recorded for {counted(untyped, 'task')}, so the op's name stands in "
+            f"for it. Capture with {_LEVEL_1} for types and shapes."
         )
 
 

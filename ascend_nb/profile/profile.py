@@ -78,6 +78,13 @@ class Profile:
             return (resolve(chip),)
         return identify(hardware.platforms, hardware.ai_cores, hardware.clock_mhz)
 
+    @property
+    def _default_chip(self) -> str:
+        """What applies while no chip is chosen, as a list of chips offers it."""
+        if not (chips := self._with(None, self._blocks).chips):
+            return "unknown"
+        return f"{chips[0].name} ({'named' if self._table.hardware.soc else 'assumed'})"
+
     @cached_property
     def notes(self) -> list[str]:
         """What was read, and what is absent or implausible."""

@@ -104,10 +104,9 @@ class FormulaEditor(SheetEditor):
         self._heading.value = self._heading_html()
         fitting = [chip.name for chip in profile._with(None, self.blocks).chips]
         names = dict.fromkeys([*fitting, *self._own_chips, *catalogue()])
-        unpicked = f"Assume {fitting[0]}" if fitting else "Unknown"
         options = [(f"{name} (fits)" if name in fitting else name, name) for name in names]
         with self._quietly():
-            offer(self._picker, [(unpicked, None), *options], self.chip)
+            offer(self._picker, [(profile._default_chip, None), *options], self.chip)
 
     def _heading_html(self) -> str:
         profile = self.profile
@@ -122,11 +121,12 @@ class FormulaEditor(SheetEditor):
 
     def _subject(self) -> Subject:
         truth = self.profile._truth
+        detail = "core_type" if truth.table.row == "core" else "input_shapes"
         return Subject(
             noun=truth.table.row,
             table="profile.tasks",
             origin=f"{self.profile._table.origin} data",
-            shown={name: truth.column(name) for name in ("name", "input_shapes", "duration_us")},
+            shown={name: truth.column(name) for name in ("name", detail, "duration_us")},
             exported=lambda rows: {
                 name: for_users(column[rows], integer=name != "duration_us")
                 for name, column in labelling({n: truth.column(n) for n in _EXPORTED}).items()

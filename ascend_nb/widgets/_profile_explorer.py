@@ -194,17 +194,13 @@ class ProfileExplorer(Explorer):
         rows = 6 if self._tab in ("Findings", "Roofline") else 10
         fitting = [chip.name for chip in self.profile.chips] if self.chip is None else []
         names = dict.fromkeys([*fitting, *self._own_chips, *catalogue()])
-        unpicked = f"{fitting[0]} (assumed)" if fitting else "the chip that fits"
         return render(
             "profile_explorer",
             summary=self._views.summary,
             tabs=_TABS,
             tab=self._tab,
             chip=self.chip,
-            chips=[
-                (unpicked if self.profile.chips else "no chip", None),
-                *zip(names, names, strict=True),
-            ],
+            chips=[(self.profile._default_chip, None), *zip(names, names, strict=True)],
             error=self.error,
             view=self._view(self._tab, Manner(as_button, self._selected, rows, self._page, True)),
         )

@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import ascend_nb as anb
 from ascend_nb.widgets import ChipSelector, FormulaEditor
+from tests.conversions import write_texts
 from tests.dumps import HOSTILE, KERNELS, exported, hostile_dump, write
 
 
@@ -192,3 +193,8 @@ def test_the_profile_can_be_followed_through_an_upload(profile, level0):
     editor._open(level0)
     assert seen == [editor.profile]
     assert editor.profile is not profile
+
+
+def test_rows_that_are_cores_say_which_kind(tmp_path):
+    editor = FormulaEditor(write_texts(tmp_path) / "OPPROF_1")
+    assert cells(editor, 2) == ["AI_CORE", "AI_VECTOR_CORE", "AI_VECTOR_CORE"]

@@ -5,6 +5,7 @@ import traitlets
 
 import ascend_nb as anb
 from ascend_nb.widgets import ChipSelector, ProfileExplorer
+from tests.conversions import write_texts
 from tests.dumps import HOSTILE, KERNELS, hostile_dump, write
 
 MATMUL = ("MatMulV3", "512,1024;1024,2048")
@@ -129,3 +130,15 @@ def test_names_stay_text_in_the_views_and_the_snapshot(tmp_path, name):
     assert "<img" not in static + explorer._main.html
     assert all(f">{tab}</h4>" in static for tab in [*TABS, "Formulas"])
     assert len(explorer.editor.result.rows) == 1
+
+
+def test_a_chip_that_the_dump_names_is_not_called_assumed(profile, tmp_path):
+    folder = write_texts(tmp_path) / "OPPROF_1"
+    (folder / "dump").mkdir()
+    (folder / "dump/op_basic_info.txt").write_text("Soc Version=Ascend910B2\n")
+    for opened, label in ((folder, "Ascend910B2 (named)"), (profile, "Ascend910B3 (assumed)")):
+        explorer = ProfileExplorer(opened)
+        for chip in (None, "910B4"):
+            explorer.chip = chip
+            assert label in explorer._main.html
+            assert explorer.editor._picker.options[0] == (label, None)
