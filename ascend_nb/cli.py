@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from ascend_nb._files import as_path, os_errors, replacing
 from ascend_nb.errors import AscendError, listing
@@ -184,6 +185,9 @@ def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     command = [sys.executable, "-m", "jupyterlab", str(notebook), *jupyter_options]
     if not any(re.match(r"--(\w+\.root|notebook)[-_]dir", each) for each in jupyter_options):
         command.append(f"--ServerApp.root_dir={folder}")  # so that links between languages work
+        if not any(re.match(r"--\w+\.default_url", each) for each in jupyter_options):
+            place = quote(notebook.relative_to(folder).as_posix())
+            command.append(f"--LabApp.default_url=/lab/tree/{place}")  # the link that is printed
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         command.append("--allow-root")
     if os.name == "posix":

@@ -35,8 +35,8 @@ ASK_THE_KERNEL = """async (code) => {
 
 
 class Lab:
-    def __init__(self, browser, folder, url, token):
-        self.browser, self.folder, self.url, self.token = browser, folder, url, token
+    def __init__(self, browser, folder, url, token, log):
+        self.browser, self.folder, self.url, self.token, self.log = browser, folder, url, token, log
         self.numbers = count()
 
     @contextmanager
@@ -139,7 +139,7 @@ def running(home: Path, chromium: str):
         expect.set_options(timeout=TIMEOUT_MS / 4)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-            yield Lab(browser, home / "ascend-notebooks", url, token)
+            yield Lab(browser, home / "ascend-notebooks", url, token, log)
     finally:
         server.terminate()
         server.wait()

@@ -41,6 +41,7 @@ def test_type_a_formula_change_the_chip_and_make_a_typo(lab, dump, source):
 
 
 def test_the_notebook_that_lab_opens_shows_the_sample(lab):
+    assert f"{lab.url}/lab/tree/tour.ipynb?token=" in lab.log.read_text()
     with lab.notebook(name="tour.ipynb") as page:
         expect(page.locator(".anb-heading").first).to_contain_text("402 tasks, synthetic")
         expect(page.get_by_role("img", name="The core of Ascend910B3").first).to_be_visible()
