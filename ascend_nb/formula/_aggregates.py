@@ -32,6 +32,7 @@ AGGREGATES = {
     "median": Aggregate(1, 1, "MEDIAN(x)", "The middle value of the group"),
     "percentile": Aggregate(2, 2, "PERCENTILE(x, 0 to 100)", "Interpolated percentile"),
 }
+_STEPS: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
 
 def is_aggregate(node: Node) -> bool:
@@ -60,6 +61,11 @@ class Groups:
         member[codes] = np.arange(size)
         return cls(codes, count, {name: _plain(column[member]) for name, column in columns.items()})
 
+    @cached_property
+    def narrow_codes(self) -> Any:
+        """In the fewest bytes that also hold ``count``. They are quicker to copy and to sort."""
+        return self.codes.astype(np.min_scalar_type(self.count))
+
     def among(self, rows: Positions) -> "Groups":
         """The groups that are left when only these tasks count."""
         codes = self.codes[rows]
@@ -80,12 +86,14 @@ class Reducer:
     """Aggregates over the ``known`` tasks of each group. The others go to a spare last group."""
 
     def __init__(self, groups: Groups, known: Mask | None) -> None:
-        self._count = groups.count
-        self._codes = groups.codes if known is None else np.where(known, groups.codes, groups.count)
+        self._count, self._codes = groups.count, groups.narrow_codes
+        if known is not None:
+            self._codes = np.maximum(self._codes, ~known * self._codes.dtype.type(self._count))
 
     @cached_property
     def sizes(self) -> Positions:
-        return np.bincount(self._codes, minlength=self._count + 1)[:-1]
+        sizes: Positions = self._folded(np.add, 0, np.intp(1), np.intp)
+        return sizes
 
     def reduce(self, word: str, operands: list[Value]) -> Value:
         if word == "count":
@@ -95,9 +103,7 @@ class Reducer:
             if word in ("sum", "mean"):
                 result = self._sum(data) / (self.sizes if word == "mean" else 1)
             elif word in ("min", "max"):
-                result = np.full(self._count + 1, np.inf if word == "min" else -np.inf)
-                (np.minimum if word == "min" else np.maximum).at(result, self._codes, data)
-                result = result[:-1]
+                result = self._folded(_STEPS[word], np.inf if word == "min" else -np.inf, data)
             else:
                 result = self.percentiles(data, [percent_of(operands)])[0]
         return Value(np.where(np.isinf(result), np.nan, result), Level.GROUP)
@@ -106,24 +112,27 @@ class Reducer:
         """For the msprof dialect: the result as an integer where SQLite's would be one."""
         if word == "count":
             return result.as_integers()
-        if word not in ("sum", "min", "max") or operands[0].ints is None:
+        if word not in _STEPS or operands[0].ints is None:
             return result
         ints = np.broadcast_to(operands[0].ints, self._codes.shape)
         start = {"sum": 0, "min": np.iinfo(np.int64).max, "max": NOT_INTEGER}[word]
-        exact = np.full(self._count + 1, start, np.int64)
-        ufunc: Any = {"sum": np.add, "min": np.minimum, "max": np.maximum}[word]
-        ufunc.at(exact, self._codes, ints)
+        exact = self._folded(_STEPS[word], start, ints, np.int64)
         floats = np.bincount(self._codes[ints == NOT_INTEGER], minlength=self._count + 1)
-        return with_exact(result, exact[:-1], floats[:-1] == 0)
+        return with_exact(result, exact, floats[:-1] == 0)
 
     def _sum(self, data: Floats) -> Floats:
-        sums = np.bincount(self._codes, data, self._count + 1)[:-1].astype(np.float64)
+        sums = self._folded(np.add, 0, data)
         return sums if sums.all() else np.where(self.sizes > 0, sums, np.nan)
+
+    def _folded(self, step: np.ufunc, start: float, data: Any, dtype: type = np.float64) -> Any:
+        """It takes one pass, where bincount first scans the codes for their range."""
+        result: Any = np.full(self._count + 1, start, dtype)
+        step.at(result, self._codes, data)
+        return result[:-1]
 
     def percentiles(self, data: Floats, percents: Sequence[float]) -> list[Floats]:
         order = np.argsort(data)
-        narrow = self._codes.astype(np.min_scalar_type(self._count))  # small codes sort by radix
-        ranked = np.append(data[order[np.argsort(narrow[order], kind="stable")]], np.nan)
+        ranked = np.append(data[order[np.argsort(self._codes[order], kind="stable")]], np.nan)
         return [interpolated(ranked.take, self.sizes, percent) for percent in percents]
 
 

@@ -271,3 +271,12 @@ def test_any_text_gives_a_result_or_an_error_with_a_place(text, dialect):
     except anb.AscendError as error:
         outcome = 0 <= error.span[0] <= error.span[1] <= len(text)
     assert outcome
+
+
+@pytest.mark.parametrize("groups", [255, 256, 257, 65_536])
+def test_missing_values_stay_out_of_every_group_however_many_there_are(groups):
+    keys = np.arange(groups)
+    table = {"k": np.tile(keys, 2), "x": np.append(keys, np.full(groups, np.nan))}
+    frame = evaluate("s = SUM(x)\nm = MEDIAN(x)\nn = COUNT(x)", table, by="k").frame
+    assert frame["s"].tolist() == frame["m"].tolist() == keys.tolist()
+    assert (frame["n"] == 1).all()
