@@ -146,6 +146,15 @@ def test_a_long_file_is_read_in_chunks_with_the_same_result(export, monkeypatch)
     assert set(clean["name"]) == {"007"}
 
 
+def test_a_file_may_hold_more_rows_than_its_first_ones_suggest(tmp_path, monkeypatch):
+    names = ["long" * 50] * 300 + ["short"] * 3000
+    rows = [["Op Name", "Task Duration(us)"], *([name, at] for at, name in enumerate(names))]
+    in_blocks(monkeypatch, 5000)
+    tasks = anb.load(saved(tmp_path / "op_summary.csv", rows)).tasks
+    assert tasks["name"].tolist() == names
+    assert tasks["duration_us"].tolist() == list(range(len(names)))
+
+
 def test_a_workbook(export, tmp_path):
     book = openpyxl.Workbook()
     sheet = book.create_sheet()

@@ -99,7 +99,7 @@ def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, Any], Notatio
 
 def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]:
     targets, kinds = _targets(cells.headers), _Form().kinds(cells.headers)
-    parts = {target: _growing(kind) for target, kind in zip(targets, kinds, strict=True)}
+    parts = {t: _growing(kind, cells.expected_rows) for t, kind in zip(targets, kinds, strict=True)}
     untimed: list[int] = []
     misread: dict[str, list[int]] = defaultdict(list)
     for chunk in cells.chunks:
@@ -132,8 +132,10 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]
     return columns
 
 
-def _growing(kind: str) -> Numbers | Texts:
-    return Texts() if kind == "text" else Numbers(np.int64 if kind == "start" else np.float64)
+def _growing(kind: str, expected_rows: int) -> Numbers | Texts:
+    if kind == "text":
+        return Texts(expected_rows)
+    return Numbers(np.int64 if kind == "start" else np.float64, expected_rows)
 
 
 def _numbers_if_all_are(column: Any, notation: Notation) -> Any:

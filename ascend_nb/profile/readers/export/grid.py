@@ -29,7 +29,7 @@ _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
 _PIECE_CHARACTERS = 2**15  # few enough to be decoded within the processor's cache
-_BLOCK_BYTES = 12 * 2**20  # enough to pay for setting a parser up
+_BLOCK_BYTES = 16 * 2**20  # enough to pay for setting a parser up
 _THREADS = 2  # each takes about eight times its block in memory
 _TYPES = {"text": "category", "start": f"S{START_WIDTH}"}
 
@@ -54,6 +54,7 @@ class Grid:
     notation: Notation
     chunks: Iterator[pd.DataFrame]
     ragged_lines: list[int]
+    expected_rows: int
 
 
 class RaggedError(Exception):
@@ -118,7 +119,8 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
             _write(spare, _whole_rows(text, delimiter, len(headers), line, uneven), delimiter)
         body = spare if careful else text
         wanted, top = form.kinds(headers), body.tell()
-        sample = islice(csv.reader(iter(body.readline, ""), delimiter=delimiter), _SAMPLE_ROWS)
+        rows = csv.reader(iter(body.readline, ""), delimiter=delimiter)
+        sample = list(islice(rows, _SAMPLE_ROWS))
         cells = [
             c for row in sample for c, kind in zip(row, wanted, strict=False) if kind == "number"
         ]
@@ -131,7 +133,13 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
             progress(f"Reading {file.name[:30]}", size) as advance,
             closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
         ):
-            yield Grid(headers, notation, chunks, uneven)
+            yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size))
+
+
+def _expected_rows(sample: list[list[str]], size: int) -> int:
+    """A little more than a file of this size holds, if its rows are like the first ones."""
+    lengths = [len(",".join(row)) + 1 for row in sample if "".join(row).strip()]
+    return int(1.1 * size * len(lengths) / sum(lengths)) if lengths else 0
 
 
 def _blocks(text: Any, front: str, trusted: bool, advance: Advance) -> Iterator[io.BytesIO]:

@@ -1,4 +1,4 @@
-"""Columns that grow in place. Chunks that are kept and joined would take their memory twice."""
+"""Columns that are filled in place. Chunks kept and joined would take their memory twice."""
 
 from typing import Any
 
@@ -9,21 +9,28 @@ from ascend_nb.profile.readers.export.cells import text
 
 
 class Numbers:
-    def __init__(self, dtype: type) -> None:
-        self._bytes, self._dtype = bytearray(), dtype
+    """Room for the ``expected`` rows is set aside at once. It takes memory only as it is filled."""
+
+    def __init__(self, dtype: type, expected: int) -> None:
+        self._room: Any = np.empty(expected, dtype)
+        self._size = 0
 
     def add(self, chunk: Any) -> None:
-        self._bytes += np.ascontiguousarray(chunk, self._dtype).data
+        end = self._size + len(chunk)
+        if end > len(self._room):
+            held, self._room = self.whole(), np.empty(2 * end, self._room.dtype)
+            self._room[: self._size] = held
+        self._room[self._size : end], self._size = chunk, end
 
     def whole(self) -> Any:
-        return np.frombuffer(self._bytes, self._dtype)
+        return self._room[: self._size]
 
 
 class Texts:
     """Each chunk's distinct cells, end to end, and for each row its place among them."""
 
-    def __init__(self) -> None:
-        self._cells, self._places = list[Any](), Numbers(np.int32)
+    def __init__(self, expected: int) -> None:
+        self._cells, self._places = list[Any](), Numbers(np.int32, expected)
 
     def add(self, chunk: "pd.Categorical[str]") -> None:
         codes = chunk.codes.astype(np.int32)
