@@ -50,7 +50,7 @@ def run(context: Context) -> Iterator[str]:
 
         np.testing.assert_allclose(ours(), np.array(sql(), float)[:, 0], rtol=1e-9)
         np.testing.assert_allclose(ours(), by_hand(), rtol=1e-9)
-        jobs = timed(ours, 20), timed(sql), timed(by_hand, 20)
+        jobs = timed(ours, 200), timed(sql), timed(by_hand, 200)
         mine, sqlite, plain = interleaved(context.rounds, *jobs)
         yield ratio(f"{label}, SQLite's time over ours", sqlite, mine, at_least=30)
         yield ratio(f"{label}, our time over NumPy's", mine, plain, at_most=1.5)

@@ -26,16 +26,17 @@ from benchmarks.harness import (
 _LOADS = 5
 
 
-def _load(dump: Path) -> Usage:
-    return statement("from ascend_nb import load", f"load({str(dump)!r}).tasks")
+def _loads(dump: Path) -> Usage:
+    """The mean time and the highest peak of several loads, each in a fresh process.
+
+    One load is short, and its time depends on how much memory the job before it has just freed.
+    """
+    code = f"load({str(dump)!r}).tasks"
+    loads = [statement("from ascend_nb import load", code) for _ in range(_LOADS)]
+    return Usage(statistics.mean(seconds(loads)), max(load.peak_bytes for load in loads), "")
 
 
-def _loads(dump: Path) -> float:
-    """The mean of several. A run of msprof is long enough to average the machine's drift itself."""
-    return statistics.mean(_load(dump).seconds for _ in range(_LOADS))
-
-
-def _msprof(checkout: Path, dump: Path) -> float:
+def _msprof(checkout: Path, dump: Path) -> Usage:
     copy = dump.parent / "copy" / dump.name  # msprof writes into the dump
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(dump, copy)
@@ -49,12 +50,12 @@ def _msprof(checkout: Path, dump: Path) -> float:
         mine = ours[header].to_numpy(float, na_value=np.nan)
         np.testing.assert_allclose(mine, theirs[header], rtol=0, atol=slack, err_msg=header)
     np.testing.assert_array_equal(ours["Input Shapes"], theirs["Input Shapes"])
-    return usage.seconds
+    return usage
 
 
 def run(context: Context) -> Iterator[str]:
     small, large = (inputs.dump(context.scratch, tasks) for tasks in (100_000, 1_000_000))
-    few, many = interleaved(context.rounds, partial(_load, small), partial(_load, large))
+    few, many = interleaved(context.rounds, partial(_loads, small), partial(_loads, large))
     yield ratio("1,000,000 tasks over 100,000, time", seconds(many), seconds(few), at_most=12)
     size = sum(file.stat().st_size for file in large.rglob("*") if file.is_file()) / 2**20
     sizes = [size] * context.rounds
@@ -67,4 +68,4 @@ def run(context: Context) -> Iterator[str]:
         jobs = partial(_msprof, context.msprof, dump), partial(_loads, dump)
         theirs, ours = interleaved(min(context.rounds, 3), *jobs)
         label = f"100,000 tasks of {kernels:,} kernels, msprof's time over ours"
-        yield ratio(label, theirs, ours, at_least=target)
+        yield ratio(label, seconds(theirs), seconds(ours), at_least=target)
