@@ -92,8 +92,7 @@ class Reducer:
 
     @cached_property
     def sizes(self) -> Positions:
-        sizes: Positions = self._folded(np.add, 0, np.intp(1), np.intp)
-        return sizes
+        return np.bincount(self._codes, minlength=self._count + 1)[:-1]
 
     def reduce(self, word: str, operands: list[Value]) -> Value:
         if word == "count":
