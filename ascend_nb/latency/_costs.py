@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue, resolve
+from ascend_nb.chips.api import catalogue, resolve
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency._graph import Graph, Op, Operand
 from ascend_nb.latency._model import CALL_PIPE, DEFAULT_ARCH, MEANING, MODEL, SPACES, read_arch

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrow, FancyBboxPatch
 
 from ascend_nb.chips import Chip, get
-from ascend_nb.chips._figures import figure_text
+from ascend_nb.chips.api import figure_text
 from ascend_nb.errors import AscendError
 from ascend_nb.plot._theme import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT
 

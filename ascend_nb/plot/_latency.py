@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
-from ascend_nb.chips._figures import bytes_text
+from ascend_nb.chips.api import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import LatencyFit, Sweep
 from ascend_nb.latency._ops import FALLBACK

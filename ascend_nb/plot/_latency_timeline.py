@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from ascend_nb.chips._figures import bytes_text
+from ascend_nb.chips.api import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Timeline
 from ascend_nb.latency._model import PIPES, pipe_label

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue
-from ascend_nb.chips._figures import about
+from ascend_nb.chips.api import catalogue
+from ascend_nb.chips.api import about
 from ascend_nb.formula._scope import Entry
 from ascend_nb.formula._syntax import Definition, parse_line
 from ascend_nb.formula._values import Floats

@@ -9,7 +9,8 @@ import pandas as pd
 from ascend_nb._files import PathLike, as_path
 from ascend_nb._html import bullets, page, tagged
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import get, identify, resolve
+from ascend_nb.chips import get
+from ascend_nb.chips.api import identify, resolve
 from ascend_nb.errors import counted
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula._evaluate import Keys, evaluate_in

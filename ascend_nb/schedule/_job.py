@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ascend_nb import dtypes
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import resolve
+from ascend_nb.chips.api import resolve
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.schedule._isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_div
 

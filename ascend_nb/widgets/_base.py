@@ -12,8 +12,8 @@ from IPython.display import HTML
 
 from ascend_nb._html import NO_MATHS
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import resolve
-from ascend_nb.chips._figures import bytes_text
+from ascend_nb.chips.api import resolve
+from ascend_nb.chips.api import bytes_text
 from ascend_nb.plot._templates import environment
 from ascend_nb.widgets._lifetime import close_all, close_when_replaced
 from ascend_nb.widgets._numbers import digits, percent

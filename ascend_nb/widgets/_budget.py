@@ -7,7 +7,7 @@ import ipywidgets
 
 from ascend_nb import dtypes
 from ascend_nb.chips import Chip, Fit, Tile
-from ascend_nb.chips._figures import facts
+from ascend_nb.chips.api import facts
 from ascend_nb.errors import AscendError
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._controls import box

@@ -8,8 +8,8 @@ import ipywidgets
 from markupsafe import Markup
 
 from ascend_nb.chips import Chip, Fit, Tile
-from ascend_nb.chips._catalogue import catalogue, search
-from ascend_nb.chips._figures import about, figure_text
+from ascend_nb.chips.api import catalogue, search
+from ascend_nb.chips.api import about, figure_text
 from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._budget import Budget
 from ascend_nb.widgets._controls import box, offer

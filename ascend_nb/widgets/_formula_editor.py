@@ -8,7 +8,7 @@ import traitlets
 
 from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.chips.api import catalogue
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula._evaluate import Keys
 from ascend_nb.profile import Profile, advice, library, load, notes

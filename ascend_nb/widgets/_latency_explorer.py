@@ -12,7 +12,7 @@ import traitlets
 
 from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.latency._costs import Target

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from ascend_nb._files import PathLike
 from ascend_nb._spreadsheet import write_csv
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError
 from ascend_nb.plot._profile_html import GROUPINGS, Kernel, Manner, Views, as_button
 from ascend_nb.profile import Profile, library, load

@@ -11,7 +11,7 @@ import numpy as np
 import traitlets
 
 from ascend_nb.chips import Chip
-from ascend_nb.chips._catalogue import catalogue
+from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule, plan
 from ascend_nb.schedule._run import DATA_KINDS

@@ -1,7 +1,7 @@
 import pytest
 
 from ascend_nb import AscendError, chips
-from ascend_nb.chips._catalogue import identify
+from ascend_nb.chips.api import identify
 from tests.reference import facts, shared
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb import formula
-from ascend_nb.chips._catalogue import identify
+from ascend_nb.chips.api import identify
 from ascend_nb.formula._values import Floats
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.metrics.platforms import known_platforms

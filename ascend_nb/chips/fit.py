@@ -11,7 +11,7 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb._html import page, tagged
-from ascend_nb.chips._figures import bytes_text, facts
+from ascend_nb.chips.figures import bytes_text, facts
 from ascend_nb.errors import AscendError
 
 BLOCK_BITS = 256

@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb.chips._figures import about, facts, figure_text
-from ascend_nb.chips._fit import Fit, Tile, fit_tiles
+from ascend_nb.chips.figures import about, facts, figure_text
+from ascend_nb.chips.fit import Fit, Tile, fit_tiles
 from ascend_nb.errors import AscendError, near_matches
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb._files import package_data
-from ascend_nb.chips._chip import Chip
-from ascend_nb.chips._figures import facts
+from ascend_nb.chips.chip import Chip
+from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError, listing, near_matches
 
 

@@ -1,0 +1,19 @@
+"""What other packages may import from here, besides the names for users."""
+
+from ascend_nb.chips.catalogue import catalogue, identify, resolve, runs_at, search
+from ascend_nb.chips.figures import about, bytes_text, facts, figure_text
+from ascend_nb.chips.fit import MAX_DIMENSIONS, MAX_EXTENT
+
+__all__ = [
+    "MAX_DIMENSIONS",
+    "MAX_EXTENT",
+    "about",
+    "bytes_text",
+    "catalogue",
+    "facts",
+    "figure_text",
+    "identify",
+    "resolve",
+    "runs_at",
+    "search",
+]
