@@ -13,7 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._summary import Spread
+from ascend_nb.formula.api import Spread
 from ascend_nb.plot import _core, _pipes, _roofline
 from ascend_nb.plot._templates import environment
 from ascend_nb.plot._theme import inline_svg

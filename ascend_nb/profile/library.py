@@ -1,9 +1,6 @@
 """What an editor offers for a profile: names to complete, metrics to insert, and a first sheet."""
 
-from ascend_nb.formula._aggregates import AGGREGATES, Aggregate
-from ascend_nb.formula._functions import FUNCTIONS, Function
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._syntax import parse_line
+from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, Aggregate, Function, Plan, parse_line
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
 from ascend_nb.profile.scope import ProfileScope

@@ -10,9 +10,7 @@ import numpy as np
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.chips.api import about
-from ascend_nb.formula._scope import Entry
-from ascend_nb.formula._syntax import Definition, parse_line
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula.api import Definition, Entry, Floats, parse_line
 from ascend_nb.profile import advice
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
 from ascend_nb.profile.metrics.platforms import COUNTER

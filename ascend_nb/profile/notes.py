@@ -7,7 +7,7 @@ import pandas as pd
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import counted, listing
-from ascend_nb.formula._values import Mask
+from ascend_nb.formula.api import Mask
 from ascend_nb.profile import advice
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.truth import Truth

@@ -13,7 +13,7 @@ from ascend_nb.chips import get
 from ascend_nb.chips.api import identify, resolve
 from ascend_nb.errors import counted
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula._evaluate import Keys, evaluate_in
+from ascend_nb.formula.api import Keys, evaluate_in
 from ascend_nb.profile import notes, readers, summary
 from ascend_nb.profile.analysis import kernels
 from ascend_nb.profile.analysis.compare import compare

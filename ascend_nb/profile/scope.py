@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._run import Run
-from ascend_nb.formula._scope import Defined, Entry, Scope
-from ascend_nb.formula._syntax import parse_line
-from ascend_nb.formula._values import Floats, Positions, Value
+from ascend_nb.formula.api import (
+    Defined,
+    Entry,
+    Evaluator,
+    Floats,
+    Groups,
+    Plan,
+    Positions,
+    Scope,
+    Value,
+    parse_line,
+)
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.derived import Derived
 from ascend_nb.profile.analysis.work import Given, Work
@@ -89,7 +95,7 @@ class ProfileScope(Scope):
         line, size = parse_line(text), self.size if rows is None else len(rows)
         if not all(self.is_there(self.key(node.word)) for node in line.uses):
             return Value(np.asarray(np.nan))
-        return Run(Plan([], self), Groups.of({}, size), rows).evaluate(line, sql=False)
+        return Evaluator(Plan([], self), Groups.of({}, size), rows).evaluate(line, sql=False)
 
     def metric_columns(self, columns: list[Column]) -> dict[str, Floats]:
         """Fresh arrays, made one side at a time with a cache that is then dropped."""

@@ -7,8 +7,7 @@ import pandas as pd
 
 from ascend_nb import formula
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._rounding import round_away, round_even
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula.api import Floats, round_away, round_even
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
 from ascend_nb.profile.table import CORE_TYPES, TaskTable, fixed_columns, for_users
 

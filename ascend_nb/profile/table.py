@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb._files import package_data
-from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
 
 CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}

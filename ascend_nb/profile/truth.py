@@ -11,7 +11,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
     TaskTable,

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ascend_nb.formula._values import Positions
+from ascend_nb.formula.api import Positions
 from ascend_nb.samples.kernels import Kernel, Tensor, attention, matmul, vector
 
 LAYERS, TOKENS, HIDDEN, VOCABULARY = 12, 4096, 2048, 50257

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.formula._values import Positions
+from ascend_nb.formula.api import Positions
 from ascend_nb.profile.metrics.platforms import platform
 from ascend_nb.profile.readers.joins import expand
 from ascend_nb.profile.readers.raw import records as rec

@@ -10,7 +10,7 @@ from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula._evaluate import Keys
+from ascend_nb.formula.api import Keys
 from ascend_nb.profile import Profile, advice, library, load, notes
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.truth import Blocks

@@ -6,9 +6,7 @@ import pandas as pd
 
 from ascend_nb._files import package_data
 from ascend_nb.formula import Result
-from ascend_nb.formula._aggregates import AGGREGATES
-from ascend_nb.formula._functions import FUNCTIONS
-from ascend_nb.formula._scope import TableScope
+from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, TableScope
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._results import Subject

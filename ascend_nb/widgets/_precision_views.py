@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._summary import sorted_page
+from ascend_nb.formula.api import sorted_page
 from ascend_nb.plot import _precision as plots
 from ascend_nb.plot._theme import inline_svg
 from ascend_nb.precision import _pictures

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ascend_nb._spreadsheet import write_csv
 from ascend_nb.formula import Result
-from ascend_nb.formula._summary import Spread, change, sorted_page
+from ascend_nb.formula.api import Spread, change, sorted_page
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._numbers import shared_decimals
 
@@ -85,14 +85,14 @@ class ResultsView:
         kinds = dict.fromkeys(
             "task" if result._is_per_task(n) else "group" for n in reversed(result._keys)
         )
-        is_single = "group" in kinds and not result._run.groups.keys
+        is_single = "group" in kinds and not result._evaluator.groups.keys
         return render(
             "results",
             figures=self._columns("group", np.zeros(1, np.intp)) if is_single else [],
             tables=[self._table(kind) for kind in kinds if not (is_single and kind == "group")],
             changes=self._changes(),
             subject=self.subject,
-            tasks=result._run.size,
+            tasks=result._evaluator.size,
             origin=self._origin(),
             notes=[note for note in result.notes if note not in self.subject.said],
             hidden=max(len(result._keys) - MOST_COLUMNS, 0),

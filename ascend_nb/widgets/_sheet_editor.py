@@ -8,8 +8,7 @@ import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula._evaluate import ClauseError, Keys, evaluate_in
-from ascend_nb.formula._scope import Scope
+from ascend_nb.formula.api import ClauseError, Keys, Scope, evaluate_in
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._panes import FilesPane, SheetPane, ViewPane
 from ascend_nb.widgets._results import ResultsView, Subject

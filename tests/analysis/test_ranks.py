@@ -13,9 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.formula._merge import Merged, merge
-from ascend_nb.formula._partial import partial
-from ascend_nb.formula._scope import TableScope
+from ascend_nb.formula.api import Merged, TableScope, merge, partial_of
 from ascend_nb.profile.analysis import ranks
 from tests.analysis.exports import real_rank, task, written
 from tests.dumps import KERNELS, write
@@ -66,9 +64,9 @@ def test_any_split_of_a_table_merges_to_the_whole(parts):
     def table(rows):
         return pd.DataFrame(rows, columns=["k", "x"], dtype=object).astype({"x": float})
 
-    merged = partial(TableScope(table(parts[0])), text, "k", None)
+    merged = partial_of(TableScope(table(parts[0])), text, "k", None)
     for rows in parts[1:]:
-        merged = merge([merged, partial(TableScope(table(rows)), text, "k", None)])
+        merged = merge([merged, partial_of(TableScope(table(rows)), text, "k", None)])
     ours = Merged(merged).frame
     theirs = anb.formula.evaluate(text, table([row for rows in parts for row in rows]), "k").frame
     assert (
@@ -137,7 +135,7 @@ def test_a_typo_does_not_wait_for_every_rank(paths):
 def test_what_comes_back_does_not_grow_with_the_tasks(tmp_path):
     def size(rounds):
         scope = anb.load(write(tmp_path / str(rounds), KERNELS, rounds))._scope
-        back = partial(scope, SHEET, "type", None), ranks.stragglers.load_of(scope)
+        back = partial_of(scope, SHEET, "type", None), ranks.stragglers.load_of(scope)
         return len(pickle.dumps(back))
 
     assert size(2000) == size(2)

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.formula._evaluate import evaluate_in
+from ascend_nb.formula.api import evaluate_in
 
 CHOICES = {
     "a": ["duration_us", "rc / task_cyc", "SUM(rc)", "2", "aic_mac_time"],

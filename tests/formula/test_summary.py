@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascend_nb.formula._summary import Spread, sorted_page
+from ascend_nb.formula.api import Spread, sorted_page
 
 COLUMNS = st.lists(st.sampled_from([np.nan, -1.5, 0, 2, 2, 1e9]), max_size=30).map(
     lambda x: np.array(x, float)

@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips import Chip
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._scope import Entry
-from ascend_nb.formula._syntax import Definition, parse, parse_line
-from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.formula.api import Definition, Entry, Floats, Groups, Positions, parse, parse_line
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.flops import facts

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb.errors import counted, listing
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask, Plan
 from ascend_nb.profile.analysis.flops import facts
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted

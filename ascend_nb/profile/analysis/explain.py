@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.analysis import tables
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
 from ascend_nb.profile.analysis.findings import Diagnosis

@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._run import Run
-from ascend_nb.formula._syntax import Definition, parse_line
-from ascend_nb.formula._values import Floats, Level, Mask, Positions
+from ascend_nb.formula.api import (
+    Definition,
+    Evaluator,
+    Floats,
+    Groups,
+    Level,
+    Mask,
+    Plan,
+    Positions,
+    parse_line,
+)
 from ascend_nb.profile.analysis.efficiency import assumptions
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.rules import Rule, Rules
@@ -87,7 +93,7 @@ class _Trial:
 
     def _applies(self) -> Floats:
         plan = _RulePlan([self._line("applies")], self._scope)
-        run = Run(plan, self._kernels.groups, filtering=True)
+        run = Evaluator(plan, self._kernels.groups, filtering=True)
         run.compute(plan.own)
         return self._numbers(run, "applies")[0]
 
@@ -95,7 +101,7 @@ class _Trial:
         """A value of each call is averaged over time, and a stake of each call is added up."""
         groups = self._kernels.groups
         lines = [self._line("value"), self._line("at_stake"), self._rule._line("threshold")]
-        run = Run(_RulePlan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
+        run = Evaluator(_RulePlan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
         run.compute(run.plan.own)
         values, _ = self._numbers(run, "value")
         weights = np.fmax(self._kernels.durations[rows], 1e-9)
@@ -108,14 +114,14 @@ class _Trial:
             run.value("at_stake").data if level is Level.GROUP else _sums(run, stakes)
         )
 
-    def _numbers(self, run: Run, key: str) -> tuple[Floats, Level]:
+    def _numbers(self, run: Evaluator, key: str) -> tuple[Floats, Level]:
         value = run.value(key)
         if value.labels is not None:
             raise AscendError(f"{key} gives text, and must give a number.")
         return np.broadcast_to(run.spread(value).data, run.size), value.level
 
 
-def _sums(run: Run, values: Floats) -> Floats:
+def _sums(run: Evaluator, values: Floats) -> Floats:
     known = ~np.isnan(values)
     codes, count = run.groups.codes[known], run.groups.count
     return np.where(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb._files import package_data
-from ascend_nb.formula._values import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.analysis.shapes import Tensor
 
 _WIDEST_HEAD = 576

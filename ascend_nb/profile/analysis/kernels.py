@@ -9,10 +9,19 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result
-from ascend_nb.formula._aggregates import Groups, Reducer
-from ascend_nb.formula._evaluate import Keys, condition_of, groups_of
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._values import Floats, Level, Mask, Positions, Value
+from ascend_nb.formula.api import (
+    Floats,
+    Groups,
+    Keys,
+    Level,
+    Mask,
+    Plan,
+    Positions,
+    Reducer,
+    Value,
+    condition_of,
+    groups_of,
+)
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.tables import Noted, noted, share_text, time_text
 from ascend_nb.profile.scope import ProfileScope

@@ -20,11 +20,8 @@ from ascend_nb._files import PathLike, as_path, os_errors
 from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip, get
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.formula import Result, Sheet, _partial
-from ascend_nb.formula._evaluate import Keys
-from ascend_nb.formula._merge import Merged, merge
-from ascend_nb.formula._partial import Partial
-from ascend_nb.formula._syntax import parse
+from ascend_nb.formula import Result, Sheet
+from ascend_nb.formula.api import Keys, Merged, Partial, merge, parse, partial_of
 from ascend_nb.profile import readers
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
@@ -123,7 +120,7 @@ class Ranks:
 
     def _evaluate(self, source: str, by: Keys, where: str | None, *, timed: bool = False) -> Merged:
         parse(source)  # a typo need not wait for a rank
-        job = partial(_partial.partial, source=source, by=by, where=where)
+        job = partial(partial_of, source=source, by=by, where=where)
         parts: list[Partial] = []
         lacking, waiting = dict[str, list[PathLike]](), 0
         with closing(self._each(job, timed=timed)) as each:

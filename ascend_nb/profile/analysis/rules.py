@@ -16,7 +16,7 @@ import tomli
 from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
 from ascend_nb._html import page
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.formula._syntax import Definition, parse
+from ascend_nb.formula.api import Definition, parse
 from ascend_nb.profile.analysis.tables import number_text, share_text, time_text
 
 FORMAT = 1

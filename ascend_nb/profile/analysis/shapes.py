@@ -10,7 +10,7 @@ import numpy as np
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.formula.api import Floats, Mask, Positions
 
 _MAX_DIGITS = 15
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.errors import listing
-from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.tables import Noted, noted, share_text

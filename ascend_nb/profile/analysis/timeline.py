@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.formula.api import Floats, Groups, Mask, Positions
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.truth import Truth
 

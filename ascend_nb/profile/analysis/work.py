@@ -13,8 +13,7 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.formula.api import Floats, Groups, Mask, Positions
 from ascend_nb.profile.analysis import flops
 from ascend_nb.profile.analysis.shapes import Shapes, Tensor, Tensors, Words, dtype_of
 from ascend_nb.profile.table import categorical

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from ascend_nb.formula._syntax import Definition, parse, parse_line
+from ascend_nb.formula.api import Definition, parse, parse_line
 from ascend_nb.profile.metrics.platforms import COUNTER, Platform, data
 
 CORE_TIME_NAMES = {"": "aicore_time", "aic_": "aicore_time", "aiv_": "aiv_time"}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.formula.api import Mask, Positions
 
 Keys = NDArray[Any]
 DESTROYED = 65535

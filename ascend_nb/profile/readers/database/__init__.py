@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.readers.database import metrics
 from ascend_nb.profile.readers.database.tables import ABSENT, Tables, opened
 from ascend_nb.profile.readers.joins import pick

@@ -8,7 +8,7 @@ import numpy as np
 
 from ascend_nb import formula
 from ascend_nb.chips.api import identify
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula.api import Floats
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.metrics.platforms import known_platforms
 from ascend_nb.profile.readers.database.tables import Tables

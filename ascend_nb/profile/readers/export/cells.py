@@ -11,7 +11,7 @@ import pandas as pd
 
 from ascend_nb._spreadsheet import unguarded
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._values import Floats, Ints, Mask
+from ascend_nb.formula.api import Floats, Ints, Mask
 from ascend_nb.profile.table import categorical
 
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips.api import catalogue, runs_at
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula.api import Floats
 from ascend_nb.profile.metrics.layout import Layout
 from ascend_nb.profile.readers.export import headers
 from ascend_nb.profile.table import Hardware, TaskTable, cube_is_main

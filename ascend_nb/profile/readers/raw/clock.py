@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb.formula._rounding import round_even, split_scaled
-from ascend_nb.formula._values import Floats, Ints
+from ascend_nb.formula.api import Floats, Ints, round_even, split_scaled
 from ascend_nb.profile.readers.raw.metadata import Metadata, Origin
 from ascend_nb.profile.readers.raw.records import NEW_CLOCKS, OLD_CLOCKS, Records
 from ascend_nb.profile.readers.raw.streams import Streams

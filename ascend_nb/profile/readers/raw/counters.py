@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import counted, listing
-from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.profile.metrics.layout import Layout, Side
 from ascend_nb.profile.readers.joins import Timeline, last_of, nth_of, pick
 from ascend_nb.profile.readers.raw import clock

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.profile.readers.joins import Keys, Timeline, batches
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.formula._values import Floats, Mask, Positions
+from ascend_nb.formula.api import Floats, Mask, Positions
 from ascend_nb.profile.readers.joins import expand, last_of, pick
 from ascend_nb.profile.readers.raw import clock, device
 from ascend_nb.profile.readers.raw import records as rec

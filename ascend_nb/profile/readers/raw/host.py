@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import counted
-from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.profile.readers.joins import Keys, Timeline, batches, expand, last_of, pick
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw import tensors

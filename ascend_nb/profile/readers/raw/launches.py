@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import counted
-from ascend_nb.formula._values import Positions
+from ascend_nb.formula.api import Positions
 from ascend_nb.profile.readers.joins import last_with, pick
 from ascend_nb.profile.readers.raw.device import Device, Executions
 from ascend_nb.profile.readers.raw.host import HostTasks

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import counted
-from ascend_nb.formula._values import Mask, Positions
+from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.counters import Counters, HwtsCounters, V6Counters

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb.formula._values import Positions
+from ascend_nb.formula.api import Positions
 from ascend_nb.profile.readers.joins import expand, last_of, pick, places
 from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumeration
 from ascend_nb.profile.table import categorical

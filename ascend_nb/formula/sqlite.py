@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.formula._functions import COMPARISONS
-from ascend_nb.formula._values import NOT_INTEGER, Ints, Value
+from ascend_nb.formula.functions import COMPARISONS
+from ascend_nb.formula.values import NOT_INTEGER, Ints, Value
 
 _TRUTHS = COMPARISONS | {"and", "or", "not", "missing", "contains"}
 

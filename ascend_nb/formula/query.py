@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._aggregates import Groups
-from ascend_nb.formula._plan import Plan, ceiling_hints
-from ascend_nb.formula._result import Request, Result
-from ascend_nb.formula._run import Run
-from ascend_nb.formula._scope import Scope, Table, TableScope
-from ascend_nb.formula._sheet import Sheet
-from ascend_nb.formula._syntax import Definition, parse
-from ascend_nb.formula._values import Positions
+from ascend_nb.formula.aggregates import Groups
+from ascend_nb.formula.evaluator import Evaluator
+from ascend_nb.formula.plan import Plan, ceiling_hints
+from ascend_nb.formula.result import Request, Result
+from ascend_nb.formula.scope import Scope, Table, TableScope
+from ascend_nb.formula.sheet import Sheet
+from ascend_nb.formula.syntax import Definition, parse
+from ascend_nb.formula.values import Positions
 
 Keys = str | Sequence[str] | None
 DIALECTS = ("default", "msprof")
@@ -65,12 +65,12 @@ def evaluate_in(
         with _clause("grouping"):
             request = Request(scope, _key_names(plan, by), where, sql)
         if earlier and (same := _left_alone(plan, request, earlier)) is not None:
-            run = Run(plan, earlier._run.groups, earlier._run.rows, sql=sql)
-            run.inherit(earlier._run, same)
+            run = Evaluator(plan, earlier._evaluator.groups, earlier._evaluator.rows, sql=sql)
+            run.inherit(earlier._evaluator, same)
         else:
             groups, same = groups_of(plan, by, sql), None
             rows = rows_where(plan, groups, where, sql)
-            run = Run(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
+            run = Evaluator(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
         run.compute(plan.own)
     hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
     result = Result(run, [*plan.notes, *dict.fromkeys(hints)], request)
@@ -87,7 +87,7 @@ def _left_alone(plan: Plan, request: Request, earlier: Result) -> set[str] | Non
     deciding = [*map(plan.scope.key, request.by), *(plan.uses(condition) if condition else ())]
     if any(map(plan.problem, deciding)):
         return None
-    same = plan.unchanged(earlier._run.plan, [*deciding, *plan.own])
+    same = plan.unchanged(earlier._evaluator.plan, [*deciding, *plan.own])
     return same if same.issuperset(deciding) else None
 
 
@@ -136,7 +136,7 @@ def groups_of(plan: Plan, by: Keys, sql: bool) -> Groups:
     volatile = any(entry.volatile for entry in map(plan.entry, keys) if entry)
     cache = {} if volatile or any(map(plan.is_affected, keys)) else scope.cache
     if ("groups", *names) not in cache:
-        run = Run(plan, Groups.of({}, scope.size), sql=sql)
+        run = Evaluator(plan, Groups.of({}, scope.size), sql=sql)
         run.compute(keys)
         with _clause("grouping"):
             columns = {_spelling(plan, name): _key_column(run, scope.key(name)) for name in names}
@@ -151,7 +151,7 @@ def _spelling(plan: Plan, name: str) -> str:
     return name if name in known else next((k for k in known if k.lower() == name.lower()), name)
 
 
-def _key_column(run: Run, key: str) -> Any:
+def _key_column(run: Evaluator, key: str) -> Any:
     """A stored column as it is, so that integers stay exact; anything else as it was computed."""
     entry = run.plan.entry(key)
     if entry and entry.load and not run.plan.is_affected(key):
@@ -181,7 +181,7 @@ def rows_where(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Posi
         return None
     with _clause("filter"):
         plan.check(condition)
-    run = Run(plan, groups, sql=sql, filtering=True)
+    run = Evaluator(plan, groups, sql=sql, filtering=True)
     run.compute(plan.uses(condition))
     with _clause("filter"):
         value = run.spread(run.evaluate(condition, sql=sql))

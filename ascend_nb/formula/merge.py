@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._aggregates import Groups, Reducer, interpolated
-from ascend_nb.formula._evaluate import evaluate
-from ascend_nb.formula._partial import Partial, Term
-from ascend_nb.formula._result import Result
-from ascend_nb.formula._values import Floats, Level, Positions, Value
+from ascend_nb.formula.aggregates import Groups, Reducer, interpolated
+from ascend_nb.formula.partial import Partial, Term
+from ascend_nb.formula.query import evaluate
+from ascend_nb.formula.result import Result
+from ascend_nb.formula.values import Floats, Level, Positions, Value
 
 
 def merge(parts: list[Partial]) -> Partial:
@@ -101,7 +101,7 @@ class Merged(Result):
     @cached_property
     def per_group(self) -> pd.DataFrame:
         """A row for each group: its keys, then a column for each definition."""
-        run = self._values._run
+        run = self._values._evaluator
         values = {name: run.value(key).column(run.size) for name, key in self._keys.items()}
         return pd.DataFrame(self._part.keys | values)
 

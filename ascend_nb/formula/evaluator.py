@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula import _sqlite
-from ascend_nb.formula._aggregates import Groups, Reducer, is_aggregate
-from ascend_nb.formula._functions import apply
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._syntax import Definition, Node
-from ascend_nb.formula._values import Level, Mask, Positions, Value, from_column, text_value
+from ascend_nb.formula import sqlite
+from ascend_nb.formula.aggregates import Groups, Reducer, is_aggregate
+from ascend_nb.formula.functions import apply
+from ascend_nb.formula.plan import Plan
+from ascend_nb.formula.syntax import Definition, Node
+from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column, text_value
 
 
-class Run:
+class Evaluator:
     """The values of a plan's names on the tasks at ``rows`` (None for all), in ``groups``."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Run:
         self._values: dict[str, Value] = {}
         self._aggregated: dict[Definition, list[Mask]] = {}
 
-    def inherit(self, earlier: "Run", keys: Iterable[str]) -> None:
+    def inherit(self, earlier: "Evaluator", keys: Iterable[str]) -> None:
         """Take over values from a run on the same tasks, in which these names meant the same."""
         for key in earlier._values.keys() & keys:
             if (key in self.plan.own) == (key in earlier.plan.own):
@@ -126,7 +126,7 @@ class Run:
         if any(operand.level is Level.TASK for operand in operands):
             operands = [self.spread(operand) for operand in operands]
         result = apply(word, operands, three_valued=self._three_valued)
-        return _sqlite.retype(word, operands, result) if sql else result
+        return sqlite.retype(word, operands, result) if sql else result
 
     def _typed(self, key: str, value: Value) -> Value:
         entry = self.plan.entry(key)
@@ -141,7 +141,7 @@ class Run:
             else:
                 definition = self.plan.definition(key)
                 assert definition, "the plan has checked every name"
-                everywhere = Run(self.plan, self.groups, sql=self.sql)
+                everywhere = Evaluator(self.plan, self.groups, sql=self.sql)
                 value = everywhere._term(definition, definition.body, {}, sql=False)
                 value.data.flags.writeable = False
             cache[key, self.sql] = self._typed(key, value) if value.ints is None else value

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ascend_nb.formula._values import Floats
+from ascend_nb.formula.values import Floats
 
 
 def _halves(x: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.formula._values import Floats, Positions
+from ascend_nb.formula.values import Floats, Positions
 
 BINS = 32
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._aggregates import Reducer, is_aggregate, percent_of
-from ascend_nb.formula._evaluate import ClauseError, Keys, groups_of, quoting, rows_where
-from ascend_nb.formula._functions import numbers
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._result import WEIGHT
-from ascend_nb.formula._run import Run
-from ascend_nb.formula._scope import Defined, Entry, Scope
-from ascend_nb.formula._syntax import Definition, Node, parse
-from ascend_nb.formula._values import Floats, Level, Mask, Value
+from ascend_nb.formula.aggregates import Reducer, is_aggregate, percent_of
+from ascend_nb.formula.evaluator import Evaluator
+from ascend_nb.formula.functions import numbers
+from ascend_nb.formula.plan import Plan
+from ascend_nb.formula.query import ClauseError, Keys, groups_of, quoting, rows_where
+from ascend_nb.formula.result import WEIGHT
+from ascend_nb.formula.scope import Defined, Entry, Scope
+from ascend_nb.formula.syntax import Definition, Node, parse
+from ascend_nb.formula.values import Floats, Level, Mask, Value
 
 SKETCH_BITS = 11
 """Percentiles are taken of values rounded to this many bits, which is to within 0.05%."""
@@ -85,7 +85,7 @@ class _Lenient(Scope):
         return self._scope.why_absent(key)
 
 
-def partial(scope: Scope, source: str, by: Keys, where: str | None) -> Partial:
+def partial_of(scope: Scope, source: str, by: Keys, where: str | None) -> Partial:
     lenient = _Lenient(scope)
     while True:
         lenient.wanted = None
@@ -117,7 +117,7 @@ def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
     used = [*map(plan.scope.key, groups.keys), *(key for c in clauses for key in plan.uses(c))]
     if any(map(_aggregates, clauses)) or _uses_aggregates(plan, used):
         raise ClauseError(f"{_ALONE}an aggregate in the filter or the grouping cannot be merged.")
-    run = Run(plan, groups if rows is None else groups.among(rows), rows)
+    run = Evaluator(plan, groups if rows is None else groups.among(rows), rows)
     run.compute(plan.own)
     part = Partial(run.groups.keys, notes=list(plan.notes))
     _cover(part, "", run, np.ones(run.size, bool))
@@ -136,14 +136,14 @@ def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
     return part
 
 
-def _cover(part: Partial, name: str, run: Run, known: Mask) -> None:
+def _cover(part: Partial, name: str, run: Evaluator, known: Mask) -> None:
     weights = run.value(WEIGHT).data if run.plan.entry(WEIGHT) else np.nan
     for what, amounts in (("tasks", known), ("time", known * np.fmax(weights, 0))):
         totals = np.bincount(run.groups.codes, amounts, run.groups.count)
         part.states[f"{what} {name}".strip(), "sum"] = totals.astype(np.float64)
 
 
-def _over_terms(part: Partial, run: Run, line: Definition) -> str:
+def _over_terms(part: Partial, run: Evaluator, line: Definition) -> str:
     """A definition's formula, over new terms in place of its aggregates and built-in figures."""
     plan, calls, renamed = run.plan, _aggregates(line), {}
     inside = (node for call in calls for node in call.walk() if node.kind == "name")
@@ -171,7 +171,7 @@ def _over_terms(part: Partial, run: Run, line: Definition) -> str:
 
 
 def _add_aggregate(
-    part: Partial, name: str, run: Run, known: Mask, word: str, operands: list[Value]
+    part: Partial, name: str, run: Evaluator, known: Mask, word: str, operands: list[Value]
 ) -> None:
     reducer = Reducer(run.groups, known)
     part.states[f"count {name}", "sum"] = reducer.sizes.astype(np.float64)

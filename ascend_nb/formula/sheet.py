@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ascend_nb._files import PathLike, as_path, read_text, replacing
 from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._syntax import MAX_CHARACTERS
+from ascend_nb.formula.syntax import MAX_CHARACTERS
 
 FORMAT = 1
 MAX_BYTES = 4 * MAX_CHARACTERS + 100

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ascend_nb._html import page, tagged
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._plan import Plan
-from ascend_nb.formula._run import Run
-from ascend_nb.formula._scope import Scope
-from ascend_nb.formula._summary import Spread
-from ascend_nb.formula._values import Level, Positions
+from ascend_nb.formula.evaluator import Evaluator
+from ascend_nb.formula.plan import Plan
+from ascend_nb.formula.scope import Scope
+from ascend_nb.formula.summary import Spread
+from ascend_nb.formula.values import Level, Positions
 
 WEIGHT = "duration_us"
 
@@ -35,8 +35,8 @@ class Result:
     ``units`` gives the unit of each definition that states one.
     """
 
-    def __init__(self, run: Run, notes: list[str], request: Request) -> None:
-        self._run, self._request = run, request
+    def __init__(self, run: Evaluator, notes: list[str], request: Request) -> None:
+        self._evaluator, self._request = run, request
         self._coverages: dict[str, tuple[int, float]] = {}
         self._spreads: dict[str, Spread] = {}
         self._keys = {line.name: key for key, line in run.plan.own.items()}
@@ -61,7 +61,11 @@ class Result:
     @property
     def rows(self) -> Positions:
         """For each row of ``per_task``, its position in the table that was evaluated."""
-        return np.arange(self._run.size) if self._run.rows is None else self._run.rows.copy()
+        return (
+            np.arange(self._evaluator.size)
+            if self._evaluator.rows is None
+            else self._evaluator.rows.copy()
+        )
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
@@ -81,12 +85,12 @@ class Result:
         """Keep what was worked out about the definitions that an edit left alone."""
         self._coverages = {key: each for key, each in earlier._coverages.items() if key in same}
         self._spreads = {key: each for key, each in earlier._spreads.items() if key in same}
-        if self._run.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
+        if self._evaluator.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
             self._weights = earlier._weights
 
     def _coverage_of(self, name: str) -> tuple[int, float]:
         if (key := self._keys[name]) not in self._coverages:
-            known = self._run.known(key)
+            known = self._evaluator.known(key)
             weights, total = self._weights
             count = int(np.count_nonzero(known))
             share = 1.0 if count == known.size else np.einsum("i,i", weights, known) / (total or 1)
@@ -95,33 +99,35 @@ class Result:
 
     def _spread_of(self, name: str) -> Spread:
         if (key := self._keys[name]) not in self._spreads:
-            size = self._run.size if self._is_per_task(name) else self._run.groups.count
-            self._spreads[key] = Spread(np.broadcast_to(self._run.value(key).data, size))
+            size = self._evaluator.size if self._is_per_task(name) else self._evaluator.groups.count
+            self._spreads[key] = Spread(np.broadcast_to(self._evaluator.value(key).data, size))
         return self._spreads[key]
 
     def _positions(self, rows: Positions) -> Positions:
-        return rows if self._run.rows is None else self._run.rows[rows]
+        return rows if self._evaluator.rows is None else self._evaluator.rows[rows]
 
     @cached_property
     def _weights(self) -> tuple[Any, float]:
-        run, scope = self._run, self._run.plan.scope
+        run, scope = self._evaluator, self._evaluator.plan.scope
         if scope.entry(WEIGHT, {}):
-            value = Run(Plan([], scope), run.groups, run.rows).value(WEIGHT)
+            value = Evaluator(Plan([], scope), run.groups, run.rows).value(WEIGHT)
             if value.labels is None:
                 weights = np.broadcast_to(np.fmax(value.data, 0), run.size)
                 return weights, weights.sum()
         return np.zeros(run.size), 0
 
     def _is_per_task(self, name: str) -> bool:
-        return self._run.value(self._keys[name]).level is Level.TASK
+        return self._evaluator.value(self._keys[name]).level is Level.TASK
 
     def _frame(self, *, per_task: bool) -> pd.DataFrame:
-        size = self._run.size if per_task else self._run.groups.count
-        columns = {} if per_task else {name: k.copy() for name, k in self._run.groups.keys.items()}
+        size = self._evaluator.size if per_task else self._evaluator.groups.count
+        columns = (
+            {} if per_task else {name: k.copy() for name, k in self._evaluator.groups.keys.items()}
+        )
         for name, key in self._keys.items():
             if self._is_per_task(name) == per_task:
-                column = self._run.value(key).column(size)
-                is_alias = self._run.plan.own[key].body.kind == "name"
+                column = self._evaluator.value(key).column(size)
+                is_alias = self._evaluator.plan.own[key].body.kind == "name"
                 columns[name] = column.copy() if is_alias else column
         return pd.DataFrame(columns, index=pd.RangeIndex(size), copy=False)
 
@@ -131,14 +137,14 @@ class Result:
 
         Holds, for the definitions that this changes, whether the values are per task, and them.
         """
-        run, plan = self._run, self._run.plan
+        run, plan = self._evaluator, self._evaluator.plan
         untouched = Plan([], plan.scope)
         redefined = {key for key in plan.redefined if not untouched.problem(key)}
         if not redefined:
             return {}
         kept = [line for key, line in plan.own.items() if key not in redefined]
         try:
-            plain = Run(Plan(kept, plan.scope), run.groups, run.rows, sql=run.sql)
+            plain = Evaluator(Plan(kept, plan.scope), run.groups, run.rows, sql=run.sql)
             plain.compute(plain.plan.own)
         except AscendError:  # the sheet makes sense only with its redefinitions
             return {}

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.formula._aggregates import AGGREGATES, is_aggregate
-from ascend_nb.formula._functions import FUNCTIONS
-from ascend_nb.formula._scope import Entry, Scope
-from ascend_nb.formula._syntax import Definition, Node, parse_line
+from ascend_nb.formula.aggregates import AGGREGATES, is_aggregate
+from ascend_nb.formula.functions import FUNCTIONS
+from ascend_nb.formula.scope import Entry, Scope
+from ascend_nb.formula.syntax import Definition, Node, parse_line
 
 _CALLABLE = [*(word.upper() for word in AGGREGATES), *(w for w, f in FUNCTIONS.items() if f.usage)]
 _CALLED_ELSEWHERE = {"avg": "mean", "average": "mean", "ifnull": "coalesce", "log": "ln"}

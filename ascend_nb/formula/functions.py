@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._rounding import round_away, round_even
-from ascend_nb.formula._values import Floats, Level, Value, share_labels, text_value
+from ascend_nb.formula.rounding import round_away, round_even
+from ascend_nb.formula.values import Floats, Level, Value, share_labels, text_value
 
 MANY = 1_000
 _ENDS: Any = ("left", "right")

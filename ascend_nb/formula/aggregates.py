@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula._functions import numbers
-from ascend_nb.formula._sqlite import with_exact
-from ascend_nb.formula._syntax import Node
-from ascend_nb.formula._values import NOT_INTEGER, Floats, Level, Mask, Positions, Value
+from ascend_nb.formula.functions import numbers
+from ascend_nb.formula.sqlite import with_exact
+from ascend_nb.formula.syntax import Node
+from ascend_nb.formula.values import NOT_INTEGER, Floats, Level, Mask, Positions, Value
 
 
 @dataclass(frozen=True)
