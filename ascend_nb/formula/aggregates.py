@@ -23,8 +23,10 @@ class Aggregate:
     meaning: str
 
 
+SUM_ALL = "sum_all"
 AGGREGATES = {
     "sum": Aggregate(1, 1, "SUM(x)", "Total over the group"),
+    SUM_ALL: Aggregate(1, 1, "SUM_ALL(x)", "Total over all groups, after the filter"),
     "mean": Aggregate(1, 1, "MEAN(x)", "Unweighted average over the group"),
     "min": Aggregate(1, 1, "MIN(x)", "The least in the group"),
     "max": Aggregate(1, 1, "MAX(x)", "The greatest in the group"),
@@ -38,6 +40,12 @@ _STEPS: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maxim
 def is_aggregate(node: Node) -> bool:
     several = node.word in ("min", "max") and len(node.args) > 1
     return node.kind == "call" and node.word in AGGREGATES and not several
+
+
+def aggregates_in(root: Node) -> list[Node]:
+    """The aggregates of a term that stand inside no other."""
+    calls = frozenset(filter(is_aggregate, root.walk()))
+    return [node for node in root.walk(calls) if node in calls]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Executing a checked sheet over some of a scope's tasks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import sqlite
-from ascend_nb.formula.aggregates import Groups, Reducer, is_aggregate
+from ascend_nb.formula.aggregates import SUM_ALL, Groups, Reducer, aggregates_in
 from ascend_nb.formula.functions import apply
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.syntax import Definition, Node
 from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column, text_value
+
+Operands = dict[Node, list[Value]]
 
 
 class Evaluator:
@@ -79,31 +82,44 @@ class Evaluator:
         return np.broadcast_to(reduce(np.logical_and, masks), self.size)
 
     def evaluate(self, definition: Definition, *, sql: bool) -> Value:
-        calls = [node for node in definition.body.walk() if is_aggregate(node)]
-        operands = {call: self.operands(definition, call, sql=sql) for call in calls}
-        known = {
-            call: np.broadcast_to(~np.isnan(args[0].data), self.size)
-            for call, args in operands.items()
-            if args
+        self._aggregated[definition] = []
+        return self.part_of(definition, definition.body, sql=sql)
+
+    def part_of(self, line: Definition, root: Node, *, sql: bool = False) -> Value:
+        """The value of a term, as if it were a definition of its own."""
+        calls = aggregates_in(root)
+        operands = {call: [self.part_of(line, arg, sql=sql) for arg in call.args] for call in calls}
+        within = {call: args for call, args in operands.items() if call.word != SUM_ALL}
+        across = {call: args for call, args in operands.items() if call.word == SUM_ALL}
+        reduced = self._reduced(line, within, sql)
+        if across:
+            reduced |= self._totals(line, across, sql)
+        return self._term(line, root, reduced, sql)
+
+    def level(self, root: Node) -> Level:
+        """What a term of a computed definition has a value for."""
+        calls = frozenset(aggregates_in(root))
+        names = (self.plan.scope.key(node.word) for node in root.walk(calls) if node.kind == "name")
+        least = Level.GROUP if calls else Level.CONSTANT
+        return max([least, *(self.value(key).level for key in names)])
+
+    def _reduced(self, line: Definition, operands: Operands, sql: bool) -> dict[Node, Value]:
+        """Aggregates within each group, over the tasks on which all their operands are known."""
+        spread = {call: [*map(self.spread, args)] for call, args in operands.items()}
+        reduced, known = _reduce_together(line, self.groups, spread, sql)
+        self._aggregated[line] = [*self._aggregated[line], *known]
+        return reduced
+
+    def _totals(self, line: Definition, operands: Operands, sql: bool) -> dict[Node, Value]:
+        """SUM_ALL adds up the groups. What has no value for each group is first summed in each."""
+        of_tasks = {call: x for call, x in operands.items() if x[0].level is not Level.GROUP}
+        sums = {call: [value] for call, value in self._reduced(line, of_tasks, sql).items()}
+        whole = Groups.of({}, self.groups.count)
+        totals, _ = _reduce_together(line, whole, operands | sums, sql)
+        return {
+            call: replace(total.take(whole.codes), level=Level.GROUP)
+            for call, total in totals.items()
         }
-        self._aggregated[definition] = [reduce(np.logical_and, known.values())] if known else []
-        shared = self._reducer(next(iter(self._aggregated[definition]), None))
-        reduced = {}
-        for call, args in operands.items():
-            # SQLite's aggregates each skip their own missing values.
-            reducer = self._reducer(known.get(call)) if sql else shared
-            try:
-                value = reducer.reduce(call.word, args)
-            except AscendError as error:
-                raise definition.error(str(error), call) from None
-            reduced[call] = reducer.retype(call.word, args, value) if sql else value
-        return self._term(definition, definition.body, reduced, sql)
-
-    def operands(self, definition: Definition, call: Node, *, sql: bool = False) -> list[Value]:
-        return [self.spread(self._term(definition, arg, {}, sql)) for arg in call.args]
-
-    def _reducer(self, known: Mask | None) -> Reducer:
-        return Reducer(self.groups, None if known is None or known.all() else known)
 
     def _term(self, line: Definition, root: Node, reduced: dict[Node, Value], sql: bool) -> Value:
         stack: list[Value] = []
@@ -147,6 +163,33 @@ class Evaluator:
             cache[key, self.sql] = self._typed(key, value) if value.ints is None else value
         cached: Value = cache[key, self.sql]
         return cached
+
+
+def _reduce_together(
+    line: Definition, groups: Groups, operands: Operands, sql: bool
+) -> tuple[dict[Node, Value], list[Mask]]:
+    """Each call's value, and the rows that went into them all unless no call has an operand."""
+
+    def reducer_of(known: Mask | None) -> Reducer:
+        return Reducer(groups, None if known is None or known.all() else known)
+
+    known = {
+        call: np.broadcast_to(~np.isnan(args[0].data), len(groups.codes))
+        for call, args in operands.items()
+        if args
+    }
+    common = [reduce(np.logical_and, known.values())] if known else []
+    shared, reduced = reducer_of(next(iter(common), None)), {}
+    for call, args in operands.items():
+        word = "sum" if call.word == SUM_ALL else call.word
+        # SQLite's aggregates each skip their own missing values.
+        reducer = reducer_of(known.get(call)) if sql else shared
+        try:
+            value = reducer.reduce(word, args)
+        except AscendError as error:
+            raise line.error(str(error), call) from None
+        reduced[call] = reducer.retype(word, args, value) if sql else value
+    return reduced, common
 
 
 def _literal(node: Node, sql: bool) -> Value:

@@ -14,6 +14,8 @@ from ascend_nb.formula.query import evaluate
 from ascend_nb.formula.result import Result
 from ascend_nb.formula.values import Floats, Level, Positions, Value
 
+_GROUP = "term of the group"
+
 
 def merge(parts: list[Partial]) -> Partial:
     """One partial that stands for them all. It lacks only the names that each of them lacks."""
@@ -85,7 +87,8 @@ class Merged(Result):
         self._part = part
         terms = {name: _final(part, name, term) for name, term in part.terms.items()}
         size = len(part.states["tasks", "sum"])
-        self._values = evaluate(part.sheet, pd.DataFrame(terms, index=range(size)))
+        groups = pd.DataFrame(terms | {_GROUP: np.arange(size)})
+        self._values = evaluate(part.sheet, groups, by=[_GROUP])
         self._keys, self.units = self._values._keys, self._values.units
         self.notes = part.notes + [
             f"{part.terms[name].source} cannot be merged exactly. It is approximate: it is taken "

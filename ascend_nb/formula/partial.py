@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula.aggregates import Reducer, is_aggregate, percent_of
+from ascend_nb.formula.aggregates import SUM_ALL, Reducer, aggregates_in, percent_of
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.functions import numbers
 from ascend_nb.formula.plan import Plan
@@ -100,12 +99,8 @@ def partial_of(scope: Scope, source: str, by: Keys, where: str | None) -> Partia
             return replace(part, absent=lenient.absent)
 
 
-def _aggregates(line: Definition) -> list[Node]:
-    return [node for node in line.body.walk() if is_aggregate(node)]
-
-
 def _uses_aggregates(plan: Plan, keys: Iterable[str]) -> bool:
-    return any(_aggregates(plan.own[key]) for key in plan.order(keys) if key in plan.own)
+    return any(aggregates_in(plan.own[key].body) for key in plan.order(keys) if key in plan.own)
 
 
 def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
@@ -115,7 +110,7 @@ def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
     rows = rows_where(plan, groups, where, sql=False)
     clauses = parse(where or "")
     used = [*map(plan.scope.key, groups.keys), *(key for c in clauses for key in plan.uses(c))]
-    if any(map(_aggregates, clauses)) or _uses_aggregates(plan, used):
+    if any(aggregates_in(c.body) for c in clauses) or _uses_aggregates(plan, used):
         raise ClauseError(f"{_ALONE}an aggregate in the filter or the grouping cannot be merged.")
     run = Evaluator(plan, groups if rows is None else groups.among(rows), rows)
     run.compute(plan.own)
@@ -125,7 +120,7 @@ def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
     for key, line in plan.own.items():
         if run.value(key).level is not Level.TASK:
             unit = f" [{line.unit}]" if line.unit else ""
-            lines.append(f"`{line.name}`{unit} = {_over_terms(part, run, line)}")
+            lines.append(f"`{line.name}`{unit} = {_over_terms(part, run, line, line.body)}")
             _cover(part, line.name, run, run.aggregated(key))
         elif key == list(plan.own)[-1] or _uses_aggregates(plan, [key]):
             raise line.error(
@@ -143,31 +138,45 @@ def _cover(part: Partial, name: str, run: Evaluator, known: Mask) -> None:
         part.states[f"{what} {name}".strip(), "sum"] = totals.astype(np.float64)
 
 
-def _over_terms(part: Partial, run: Evaluator, line: Definition) -> str:
-    """A definition's formula, over new terms in place of its aggregates and built-in figures."""
-    plan, calls, renamed = run.plan, _aggregates(line), {}
-    inside = (node for call in calls for node in call.walk() if node.kind == "name")
-    if _uses_aggregates(plan, [plan.scope.key(node.word) for node in inside]):
-        raise line.error(f"{_ALONE}an aggregate of another aggregate cannot be merged exactly.")
-    operands = {call: run.operands(line, call) for call in calls}
-    masks = (~np.isnan(args[0].data) for args in operands.values() if args)
-    known = reduce(np.logical_and, masks, np.ones(run.size, bool))
-    for node in line.body.walk(frozenset(calls)):
+def _over_terms(part: Partial, run: Evaluator, line: Definition, root: Node) -> str:
+    """A term's formula, over new terms in place of its aggregates and built-in figures."""
+    plan, calls, renamed = run.plan, aggregates_in(root), {}
+    for call in calls:
+        if call.word == SUM_ALL and run.level(call.args[0]) is Level.GROUP:
+            renamed[call] = f"SUM_ALL({_over_terms(part, run, line, call.args[0])})"
+    operands = {call: _operands(run, line, call) for call in calls if call not in renamed}
+    known = dict.fromkeys((True, False), np.ones(run.size, bool))  # for SUM_ALL, and for the rest
+    for call, args in operands.items():
+        for first in args[:1]:
+            known[call.word == SUM_ALL] = known[call.word == SUM_ALL] & ~np.isnan(first.data)
+    for node in root.walk(frozenset(calls)):
         name = f"term {len(part.terms)}"
         if node in operands:
-            _add_aggregate(part, name, run, known, node.word, operands[node])
+            is_total = node.word == SUM_ALL
+            word = "sum" if is_total else node.word
+            _add_aggregate(part, name, run, known[is_total], word, operands[node])
             percent = percent_of(operands[node]) if name in part.sketches else 50
-            part.terms[name] = Term(node.word, line.source(node), percent)
+            part.terms[name] = Term(word, line.source(node), percent)
+            renamed[node] = f"SUM_ALL(`{name}`)" if is_total else f"`{name}`"
         elif node.kind == "name" and (key := plan.scope.key(node.word)) not in plan.own:
             if _uses_aggregates(plan, [key]):
                 raise line.error(f"{_ALONE}{node.word} cannot follow from an aggregate.", node)
             part.terms[name] = Term("same", node.word)
             figure = np.broadcast_to(numbers(run.value(key)), run.groups.count)
             part.states[name, "min"] = part.states[name, "max"] = figure
-        else:
-            continue
-        renamed[node] = f"`{name}`"
-    return line.rewritten(line.body, renamed)
+            renamed[node] = f"`{name}`"
+    return line.rewritten(root, renamed)
+
+
+def _operands(run: Evaluator, line: Definition, call: Node) -> list[Value]:
+    names = [run.plan.scope.key(node.word) for node in call.walk() if node.kind == "name"]
+    if any(map(aggregates_in, call.args)) or _uses_aggregates(run.plan, names):
+        raise line.error(
+            f"{_ALONE}an aggregate of another aggregate cannot be merged exactly. For a group's "
+            "share of the whole, write SUM(x) / SUM_ALL(x).",
+            call,
+        )
+    return [run.part_of(line, arg) for arg in call.args]
 
 
 def _add_aggregate(

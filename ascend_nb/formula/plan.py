@@ -4,13 +4,19 @@ from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.formula.aggregates import AGGREGATES, is_aggregate
+from ascend_nb.formula.aggregates import AGGREGATES, SUM_ALL, aggregates_in, is_aggregate
 from ascend_nb.formula.functions import FUNCTIONS
 from ascend_nb.formula.scope import Entry, Scope
 from ascend_nb.formula.syntax import Definition, Node, parse_line
 
 _CALLABLE = [*(word.upper() for word in AGGREGATES), *(w for w, f in FUNCTIONS.items() if f.usage)]
-_CALLED_ELSEWHERE = {"avg": "mean", "average": "mean", "ifnull": "coalesce", "log": "ln"}
+_CALLED_ELSEWHERE = {
+    "avg": "mean",
+    "average": "mean",
+    "ifnull": "coalesce",
+    "log": "ln",
+    "total": SUM_ALL,
+}
 
 
 class Plan:
@@ -138,12 +144,15 @@ class Plan:
             raise self._unknown_function(definition, node)
         if not function.least <= len(node.args) <= function.most:
             raise definition.error(f"Wrong number of arguments. Write {function.usage}.", node)
-        if is_aggregate(node):
-            for inner in (term for arg in node.args for term in arg.walk() if is_aggregate(term)):
-                raise definition.error(
-                    "An aggregate cannot stand inside another. Give it a definition of its own.",
-                    inner,
-                )
+        if is_aggregate(node) and node.word != SUM_ALL:
+            for inner in (call for arg in node.args for call in aggregates_in(arg)):
+                if inner.word != SUM_ALL:
+                    raise definition.error(
+                        "An aggregate cannot stand inside another. For a total over all groups, "
+                        "use SUM_ALL, as in SUM(x) / SUM_ALL(x). To use the group's value in each "
+                        "of its tasks, give the inner aggregate a definition of its own.",
+                        inner,
+                    )
 
     def _unknown_function(self, definition: Definition, node: Node) -> AscendError:
         written = definition.source(node)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula.aggregates import Groups
+from ascend_nb.formula.aggregates import SUM_ALL, Groups, is_aggregate
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.plan import Plan, ceiling_hints
 from ascend_nb.formula.result import Request, Result
 from ascend_nb.formula.scope import Scope, Table, TableScope
 from ascend_nb.formula.sheet import Sheet
 from ascend_nb.formula.syntax import Definition, parse
-from ascend_nb.formula.values import Positions
+from ascend_nb.formula.values import Level, Positions
 
 Keys = str | Sequence[str] | None
 DIALECTS = ("default", "msprof")
@@ -73,10 +73,23 @@ def evaluate_in(
             run = Evaluator(plan, groups if rows is None else groups.among(rows), rows, sql=sql)
         run.compute(plan.own)
     hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
+    hints += [hint for line in definitions for hint in _group_hints(run, line)]
     result = Result(run, [*plan.notes, *dict.fromkeys(hints)], request)
     if earlier and same is not None:
         result._inherit(earlier, same)
     return result
+
+
+def _group_hints(run: Evaluator, line: Definition) -> Iterator[str]:
+    """Advice for each aggregate of a group's value, which is taken to span groups but does not."""
+    for call in filter(is_aggregate, line.body.walk()):
+        if call.word != SUM_ALL and call.args and run.level(call.args[0]) is Level.GROUP:
+            value = line.source(call.args[0])
+            yield (
+                f"Hint: {value} has one value for each group. {line.source(call)} stays inside the "
+                "group, and takes that same value once for each task. For the total over all "
+                f"groups, write SUM_ALL({value})."
+            )
 
 
 def _left_alone(plan: Plan, request: Request, earlier: Result) -> set[str] | None:

@@ -10,7 +10,7 @@ from ascend_nb.formula.api import evaluate_in
 
 CHOICES = {
     "a": ["duration_us", "rc / task_cyc", "SUM(rc)", "2", "aic_mac_time"],
-    "b": ["a * 2", "MEAN(a)", "a / SUM(a)", "core_time", "type"],
+    "b": ["a * 2", "MEAN(a)", "a / SUM(a)", "a / SUM_ALL(a)", "core_time", "type"],
     "c": ["b", "SUM(a) / SUM(task_cyc)", "a > 5", "aiv_vec_time"],
     "freq": [None, "1e9", "2e9"],
     "task_cyc": [None, None, "1000"],
@@ -45,9 +45,9 @@ def test_a_run_of_edits_gives_what_a_fresh_evaluation_does(profile, edits):
 def test_the_editor_keeps_the_values_that_an_edit_left_alone(profile):
     sheet = "slow = MEDIAN(duration_us)\nx = duration_us * {}\ny = x + 1"
     editor = anb.widgets.FormulaEditor(profile, formula=sheet.format(2), by="type", where="slow")
-    before = editor.result._run
+    before = editor.result._evaluator
     editor.formula = sheet.format(3)
-    now = editor.result._run
+    now = editor.result._evaluator
     assert now.rows is before.rows
     kept = [name for name in ("slow", "x", "y") if now.value(name) is before.value(name)]
     assert kept == ["slow"]
