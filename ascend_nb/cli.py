@@ -7,18 +7,17 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from ascend_nb._files import as_path, os_errors, replacing
+from ascend_nb._files import as_path, check_replaceable, os_errors, replacing
 from ascend_nb.errors import AscendError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from ascend_nb.profile import Profile
 
 __all__ = ["main"]
 
@@ -89,8 +88,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except AscendError as error:
         print(f"ascend-nb: {error}", file=sys.stderr)
         return 1
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
     return 0
@@ -103,9 +100,9 @@ def _is_in_a_dump(path: Path) -> bool:
     return any(is_device(each) for folder in folders for each in folder.glob("device_*"))
 
 
-def _check_outside(target: Path, profile: "Profile") -> None:
-    sources = [source.resolve() for source in profile._table.sources]
-    if target.resolve() in sources or _is_in_a_dump(target):
+def _check_outside(target: Path) -> None:
+    check_replaceable(target)
+    if _is_in_a_dump(target):
         raise AscendError(f"{target} would be written into the dump. Choose a place outside it.")
 
 
@@ -120,7 +117,7 @@ def _report(options: argparse.Namespace) -> None:
         )
     profile = load(options.path, options.chip, options.blocks).assuming(rules=options.rules)
     baseline = None if options.baseline is None else load(options.baseline)
-    _check_outside(target, profile)
+    _check_outside(target)
     text = report.html(profile, baseline)
     with replacing(target) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace")
@@ -135,18 +132,27 @@ def _is_workbook(target: Path | None) -> bool:
 
 
 def _write(table: "pd.DataFrame", target: Path | None, sheet: str, missing: str = "") -> None:
-    from ascend_nb._spreadsheet import write_csv, write_xlsx
+    from ascend_nb._spreadsheet import write_csv, write_table
 
     if target is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        write_csv(table, sys.stdout, missing)
-        sys.stdout.flush()
-    elif _is_workbook(target):
-        write_xlsx(table, target, missing, sheet=sheet)
+        with _standard_output():
+            write_csv(table, sys.stdout, missing)
     else:
-        with replacing(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            write_csv(table, file, missing)
+        write_table(table, target, sheet=sheet, missing=missing)
+
+
+@contextmanager
+def _standard_output() -> Iterator[None]:
+    """End quietly if the reader, such as head, has seen enough, and with a message if it fails."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        if not isinstance(error, BrokenPipeError):
+            raise AscendError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def _export(path: str, output: str | None) -> None:
@@ -155,7 +161,7 @@ def _export(path: str, output: str | None) -> None:
 
     target, profile = _target(output), load(path)
     if target:
-        _check_outside(target, profile)
+        _check_outside(target)
     table = profile.op_summary()
     if START_HEADER in table and not _is_workbook(target):
         table[START_HEADER] += "\t"  # msprof's tab keeps spreadsheets from rounding the 19 digits
@@ -197,16 +203,17 @@ def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:
 
 def _course(folder: Path, seed: str | None, lang: str) -> Path:
     """The tour, in a copy of the course. A folder keeps its seed until it is given another."""
-    from ascend_nb.lessons import Course, _notebooks
+    from ascend_nb.lessons import Course
+    from ascend_nb.lessons.api import copy, seed_in, tour
 
-    course = Course((_notebooks.seed_in(folder) or 0) if seed is None else seed, lang)
-    if kept := _notebooks.copy(folder, course.seed):
+    course = Course((seed_in(folder) or 0) if seed is None else seed, lang)
+    if kept := copy(folder, course.seed):
         names = listing(file.relative_to(folder) for file in kept)
         print(
             f"note: These were edited, so they keep the seed in their first cell: {names}.",
             file=sys.stderr,
         )
-    return _notebooks.tour(folder, course.lang)
+    return tour(folder, course.lang)
 
 
 def _notebook(folder: Path, dump: Path) -> Path:
@@ -215,7 +222,7 @@ def _notebook(folder: Path, dump: Path) -> Path:
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
     from ascend_nb import precision, profile
-    from ascend_nb.lessons._notebooks import shipped
+    from ascend_nb.lessons.api import shipped
     from ascend_nb.precision._locate import holds_a_dump
 
     code = [f"%load_ext ascend_nb\ndump = {str(dump)!r}\n%ascend dump"]

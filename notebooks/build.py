@@ -22,7 +22,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from PIL import Image, ImageOps
 
 from ascend_nb.lessons import Course
-from ascend_nb.lessons._notebooks import FOLDERS, execute
+from ascend_nb.lessons.api import FOLDERS, execute
 
 HERE = Path(__file__).parent
 LESSONS = sorted(file.stem for file in HERE.glob("source/[0-9]*.md"))

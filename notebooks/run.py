@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 
-from ascend_nb.lessons._notebooks import execute
+from ascend_nb.lessons.api import execute
 
 BINDER_MIB = 2048
 MOST_MIB = BINDER_MIB // 2  # JupyterLab needs room too, and so does a second notebook

@@ -1,7 +1,7 @@
 """The course: exercises that check themselves, the notebooks that use them, and grading."""
 
-from ascend_nb.lessons._course import Course
-from ascend_nb.lessons._exercise import Exercise, Score
-from ascend_nb.lessons._grade import grade
+from ascend_nb.lessons.course import Course
+from ascend_nb.lessons.exercise import Exercise, Score
+from ascend_nb.lessons.grading import grade
 
 __all__ = ["Course", "Exercise", "Score", "grade"]

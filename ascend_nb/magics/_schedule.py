@@ -48,7 +48,7 @@ class ScheduleMagics(Magics):
         --search         show the cheapest schedule that the search finds beside it
         """
         from ascend_nb.schedule import parse, plan, search
-        from ascend_nb.schedule._run import DATA_KINDS
+        from ascend_nb.schedule.api import DATA_KINDS
         from ascend_nb.widgets import ScheduleVisualizer
 
         # A shape may be typed with spaces, as in 64 x 128 or (64, 128).

@@ -1,10 +1,10 @@
 """Vector schedules for A2 and A3: plan them, execute them, price them, and beat them."""
 
-from ascend_nb.schedule._parse import parse
-from ascend_nb.schedule._run import Run
-from ascend_nb.schedule._schedule import Schedule, plan
-from ascend_nb.schedule._search import search
-from ascend_nb.schedule._steps import Step
-from ascend_nb.schedule._sweep import sweep
+from ascend_nb.schedule.run import Run
+from ascend_nb.schedule.schedule import Schedule, plan
+from ascend_nb.schedule.searching.search import search
+from ascend_nb.schedule.searching.sweep import sweep
+from ascend_nb.schedule.steps import Step
+from ascend_nb.schedule.text.parse import parse
 
 __all__ = ["Run", "Schedule", "Step", "parse", "plan", "search", "sweep"]

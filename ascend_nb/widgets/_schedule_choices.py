@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Schedule, parse, search
-from ascend_nb.schedule._job import Job
-from ascend_nb.schedule._schedule import FOUND, planned
+from ascend_nb.schedule.api import FOUND, Job, planned
 
 VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
 OWN, GIVEN = "Your own", "The one you passed"

@@ -8,7 +8,7 @@ import ipywidgets
 import traitlets
 
 from ascend_nb.chips import Chip
-from ascend_nb.schedule._job import DTYPES, OPS, Job, make_job, shape_text
+from ascend_nb.schedule.api import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.widgets._base import static
 from ascend_nb.widgets._controls import reveal
 

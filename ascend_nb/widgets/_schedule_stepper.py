@@ -9,8 +9,7 @@ import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule
-from ascend_nb.schedule._cost import MODELS, price
-from ascend_nb.schedule._job import Array
+from ascend_nb.schedule.api import MODELS, Array, price
 from ascend_nb.widgets._base import render, static
 
 

@@ -14,10 +14,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule, plan
-from ascend_nb.schedule._run import DATA_KINDS
-from ascend_nb.schedule._steps import too_large
-from ascend_nb.schedule._sweep import around
-from ascend_nb.schedule._vendor import can_search
+from ascend_nb.schedule.api import DATA_KINDS, around, can_search, too_large
 from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._controls import box, offer, reveal
 from ascend_nb.widgets._schedule_choices import (

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import ascend_nb as anb
 from ascend_nb._files import package_data
 from ascend_nb.lessons import Course
-from ascend_nb.lessons._exercise import catalogue
+from ascend_nb.lessons.exercise import catalogue
 from tests.lessons.solutions import answers
 
 NAMES = list(Course())

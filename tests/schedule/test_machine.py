@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.schedule import parse, plan
-from ascend_nb.schedule._job import OPS
+from ascend_nb.schedule.api import OPS
 from tests.schedule.cases import BLOCK, equals_numpy
 
 

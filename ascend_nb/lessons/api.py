@@ -1,0 +1,12 @@
+"""What other packages may import from here, besides the names for users."""
+
+from ascend_nb.lessons.handouts import FOLDERS, copy, execute, seed_in, shipped, tour
+
+__all__ = [
+    "FOLDERS",
+    "copy",
+    "execute",
+    "seed_in",
+    "shipped",
+    "tour",
+]

@@ -1,0 +1,143 @@
+"""Exercises whose answer is read off seeded data: a chip, a ranking, a line, an entry."""
+
+import tempfile
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb import chips
+from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.lessons import tables
+from ascend_nb.lessons.exercise import Exercise, Score
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class WhichChip(Exercise):
+    @property
+    def _chip(self) -> Any:
+        return chips.get(self._drawn()["chip"])
+
+    @property
+    def data(self) -> pd.DataFrame:
+        random, chip = self._random(1), self._chip
+        blocks = random.permutation([chip.ai_cores] * 3 + [*random.integers(2, 17, 5)])
+        times = random.uniform(20, 400, len(blocks)).round(2)
+        cycles = np.rint(times * chip.clock_mhz * blocks).astype(np.int64)
+        return pd.DataFrame({"blocks": blocks, "aicore_time": times, "aic_total_cycles": cycles})
+
+    def _draw(self, ax: "Axes") -> None:
+        from ascend_nb.lessons.pictures import dots
+
+        dots(ax, self.data, "aicore_time", "aic_total_cycles")
+
+    def _check(self, answer: Any) -> Score:
+        named: Any = chips.get(self._text(answer))
+        figures = {"chip": named.name, "cores": named.ai_cores, "clock": named.clock_mhz}
+        if named.ai_cores != self._chip.ai_cores:
+            return Score(0, self._say("other_cores", **figures))
+        if named.clock_mhz != self._chip.clock_mhz:
+            return Score(0, self._say("other_clock", **figures))
+        return Score(1, self._say("chip_right", **figures))
+
+
+class TopThree(Exercise):
+    @property
+    def data(self) -> pd.DataFrame:
+        return tables.tasks(self._random())[["type", "core_type", "duration_us"]]
+
+    def _draw(self, ax: "Axes") -> None:
+        from ascend_nb.lessons.pictures import timeline
+
+        timeline(ax, tables.tasks(self._random()), "type")
+
+    def _check(self, answer: Any) -> Score:
+        if not isinstance(answer, list) or len(answer) != 3:
+            raise AscendError(self._say("give_three"))
+        tasks = self.data
+        compute = tasks[tasks["core_type"] != tables.COMMUNICATION]
+        totals = compute.groupby("type")["duration_us"].sum().sort_values(ascending=False)
+        types = {name.casefold(): name for name in tasks["type"]}
+        for place, (word, right) in enumerate(zip(answer, totals.index, strict=False), 1):
+            name = types.get(self._text(word).strip().casefold())
+            if name is None:
+                close = near_matches(word, types.values())
+                return Score(0, self._say("not_in_data", name=word[:80]) + close)
+            if name not in totals:
+                return Score(0, self._say("is_communication", place=place, name=name))
+            if name != right:
+                total = f"{totals[name]:,.0f}"
+                return Score(0, self._say("misplaced", place=place, name=name, total=total))
+        return Score(1, self._say("ranking_right", share=f"{totals[:3].sum() / totals.sum():.0%}"))
+
+
+class Line(Exercise):
+    _MOST_ERROR = 0.08
+    _UNSEEN_MB = (0.003, 0.03, 0.3, 3, 30, 300, 1000)
+
+    def _true_us(self, size_mb: Any) -> Any:
+        start_up, slope = self._random().uniform([2, 0.6], [9, 1.8])
+        return start_up + slope * np.asarray(size_mb)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        sizes = 2.0 ** np.arange(-6, 9.5, 0.5)
+        times = self._true_us(sizes) * self._random(1).uniform(0.94, 1.06, len(sizes))
+        return pd.DataFrame({"size_mb": sizes.round(4), "duration_us": times.round(2)})
+
+    def _draw(self, ax: "Axes") -> None:
+        from ascend_nb.lessons.pictures import dots
+
+        dots(ax, self.data, "size_mb", "duration_us", log=True)
+
+    def _check(self, answer: Any) -> Score:
+        start_up, slope = self._numbers(answer, 2, whole=False)
+        errors = []
+        for size in self._UNSEEN_MB:
+            given, expected = start_up + slope * size, self._true_us(size)
+            errors.append(abs(given / expected - 1))
+            if errors[-1] > self._MOST_ERROR:
+                times = {"got": f"{given:.4g}", "expected": f"{expected:.4g}"}
+                return Score(0, self._say("line_wrong", size=size, **times))
+        return Score(1, self._say("line_right", error=f"{max(errors):.1%}"))
+
+
+class FirstOverflow(Exercise):
+    _BLOCKS, _GAIN = 8, 60_000
+
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        """The statistics of a model in which one layer's weights are too large."""
+        from ascend_nb import precision
+        from ascend_nb.samples.overflow import Model
+        from ascend_nb.samples.precision_writer import Recorder
+
+        layer = "blocks.{block}.{layer}".format(**self._drawn())
+        with tempfile.TemporaryDirectory() as scratch:
+            recorder = Recorder(Path(scratch) / "step0" / "rank0")
+            model = Model(recorder, "float16", {layer: self._GAIN})
+            model.run(int(self._random(1).integers(2**31)), self._BLOCKS)
+            recorder.save()
+            frame = precision.load(scratch).frame
+        return frame[~frame["entry"].str.startswith("Module.")].reset_index(drop=True)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        return self._rows[["position", "entry", "role", "max", "min"]].copy()
+
+    def _draw(self, ax: "Axes") -> None:
+        from ascend_nb.lessons.pictures import entries
+
+        entries(ax, self._rows)
+
+    def _check(self, answer: Any) -> Score:
+        name, entries = self._text(answer).strip(), self._rows["entry"].astype(str)
+        states = set(self._rows["state"][entries.str.casefold() == name.casefold()])
+        if not states:
+            return Score(0, self._say("not_in_data", name=name[:80]) + near_matches(name, entries))
+        state = next((each for each in ("source", "spread", "meant") if each in states), "finite")
+        return Score(int(state == "source"), self._say(f"entry_{state}", name=name))

@@ -1,0 +1,200 @@
+"""What all exercises share: their words, their seeded data, and the score of an answer."""
+
+import hashlib
+import io
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ascend_nb._files import package_data
+from ascend_nb._html import page, tagged
+from ascend_nb.chips import Chip
+from ascend_nb.errors import AscendError
+from ascend_nb.formula import Sheet
+from ascend_nb.schedule import Schedule
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ANSWERS_VARIABLE = "ASCEND_NB_ANSWERS"
+"""While a notebook is graded, this names the file to which each check adds its answer."""
+_BAR = 30
+
+
+def catalogue() -> dict[str, Any]:
+    return package_data("lessons/data/exercises.toml")
+
+
+def say(lang: str, key: str, **values: object) -> str:
+    return str(package_data("lessons/data/words.toml")[key][lang]).format(**values)
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """The outcome of a check.
+
+    ``points`` go from 0 to 1. An answer that is right, but slower or smaller than asked, gets part
+    of the point. ``message`` names the first wrong element, and ``hint`` says what to try. A right
+    schedule has ``cycles``: the modelled cycles of "yours", the "vendor" and the "best" found.
+    """
+
+    points: float
+    message: str
+    hint: str = ""
+    cycles: dict[str, int] | None = None
+    _lang: str = "en"
+    _is_blank: bool = False
+
+    @property
+    def passed(self) -> bool:
+        """Whether the answer has the full point."""
+        return self.points == 1
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def _head(self) -> str:
+        key = "passed" if self.passed else "partly" if self.points else "failed"
+        points = f"{np.floor(self.points * 100) / 100:g}"
+        return say(self._lang, "unanswered" if self._is_blank else key, points=points)
+
+    @property
+    def _bars(self) -> list[str]:
+        most = max((self.cycles or {}).values(), default=1)
+        return [
+            f"{'█' * max(round(_BAR * cycles / most), 1)} {cycles:,} {say(self._lang, who)}"
+            for who, cycles in (self.cycles or {}).items()
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, [f"{self._head} {self.message}", *self._bars, self.hint]))
+
+    def _repr_html_(self) -> str:
+        verdict = f"<p>{tagged('b', self._head)} {tagged('span', self.message)}</p>"
+        return page(verdict, tagged("pre", "\n".join(self._bars)), tagged("p", self.hint))
+
+
+class Exercise:
+    """A task, a blank, a picture and a check. ``course[name]`` gives one.
+
+    As the last line of a cell, it shows its task and its picture.
+    """
+
+    def __init__(self, name: str, seed: str, lang: str) -> None:
+        self.name, self._seed, self._lang = name, seed, lang
+        self._entry = catalogue()[name]
+
+    @property
+    def task(self) -> str:
+        """What to do, in Markdown. It holds every figure that the picture shows."""
+        return str(self._entry["task"][self._lang]).strip().format(**self._figures)
+
+    @property
+    def blank(self) -> str:
+        """The code of a check, with ``...`` where the answer goes."""
+        return f'course["{self.name}"].check({self._entry["blank"]})'
+
+    @property
+    def data(self) -> Any:
+        """The synthetic table or array that the task speaks of, or None. It follows the seed."""
+        return None
+
+    def picture(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the task. The labels are names from the task, so they need no Chinese font."""
+        from ascend_nb.lessons.pictures import INCHES
+        from ascend_nb.plot._theme import axes
+
+        ax = axes(ax, INCHES)
+        self._draw(ax)
+        return ax
+
+    def check(self, answer: object) -> Score:
+        """Score an answer. A wrong or unreadable one gets a message, and raises nothing."""
+        try:
+            text = json.dumps(answer, default=_plain)
+        except (TypeError, ValueError, RecursionError):
+            text = "null"
+        plain = json.loads(text)
+        if "..." in re.sub(r"#.*", "", plain if isinstance(plain, str) else text):
+            return Score(0, self._say("fill_in"), _lang=self._lang, _is_blank=True)
+        if log := os.environ.get(ANSWERS_VARIABLE):
+            with Path(log).open("a", encoding="utf-8") as file:
+                print(json.dumps([self.name, self._seed, plain]), file=file)
+        return self._scored(plain)
+
+    def _scored(self, answer: Any) -> Score:
+        try:
+            score = self._check(answer)
+        except AscendError as error:
+            score = Score(0, self._say("unreadable", error=error))
+        hint = "" if score.passed else score.hint or self._entry["hint"][self._lang]
+        return replace(score, hint=hint and self._say("hint", hint=hint), _lang=self._lang)
+
+    def _check(self, answer: Any) -> Score:
+        raise NotImplementedError
+
+    def _draw(self, ax: "Axes") -> None:
+        raise NotImplementedError
+
+    @property
+    def _figures(self) -> dict[str, object]:
+        """The values of the task's placeholders."""
+        return {}
+
+    def _random(self, trial: int = 0) -> np.random.Generator:
+        key = json.dumps([self.name, self._seed, trial]).encode()
+        return np.random.default_rng(list(hashlib.sha256(key).digest()))
+
+    def _drawn(self) -> dict[str, Any]:
+        """One value for each of the exercise's ``choices``."""
+        random, choices = self._random(), self._entry.get("choices", {})
+        return {name: values[random.integers(len(values))] for name, values in choices.items()}
+
+    def _say(self, key: str, **values: object) -> str:
+        return say(self._lang, key, **values)
+
+    def _text(self, answer: Any) -> str:
+        if not isinstance(answer, str):
+            raise AscendError(self._say("give_text"))
+        return answer
+
+    def _numbers(self, answer: Any, count: int, *, whole: bool) -> list[Any]:
+        values = answer if isinstance(answer, list) else [answer]
+        usable = all(isinstance(each, int | float) and abs(each) < 2**40 for each in values)
+        if len(values) != count or not usable or (whole and any(v % 1 or v < 1 for v in values)):
+            raise AscendError(self._say("give_whole" if whole else "give_numbers", count=count))
+        return [int(each) for each in values] if whole else values
+
+    def __repr__(self) -> str:
+        return f"{self._entry['title'][self._lang]}\n{self.task}"
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+        from matplotlib.figure import Figure
+
+        from ascend_nb.lessons.pictures import INCHES
+
+        title = self._entry["title"][self._lang]
+        figure, png = Figure(figsize=INCHES, layout="constrained"), io.BytesIO()
+        self.picture(figure.add_subplot())
+        figure.savefig(png, format="png", dpi=100)
+        text = {"text/markdown": f"**{title}**\n\n{self.task}", "text/plain": repr(self)}
+        display(text, raw=True)
+        display({"image/png": png.getvalue(), "text/plain": title}, raw=True)
+
+
+def _plain(value: Any) -> Any:
+    """An answer as JSON can hold it, so that a grader can check it again in another process."""
+    if value is Ellipsis:
+        return "..."
+    if isinstance(value, Sheet | Schedule):
+        return value.text
+    if isinstance(value, Chip):
+        return value.name
+    return value.tolist() if hasattr(value, "tolist") else None

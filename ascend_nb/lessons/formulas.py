@@ -1,0 +1,143 @@
+"""Exercises whose answer is a formula. NumPy and pandas say what it should give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb import formula
+from ascend_nb.lessons import tables
+from ascend_nb.lessons.exercise import Exercise, Score
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TRIALS = 4  # the table that the student sees, then others
+_FLOAT16_MAX = 65504
+
+
+@dataclass(frozen=True)
+class Question:
+    """``expected`` gives a value for each row or, with ``by``, for each group. A ``by`` of ()
+    makes the whole table one group."""
+
+    table: Callable[[np.random.Generator], pd.DataFrame]
+    expected: Callable[[Any], Any]
+    by: tuple[str, ...] | None = None
+
+
+def _peak(t: Any) -> Any:
+    return 2 * 16**3 * t.ai_cores * t.clock_mhz / 1e6
+
+
+def _bits(t: Any) -> Any:
+    return 256 * -(-t["columns"] * t.item_bytes // 32) * t.rows * t.buffers
+
+
+def _compute_share(t: Any) -> Any:
+    return t.duration_us[t.core_type != tables.COMMUNICATION].sum() / t.duration_us.sum()
+
+
+def _idle(t: Any) -> Any:
+    return (t.start_us.shift(-1) - t.start_us - t.duration_us).sum()
+
+
+def _results(random: np.random.Generator) -> pd.DataFrame:
+    """Statistics of float16 tensors. The negative end is the larger in half of them."""
+    peaks, signs = 10 ** random.uniform(0.5, 4.7, 8), random.permutation([1, -1] * 4)
+    ends = np.array([peaks * signs, -peaks * signs * random.uniform(0.2, 0.8, 8)]).round(1)
+    return pd.DataFrame({"max_value": ends.max(axis=0), "min_value": ends.min(axis=0)})
+
+
+QUESTIONS = {
+    "mean-time": Question(tables.tasks, lambda t: t.duration_us.mean(), ("type",)),
+    "peak": Question(tables.chips, _peak),
+    "ridge": Question(tables.chips, lambda t: _peak(t) / t.hbm_bw_tb_s),
+    "tile-bits": Question(tables.tiles, _bits),
+    "compute-share": Question(tables.tasks, _compute_share, ("step",)),
+    "idle-time": Question(tables.tasks, _idle, ("step",)),
+    "slack": Question(tables.pipes, lambda t: 1 - t.max(axis=1)),
+    "cube-mean": Question(
+        tables.tasks, lambda t: t.aic_mac_ratio[t.aic_total_cycles > 0].mean(), ()
+    ),
+    "weighted-mean": Question(
+        tables.tasks, lambda t: np.average(t.aic_mac_ratio, weights=t.aic_total_cycles), ()
+    ),
+    "mfu": Question(
+        tables.matmuls, lambda t: 2 * t.m * t.k * t.n / (t.duration_us * t.peak_tflops * 1e6)
+    ),
+    "intensity": Question(tables.matmuls, lambda t: 1 / (1 / t.m + 1 / t.k + 1 / t.n)),
+    "roof": Question(
+        tables.matmuls, lambda t: np.minimum(t.peak_tflops, t.intensity * t.hbm_bw_tb_s)
+    ),
+    "rank-gap": Question(tables.ranks, lambda t: t.total_us.sum() - t.baseline_us.sum(), ()),
+    "headroom": Question(_results, lambda t: _FLOAT16_MAX / t.abs().max(axis=1)),
+}
+
+
+class FormulaExercise(Exercise):
+    @property
+    def data(self) -> pd.DataFrame:
+        return self._table(0)[list(self._entry["columns"])]
+
+    def _table(self, trial: int) -> pd.DataFrame:
+        return QUESTIONS[self.name].table(self._random(trial))
+
+    @property
+    def task(self) -> str:
+        columns = self._say("comma").join(f"`{name}`" for name in self._entry["columns"])
+        return f"{super().task}\n\n{self._say('columns', name=self.name, columns=columns)}"
+
+    def _draw(self, ax: "Axes") -> None:
+        from ascend_nb.lessons import pictures
+
+        options = dict(self._entry["picture"])
+        draw = getattr(pictures, options.pop("kind"))
+        draw(ax, *[self._table(0)] * (draw in pictures.OF_A_TABLE), **options)
+
+    def _check(self, answer: Any) -> Score:
+        checked = 0
+        for trial in range(_TRIALS):
+            table = self._table(trial)
+            places, expected = self._expected(table)
+            by = QUESTIONS[self.name].by
+            result = formula.evaluate(
+                self._text(answer), table[self._entry["columns"]], by=list(by) if by else None
+            )
+            last = result.coverage["name"].iloc[-1]
+            is_per_row = last in result.per_task
+            if is_per_row and by is not None:
+                return Score(0, self._say("not_aggregated"))
+            frame = result.per_task if is_per_row else result.per_group
+            given = frame.set_index(list(by))[last][list(places.values())] if by else frame[last]
+            values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+            values = np.broadcast_to(values, expected.shape)
+            if not (right := np.isclose(values, expected, rtol=1e-4, atol=0)).all():
+                return self._wrong(list(places), values, expected, right, trial)
+            checked += len(expected)
+        return Score(1, self._say("formula_right", values=checked, tables=_TRIALS))
+
+    def _expected(self, table: pd.DataFrame) -> tuple[dict[str, Any], Any]:
+        """Each place in words, with its key; and the values there."""
+        question = QUESTIONS[self.name]
+        if question.by is None:
+            places = {self._say("row", row=row): row for row in table.index}
+            return places, np.asarray(question.expected(table), float)
+        if not question.by:
+            return {self._say("whole_table"): None}, np.array([question.expected(table)])
+        (column,) = question.by
+        groups = list(table.groupby(column))
+        places = {self._say("group", column=column, value=key): key for key, _ in groups}
+        return places, np.array([question.expected(part) for _, part in groups])
+
+    def _wrong(self, places: list[str], given: Any, expected: Any, right: Any, trial: int) -> Score:
+        at = int(np.argmin(right))
+        got = self._say("missing") if np.isnan(given[at]) else f"{given[at]:,.7g}"
+        values = {"place": places[at], "got": got, "expected": f"{expected[at]:,.7g}"}
+        words = [self._say("unseen")] * bool(trial) + [self._say("formula_wrong", **values)]
+        factors = given / expected
+        if len(factors) > 1 and factors[0] > 0 and np.allclose(factors, factors[0], 1e-6, 0):
+            words.append(self._say("factor", factor=f"{factors[0]:.6g}"))
+        return Score(0, self._say("space").join(words))

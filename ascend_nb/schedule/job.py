@@ -1,0 +1,286 @@
+"""What a schedule has to compute, and the tiles that it works on."""
+
+import math
+import numbers
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_nb import dtypes
+from ascend_nb.chips import Chip
+from ascend_nb.chips.api import resolve
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_div
+
+Shape = tuple[int, int]
+Array = NDArray[Any]
+OPS: dict[str, dict[str, Any]] = FACTS["op"]
+DTYPES: dict[str, np.dtype[Any]] = {
+    "f32": np.dtype(np.float32),
+    "f16": np.dtype(np.float16),
+    "i32": np.dtype(np.int32),
+    "i16": np.dtype(np.int16),
+}
+MAX_EXTENT = 2**30
+
+
+def shape_text(shape: Shape) -> str:
+    return f"{shape[0]}x{shape[1]}"
+
+
+def function_of(instruction: str) -> np.ufunc:
+    function: np.ufunc = getattr(np, FACTS["instruction"][instruction]["does"])
+    return function
+
+
+def identity_of(function: np.ufunc, dtype: np.dtype[Any]) -> float:
+    """The value that leaves a sum, product, maximum or minimum as it is."""
+    if function.identity is not None:
+        return int(function.identity)
+    if dtype.kind == "f":
+        return -math.inf if function is np.maximum else math.inf
+    return np.iinfo(dtype).min if function is np.maximum else np.iinfo(dtype).max
+
+
+@dataclass(frozen=True)
+class Job:
+    op: str
+    dtype: str
+    shape: Shape
+    valid: Shape
+    static_valid: bool
+    dst_tile: Shape
+    tmp_tile: Shape | None
+    inplace: bool
+    scalar: float
+    chip: Chip | None
+
+    @property
+    def family(self) -> str:
+        return str(OPS[self.op]["family"])
+
+    @property
+    def by(self) -> str:
+        """The elementwise instruction that does the op's arithmetic."""
+        return str(OPS[self.op]["by"])
+
+    @property
+    def reduces(self) -> bool:
+        return self.family in ("row", "column")
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        return DTYPES[self.dtype]
+
+    @property
+    def is_float(self) -> bool:
+        return self.numpy.kind == "f"
+
+    @cached_property
+    def block(self) -> int:
+        """Elements in a block."""
+        return BLOCK_BYTES // self.numpy.itemsize
+
+    @cached_property
+    def lanes(self) -> int:
+        """Elements in a repeat."""
+        return self.block * BLOCKS
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return ("src", "src1") if self.family == "binary" else ("src",)
+
+    @property
+    def output(self) -> str:
+        return "src" if self.inplace else "dst"
+
+    @cached_property
+    def tiles(self) -> dict[str, Shape]:
+        tmp = {"tmp": self.tmp_tile} if self.tmp_tile else {}
+        return dict.fromkeys(self.inputs, self.shape) | tmp | {self.output: self.dst_tile}
+
+    @cached_property
+    def cells(self) -> dict[str, int]:
+        return {name: rows * columns for name, (rows, columns) in self.tiles.items()}
+
+    def tile_bytes(self, tile: str) -> int:
+        return ceil_div(self.cells.get(tile, 0), self.block) * BLOCK_BYTES
+
+    @property
+    def used_bytes(self) -> int:
+        return sum(map(self.tile_bytes, self.tiles))
+
+    @property
+    def ub_bytes(self) -> int:
+        known = self.chip.ub_bytes if self.chip else None
+        return int(FACTS["unit"]["ub_bytes"] if known is None else known)
+
+    @property
+    def fits(self) -> bool:
+        return self.used_bytes <= self.ub_bytes
+
+    @property
+    def output_shape(self) -> Shape:
+        """The part of the output tile that has to be written."""
+        rows, columns = self.valid
+        return {"row": (rows, 1), "column": (1, columns)}.get(self.family, self.valid)
+
+    def with_tmp_blocks(self, blocks: int) -> "Job":
+        """With a tmp of just that size: a row for each of src's, or else for each repeat."""
+        even = (n for n in (self.valid[0], blocks // BLOCKS) if n and blocks % n == 0)
+        rows = next(even, 1)
+        return replace(self, tmp_tile=(rows, blocks // rows * self.block) if blocks else None)
+
+    def pitch(self, tile: str) -> int:
+        """Blocks from one row of a tile to the next."""
+        return self.tiles[tile][1] // self.block
+
+    def at(self, tile: str, row: int = 0, column: int = 0) -> Operand:
+        return Operand(tile, (row * self.tiles[tile][1] + column) * self.numpy.itemsize)
+
+    def window(self, memory: dict[str, Array], tile: str, shape: Shape) -> Array:
+        """The top left corner of a tile, as a view."""
+        return memory[tile][: self.cells[tile]].reshape(self.tiles[tile])[: shape[0], : shape[1]]
+
+    def place(self, tile: str, cell: int) -> str:
+        row, column = divmod(int(cell), self.tiles[tile][1])
+        return f"{tile}[{row}, {column}]"
+
+    def expected(self, inputs: list[Array]) -> Array:
+        """NumPy's answer: in float64 for floats, and with wrapping for integers."""
+        dtype = np.dtype(np.float64) if self.is_float else self.numpy
+        function, values = function_of(self.by), [each.astype(dtype) for each in inputs]
+        with np.errstate(all="ignore"):
+            if self.reduces:
+                return np.asarray(function.reduce(values[0], int(self.family == "row"), dtype))
+            if self.family == "scalar":
+                values.insert(self.op != "rdivs", np.array(self.scalar, self.numpy).astype(dtype))
+            return np.asarray(function(*values))
+
+    def __str__(self) -> str:
+        valid = f", valid {shape_text(self.valid)}" if self.valid != self.shape else ""
+        return f"{self.op} {shape_text(self.shape)} {self.dtype}{valid}"
+
+
+def read_shape(given: Any, what: str, least: int = 1) -> Shape:
+    """Rows and columns, from a pair or from text such as 64x128."""
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    parts = list(given) if isinstance(given, tuple | list) else []
+    if isinstance(given, str):
+        plain = unicodedata.normalize("NFKC", given).strip("()[] ").lower()
+        words = re.split(r"\s*[x×*,\s]\s*", plain)
+        parts = [int(word) if re.fullmatch(r"\d{1,15}", word) else word for word in words]
+    whole = all(isinstance(n, numbers.Integral) and not isinstance(n, bool) for n in parts)
+    if len(parts) != 2 or not whole:
+        raise AscendError(
+            f"{what} is two whole numbers, rows and columns, such as 64x128, but got {given!r:.60}."
+        )
+    shape = int(parts[0]), int(parts[1])
+    if min(shape) < least:
+        raise AscendError(f"{what} {shape_text(shape)} is empty. Give it a row and a column.")
+    if max(shape) > MAX_EXTENT:
+        raise AscendError(f"{what} {shape_text(shape)} is past the limit of {MAX_EXTENT:,} a side.")
+    return shape
+
+
+def read_dtype(given: object) -> str:
+    name = dtypes.parse(given).name
+    if name not in DTYPES:
+        raise AscendError(f"The schedules take {listing(DTYPES)}, but not {name}.")
+    return name
+
+
+def read_scalar(given: object, dtype: str) -> float:
+    if not isinstance(given, numbers.Real) or isinstance(given, bool):
+        raise AscendError(f"The scalar must be a number, but got {given!r:.60}.")
+    value = int(given) if isinstance(given, numbers.Integral) else float(given)
+    if dtype.startswith("f"):
+        if float(np.finfo(DTYPES[dtype]).max) < abs(value) < math.inf:
+            raise AscendError(f"The scalar {value!s:.30} is too large for {dtype}.")
+        return value
+    limits = np.iinfo(DTYPES[dtype])
+    if not limits.min <= value <= limits.max or value % 1:
+        raise AscendError(f"The scalar {value!s:.30} is not a whole number that {dtype} holds.")
+    return int(value)
+
+
+def aligned(shape: Shape, what: str, dtype: str) -> Shape:
+    block = BLOCK_BYTES // DTYPES[dtype].itemsize
+    if shape[1] % block:
+        padded = shape_text((shape[0], ceil_div(shape[1], block) * block))
+        valid = f", with a valid shape of {shape_text(shape)}" if what == "The tile" else ""
+        raise AscendError(
+            f"{what} {shape_text(shape)} is not aligned: a row is whole {BLOCK_BYTES}-byte blocks, "
+            f"so {dtype} columns come in multiples of {block}. Use {padded}{valid}."
+        )
+    return shape
+
+
+def _read_op(given: object, dtype: str) -> str:
+    # pto-isa writes TROWSUM, and people write row_sum.
+    spellings = {prefix + op.replace("_", ""): op for op in OPS for prefix in ("", "t")}
+    word = re.sub(r"[\s_-]", "", str(given).lower())
+    op = spellings.get(word, word)
+    if op not in OPS:
+        advice = near_matches(op, OPS) or f" The ops are {listing(OPS, len(OPS))}."
+        raise AscendError(f"Unknown op {given!r:.60}.{advice}")
+    if OPS[op].get("floats_only") and not dtype.startswith("f"):
+        raise AscendError(f"{op} takes f32 or f16, but not {dtype}.")
+    return op
+
+
+def _with_dst(job: Job, given: object) -> Job:
+    rows, columns = job.shape
+    if given is None:
+        packed = {"row": (ceil_div(rows, job.block) * job.block, 1), "column": (1, columns)}
+        return replace(job, dst_tile=packed.get(job.family, job.shape))
+    dst = read_shape(given, "dst_tile")
+    if not (job.family == "row" and dst[1] == 1):
+        aligned(dst, "dst_tile", job.dtype)
+    if dst[0] < job.output_shape[0] or dst[1] < job.output_shape[1]:
+        needed = shape_text(job.output_shape)
+        raise AscendError(f"dst_tile {shape_text(dst)} cannot hold the result, which is {needed}.")
+    if not job.reduces and dst[0] != rows:
+        raise AscendError(f"dst_tile must have the tile's {rows} rows, but has {dst[0]}.")
+    if job.inplace and dst != job.shape:
+        raise AscendError("In place, dst is src. Leave dst_tile out, or give it the tile's shape.")
+    return replace(job, dst_tile=dst)
+
+
+def make_job(
+    op: object,
+    shape: object,
+    dtype: object,
+    valid: object = None,
+    static_valid: bool = True,
+    dst_tile: object = None,
+    tmp_tile: object = None,
+    inplace: bool = False,
+    scalar: object = 1,
+    chip: str | Chip | None = None,
+) -> Job:
+    """A job from users' arguments, each of them checked."""
+    for name, flag in (("static_valid", static_valid), ("inplace", inplace)):
+        if not isinstance(flag, int | np.bool_):
+            raise AscendError(f"{name} is True or False, but got {flag!r:.60}.")
+    dtype = read_dtype(dtype)
+    op = _read_op(op, dtype)
+    tile = aligned(read_shape(shape, "The tile"), "The tile", dtype)
+    least = 0 if OPS[op]["family"] == "column" else 1  # the vendor lets these be empty
+    used = tile if valid is None else read_shape(valid, "The valid shape", least)
+    if used[0] > tile[0] or used[1] > tile[1]:
+        raise AscendError(
+            f"The valid shape {shape_text(used)} reaches past the tile, {shape_text(tile)}. "
+            "Make it smaller, or the tile larger."
+        )
+    tmp = None if tmp_tile is None else aligned(read_shape(tmp_tile, "tmp_tile"), "tmp_tile", dtype)
+    value, target = read_scalar(scalar, dtype), None if chip is None else resolve(chip)
+    job = Job(op, dtype, tile, used, bool(static_valid), tile, tmp, bool(inplace), value, target)
+    if job.inplace and job.reduces:
+        raise AscendError(f"{op} cannot run in place. Only elementwise ops can.")
+    return _with_dst(job, dst_tile)

@@ -1,0 +1,1 @@
+"""Schedules as text: reading what a person typed, and writing listings."""

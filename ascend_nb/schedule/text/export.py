@@ -1,0 +1,37 @@
+"""A whole schedule as text, and as a listing of the device's intrinsics."""
+
+from collections.abc import Sequence
+
+from ascend_nb.schedule.isa import Instruction, Mask, switch, with_masks
+from ascend_nb.schedule.job import Job, shape_text
+from ascend_nb.schedule.text.words import c_pointer, instruction_text, intrinsic
+
+HEADER, VERSION = "# ascend_nb schedule", 1
+
+
+def as_text(job: Job, instructions: Sequence[Instruction]) -> str:
+    lines = [f"{HEADER} {VERSION}: {job}"]
+    if job.tmp_tile:
+        lines.append(f"tmp {shape_text(job.tmp_tile)}")
+    masks = [Mask(), *(mask for _, mask in with_masks(instructions))]
+    for at, instruction in enumerate(instructions):
+        # "count N" and "mask ..." change the mode by themselves.
+        pair = list(instructions[at : at + 2])
+        if len(pair) < 2 or pair != switch(masks[at], masks[at + 2]):
+            lines.append(instruction_text(instruction, masks[at + 1], job))
+    return "\n".join(lines) + "\n"
+
+
+def as_intrinsics(job: Job, instructions: Sequence[Instruction]) -> str:
+    tiles = [
+        f"// {c_pointer(job)}{tile}: {shape_text(shape)}, {job.tile_bytes(tile)} bytes"
+        for tile, shape in job.tiles.items()
+    ]
+    lines = [
+        f"// {job}, for the vector core of Ascend A2 and A3.",
+        "// Not compiled and not run on hardware. Test it on a device before you rely on it.",
+        "// It starts and ends in normal mask mode with all lanes on. Offsets count elements.",
+        *tiles,
+        *(intrinsic(each, job) for each in instructions),
+    ]
+    return "\n".join(lines) + "\n"
