@@ -1,9 +1,12 @@
-"""Reading users' files and the package's data, and writing files atomically."""
+"""Reading users' files and the package's data, and writing files without harming a dump."""
 
+import errno
 import os
+import re
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +17,18 @@ if TYPE_CHECKING:
     from bs4.dammit import UnicodeDammit
 
 PathLike = str | os.PathLike[str]
+Identity = tuple[int, int, int, int]
+
+_NAMED_BY_A_PROFILER = re.compile(
+    r"/((OP)?PROF_\d[^/]*|[^/]*_ascend_(pt|ms)|ASCEND_PROFILER_OUTPUT|mindstudio_profiler_output"
+    r"|step_?\d+/(rank|proc)_?\d*|dump_tensor_data)/"
+    r"|/((dump|stack|construct|trace_view)\.json|(statistic|kernel_details)\.csv"
+    r"|(op_summary|msprof)_\w*\d{14}\.\w+)$"
+)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NEVER_DUMPED = (".html", ".htm", ".ipynb", ".sheet", ".toml")
+_opened_files: set[Identity] = set()
+_opened_folders: set[Path] = set()
 
 
 def as_path(path: PathLike) -> Path:
@@ -28,7 +43,8 @@ def os_errors(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise AscendError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+        advice = " Free some space, or use another disk." if error.errno in NO_ROOM else ""
+        raise AscendError(f"Cannot {verb} {path}: {error.strerror or error}.{advice}") from None
 
 
 def _decoded(data: bytes) -> "UnicodeDammit":
@@ -51,17 +67,86 @@ def read_text(path: Path, limit_bytes: int) -> str:
         data = b"" if size > limit_bytes else file.read(size or limit_bytes + 1)
     if max(size, len(data)) > limit_bytes:
         raise AscendError(f"{path} is past the limit of {limit_bytes:,} bytes for such a file.")
+    return as_text(data)
+
+
+def as_text(data: bytes) -> str:
     return data.decode() if data.isascii() else _decoded(data).unicode_markup or ""
+
+
+def identity(file: Path) -> Identity | None:
+    """What every spelling of a file's path has in common, and a later file does not."""
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def protect(*paths: Path) -> None:
+    """Mark what was opened as a dump, so that ``replacing`` refuses it from now on.
+
+    Give a folder only if all of it is the dump's: a loose file may lie among the user's own.
+    """
+    for path in paths:
+        if path.is_dir():
+            _opened_folders.add(path.resolve())
+        elif found := identity(path):
+            _opened_files.add(found)
+
+
+def _is_of_a_dump(file: Path) -> bool:
+    """Whether an existing file was opened as part of a dump, or has a profiler's name or place."""
+    if (own := identity(file)) in _opened_files:
+        return True
+    folders = list(_opened_folders)
+    if file.stat().st_nlink > 1:
+        dumped = (each for folder in folders for each in folder.rglob("*") if each != file)
+        if own in map(identity, dumped):
+            return True
+    return file.suffix.lower() not in _NEVER_DUMPED and (
+        bool(_NAMED_BY_A_PROFILER.search(file.as_posix())) or any(map(file.is_relative_to, folders))
+    )
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a file of a dump. ``replacing`` does so too; this tells before any long work."""
+    with os_errors("write", path):
+        if path.is_file() and _is_of_a_dump(path.resolve()):
+            raise AscendError(
+                f"{path} is a file of a dump, and nothing is written into the dump's files. "
+                "Choose another name, or a place outside the dump."
+            )
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch path that takes the place of ``path`` once the block has succeeded."""
-    scratch = path.parent / f".{uuid.uuid4().hex}.part"
+    """Give a scratch path that takes the place of ``path`` once the block has succeeded.
+
+    A link is followed, and an existing file keeps its mode. A file of a dump is refused.
+    """
+    check_replaceable(path)
     with os_errors("write", path):
         try:
+            old = path.stat()
+        except FileNotFoundError:
+            old = None
+        if old and not stat.S_ISREG(old.st_mode):  # a pipe or a device is written, never replaced
+            yield path
+            return
+        if old and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        target = path.resolve()
+        scratch = target.parent / f".{uuid.uuid4().hex}.part"
+        scratch.touch(0o600 if old else 0o666, exist_ok=False)
+        try:
             yield scratch
-            scratch.replace(path)
+            if old:
+                with suppress(OSError, AttributeError):  # only some users and systems can
+                    os.chown(scratch, -1, old.st_gid)
+                    os.chown(scratch, old.st_uid, -1)
+                scratch.chmod(stat.S_IMODE(old.st_mode))
+            scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
 

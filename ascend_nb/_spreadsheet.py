@@ -1,57 +1,168 @@
-"""Writing tables for spreadsheets, in which users' text must not become a formula."""
+"""The one writer of tables. CSV and xlsx get the same cells, and text never becomes a formula.
 
+A missing value is an empty cell, or the text ``missing``. NaN counts as missing, except where
+``nan_at`` marks it as a recorded value: then it is "NaN". Infinities are "inf" and "-inf".
+"""
+
+import csv
+import io
+import math
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ascend_nb._files import replacing
+from ascend_nb._files import PathLike, as_path, replacing
 from ascend_nb.errors import AscendError
 
 XLSX_ROWS = 2**20 - 1
+XLSX_COLUMNS = 2**14
+XLSX_CHARACTERS = 2**15 - 1
+_EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 _LOOKS_LIVE = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+NanAt = Mapping[str, ArrayLike] | None
+"""For some columns, a mask of the rows whose NaN is a value and not a gap."""
 
 
 def guarded(text: Any) -> Any:
-    return f"'{text}" if isinstance(text, str) and _LOOKS_LIVE.match(text) else text
+    is_live = isinstance(text, str) and _LOOKS_LIVE.match(text) and not _NEGATIVE.fullmatch(text)
+    return f"'{text}" if is_live else text
 
 
 def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _LOOKS_LIVE.match(text) else text
 
 
-def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "") -> None:
-    safe = frame.copy(deep=False)
-    for at, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(
-                at, frame.iloc[:, at].astype("category").map(guarded, na_action="ignore").array
-            )
-    headers = [guarded(str(name)) for name in frame.columns]
-    safe.to_csv(file, index=False, header=headers, na_rep=missing, lineterminator="\r\n")
+def _plain(value: Any) -> str | bool | int | float:
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if isinstance(value, bool | int | float):
+        return value
+    return str(value).encode(errors="backslashreplace").decode()
 
 
-def write_xlsx(frame: pd.DataFrame, path: Path, missing: str = "", *, sheet: str) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    if len(frame) > XLSX_ROWS:
-        raise AscendError(
-            f"A worksheet holds {XLSX_ROWS:,} rows, and there are {len(frame):,}. Write CSV."
-        )
+def _cells(column: "pd.Series[Any]", nan_at: ArrayLike | None, *, guard: bool) -> Any:
+    """Python's own values, with None where one is missing."""
 
     def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return missing if pd.isna(value) else value
-        text = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        text.data_type = "s"
-        return text
+        return guarded(_plain(value)) if guard else _plain(value)
 
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        book = Workbook(write_only=True)
-        page = book.create_sheet(sheet)
-        page.append([cell(name) for name in frame.columns])
-        for row in frame.itertuples(index=False):
+    cells = np.empty(len(column), object)
+    if column.dtype.kind in "biuf":
+        cells[:] = column.to_numpy(object)
+    elif pd.api.types.infer_dtype(column) in ("string", "categorical"):
+        codes, labels = pd.factorize(column)
+        cells[:] = np.array([*map(cell, labels), None], object)[codes]
+    else:
+        cells[:] = [cell(value) for value in column]
+    absent = column.isna().to_numpy()
+    cells[absent] = None
+    if nan_at is not None:
+        cells[absent & np.asarray(nan_at, bool)] = math.nan
+    return cells
+
+
+def _columns(frame: pd.DataFrame, nan_at: NanAt, *, guard: bool) -> list[Any]:
+    marks = nan_at or {}
+    return [_cells(column, marks.get(str(name)), guard=guard) for name, column in frame.items()]
+
+
+def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
+    """Write to an open stream. A file or a download is made from ``csv_bytes``."""
+    writer = csv.writer(file, lineterminator="\r\n")
+    writer.writerow(guarded(_plain(str(name))) for name in frame.columns)
+    for top in range(0, len(frame), rows := 50_000):
+        part = slice(top, top + rows)
+        marks = {name: np.asarray(mask)[part] for name, mask in (nan_at or {}).items()}
+        columns = _columns(frame.iloc[part], marks, guard=True)
+        for cells in columns:
+            absent = np.equal(cells, np.array(None))
+            cells[pd.isna(cells)] = "NaN"
+            cells[absent] = missing
+        writer.writerows(zip(*columns, strict=True))
+
+
+def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> bytes:
+    """UTF-8, with the BOM that Excel needs if any text is not ASCII."""
+    write_csv(frame, stream := io.StringIO(newline=""), missing, nan_at)
+    text = stream.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt = None) -> bytes:
+    """Text stays text. So does a number that a worksheet cannot hold exactly."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import WriteOnlyCell
+
+    for count, most, what in (
+        (len(frame), XLSX_ROWS, "rows"),
+        (frame.shape[1], XLSX_COLUMNS, "columns"),
+    ):
+        if count > most:
+            raise AscendError(
+                f"A worksheet holds {most:,} {what}, and there are {count:,}. Write CSV."
+            )
+
+    def typed(text: str, kind: str) -> Any:
+        if len(text) > XLSX_CHARACTERS:
+            raise AscendError(
+                f"A worksheet's cell holds {XLSX_CHARACTERS:,} characters, and the text that "
+                f"starts {text[:30]!r} has {len(text):,}. Write CSV."
+            )
+        made = WriteOnlyCell(page, text)
+        made.data_type = kind  # type: ignore[assignment]
+        return made
+
+    def cell(value: Any) -> Any:
+        if value is None:
+            return missing or None
+        if isinstance(value, str):
+            return typed(_NEEDS_ESCAPE.sub(lambda c: f"_x{ord(c[0]):04X}_", value), "s")
+        if isinstance(value, int):
+            return value if abs(value) < _EXACT_BELOW else str(value)
+        if not math.isfinite(value):
+            return "NaN" if math.isnan(value) else str(value)
+        return typed(repr(value), "n")  # openpyxl would print 16 digits, and a float needs 17
+
+    book = Workbook(write_only=True)
+    page: Any = book.create_sheet(sheet)
+    try:
+        page.append([cell(_plain(str(name))) for name in frame.columns])
+        for row in zip(*_columns(frame, nan_at, guard=False), strict=True):
             page.append([cell(value) for value in row])
-        book.save(file)
+        book.save(stream := io.BytesIO())
+    except BaseException:
+        # Left open, openpyxl's scratch file prints a traceback when it is collected.
+        for finish in ("close", "cleanup"):
+            with suppress(Exception):
+                page._rows.close()
+            with suppress(Exception):
+                getattr(page._writer, finish)()
+        raise
+    return stream.getvalue()
+
+
+def table_file(path: PathLike) -> Path:
+    """The path, if its name tells the format."""
+    file = as_path(path)
+    if file.suffix.lower() not in (".csv", ".xlsx"):
+        raise AscendError(f"Cannot tell the format of {file.name}. End it in .csv or .xlsx.")
+    return file
+
+
+def write_table(
+    frame: pd.DataFrame, path: Path, *, sheet: str, missing: str = "", nan_at: NanAt = None
+) -> None:
+    """Write a workbook if the name ends in .xlsx, and otherwise CSV."""
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".xlsx":
+            scratch.write_bytes(xlsx_bytes(frame, sheet, missing, nan_at))
+        else:
+            scratch.write_bytes(csv_bytes(frame, missing, nan_at))

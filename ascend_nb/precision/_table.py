@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path, replacing
+from ascend_nb._files import PathLike
 from ascend_nb._html import bullets, page, tagged
-from ascend_nb._spreadsheet import write_csv, write_xlsx
+from ascend_nb._spreadsheet import table_file, write_table
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision._formats import short_name
 from ascend_nb.precision._origin import Origin
@@ -78,18 +78,7 @@ def chosen(traces: list[Trace], step: int | None, rank: int | None) -> int:
 
 
 def export(frame: pd.DataFrame, path: PathLike) -> None:
-    file = as_path(path)
-    if file.suffix.lower() == ".xlsx":  # a worksheet has no infinity
-        cells = frame.astype(object).mask(frame == np.inf, "inf").mask(frame == -np.inf, "-inf")
-        write_xlsx(cells, file, sheet="precision")
-    elif file.suffix.lower() == ".csv":
-        with (
-            replacing(file) as scratch,
-            scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as text,
-        ):
-            write_csv(frame, text)
-    else:
-        raise AscendError(f"Cannot tell the format of {file.name}. End it in .csv or .xlsx.")
+    write_table(frame, table_file(path), sheet="precision")
 
 
 def summary_html(title: str, origin: Origin | None, otherwise: str, notes: list[str]) -> str:

@@ -1,6 +1,5 @@
 """The profile explorer."""
 
-import io
 import json
 import os
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ import traitlets
 from markupsafe import Markup
 
 from ascend_nb._files import PathLike
-from ascend_nb._spreadsheet import write_csv
+from ascend_nb._spreadsheet import csv_bytes
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError
@@ -160,8 +159,7 @@ class ProfileExplorer(Explorer):
             if self.baseline == before:  # the path may lead somewhere by now
                 self._on_baseline(None)
         elif action == "export":
-            write_csv(self._table(), text := io.StringIO())
-            pane.download(message, f"{self._tab.lower()}.csv", text.getvalue().encode("utf-8-sig"))
+            pane.download(message, f"{self._tab.lower()}.csv", csv_bytes(self._table()))
         else:
             with self._redrawn():
                 self._steer(action, str(value))

@@ -1,6 +1,5 @@
 """The view of a formula's result: figures, paged tables and a histogram, as HTML."""
 
-import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._spreadsheet import write_csv
+from ascend_nb._spreadsheet import csv_bytes
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import Spread, change, sorted_page
 from ascend_nb.widgets._base import render
@@ -76,9 +75,7 @@ class ResultsView:
         if table == "task":
             labels = self._unless_defined(self.subject.exported(self.result.rows))
             frame = pd.DataFrame(labels | dict(frame.items()))
-        text = io.StringIO()
-        write_csv(frame.rename(columns=self.result._headers), text)
-        return text.getvalue().encode("utf-8-sig", errors="replace")  # the mark is for Excel
+        return csv_bytes(frame.rename(columns=self.result._headers))
 
     def html(self, *, interactive: bool = True) -> str:
         result = self.result

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import ascend_nb as anb
-from ascend_nb.profile.readers import archive, progress
+from ascend_nb import _archive, _progress
 from ascend_nb.profile.readers.raw import records as rec
 from tests.dumps import exported, notes, records, stream
 
@@ -117,15 +117,21 @@ def test_an_entry_that_escapes_is_refused(tmp_path, name):
     (target := tmp_path / "a" / "b").mkdir(parents=True)
     for file in (tmp_path / "a.zip", tarred(tmp_path / "a.tgz", name.format(tmp_path))):
         with pytest.raises(anb.AscendError, match="escapes"):
-            archive.unpack(file, target)
+            _archive.unpack(file, target)
     assert not list(tmp_path.rglob("out"))
 
 
 @pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE])
 @pytest.mark.parametrize("link", ["../../secret.csv", "/secret.csv"])
-def test_a_link_that_escapes_is_refused(tmp_path, kind, link):
-    with pytest.raises(anb.AscendError, match="escapes"):
-        anb.load(tarred(tmp_path / "a.tgz", "run/op_summary.csv", type=kind, linkname=link))
+def test_a_link_is_skipped_and_named(dump, tmp_path, kind, link):
+    entry = tarfile.TarInfo("run/latest.csv")
+    entry.type, entry.linkname = kind, link
+    with tarfile.open(tmp_path / "a.tgz", "w:gz") as tar:
+        tar.add(dump, "run/PROF_1")
+        tar.addfile(entry)
+    profile = anb.load(tmp_path / "a.tgz")
+    assert len(profile.tasks) == 12
+    assert "Skipped 1 link in a.tgz: run/latest.csv." in profile.notes
 
 
 def test_an_archive_that_unpacks_past_the_limit(tmp_path, monkeypatch):
@@ -148,7 +154,7 @@ def test_only_a_long_load_shows_progress(dump, capsys, monkeypatch):
     capsys.readouterr()
     anb.load(dump)
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    monkeypatch.setattr(_progress, "DELAY_SECONDS", 0)
     for path in (dump, export):
         anb.load(path)
         assert f"Reading {path.name}" in capsys.readouterr().err

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from ascend_nb import _progress
 from ascend_nb._files import PathLike, as_path, os_errors
 from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip, get
@@ -28,7 +29,7 @@ from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, ki
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.profile import Profile
-from ascend_nb.profile.readers import locate, progress
+from ascend_nb.profile.readers import locate
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.truth import Blocks
 
@@ -153,7 +154,7 @@ class Ranks:
         self._read = 0
         outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, timed))
         bar = tqdm(
-            self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False
+            self.paths, "Reading ranks", unit="rank", delay=_progress.DELAY_SECONDS, leave=False
         )
         with closing(outcomes), bar:
             for path, outcome in zip(bar, outcomes, strict=True):

@@ -1,14 +1,14 @@
 """One reader for each format: files in, one task table out."""
 
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ascend_nb._files import os_errors
+from ascend_nb._archive import is_archive, reach
+from ascend_nb._files import os_errors, protect
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.profile.readers import archive, database, durations, export, locate, operator, raw
+from ascend_nb.profile.readers import database, durations, export, locate, operator, raw
 from ascend_nb.profile.readers.export import grid
 from ascend_nb.profile.table import TaskTable
 
@@ -31,21 +31,19 @@ _FORMS = {
 }
 
 
-def read(path: Path) -> TaskTable:
-    with os_errors("read", path):
+def read(given: Path) -> TaskTable:
+    place = reach(given)
+    with place.naming() as path, os_errors("read", path):
         if path.is_dir():
-            return _read_folder(path.resolve(), str(path))
-        if not path.is_file():
+            table = _read_folder(path.resolve(), str(path))
+        elif path.is_file():
+            table = _read_file(path)
+        else:
             beside = [each.name for each in path.parent.glob("*")] if path.parent.is_dir() else []
             close = near_matches(path.name, beside[:10_000])
             raise AscendError(f"There is no file or folder at {path.absolute()}.{close}")
-        if not archive.is_archive(path):
-            return _read_file(path)
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch).resolve() / path.name
-            folder.mkdir()
-            archive.unpack(path, folder)
-            return replace(_read_folder(folder, path.name), sources=(path,))
+        protect(*table.sources)
+        return replace(table, notes=(*table.notes, *place.notes))
 
 
 def _read_file(file: Path) -> TaskTable:
@@ -86,7 +84,7 @@ def _read_folder(folder: Path, label: str) -> TaskTable:
         unread = listing(dict.fromkeys(file.name for file in files if file not in table.sources))
         also = f" Also there, and not read: {unread}." if unread else ""
         return replace(table, provenance=table.provenance + also)
-    if len(found.others) == 1 and not archive.is_archive(found.others[0]):
+    if len(found.others) == 1 and not is_archive(found.others[0]):
         return _read_file(found.others[0])
     if not any(folder.iterdir()):
         raise AscendError(f"{label} is empty. Open {_WHAT_OPENS}.")

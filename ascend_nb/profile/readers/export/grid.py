@@ -17,11 +17,11 @@ from typing import IO, Any, Protocol
 import numpy as np
 import pandas as pd
 
+from ascend_nb._archive import check_unpacked_size
 from ascend_nb._files import encoding_of, os_errors
+from ascend_nb._progress import Advance, progress
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.profile.readers.archive import check_unpacked_size
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
-from ascend_nb.profile.readers.progress import Advance, progress
 
 MAX_BYTES = 8 * 2**30
 MAX_COLUMNS = 1_000

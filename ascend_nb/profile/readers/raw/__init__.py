@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._progress import progress
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.profile.readers.progress import progress
 from ascend_nb.profile.readers.raw import metadata, samples
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.device import LOGS, Device
