@@ -1,0 +1,98 @@
+"""Every export equals its table, cell by cell, as CSV and as xlsx."""
+
+import csv
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl.utils.escape import unescape
+
+from ascend_nb import AscendError
+from ascend_nb._spreadsheet import csv_bytes, unguarded, write_table, xlsx_bytes
+
+START_NS = 1_764_250_000_123_456_789
+
+
+def csv_rows(data):
+    rows = csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""))
+    return [[cell if cell == "-inf" else unguarded(cell) for cell in row] for row in rows]
+
+
+def xlsx_values(data):
+    rows = openpyxl.load_workbook(io.BytesIO(data)).active.values
+    return [[unescape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+
+
+def both(frame, **options):
+    """The cells under the header, which are the same in both forms."""
+    values = xlsx_values(xlsx_bytes(frame, "sheet", **options))
+    texts = [["" if cell is None else str(cell) for cell in row] for row in values]
+    assert texts == csv_rows(csv_bytes(frame, **options))
+    assert texts[0] == list(frame.columns)
+    return [row[1] for row in values[1:]]
+
+
+def table(column):
+    return pd.DataFrame({"row": range(len(column)), "=x": column})
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ([0.1 + 0.2, np.nan, np.inf, -np.inf], [0.30000000000000004, None, "inf", "-inf"]),
+        (np.array([0.1], np.float32), [float(np.float32(0.1))]),
+        (pd.array([0.5, None], "Float64"), [0.5, None]),
+        ([True, False], [True, False]),
+        (pd.array([True, None], "boolean"), [True, None]),
+        ([START_NS, -7], [str(START_NS), -7]),
+        (pd.array([START_NS, None], "Int64"), [str(START_NS), None]),
+        (pd.array(["a", None], "string"), ["a", None]),
+        (pd.Categorical(["=a", None]), ["=a", None]),
+        (np.array([True, 1, "1", None, np.float64(2.5)], object), [True, 1, "1", None, 2.5]),
+        ([(1, 2), (3, 4)], ["(1, 2)", "(3, 4)"]),
+        (["a\udc80"], ["a\\udc80"]),
+    ],
+)
+def test_values(column, cells):
+    found = both(table(column))
+    assert [(cell, type(cell)) for cell in found] == [(cell, type(cell)) for cell in cells]
+
+
+def test_text_stays_itself():
+    texts = ["=1+1", "'=1", "@a", "-5", "007", "1e5", "#N/A", "TRUE", " a ", "矩阵乘", "_x0041_"]
+    texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b']
+    assert both(table(texts)) == texts
+
+
+@given(st.lists(st.text(min_size=1), min_size=1, max_size=4) | st.lists(st.floats(-1e308, 1e308)))
+def test_any_text_or_number(column):
+    assert both(table(column)) == column
+
+
+def test_a_recorded_nan_differs_from_a_gap():
+    frame = table([np.nan, np.nan, 1.5])
+    assert both(frame, nan_at={"=x": [True, False, True]}) == ["NaN", None, 1.5]
+    assert both(frame, missing="N/A") == ["N/A", "N/A", 1.5]
+
+
+def test_a_formula_is_never_live():
+    assert csv_bytes(table(["=1+1", "-5"])) == b"row,'=x\r\n0,'=1+1\r\n1,-5\r\n"
+    sheet = openpyxl.load_workbook(io.BytesIO(xlsx_bytes(table(["=1+1"]), "s"))).active
+    assert [cell.data_type for cell in sheet["B"]] == ["s", "s"]
+
+
+@pytest.mark.parametrize(("text", "has_bom"), [("Add", False), ("加", True), ("µs", True)])
+def test_only_text_that_is_not_ascii_gets_a_bom(tmp_path, text, has_bom):
+    write_table(table([text]), tmp_path / "a.csv", sheet="s")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf") == has_bom
+
+
+@pytest.mark.parametrize("column", [["x" * 40_000], np.zeros(2**20)])
+def test_what_a_worksheet_cannot_hold_is_refused(tmp_path, column):
+    with pytest.raises(AscendError, match="Write CSV"):
+        write_table(table(column), tmp_path / "a.xlsx", sheet="s")
+    assert not list(tmp_path.iterdir())
