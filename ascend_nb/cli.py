@@ -223,7 +223,7 @@ def _notebook(folder: Path, dump: Path) -> Path:
 
     from ascend_nb import precision, profile
     from ascend_nb.lessons.api import shipped
-    from ascend_nb.precision._locate import holds_a_dump
+    from ascend_nb.precision.api import holds_a_dump
 
     code = [f"%load_ext ascend_nb\ndump = {str(dump)!r}\n%ascend dump"]
     if holds_a_dump(dump):

@@ -11,9 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ascend_nb.errors import AscendError
 from ascend_nb.plot._theme import BAD, INK, LINE, MUTED, axes
 from ascend_nb.precision import Comparison, Dump
-from ascend_nb.precision._overview import STATUSES, Part, part_at
-from ascend_nb.precision._pictures import Histogram, Map
-from ascend_nb.precision._trace import Floats
+from ascend_nb.precision.api import STATUSES, Floats, Histogram, MagnitudeMap, RankStep, part_at
 
 MOST_POINTS = 300
 _INCHES = (7.2, 3.0)
@@ -70,7 +68,7 @@ def precision_headroom(
     return draw_headroom(part_at(result, step, rank), axes(ax, _INCHES))
 
 
-def draw_errors(part: Part, ax: Axes) -> Axes:
+def draw_errors(part: RankStep, ax: Axes) -> Axes:
     results = _results(part)
     errors = results["error"].groupby(results["position"]).max()
     _along(part, ax, errors, _ERRORS)
@@ -78,7 +76,7 @@ def draw_errors(part: Part, ax: Axes) -> Axes:
     return ax
 
 
-def draw_headroom(part: Part, ax: Axes) -> Axes:
+def draw_headroom(part: RankStep, ax: Axes) -> Axes:
     results = _results(part)
     room = results["headroom"].groupby(results["position"]).min()
     # A wide type has so much room that it would flatten a narrow one's, which is what matters.
@@ -89,18 +87,18 @@ def draw_headroom(part: Part, ax: Axes) -> Axes:
     return ax
 
 
-def extent(part: Part) -> tuple[float, float]:
+def extent(part: RankStep) -> tuple[float, float]:
     """The ends of the axis of entries."""
     margin = 0.5 + len(part.entries) / 100
     return -margin, len(part.entries) - 1 + margin
 
 
-def _results(part: Part) -> pd.DataFrame:
+def _results(part: RankStep) -> pd.DataFrame:
     frame = part.frame
     return frame[frame["role"].isin(["output", "gradient"]) & ~frame["dtype"].isin(["int", "none"])]
 
 
-def _along(part: Part, ax: Axes, values: "pd.Series[float]", scale: _Scale) -> None:
+def _along(part: RankStep, ax: Axes, values: "pd.Series[float]", scale: _Scale) -> None:
     values = values.dropna()
     with np.errstate(divide="ignore"):
         powers = np.log10(values.to_numpy(float))
@@ -164,7 +162,7 @@ def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:
     return ax
 
 
-def draw_map(picture: Map, title: str, ax: Axes) -> Axes:
+def draw_map(picture: MagnitudeMap, title: str, ax: Axes) -> Axes:
     cells, (height, width) = np.ma.masked_invalid(picture.cells), picture.shape
     peak = float(cells.filled(0).max())
     colours = colormaps["viridis"].with_extremes(bad=BAD)

@@ -12,8 +12,16 @@ import traitlets
 from ascend_nb._files import PathLike, as_path, os_errors, read_text, replacing
 from ascend_nb.errors import AscendError
 from ascend_nb.precision import ConfigCheck, check_config
-from ascend_nb.precision._config import MAX_BYTES, as_config, parse_config, script_lines
-from ascend_nb.precision._schema import EDITIONS, Key, Schema, frameworks
+from ascend_nb.precision.api import (
+    EDITIONS,
+    MAX_CONFIG_BYTES,
+    Key,
+    Schema,
+    as_config,
+    frameworks,
+    parse_config,
+    script_lines,
+)
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._panes import ViewPane
@@ -63,7 +71,7 @@ class DumpConfigEditor(Explorer):
     def load(self, path: PathLike) -> None:
         """Take ``value`` from a config.json."""
         file = as_path(path)
-        text = read_text(file, MAX_BYTES)
+        text = read_text(file, MAX_CONFIG_BYTES)
         try:
             self.value = parse_config(text)
         except AscendError as error:

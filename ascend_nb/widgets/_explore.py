@@ -9,7 +9,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump
-from ascend_nb.precision._locate import holds_a_dump
+from ascend_nb.precision.api import holds_a_dump
 from ascend_nb.profile import Profile
 from ascend_nb.schedule import Schedule
 from ascend_nb.widgets._base import Explorer

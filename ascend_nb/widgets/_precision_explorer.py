@@ -10,8 +10,8 @@ import traitlets
 
 from ascend_nb._files import PathLike
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.precision import Comparison, Dump, Origin, load
-from ascend_nb.precision._overview import STATUSES, Part, parts_of
+from ascend_nb.precision import Comparison, Dump, load
+from ascend_nb.precision.api import STATUSES, RankStep, origin_place, parts_of, summary_of
 from ascend_nb.widgets import _precision_views as views
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._controls import box
@@ -39,14 +39,14 @@ class PrecisionExplorer(Explorer):
         self.comparison = result if isinstance(result, Comparison) else None
         self.dump = result.target if isinstance(result, Comparison) else result
         self._result, self._parts = result, parts_of(result)
+        self._about = summary_of(result)
         filled = [at for at, part in enumerate(self._parts) if part.entries]
         if not filled:
             raise AscendError(
-                f"Nothing was recorded in {self.dump._path}. "
+                f"Nothing was recorded in {self._about.paths[0]}. "
                 "Check step, rank, scope and list in config.json."
             )
         super().__init__()
-        self._first = result._first or self.dump._first
         self._at, self._position = filled[0], 0
         self._drawn: int | None = None
         self._charts: dict[int, views.Charts] = {}
@@ -67,21 +67,11 @@ class PrecisionExplorer(Explorer):
         return self._editor
 
     @property
-    def _part(self) -> Part:
+    def _part(self) -> RankStep:
         return self._parts[self._at]
 
-    @property
-    def _origin(self) -> Origin | None:
-        return self._first[1] if self._first else None
-
     def _start(self) -> tuple[int, int]:
-        if self._result._first:
-            return self._result._first[0], self._result._first[2]
-        if self._first:  # both runs overflow
-            trace = self.dump._traces[self._first[0]]
-            at = next(at for at, part in enumerate(self._parts) if part.trace is trace)
-            return at, self._parts[at].find(self._first[1].name) or 0
-        return self._at, 0
+        return origin_place(self._result, self._parts) or (self._at, 0)
 
     def _build(self, filled: list[int]) -> None:
         panes = [ViewPane(self._on_message) for _ in range(5)]
@@ -208,22 +198,19 @@ class PrecisionExplorer(Explorer):
             self._alert.value = render("alert", error=error)
 
     def _summary_html(self, *, interactive: bool) -> str:
-        comparison = self.comparison
-        facts = (
-            [f"Target: {self.dump._path}", f"Bench: {comparison.bench._path}"]
-            if comparison
-            else [self.dump._path]
-        )
+        comparison, about = self.comparison, self._about
+        paths = about.paths
+        facts = [f"Target: {paths[0]}", f"Bench: {paths[1]}"] if comparison else paths
         return render(
             "precision_summary",
-            title=f"Precision {'comparison' if comparison else 'dump'}: {self.dump._title}",
+            title=f"Precision {'comparison' if comparison else 'dump'}: {about.title}",
             facts=facts,
             cautions=self._result.notes,
-            origin=self._origin,
+            origin=about.origin,
             finding="The runs part"
             if comparison and comparison.origin
             else "The first overflow is",
-            otherwise=comparison._agreement if comparison else "No overflow was recorded.",
+            otherwise=about.otherwise,
             interactive=interactive,
         )
 

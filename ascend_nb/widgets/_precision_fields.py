@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets
 
-from ascend_nb.precision._schema import Key, shown
+from ascend_nb.precision.api import Key, shown
 from ascend_nb.widgets._controls import box
 
 _LISTS = ("texts", "ranges", "choices")

@@ -8,6 +8,7 @@ from ascend_nb._files import package_data
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, TableScope
 from ascend_nb.precision import Comparison, Dump
+from ascend_nb.precision.api import summary_of
 from ascend_nb.widgets._controls import box
 from ascend_nb.widgets._results import Subject
 from ascend_nb.widgets._sheet_editor import SheetEditor
@@ -24,7 +25,7 @@ class StatisticsEditor(SheetEditor):
         is_pair = isinstance(source, Comparison)
         metrics = words["metrics"]["comparison"] * is_pair + words["metrics"]["dump"]
         super().__init__(metrics[0]["line"])
-        self._source, self._scope = source, TableScope(source.frame)
+        self._about, self._scope = summary_of(source), TableScope(source.frame)
         self._labels = {
             name: source.frame[name].array for name in ("step", "rank", "entry", "slot")
         }
@@ -41,16 +42,11 @@ class StatisticsEditor(SheetEditor):
         self.observe(self._update, ["formula", "by", "where"])
         self._update()
 
-    @property
-    def _dumps(self) -> list[Dump]:
-        source = self._source
-        return [source.target, source.bench] if isinstance(source, Comparison) else [source]
-
     def _evaluate(self) -> Result:
         return self._evaluate_in(self._scope)
 
     def _subject(self) -> Subject:
-        is_synthetic = any(dump._traces[0].synthetic for dump in self._dumps)
+        is_synthetic = self._about.is_synthetic
         return Subject(
             noun="row",
             table="the frame",
@@ -60,7 +56,7 @@ class StatisticsEditor(SheetEditor):
         )
 
     def _python(self) -> str:
-        paths = [repr(str(dump._path)) for dump in self._dumps]
+        paths = [repr(str(path)) for path in self._about.paths]
         call = f"{'compare' if len(paths) > 1 else 'load'}({', '.join(paths)})"
         return (
             f"import ascend_nb as anb\n\nframe = anb.precision.{call}.frame\n"
@@ -68,7 +64,7 @@ class StatisticsEditor(SheetEditor):
         )
 
     def __repr__(self) -> str:
-        return f"<Formulas over {self._dumps[0]._title}>"
+        return f"<Formulas over {self._about.title}>"
 
 
 def _completions(frame: pd.DataFrame, meanings: dict[str, str]) -> list[dict[str, str]]:

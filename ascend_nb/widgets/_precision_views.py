@@ -13,12 +13,17 @@ from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import sorted_page
 from ascend_nb.plot import _precision as plots
 from ascend_nb.plot._theme import inline_svg
-from ascend_nb.precision import _pictures
-from ascend_nb.precision._origin import frame_text, source_line
-from ascend_nb.precision._overview import STATUSES, Node, Part
-from ascend_nb.precision._table import STATISTICS
-from ascend_nb.precision._tensors import read_tensor
-from ascend_nb.precision._trace import TENSOR
+from ascend_nb.precision.api import (
+    STATISTICS,
+    STATUSES,
+    TENSOR,
+    RankStep,
+    TreeNode,
+    frame_text,
+    histogram,
+    magnitudes,
+    source_line,
+)
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._results import PAGE_ROWS, Position
 
@@ -40,7 +45,7 @@ def _svg(draw: Callable[[Axes], object], label: str, width_inches: float = 6.2) 
 class Charts:
     """Drawn once for a step and rank. The selection is a line laid over them."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: RankStep) -> None:
         self._svgs = [
             _svg(partial(plots.draw_headroom, part), "Headroom along the execution order")
         ]
@@ -61,10 +66,10 @@ class Charts:
         return round(self._first + share * (self._last - self._first))
 
 
-def tree_html(part: Part, opened: set[Branch], position: int) -> str:
+def tree_html(part: RankStep, opened: set[Branch], position: int) -> str:
     selected = tuple(part.branch(position))
 
-    def lines(node: Node, above: Branch) -> Iterator[dict[str, Any]]:
+    def lines(node: TreeNode, above: Branch) -> Iterator[dict[str, Any]]:
         for label, child in node.children.items():
             branch = (*above, label)
             is_open = branch in opened
@@ -89,7 +94,9 @@ def tree_html(part: Part, opened: set[Branch], position: int) -> str:
     )
 
 
-def entry_html(part: Part, position: int, drawn: int | None, *, interactive: bool = True) -> str:
+def entry_html(
+    part: RankStep, position: int, drawn: int | None, *, interactive: bool = True
+) -> str:
     entry, run, rows = part.entries[position], part.trace_of(position), part.rows(position)
     saved = part.saved(position)
     gravest = rows.iloc[::-1].sort_values("status", kind="stable").index
@@ -117,21 +124,18 @@ def entry_html(part: Part, position: int, drawn: int | None, *, interactive: boo
     )
 
 
-def _pictures_of(part: Part, at: int) -> list[Markup]:
-    if pair := part.pair:
-        tensors = list(pair.tensors(pair.t[at], pair.b[at]))
-    else:
-        tensors = [read_tensor(stored) for stored in [part.trace.rows[at].stored] if stored]
-    title = "Difference" if pair else "Magnitude"
-    histogram = partial(plots.draw_histogram, _pictures.histogram(tensors))
-    picture = partial(plots.draw_map, _pictures.magnitudes(tensors), title)
+def _pictures_of(part: RankStep, at: int) -> list[Markup]:
+    tensors = part.tensors(at)
+    title = "Difference" if part.pair else "Magnitude"
+    bars = partial(plots.draw_histogram, histogram(tensors))
+    picture = partial(plots.draw_map, magnitudes(tensors), title)
     return [
-        _svg(histogram, "Histogram of the values", _PICTURE_INCHES),
+        _svg(bars, "Histogram of the values", _PICTURE_INCHES),
         _svg(picture, f"Map of the {title.lower()}", _PICTURE_INCHES),
     ]
 
 
-def table_html(part: Part, rows: pd.DataFrame, place: Position, position: int) -> str:
+def table_html(part: RankStep, rows: pd.DataFrame, place: Position, position: int) -> str:
     last_page = max(len(rows) - 1, 0) // PAGE_ROWS
     place.page = min(max(place.page, 0), last_page)
     start, stop = place.page * PAGE_ROWS, min((place.page + 1) * PAGE_ROWS, len(rows))
@@ -151,7 +155,7 @@ def table_html(part: Part, rows: pd.DataFrame, place: Position, position: int) -
     )
 
 
-def _records(part: Part, rows: pd.DataFrame) -> list[dict[Any, Any]]:
+def _records(part: RankStep, rows: pd.DataFrame) -> list[dict[Any, Any]]:
     """With the statistics as recorded, since the frame does not tell NaN from unknown."""
     texts = {name: "" for name, dtype in rows.dtypes.items() if isinstance(dtype, pd.StringDtype)}
     records = rows.fillna(texts).to_dict("records")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.precision import check_config
-from ascend_nb.precision._schema import Schema
+from ascend_nb.precision.config.schema import Schema
 from tests.reference import facts
 
 BASE = {"dump_path": "out"}

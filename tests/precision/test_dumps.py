@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.precision._locate import holds_a_dump
+from ascend_nb.precision.readers.locate import holds_a_dump
 from tests.precision.runs import X, chain, compared, edit, sample_pair, write
 
 CALLS = chain([("Torch.tanh", np.tanh), ("Torch.sin", np.sin)])

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.precision._align import align
-from ascend_nb.precision._trace import Entry, Trace
+from ascend_nb.precision.comparing.align import align
+from ascend_nb.precision.trace import Entry, Trace
 from ascend_nb.samples.overflow import Model
 from tests.precision.runs import X, chain, compared, model, sample_pair, write
 

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.precision import _pictures
-from ascend_nb.precision._tensors import CHUNK, measure, read_tensor
-from ascend_nb.precision._trace import Stored
+from ascend_nb.precision import pictures
+from ascend_nb.precision.comparing.difference import measure
+from ascend_nb.precision.readers.tensors import CHUNK, read_tensor
+from ascend_nb.precision.trace import TensorFile
 from ascend_nb.samples.precision_writer import pickled, write_pt
 from tests.precision.runs import X, chain, edit, write
 
@@ -35,7 +36,7 @@ def npy(array):
 
 def read(folder, name, data):
     (folder / name).write_bytes(data)
-    return read_tensor(Stored(folder, name))
+    return read_tensor(TensorFile(folder, name))
 
 
 def field(number, value):
@@ -61,7 +62,7 @@ def kernel_file(given, made):
 def test_pt_and_npy_files(tmp_path, dtype):
     array = (X * 3).astype(dtype)
     write_pt(tmp_path / "a.pt", array)
-    for found in (read_tensor(Stored(tmp_path, "a.pt")), read(tmp_path, "a.npy", npy(array))):
+    for found in (read_tensor(TensorFile(tmp_path, "a.pt")), read(tmp_path, "a.npy", npy(array))):
         assert (found.dtype, found.shape, found.tobytes()) == (
             array.dtype,
             array.shape,
@@ -115,7 +116,9 @@ def test_a_damaged_byte_gives_an_array_or_a_refusal(tmp_path_factory, at, byte, 
     folder = tmp_path_factory.getbasetemp()
     (folder / f"damaged.{kind}").write_bytes(archive(data) if kind == "pt" else data)
     try:
-        found = read_tensor(Stored(folder, f"damaged.{kind}", "input.0" if kind == "bin" else None))
+        found = read_tensor(
+            TensorFile(folder, f"damaged.{kind}", "input.0" if kind == "bin" else None)
+        )
     except anb.AscendError:
         return
     assert found.size <= 2**26
@@ -156,6 +159,6 @@ def test_a_tensor_of_several_chunks():
     target[-1, -1] += 7
     assert measure(target, bench).error == pytest.approx(7 / np.linalg.norm(bench))
     target[0, 0] = np.nan
-    cells = _pictures.magnitudes([target, bench]).cells
+    cells = pictures.magnitudes([target, bench]).cells
     assert (cells[0, 0], cells[-1, -1], np.count_nonzero(cells)) == (np.inf, pytest.approx(7), 2)
-    assert _pictures.histogram([target, bench]).left_out == [1, 0]
+    assert pictures.histogram([target, bench]).left_out == [1, 0]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb.precision._formats import numpy_type
+from ascend_nb.precision.formats import numpy_type
 
 MAX_HEADER_BYTES = 2**24
 _DTYPES = dict(

@@ -9,16 +9,16 @@ import pandas as pd
 
 from ascend_nb._files import PathLike
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.precision import _table
-from ascend_nb.precision._dump import Dump, load
-from ascend_nb.precision._msprobe import msprobe_table
-from ascend_nb.precision._origin import Origin, percent_text
-from ascend_nb.precision._overflow import Overflows
-from ascend_nb.precision._pair import Pair
-from ascend_nb.precision._reasons import first_lead
-from ascend_nb.precision._search import Search, sent_errors
-from ascend_nb.precision._trace import Trace, without_collecting
-from ascend_nb.precision._verdicts import pair_frame
+from ascend_nb.precision import frames
+from ascend_nb.precision.comparing.msprobe_table import msprobe_table
+from ascend_nb.precision.comparing.pair import Pair
+from ascend_nb.precision.comparing.reasons import first_candidate
+from ascend_nb.precision.comparing.search import Search, sent_errors
+from ascend_nb.precision.comparing.verdicts import pair_frame
+from ascend_nb.precision.dump import Dump, load
+from ascend_nb.precision.origin import PlacedOrigin, percent_text
+from ascend_nb.precision.overflow import Overflows
+from ascend_nb.precision.trace import Trace, without_collecting
 
 
 def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
@@ -33,7 +33,7 @@ def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
 class Comparison:
     """The Dumps ``target`` and ``bench``, paired call by call. Made by ``compare``.
 
-    ``origin`` is where the runs part, or None if rounding explains all that could be compared.
+    ``origin`` is the first divergence, or None if rounding explains all that could be compared.
     """
 
     def __init__(self, target: Dump, bench: Dump) -> None:
@@ -46,10 +46,10 @@ class Comparison:
             )
         self._searches: list[Search] = []
         self._tainted_from: list[int] = []
-        self._first: tuple[int, Origin, int] | None = None
+        self._first: PlacedOrigin | None = None
         for _, pairs in groupby(self._pairs, lambda pair: pair.target.step):
             self._search_step(list(pairs))
-        self.origin = self._first[1] if self._first else None
+        self.origin = self._first.origin if self._first else None
 
     def _search_step(self, pairs: list[Pair]) -> None:
         sent: dict[Hashable, float] = {}
@@ -57,17 +57,17 @@ class Comparison:
             sent[key] = max(sent.get(key, 0), error)
         drift = max((search.drift for search in self._searches), default=0)
         searches = [Search(pair, drift, sent) for pair in pairs]
-        leads = [
-            (lead.order, at, lead) for at, lead in enumerate(map(first_lead, searches)) if lead
+        candidates = [
+            (each.order, at, each) for at, each in enumerate(map(first_candidate, searches)) if each
         ]
         for at, search in enumerate(searches):
             reached = [*search.sources, len(search.pair.entries)]
-            if others := [lead.exchanges for _, rank, lead in leads if rank != at]:
+            if others := [each.exchanges for _, rank, each in candidates if rank != at]:
                 reached += np.flatnonzero(search.exchanges)[min(others) :][:1].tolist()
             self._tainted_from.append(0 if self._first else min(reached))
-        if leads and not self._first:
-            _, at, first = min(leads)
-            self._first = len(self._searches) + at, first.origin, first.position
+        if candidates and not self._first:
+            _, at, first = min(candidates)
+            self._first = PlacedOrigin(len(self._searches) + at, first.origin, first.position)
         self._searches += searches
 
     @cached_property
@@ -114,11 +114,11 @@ class Comparison:
         """The rows, metrics and verdicts of ``msprobe compare`` for one step and rank."""
         pairs = [pair for pair in self._pairs if pair.target.entries]
         with without_collecting():
-            return msprobe_table(pairs[_table.chosen([pair.target for pair in pairs], step, rank)])
+            return msprobe_table(pairs[frames.chosen([pair.target for pair in pairs], step, rank)])
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
-        _table.export(self.frame, path)
+        frames.export(self.frame, path)
 
     @property
     def _agreement(self) -> str:
@@ -132,12 +132,12 @@ class Comparison:
         return f"The runs differ by rounding alone. The median error is {typical}."
 
     def __repr__(self) -> str:
-        found = f"The runs part at {self.origin!r}" if self.origin else self._agreement
+        found = f"The first divergence is at {self.origin!r}" if self.origin else self._agreement
         return "\n".join([f"<Comparison: {self.target._title}>", found, *self.notes])
 
     def _repr_html_(self) -> str:
         title = f"{self.target._path} against {self.bench._path}: {self.target._title}"
-        return _table.summary_html(title, self.origin, self._agreement, self.notes)
+        return frames.summary_html(title, self.origin, self._agreement, self.notes)
 
 
 def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:

@@ -9,14 +9,14 @@ import jiter
 
 from ascend_nb._files import os_errors, read_text
 from ascend_nb.errors import AscendError
-from ascend_nb.precision._trace import (
+from ascend_nb.precision.trace import (
     NO_STATISTICS,
     OTHER,
     SCALAR,
     TENSOR,
     Entry,
     Row,
-    Stored,
+    TensorFile,
     Trace,
 )
 
@@ -167,7 +167,7 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
         statistics,
         requires_grad,
         str(checksum) if checksum else None,
-        Stored(tensors, str(name)) if name and name != "-1" else None,
+        TensorFile(tensors, str(name)) if name and name != "-1" else None,
     )
 
 

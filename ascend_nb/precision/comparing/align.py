@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_nb.precision._trace import Floats, Positions, Trace
+from ascend_nb.precision.trace import Floats, Positions, Trace
 
 MAX_CELLS = 2**29
 _SLACK = 256

@@ -12,7 +12,7 @@ from ascend_nb.errors import AscendError
 _KINDS = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}
 
 
-class Format(NamedTuple):
+class NumberFormat(NamedTuple):
     """``roundoff`` is the largest relative error of one rounding, and 0 for whole numbers."""
 
     limit: float = np.nan
@@ -20,7 +20,7 @@ class Format(NamedTuple):
     smallest: float = 0.0
 
 
-BFLOAT16 = Format((2 - 2**-7) * 2.0**127, 2.0**-8, 2.0**-133)
+BFLOAT16 = NumberFormat((2 - 2**-7) * 2.0**127, 2.0**-8, 2.0**-133)
 
 
 @lru_cache(maxsize=256)
@@ -48,12 +48,12 @@ def numpy_type(spelling: str) -> np.dtype[Any] | None:
 
 
 @lru_cache(maxsize=256)
-def format_of(spelling: str) -> Format:
+def format_of(spelling: str) -> NumberFormat:
     if short_name(spelling) == "bfloat16":
         return BFLOAT16
     dtype = numpy_type(spelling)
     if dtype is None or dtype.kind == "b" or "int" in dtype.name:
-        return Format()
+        return NumberFormat()
     library: Any = import_module("ml_dtypes") if dtype.itemsize == 1 else np
     info = library.finfo(dtype)
-    return Format(float(info.max), float(info.eps) / 2, float(info.smallest_subnormal))
+    return NumberFormat(float(info.max), float(info.eps) / 2, float(info.smallest_subnormal))

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ascend_nb._html import page, tagged
-from ascend_nb.precision._trace import MINUS, NAN, PLUS, Entry, Trace, does, place
+from ascend_nb.precision.trace import MINUS, NAN, PLUS, Entry, Trace, does, place
 
 _FRAME = re.compile(r"File (.*?), line (\d+), in (.*?),?\s*\n\s*(.*)", re.DOTALL)
 _INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|lib[/\\]python[\d.]*)[/\\]|File <")
@@ -15,7 +16,7 @@ _FRAMEWORK = re.compile(r"[/\\](torch|torch_npu|mindspore|msprobe)[/\\]")
 class Origin:
     """The entry ``name`` where a fault starts, and the ``reason`` for saying so.
 
-    ``kind`` is "overflow" (it makes NaN or infinity), "output" (its results part), "input" (the
+    ``kind`` is "overflow" (it makes NaN or infinity), "output" (its results diverge), "input" (the
     fault was made where the dump does not see), "extra" (only one run has it) or "received" (the
     fault comes from another rank). ``module`` is the layer that it belongs to, and ``source`` is
     the user's own line of code. Each is None where the dump does not say.
@@ -43,7 +44,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Lead:
+class Candidate:
     """One rank's first fault. Of several ranks', the least ``order`` came first."""
 
     origin: Origin
@@ -56,7 +57,17 @@ class Lead:
         return self.origin.kind == "received", self.exchanges, self.position
 
 
-def lead(trace: Trace, entries: list[Entry], position: int, kind: str, reason: str) -> Lead:
+class PlacedOrigin(NamedTuple):
+    """An origin, with the positions of its step and rank among all, and of its entry there."""
+
+    part: int
+    origin: Origin
+    position: int
+
+
+def candidate(
+    trace: Trace, entries: list[Entry], position: int, kind: str, reason: str
+) -> Candidate:
     """Ranks keep in step only where they communicate, so that is the clock that they share."""
     entry = entries[position]
     module = trace.module(entry)
@@ -70,7 +81,7 @@ def lead(trace: Trace, entries: list[Entry], position: int, kind: str, reason: s
         source_line(trace.stack(entry)),
     )
     exchanges = sum(does(each.op, "communicates") for each in entries[:position])
-    return Lead(origin, position, exchanges)
+    return Candidate(origin, position, exchanges)
 
 
 def source_line(stack: list[str]) -> str | None:

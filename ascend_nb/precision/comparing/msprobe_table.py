@@ -11,11 +11,18 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.precision._formats import short_name
-from ascend_nb.precision._msprobe_verdicts import NORM_ERROR, OTHER_DTYPE, Cells, Line, judge
-from ascend_nb.precision._pair import Pair
-from ascend_nb.precision._tensors import flat, relative_errors, squeezed
-from ascend_nb.precision._trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace, is_device
+from ascend_nb.precision.comparing.difference import relative_errors
+from ascend_nb.precision.comparing.msprobe_verdicts import (
+    NORM_ERROR,
+    OTHER_DTYPE,
+    Cells,
+    Line,
+    judge,
+)
+from ascend_nb.precision.comparing.pair import Pair
+from ascend_nb.precision.formats import short_name
+from ascend_nb.precision.readers.tensors import flat, squeezed
+from ascend_nb.precision.trace import NO_STATISTICS, OTHER, SCALAR, TENSOR, Row, Trace, is_device
 
 NA = "N/A"
 _WORDS = ("max", "min", "mean", "l2norm")

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb._files import package_data
-from ascend_nb.precision._formats import Format, format_of
+from ascend_nb.precision.formats import NumberFormat, format_of
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -32,7 +32,7 @@ _DEVICE = re.compile(r"(npu|cpu|cuda|ascend|gpu)(:\d+)?", re.IGNORECASE)
 _NUMBERS = (float, int, bool)
 
 
-class Stored(NamedTuple):
+class TensorFile(NamedTuple):
     """Where a tensor's elements are. ``member`` picks one of the tensors of a kernel's file."""
 
     folder: Path
@@ -51,7 +51,7 @@ class Row(NamedTuple):
     statistics: tuple[Any, ...]
     requires_grad: bool | None = None
     checksum: str | None = None
-    stored: Stored | None = None
+    stored: TensorFile | None = None
     special_counts: int = 0
     """The ``specials`` bits that a kernel's counts of NaN and infinities give."""
 
@@ -186,12 +186,12 @@ class Trace:
 
     @cached_property
     def formats(self) -> Floats:
-        """The columns of ``Format``, for tensors."""
+        """The columns of ``NumberFormat``, for tensors."""
         codes: dict[str, int] = {}
         picks = [
             codes.setdefault(r.dtype if r.kind == TENSOR else "", len(codes)) for r in self._padded
         ]
-        table: Floats = np.array([format_of(dtype) if dtype else Format() for dtype in codes])
+        table: Floats = np.array([format_of(dtype) if dtype else NumberFormat() for dtype in codes])
         return table.take(picks, axis=0)
 
     @cached_property

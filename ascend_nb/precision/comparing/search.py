@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ascend_nb.precision._formats import BFLOAT16
-from ascend_nb.precision._pair import ROUNDINGS, Pair, summing_error
-from ascend_nb.precision._trace import Floats, Mask, Positions, Trace, does
+from ascend_nb.precision.comparing.pair import ROUNDINGS, Pair, summing_error
+from ascend_nb.precision.formats import BFLOAT16
+from ascend_nb.precision.trace import Floats, Mask, Positions, Trace, does
 
 GAIN = 8
 """How many times a well-conditioned call may enlarge the error that it was given."""

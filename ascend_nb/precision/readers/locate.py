@@ -23,7 +23,7 @@ _RANK = re.compile(r"rank_?(\d{1,9})?|proc\d+")
 
 
 @dataclass(frozen=True)
-class Part:
+class RankFiles:
     """The files of one rank in one step: a dump.json, or what its kernels wrote."""
 
     run: str
@@ -44,7 +44,7 @@ def holds_a_dump(path: PathLike) -> bool:
     return any(files for _, (_, files) in zip(range(_GLANCE_FOLDERS), _walk(root), strict=False))
 
 
-def locate(root: Path) -> list[Part]:
+def locate(root: Path) -> list[RankFiles]:
     """The parts in order of run, step and rank."""
     with os_errors("read", root):
         root.stat()
@@ -101,11 +101,11 @@ def _place(folder: Path, *, is_json: bool) -> tuple[Path, int | None, str]:
     return above if rank else folder.parent, int(folder.name), rank.name if rank else ""
 
 
-def _ranked(run: str, step: int | None, ranks: dict[str, list[Path]]) -> Iterator[Part]:
+def _ranked(run: str, step: int | None, ranks: dict[str, list[Path]]) -> Iterator[RankFiles]:
     """A process outside torch.distributed has no number, and takes the next free one."""
     numbers = {n: int(match[1]) for n in ranks if (match := _RANK.fullmatch(n)) and match[1]}
     free = max(numbers.values(), default=-1) + 1
     unnumbered = sorted(ranks.keys() - numbers.keys() - {""}, key=lambda name: (len(name), name))
     numbers |= {name: free + at for at, name in enumerate(unnumbered)}
     for name, files in ranks.items():
-        yield Part(run, step, numbers.get(name), tuple(files))
+        yield RankFiles(run, step, numbers.get(name), tuple(files))

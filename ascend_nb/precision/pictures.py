@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_nb.precision._tensors import Array, chunks, flat, squeezed
-from ascend_nb.precision._trace import Floats
+from ascend_nb.precision.readers.tensors import Array, chunks, flat, squeezed
+from ascend_nb.precision.trace import Floats
 
 BINS = 48
 CELLS = (64, 128)
@@ -20,7 +20,7 @@ class Histogram(NamedTuple):
     left_out: list[int]
 
 
-class Map(NamedTuple):
+class MagnitudeMap(NamedTuple):
     """The largest magnitude in each block of a matrix of ``shape``; infinite where not finite."""
 
     cells: Floats
@@ -44,7 +44,7 @@ def histogram(tensors: list[Array]) -> Histogram:
 
 
 @np.errstate(all="ignore")
-def magnitudes(tensors: list[Array]) -> Map:
+def magnitudes(tensors: list[Array]) -> MagnitudeMap:
     """Of one tensor, or of the difference of two. The last axis runs across, the others down."""
     size, last = flat(tensors[0]).size, (squeezed(tensors[0].shape) or (1,))[-1]
     width = max(last * size // max(tensors[0].size, 1), 1)
@@ -57,4 +57,4 @@ def magnitudes(tensors: list[Array]) -> Map:
         blocks = row * grid[0] // shape[0] * grid[1] + column * grid[1] // width
         np.maximum.at(cells, blocks, np.where(np.isnan(gap), np.inf, np.abs(gap)))
         start += len(gap)
-    return Map(cells.reshape(grid), shape)
+    return MagnitudeMap(cells.reshape(grid), shape)

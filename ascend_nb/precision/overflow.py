@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ascend_nb.precision._formats import short_name
-from ascend_nb.precision._origin import Lead, lead, specials_text
-from ascend_nb.precision._trace import MINUS, NAN, SCALAR, Mask, Trace, does
+from ascend_nb.precision.formats import short_name
+from ascend_nb.precision.origin import Candidate, candidate, specials_text
+from ascend_nb.precision.trace import MINUS, NAN, SCALAR, Mask, Trace, does
 
 STATES = ("finite", "source", "spread", "meant", "unwritten", "unknown")
 FINITE, SOURCE, SPREAD, MEANT, UNWRITTEN, UNKNOWN = range(len(STATES))
@@ -20,7 +20,7 @@ class Overflows:
         is_unknown = trace.is_tensor & np.isnan(trace.numbers[:, 0]) & (trace.sizes > 0)
         self.states = np.where(is_unknown & (trace.specials == 0), UNKNOWN, FINITE)
         self.states[_unwritten(trace)] = UNWRITTEN
-        self.first: Lead | None = None
+        self.first: Candidate | None = None
         self._masks: set[tuple[float, bytes]] = set()
         suspects = (trace.specials > 0) & (self.states != UNWRITTEN)
         for entry in np.unique(trace.owners[suspects[:-1]]).tolist():
@@ -53,7 +53,9 @@ class Overflows:
         made = [at for at in results if states[at] == SOURCE]
         if not self.first and (made or arrived):
             states[arrived] = SOURCE
-            self.first = lead(trace, trace.entries, entry, *self._explain(entry, arrived, made))
+            self.first = candidate(
+                trace, trace.entries, entry, *self._explain(entry, arrived, made)
+            )
 
     def _is_mask(self, at: int) -> bool:
         """Zeros and minus infinities; or what is known to be meant; or what a softmax absorbs."""

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.precision import _table
-from ascend_nb.precision._pair import Pair
-from ascend_nb.precision._search import Search
-from ascend_nb.precision._trace import NAN, Mask
+from ascend_nb.precision import frames
+from ascend_nb.precision.comparing.pair import Pair
+from ascend_nb.precision.comparing.search import Search
+from ascend_nb.precision.trace import NAN, Mask
 
 VERDICTS = ("pass", "fail", "undefined", "unmatched")
 CAUSES = ("source", "spread", "rounding", "other")
@@ -37,23 +37,23 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     entries = [(pair.trace_of(at), entry) for at, entry in enumerate(pair.entries)]
     partners = [pair.bench.entries[b].name if b >= 0 else None for _, b in pair.links]
     placed = pair.target if pair.target.entries else pair.bench
-    columns: dict[str, Any] = _table.naming_columns(placed, entries, pair.owners, rows) | {
+    columns: dict[str, Any] = frames.naming_columns(placed, entries, pair.owners, rows) | {
         "verdict": pd.Categorical.from_codes(verdicts, pd.Index(VERDICTS)),
         "cause": pd.Categorical.from_codes(causes, pd.Index(CAUSES)),
         "error": pair.error,
         "allowed": np.where(
             pair.is_matched & pair.is_result & pair.is_tensor, search.allowed, np.nan
         ),
-        **_table.value_columns(pair.overflows[0], pair.t),
-        "bench_entry": _table.texts(partners).take(pair.owners),
-        **_table.value_columns(pair.overflows[1], pair.b, "bench_"),
+        **frames.value_columns(pair.overflows[0], pair.t),
+        "bench_entry": frames.texts(partners).take(pair.owners),
+        **frames.value_columns(pair.overflows[1], pair.b, "bench_"),
     }
     if pair.target.mode == "tensor":
         for name, measure in (("cosine", "cosine"), ("max_abs_error", "max_abs")):
             columns[name] = np.full(len(rows), np.nan)
             known = {at: each for at, each in pair.differences.items() if not each.misplaced}
             columns[name][list(known)] = [getattr(each, measure) for each in known.values()]
-    columns["note"] = _table.texts(_notes(pair, has_nan, is_beyond & ~fails))
+    columns["note"] = frames.texts(_notes(pair, has_nan, is_beyond & ~fails))
     return pd.DataFrame(columns)
 
 

@@ -9,10 +9,10 @@ from ascend_nb._files import PathLike
 from ascend_nb._html import bullets, page, tagged
 from ascend_nb._spreadsheet import table_file, write_table
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.precision._formats import short_name
-from ascend_nb.precision._origin import Origin
-from ascend_nb.precision._overflow import MEANT, UNWRITTEN, Overflows
-from ascend_nb.precision._trace import MINUS, PLUS, Entry, Positions, Row, Trace
+from ascend_nb.precision.formats import short_name
+from ascend_nb.precision.origin import Origin
+from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
+from ascend_nb.precision.trace import MINUS, PLUS, Entry, Positions, Row, Trace
 
 STATISTICS = ("max", "min", "mean", "norm")
 SYNTHETIC = "This dump is synthetic: a small model wrote it, and no device ran it."

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.precision._align import align
-from ascend_nb.precision._overflow import MEANT, UNWRITTEN, Overflows
-from ascend_nb.precision._tensors import Difference, measure, read_tensor, squeezed
-from ascend_nb.precision._trace import NAN, Entry, Floats, Mask, Row, Trace, does, is_device
+from ascend_nb.precision.comparing.align import align
+from ascend_nb.precision.comparing.difference import Difference, measure
+from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
+from ascend_nb.precision.readers.tensors import read_tensor, squeezed
+from ascend_nb.precision.trace import NAN, Entry, Floats, Mask, Row, Trace, does, is_device
 
 ROUNDINGS = 8
 """How many roundings' worth of error one call may add."""

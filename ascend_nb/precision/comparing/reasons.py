@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ascend_nb.precision._formats import short_name
-from ascend_nb.precision._origin import Lead, lead, percent_text, specials_text
-from ascend_nb.precision._overflow import finite_inputs_text
-from ascend_nb.precision._pair import Pair
-from ascend_nb.precision._search import Search
-from ascend_nb.precision._trace import does
+from ascend_nb.precision.comparing.pair import Pair
+from ascend_nb.precision.comparing.search import Search
+from ascend_nb.precision.formats import short_name
+from ascend_nb.precision.origin import Candidate, candidate, percent_text, specials_text
+from ascend_nb.precision.overflow import finite_inputs_text
+from ascend_nb.precision.trace import does
 
 
-def first_lead(search: Search) -> Lead | None:
+def first_candidate(search: Search) -> Candidate | None:
     if not search.sources:
         return None
     pair = search.pair
@@ -25,7 +25,7 @@ def first_lead(search: Search) -> Lead | None:
         search.sources = {entry: (kind, earlier)} | dict(list(search.sources.items())[1:])
     else:
         reason = _reason(search, entry, kind, at)
-    return lead(pair.trace_of(entry), pair.entries, entry, kind, reason)
+    return candidate(pair.trace_of(entry), pair.entries, entry, kind, reason)
 
 
 def _reordering(pair: Pair, entry: int, kind: str) -> int | None:

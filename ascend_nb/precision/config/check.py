@@ -9,9 +9,9 @@ from typing import Any
 from ascend_nb._files import PathLike, as_path, read_text
 from ascend_nb._html import bullets, page, tagged
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.precision._schema import Key, Schema, expected, fits, shown
+from ascend_nb.precision.config.schema import Key, Schema, expected, fits, shown
 
-MAX_BYTES = 2**22
+MAX_CONFIG_BYTES = 2**22
 _MODULE_NAME = r"(Cell|Module)\..*\.(forward|backward)\.\d+"
 _EXAMPLES = {"L0": "Module.fc1.Linear.forward.0", "L1": "Functional.linear.0.forward"}
 
@@ -52,7 +52,7 @@ def check_config(
     text = (
         None
         if isinstance(path_or_dict, Mapping | list)
-        else read_text(as_path(path_or_dict), MAX_BYTES)
+        else read_text(as_path(path_or_dict), MAX_CONFIG_BYTES)
     )
     try:
         config = as_config(path_or_dict) if text is None else parse_config(text)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ascend_nb._files import read_text
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.precision._bin_file import members
-from ascend_nb.precision._locate import KERNEL_FILE
-from ascend_nb.precision._tensors import read_tensor, reading, statistics_of
-from ascend_nb.precision._trace import (
+from ascend_nb.precision.readers.bin_file import members
+from ascend_nb.precision.readers.locate import KERNEL_FILE
+from ascend_nb.precision.readers.tensors import read_tensor, reading, statistics_of
+from ascend_nb.precision.trace import (
     MINUS,
     NAN,
     NO_STATISTICS,
@@ -21,7 +21,7 @@ from ascend_nb.precision._trace import (
     TENSOR,
     Entry,
     Row,
-    Stored,
+    TensorFile,
     Trace,
 )
 
@@ -32,7 +32,7 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _COUNTS = {"nan count": NAN, "negative inf count": MINUS, "positive inf count": PLUS}
 
 
-class _Found(NamedTuple):
+class _KernelRow(NamedTuple):
     type: str
     name: str
     row: Row
@@ -52,7 +52,7 @@ def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
     return trace
 
 
-def _calls(found: list[_Found]) -> list[tuple[Entry, dict[str, Row]]]:
+def _calls(found: list[_KernelRow]) -> list[tuple[Entry, dict[str, Row]]]:
     """Rows of several streams interleave. A slot that comes again starts the kernel's next call."""
     calls: list[tuple[Entry, dict[str, Row]]] = []
     open_calls: dict[str, dict[str, Row]] = {}
@@ -67,18 +67,22 @@ def _calls(found: list[_Found]) -> list[tuple[Entry, dict[str, Row]]]:
     return calls
 
 
-def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_Found]:
+def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_KernelRow]:
     """A file that cannot be read gives a row with nothing known, and a note."""
-    places = {f"{match['role'] or 'output'}.{match['slot'] or 0}": Stored(file.parent, file.name)}
+    places = {
+        f"{match['role'] or 'output'}.{match['slot'] or 0}": TensorFile(file.parent, file.name)
+    }
     if not match["role"]:
         try:
             with reading(file):
                 slots = members(file)
             places = {
-                slot: Stored(file.parent, file.name, slot) for slot, m in slots.items() if m.size
+                slot: TensorFile(file.parent, file.name, slot)
+                for slot, m in slots.items()
+                if m.size
             }
         except AscendError:
-            places = {"output.0": Stored(file.parent, file.name, "output.0")}
+            places = {"output.0": TensorFile(file.parent, file.name, "output.0")}
     for slot, stored in places.items():
         row = Row(slot, slot.partition(".")[0], TENSOR, "", None, NO_STATISTICS, stored=stored)
         try:
@@ -88,10 +92,10 @@ def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_F
             )
         except AscendError as error:
             trace.notes.append(str(error))
-        yield _Found(match["type"], match["name"], row)
+        yield _KernelRow(match["type"], match["name"], row)
 
 
-def _from_csv(file: Path) -> Iterator[_Found]:
+def _from_csv(file: Path) -> Iterator[_KernelRow]:
     text = read_text(file, MAX_CSV_BYTES)
     header = re.search(r"(?i)op type\"? *([,;\t|])|([,;\t|]) *\"?op type", text)
     if not header:
@@ -131,7 +135,7 @@ def _with_points(cells: dict[str, str], delimiter: str) -> dict[str, str]:
     }
 
 
-def _csv_row(cells: dict[str, str]) -> _Found:
+def _csv_row(cells: dict[str, str]) -> _KernelRow:
     role = cells["io"].lower()
     if role not in ("input", "output"):
         raise ValueError(f"{cells['io']!r:.40} is neither input nor output")
@@ -145,7 +149,7 @@ def _csv_row(cells: dict[str, str]) -> _Found:
         checksum=cells.get("md5 value") or None,
         special_counts=sum(bit for column, bit in _COUNTS.items() if _number(cells, column)),
     )
-    return _Found(cells["op type"], cells["op name"], row)
+    return _KernelRow(cells["op type"], cells["op name"], row)
 
 
 def _number(cells: dict[str, str], column: str) -> float | None:

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ascend_nb.precision._comparison import Comparison
-from ascend_nb.precision._dump import Dump
-from ascend_nb.precision._pair import Pair
-from ascend_nb.precision._table import chosen
-from ascend_nb.precision._trace import Entry, Row, Trace
+from ascend_nb.precision.comparing.comparison import Comparison
+from ascend_nb.precision.comparing.pair import Pair
+from ascend_nb.precision.dump import Dump
+from ascend_nb.precision.frames import chosen
+from ascend_nb.precision.origin import Origin
+from ascend_nb.precision.readers.tensors import Array, read_tensor
+from ascend_nb.precision.trace import Entry, Row, Trace
 
 STATUSES = (
     *("source", "spread", "fail", "unmatched", "undefined", "unknown"),
@@ -21,15 +24,29 @@ STATUSES = (
 _MAX_DEPTH = 32
 
 
+class Summary(NamedTuple):
+    """What heads a view. ``paths`` are the target's, and the bench's if there is one.
+
+    ``origin`` is the first divergence, or else the first overflow. ``otherwise`` is the sentence
+    to show if there is neither.
+    """
+
+    paths: list[Path]
+    title: str
+    is_synthetic: bool
+    origin: Origin | None
+    otherwise: str
+
+
 @dataclass
-class Node:
+class TreeNode:
     """A module, or the calls of one op in it. ``position`` is its first entry of that status."""
 
     label: str
     status: int = len(STATUSES)
     position: int = 0
     entries: int = 0
-    children: dict[str, "Node"] = field(default_factory=dict)
+    children: dict[str, "TreeNode"] = field(default_factory=dict)
 
     def count(self, status: int, position: int) -> None:
         self.entries += 1
@@ -38,7 +55,7 @@ class Node:
 
 
 @dataclass
-class Part:
+class RankStep:
     """One step and rank. ``frame`` has its rows, with a ``status`` column."""
 
     trace: Trace
@@ -84,12 +101,12 @@ class Part:
         return path if entry.is_module and path else [*path, entry.op]
 
     @cached_property
-    def tree(self) -> Node:
-        root = Node("")
+    def tree(self) -> TreeNode:
+        root = TreeNode("")
         for position, status in enumerate(self.statuses.tolist()):
             node = root
             for label in self.branch(position):
-                node = node.children.get(label) or node.children.setdefault(label, Node(label))
+                node = node.children.get(label) or node.children.setdefault(label, TreeNode(label))
                 node.count(status, position)
         return root
 
@@ -101,8 +118,37 @@ class Part:
     def sides(self, at: int) -> tuple[Row, ...]:
         return self.pair.rows(at) if self.pair else (self.trace.rows[at],)
 
+    def tensors(self, at: int) -> list[Array]:
+        """The saved elements of each side of a row."""
+        if self.pair:
+            return list(self.pair.tensors(self.pair.t[at], self.pair.b[at]))
+        return [read_tensor(row.stored) for row in self.sides(at) if row.stored]
 
-def parts_of(result: Comparison | Dump) -> list[Part]:
+
+def summary_of(result: Comparison | Dump) -> Summary:
+    dumps = [result] if isinstance(result, Dump) else [result.target, result.bench]
+    first = result._first or dumps[0]._first
+    return Summary(
+        [dump._path for dump in dumps],
+        dumps[0]._title,
+        any(dump._traces[0].synthetic for dump in dumps),
+        first.origin if first else None,
+        "No overflow was recorded." if isinstance(result, Dump) else result._agreement,
+    )
+
+
+def origin_place(result: Comparison | Dump, parts: list[RankStep]) -> tuple[int, int] | None:
+    """Which of the parts has the summary's origin, and at what position."""
+    if result._first:
+        return result._first.part, result._first.position
+    if isinstance(result, Comparison) and (first := result.target._first):  # both runs overflow
+        for at, part in enumerate(parts):
+            if part.trace is result.target._traces[first.part]:
+                return at, part.find(first.origin.name) or 0
+    return None
+
+
+def parts_of(result: Comparison | Dump) -> list[RankStep]:
     frame = result.frame
     if isinstance(result, Dump):
         status = frame["state"].astype(object)
@@ -114,14 +160,14 @@ def parts_of(result: Comparison | Dump) -> list[Part]:
     frame = frame.assign(status=pd.Categorical(status, STATUSES))
     ends = np.cumsum([size for _, _, size, _ in pieces])
     return [
-        Part(trace, entries, frame.iloc[end - size : end].reset_index(drop=True), pair)
+        RankStep(trace, entries, frame.iloc[end - size : end].reset_index(drop=True), pair)
         for (trace, entries, size, pair), end in zip(pieces, ends, strict=True)
     ]
 
 
-def part_at(result: Comparison | Dump, step: int | None, rank: int | None) -> Part:
+def part_at(result: Comparison | Dump, step: int | None, rank: int | None) -> RankStep:
     """By default, the step and rank where the fault starts."""
     parts = parts_of(result)
     if step is None and rank is None:
-        return parts[result._first[0] if result._first else 0]
+        return parts[result._first.part if result._first else 0]
     return parts[chosen([part.trace for part in parts], step, rank)]

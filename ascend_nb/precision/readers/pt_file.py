@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb.precision._formats import numpy_type
+from ascend_nb.precision.formats import numpy_type
 
 MAX_PICKLE_BYTES = 2**16
 MAX_GROWTH_BYTES = 2**28

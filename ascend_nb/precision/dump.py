@@ -9,14 +9,14 @@ import pandas as pd
 
 from ascend_nb._files import PathLike, as_path
 from ascend_nb.errors import AscendError, counted, listing, near_matches
-from ascend_nb.precision import _table
-from ascend_nb.precision._json_dump import read_json_dump
-from ascend_nb.precision._kernel_dump import read_kernel_dump
-from ascend_nb.precision._locate import Part, locate
-from ascend_nb.precision._origin import Origin
-from ascend_nb.precision._overflow import STATES, UNKNOWN, Overflows
-from ascend_nb.precision._tensors import read_tensor
-from ascend_nb.precision._trace import Trace, without_collecting
+from ascend_nb.precision import frames
+from ascend_nb.precision.origin import Origin, PlacedOrigin
+from ascend_nb.precision.overflow import STATES, UNKNOWN, Overflows
+from ascend_nb.precision.readers.json_dump import read_json_dump
+from ascend_nb.precision.readers.kernel_dump import read_kernel_dump
+from ascend_nb.precision.readers.locate import RankFiles, locate
+from ascend_nb.precision.readers.tensors import read_tensor
+from ascend_nb.precision.trace import Trace, without_collecting
 
 _MOST_NOTES = 8
 
@@ -28,7 +28,7 @@ def load(path: PathLike) -> "Dump":
         return Dump(root, [_read(part) for part in locate(root)])
 
 
-def _read(part: Part) -> Trace:
+def _read(part: RankFiles) -> Trace:
     trace = read_json_dump(part.files[0]) if part.is_json else read_kernel_dump(part.files)
     trace.run, trace.step, trace.rank = part.run, part.step, part.rank
     return trace
@@ -58,7 +58,7 @@ class Dump:
     def notes(self) -> list[str]:
         """What to know about the dump: what could not be read, and what it cannot show."""
         traces = self._traces
-        notes = [_table.SYNTHETIC] * any(trace.synthetic for trace in traces)
+        notes = [frames.SYNTHETIC] * any(trace.synthetic for trace in traces)
         if traces[0].run:
             runs = listing(dict.fromkeys(trace.run for trace in traces))
             notes.append(f"This folder holds several runs: {runs}. See the column run.")
@@ -74,24 +74,23 @@ class Dump:
 
     def first_overflow(self) -> Origin | None:
         """Where NaN or infinity first arises. Masks and unwritten memory do not count."""
-        return None if self._first is None else self._first[1]
+        return None if self._first is None else self._first.origin
 
     @cached_property
-    def _first(self) -> tuple[int, Origin, int] | None:
-        """The first overflow, with the positions of its trace and of its entry."""
-        leads = [
+    def _first(self) -> PlacedOrigin | None:
+        candidates = [
             ((each.trace.run, each.trace.step or 0, each.first.order), at, each.first)
             for at, each in enumerate(self._overflows)
             if each.first
         ]
-        if not leads:
+        if not candidates:
             return None
-        _, at, first = min(leads)
-        return at, first.origin, first.position
+        _, at, first = min(candidates)
+        return PlacedOrigin(at, first.origin, first.position)
 
     def tensor(self, name: str, step: int | None = None, rank: int | None = None) -> Any:
         """A saved tensor as a NumPy array. ``name`` is an entry and a slot, joined by a dot."""
-        trace = self._traces[_table.chosen(self._traces, step, rank)]
+        trace = self._traces[frames.chosen(self._traces, step, rank)]
         saved = {
             f"{trace.entries[owner].name}.{row.slot}": row.stored
             for owner, row in zip(trace.owners.tolist(), trace.rows, strict=True)
@@ -104,7 +103,7 @@ class Dump:
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
-        _table.export(self.frame, path)
+        frames.export(self.frame, path)
 
     @property
     def _title(self) -> str:
@@ -121,7 +120,7 @@ class Dump:
 
     def _repr_html_(self) -> str:
         title = f"{self._path}: {self._title}"
-        return _table.summary_html(title, self.first_overflow(), "No overflow.", self.notes)
+        return frames.summary_html(title, self.first_overflow(), "No overflow.", self.notes)
 
 
 def _is_passed_on(found: Origin, first: Origin) -> bool:
@@ -136,8 +135,8 @@ def _frame(overflows: Overflows) -> pd.DataFrame:
     columns = {"run": trace.run} if trace.run else {}
     return pd.DataFrame(
         columns
-        | _table.naming_columns(trace, entries, trace.owners, trace.rows)
+        | frames.naming_columns(trace, entries, trace.owners, trace.rows)
         | {"state": pd.Categorical.from_codes(overflows.states[:-1], pd.Index(STATES))}
-        | _table.value_columns(overflows, np.arange(len(trace.rows)))
-        | {"md5": _table.texts([row.checksum for row in trace.rows])}
+        | frames.value_columns(overflows, np.arange(len(trace.rows)))
+        | {"md5": frames.texts([row.checksum for row in trace.rows])}
     )

@@ -1,0 +1,49 @@
+"""What other packages may import from here, besides the names for users."""
+
+from ascend_nb.precision.config.check import MAX_CONFIG_BYTES, as_config, parse_config, script_lines
+from ascend_nb.precision.config.schema import EDITIONS, Key, Schema, frameworks, shown
+from ascend_nb.precision.frames import STATISTICS
+from ascend_nb.precision.origin import frame_text, source_line
+from ascend_nb.precision.overview import (
+    STATUSES,
+    RankStep,
+    Summary,
+    TreeNode,
+    origin_place,
+    part_at,
+    parts_of,
+    summary_of,
+)
+from ascend_nb.precision.pictures import Histogram, MagnitudeMap, histogram, magnitudes
+from ascend_nb.precision.readers.locate import holds_a_dump
+from ascend_nb.precision.trace import TENSOR, Floats
+
+__all__ = [
+    "EDITIONS",
+    "MAX_CONFIG_BYTES",
+    "STATISTICS",
+    "STATUSES",
+    "TENSOR",
+    "Floats",
+    "Histogram",
+    "Key",
+    "MagnitudeMap",
+    "RankStep",
+    "Schema",
+    "Summary",
+    "TreeNode",
+    "as_config",
+    "frame_text",
+    "frameworks",
+    "histogram",
+    "holds_a_dump",
+    "magnitudes",
+    "origin_place",
+    "parse_config",
+    "part_at",
+    "parts_of",
+    "script_lines",
+    "shown",
+    "source_line",
+    "summary_of",
+]

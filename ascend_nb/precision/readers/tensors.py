@@ -1,0 +1,89 @@
+"""Tensors from their files, and their elements a piece at a time."""
+
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_nb._files import os_errors
+from ascend_nb.errors import AscendError
+from ascend_nb.precision.formats import numpy_type
+from ascend_nb.precision.readers.bin_file import members, read_member
+from ascend_nb.precision.readers.pt_file import read_pt
+from ascend_nb.precision.trace import Floats, TensorFile
+
+Array = NDArray[Any]
+CHUNK = 2**18
+_DAMAGE = (ValueError, OverflowError, EOFError, RuntimeError, SyntaxError, TypeError)
+_DAMAGE_IN_LIBRARIES = (zipfile.BadZipFile, zlib.error, tokenize.TokenError)
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    with os_errors("read", file):
+        try:
+            yield
+        except LookupError:
+            raise AscendError(f"Cannot read {file} as a tensor: a part of it is missing.") from None
+        except (*_DAMAGE, *_DAMAGE_IN_LIBRARIES) as error:
+            raise AscendError(
+                f"Cannot read {file} as a tensor: {str(error).rstrip('.')}."
+            ) from None
+
+
+def read_tensor(stored: TensorFile) -> Array:
+    """The elements in their own type. bfloat16 and float8 are those of ml_dtypes."""
+    if PureWindowsPath(stored.name).name != stored.name or stored.name == "..":
+        raise AscendError(
+            f"The tensor name {stored.name!r:.200} leaves its folder, so it was not read."
+        )
+    file = stored.folder / stored.name
+    with reading(file):
+        if not file.is_file():
+            raise ValueError("there is no such file")
+        if stored.member:
+            return read_member(file, members(file)[stored.member])
+        return _read_npy(file) if file.suffix == ".npy" else read_pt(file)
+
+
+def _read_npy(file: Path) -> Array:
+    array = np.asarray(np.lib.format.open_memmap(file, mode="r"))  # which refuses pickles
+    if array.dtype == np.dtype("V2"):  # NumPy has no name for bfloat16
+        return np.asarray(array.view(np.dtype(numpy_type("bfloat16"))))
+    if array.dtype.kind not in "biufc":
+        raise ValueError(f"it holds {array.dtype}, not numbers")
+    return array
+
+
+def squeezed(shape: tuple[int, ...] | None) -> tuple[int, ...]:
+    return tuple(length for length in shape or () if length != 1)
+
+
+def flat(array: Array) -> Array:
+    """The elements in order. A complex number counts as its two parts."""
+    elements = np.ascontiguousarray(array).reshape(-1)
+    return elements.view(elements.real.dtype) if array.dtype.kind == "c" else elements
+
+
+def chunks(array: Array) -> Iterator[Floats]:
+    """Copies in float64, a piece at a time, so that memory stays near the size of the file."""
+    elements = flat(array)
+    for start in range(0, len(elements), CHUNK):
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            piece = elements[start : start + CHUNK].astype(np.float64)
+        yield piece
+
+
+@np.errstate(all="ignore")
+def statistics_of(array: Array) -> tuple[float | None, ...]:
+    if not array.size:
+        return None, None, None, None
+    parts = np.array([(c.max(), c.min(), c.sum(), c @ c, len(c)) for c in chunks(array)])
+    total, squares, count = parts[:, 2:].sum(axis=0)
+    return tuple(map(float, (parts[:, 0].max(), parts[:, 1].min(), total / count, squares**0.5)))
