@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ascend_nb._keyboard import half_width
 from ascend_nb.errors import AscendError
 
 __all__: list[str] = []
@@ -32,7 +33,9 @@ _BY_SPELLING = {
 
 def parse(spelling: object) -> DType:
     """The type meant by a string, a NumPy dtype or a NumPy scalar class. Digits count bits."""
-    word = str(getattr(spelling, "__name__", spelling)).strip().lower().removeprefix("dt_")
+    word = (
+        half_width(str(getattr(spelling, "__name__", spelling))).strip().lower().removeprefix("dt_")
+    )
     if word not in _BY_SPELLING:
         raise AscendError(f"Unknown dtype {spelling!r}. Use one of {', '.join(NAMES)}.")
     return _BY_SPELLING[word]

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb._files import package_data
+from ascend_nb._keyboard import half_width
 from ascend_nb.chips.chip import Chip
 from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError, listing, near_matches
@@ -49,7 +50,7 @@ def table() -> pd.DataFrame:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.casefold()).removeprefix("ascend")
+    return re.sub(r"[\s_-]", "", half_width(name).casefold()).removeprefix("ascend")
 
 
 def search(text: str) -> list[Chip]:

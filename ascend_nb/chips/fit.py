@@ -1,7 +1,6 @@
 """Whether tiles fit a core's buffers, after padding and alignment, and what size would."""
 
 import math
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb._html import page, tagged
+from ascend_nb._keyboard import split_shape
 from ascend_nb.chips.figures import bytes_text, facts
 from ascend_nb.errors import AscendError
 
@@ -50,8 +50,7 @@ class Tile:
     ) -> None:
         extents: list[object] = list(shape) if isinstance(shape, Iterable) else [shape]
         if isinstance(shape, str):
-            words = re.split(r"\s*[x×*,\s]\s*", shape.strip("()[] ,").lower())
-            extents = [int(word) if re.fullmatch(r"\d{1,15}", word) else word for word in words]
+            extents = [*split_shape(shape)]
         if not 0 < len(extents) <= MAX_DIMENSIONS or not all(map(_is_count, extents)):
             raise AscendError(
                 f"A tile's shape is up to {MAX_DIMENSIONS} whole numbers from 1 to 2**40, such as "

@@ -19,6 +19,7 @@ from ascend_nb.formula.syntax import Definition, parse
 from ascend_nb.formula.values import Level, Positions
 
 Keys = str | Sequence[str] | None
+_LISTED = re.compile(r"(?:`[^`]*`|[^,\uff0c、])+")
 DIALECTS = ("default", "msprof")
 
 
@@ -131,7 +132,7 @@ def _clause(label: str) -> Iterator[None]:
 def _key_names(plan: Plan, by: Keys) -> list[str]:
     if isinstance(by, str):
         whole = plan.entry(plan.scope.key(by))
-        by = [by] if whole else [part.strip(" `") for part in re.findall(r"(?:`[^`]*`|[^,])+", by)]
+        by = [by] if whole else [part.strip().strip("`") for part in _LISTED.findall(by)]
     if not isinstance(by, Sequence | pd.Index | None) or not all(
         isinstance(name, str) for name in (() if by is None else by)
     ):

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
+from ascend_nb._keyboard import half_width
 from ascend_nb.errors import AscendError
 
 MAX_CHARACTERS = 100_000
@@ -19,7 +20,15 @@ MAX_NESTING = 100
 
 Span = tuple[int, int]
 
-_GRAMMAR = r"""
+# Straight quotes, then the curly and the full-width ones of a Chinese keyboard.
+_QUOTES = ('"', "'", "\u201c\u201d", "\u2018\u2019", "\uff02", "\uff07")
+_TEXT = "|".join(f"[{marks}][^{marks}]*[{marks}]" for marks in _QUOTES)
+_VERBATIM = re.compile(
+    rf"({_TEXT})|[`\uff40]([^`\uff40]+)[`\uff40]|[\[\uff3b【]([^\]\uff3d】]*)[\]\uff3d】]|[#\uff03](.*)"
+)
+"""What is taken as it was typed: text, and the inside of a quoted name, a unit or a comment."""
+
+_GRAMMAR = rf"""
 line: [label [UNIT] "="] disjunction [COMMENT]
 ?label: NAME | QUOTED
 ?disjunction: conjunction | disjunction OR conjunction -> binary
@@ -45,10 +54,10 @@ TIMES: /\/\/|[*\/%]/
 SIGN: /[+-]/
 OPEN: "("
 CLOSE: ")"
-NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
+NUMBER: /([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
 NAME: /[^\W\d]\w*(\.\w+)*/
 QUOTED: /`[^`]+`/
-TEXT: /"[^"]*"|'[^']*'/
+TEXT: /{_TEXT}/
 UNIT: /\[[^\]]*\]/
 COMMENT: /#.*/
 %ignore /[\s\ufeff]+/
@@ -63,8 +72,7 @@ _STRAY = {
     ";": "Put each definition on a line of its own.",
     "=": "'=' only defines a name, at the start of a line. Write == to compare.",
     "[": "A unit goes between a name and its '=', as in: busy [%] = ...",
-    **dict.fromkeys("\"'`", "The quote is not closed on this line."),
-    **dict.fromkeys("\u201c\u201d\u2018\u2019", "Use straight quotes."),
+    **dict.fromkeys(["`", *"".join(_QUOTES)], "The quote is not closed on this line."),
 }
 
 
@@ -167,7 +175,7 @@ class _Builder(Transformer[Token, Any]):
     def number(self, token: Token) -> Node:
         if math.isinf(float(token)):
             raise AscendError("This number is too large.", _span(token))
-        return Node("number", str(token), _span(token))
+        return Node("number", token.replace("_", ""), _span(token))
 
     def text(self, token: Token) -> Node:
         return Node("text", token[1:-1], _span(token))
@@ -219,6 +227,8 @@ def _stray_token(line: str, token: Token, expected: set[str]) -> AscendError:
         advice = _STRAY[token[0]]
     elif "NUMBER" in expected:
         advice = "A number, a name or '(' belongs here."
+    elif token == "if":
+        advice = "Write a choice as if(test, a, b)."
     elif token.type in ("CLOSE", "COMMA"):
         advice = "No '(' of a function or a group is open for it."
     else:
@@ -237,8 +247,17 @@ def _parts(line: str) -> Any:
     raise refusal
 
 
+def _as_ascii(line: str) -> str:
+    plain = list(half_width(line))
+    for match in _VERBATIM.finditer(line):
+        kept = slice(*match.span(match.lastindex or 0))
+        plain[kept] = line[kept]
+    return "".join(plain)
+
+
 @lru_cache(maxsize=4096)
 def parse_line(line: str) -> Definition:
+    line = _as_ascii(line)
     label, unit, body, comment = _parts(line)
     return Definition(
         name=label.strip("`") if label else "value",
@@ -258,7 +277,9 @@ def parse(text: str) -> list[Definition]:
             (MAX_CHARACTERS, len(text)),
         )
     lines = [
-        match for match in re.finditer(r"[^\r\n]+", text) if re.match(r"[\s\ufeff]*+[^#]", match[0])
+        match
+        for match in re.finditer(r"[^\r\n]+", text)
+        if re.match(r"[\s\ufeff]*+[^#\uff03]", match[0])
     ]
     if len(lines) > MAX_DEFINITIONS:
         raise AscendError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascend_nb import dtypes
+from ascend_nb._keyboard import half_width
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.latency._ops import is_list, is_whole
 from ascend_nb.latency._work import ABSENT, Tensor, read_tensors, size
@@ -13,7 +14,7 @@ Shapes = str | Sequence[Sequence[int]]
 
 
 def read_query(shapes: Any, types: Any) -> list[Tensor]:
-    text = shapes
+    text = half_width(shapes) if isinstance(shapes, str) else shapes
     if is_list(shapes) and len(shapes):
         nested = [shapes] if all(map(is_whole, shapes)) else shapes
         if all(map(is_list, nested)):
@@ -25,7 +26,8 @@ def read_query(shapes: Any, types: Any) -> list[Tensor]:
         )
     if types is None:
         return tensors
-    kinds = types.split(";") if isinstance(types, str) else types if is_list(types) else [types]
+    types = half_width(types).split(";") if isinstance(types, str) else types
+    kinds = types if is_list(types) else [types]
     if len(kinds) not in (1, len(tensors)):
         raise AscendError(f"Give one dtype, or one for each of the {len(tensors)} shapes.")
     return [

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, line_magic, magics_class
 
+from ascend_nb._keyboard import half_width
 from ascend_nb.magics._options import Options
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ class LatencyMagics(Magics):
         options = _options()
         given = options.read(line)
         words = given.words
-        if not words or re.fullmatch(r"\d+[x×,]\d+", words[0]):
+        if not os.path.lexists(os.path.expanduser(" ".join(words))):  # noqa: PTH111
+            words = [part for word in words for part in word.split("\u3000") if part]
+        if not words or re.fullmatch(r"[(\[]?\d+[xX*,]\d+[)\]]?", half_width(words[0])):
             words = ["elementwise", *words]
         first, *rest = words
         subject: Any = self._held(" ".join(words))

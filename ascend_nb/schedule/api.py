@@ -1,12 +1,13 @@
 """What other packages may import from here, besides the names for users."""
 
-from ascend_nb.schedule.cost import MODELS, TIE, price
-from ascend_nb.schedule.job import DTYPES, OPS, Array, Job, make_job, shape_text
+from ascend_nb.schedule.cost import MODELS, TIE
+from ascend_nb.schedule.job import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.schedule.run import DATA_KINDS
 from ascend_nb.schedule.schedule import FOUND, planned
 from ascend_nb.schedule.searching.sweep import around
-from ascend_nb.schedule.steps import too_large
+from ascend_nb.schedule.text.parse import stated_job
 from ascend_nb.schedule.vendor.planner import can_search
+from ascend_nb.schedule.views import accuracy, against, details, tape, trace, with_job
 
 __all__ = [
     "DATA_KINDS",
@@ -15,13 +16,17 @@ __all__ = [
     "MODELS",
     "OPS",
     "TIE",
-    "Array",
     "Job",
+    "accuracy",
+    "against",
     "around",
     "can_search",
+    "details",
     "make_job",
     "planned",
-    "price",
     "shape_text",
-    "too_large",
+    "stated_job",
+    "tape",
+    "trace",
+    "with_job",
 ]

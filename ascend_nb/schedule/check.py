@@ -39,7 +39,7 @@ def of_the_chip(job: Job) -> Iterator[str]:
         )
 
 
-def worded(faults: list[Fault], label: Callable[[int], str]) -> Iterator[str]:
+def worded(faults: list[Fault], label: Callable[[int], str]) -> list[tuple[int, str]]:
     """The first few faults of each kind, in the order of the listing."""
     kinds = defaultdict[str, dict[str, int]](dict)
     for at, kind, words in faults:
@@ -50,7 +50,7 @@ def worded(faults: list[Fault], label: Callable[[int], str]) -> Iterator[str]:
         if len(found) > _SHOWN:
             first[-1] = first[-1][0], f"{first[-1][1]} ({len(found) - _SHOWN:,} more like it.)"
         shown += first
-    return (words for _, words in sorted(shown))
+    return sorted(shown)
 
 
 def of_the_encoding(job: Job, instructions: Sequence[Instruction]) -> Iterator[Fault]:

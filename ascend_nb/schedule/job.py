@@ -3,7 +3,6 @@
 import math
 import numbers
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb import dtypes
+from ascend_nb._keyboard import half_width, split_shape
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
 from ascend_nb.errors import AscendError, listing, near_matches
@@ -172,9 +172,7 @@ def read_shape(given: Any, what: str, least: int = 1) -> Shape:
     given = given.tolist() if isinstance(given, np.ndarray) else given
     parts = list(given) if isinstance(given, tuple | list) else []
     if isinstance(given, str):
-        plain = unicodedata.normalize("NFKC", given).strip("()[] ").lower()
-        words = re.split(r"\s*[x×*,\s]\s*", plain)
-        parts = [int(word) if re.fullmatch(r"\d{1,15}", word) else word for word in words]
+        parts = [*split_shape(given)]
     whole = all(isinstance(n, numbers.Integral) and not isinstance(n, bool) for n in parts)
     if len(parts) != 2 or not whole:
         raise AscendError(
@@ -224,7 +222,7 @@ def aligned(shape: Shape, what: str, dtype: str) -> Shape:
 def _read_op(given: object, dtype: str) -> str:
     # pto-isa writes TROWSUM, and people write row_sum.
     spellings = {prefix + op.replace("_", ""): op for op in OPS for prefix in ("", "t")}
-    word = re.sub(r"[\s_-]", "", str(given).lower())
+    word = re.sub(r"[\s_-]", "", half_width(str(given)).lower())
     op = spellings.get(word, word)
     if op not in OPS:
         advice = near_matches(op, OPS) or f" The ops are {listing(OPS, len(OPS))}."
@@ -234,11 +232,16 @@ def _read_op(given: object, dtype: str) -> str:
     return op
 
 
-def _with_dst(job: Job, given: object) -> Job:
+def packed_dst(job: Job) -> Shape:
     rows, columns = job.shape
+    packed = {"row": (ceil_div(rows, job.block) * job.block, 1), "column": (1, columns)}
+    return packed.get(job.family, job.shape)
+
+
+def _with_dst(job: Job, given: object) -> Job:
     if given is None:
-        packed = {"row": (ceil_div(rows, job.block) * job.block, 1), "column": (1, columns)}
-        return replace(job, dst_tile=packed.get(job.family, job.shape))
+        return replace(job, dst_tile=packed_dst(job))
+    rows = job.shape[0]
     dst = read_shape(given, "dst_tile")
     if not (job.family == "row" and dst[1] == 1):
         aligned(dst, "dst_tile", job.dtype)

@@ -18,7 +18,7 @@ from ascend_nb.schedule.job import Job, Shape, make_job
 from ascend_nb.schedule.machine import execute
 from ascend_nb.schedule.run import Run, read_array, synthetic
 from ascend_nb.schedule.steps import Step, record, too_large
-from ascend_nb.schedule.text.export import as_intrinsics, as_text
+from ascend_nb.schedule.text.export import as_intrinsics, as_text, quoted, split_lines
 from ascend_nb.schedule.text.words import instruction_text
 from ascend_nb.schedule.vendor.legacy import imitation, legacy_cycles, records
 from ascend_nb.schedule.vendor.planner import advise, draft
@@ -190,7 +190,14 @@ class Schedule:
             whole += check.of_the_output(job, written)
             if self.path == TYPED and not whole:
                 whole += check.of_the_result(job, self._steps)
-        return (*self._bugs, *check.worded(faults, self._label), *whole)
+        typed = split_lines(self._typed)
+        worded = (
+            f"{words} {quoted(typed[self._lines[at] - 1])}" if typed else words
+            for at, words in check.worded(faults, self._label)
+        )
+        if typed and any("past the end of tmp" in words for _, _, words in faults):
+            whole.append("To make tmp larger, give its size on the first line, as in 'tmp 64x64'.")
+        return (*self._bugs, *worded, *whole)
 
     @property
     def _problems(self) -> tuple[str, ...]:

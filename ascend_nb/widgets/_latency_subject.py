@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from ascend_nb._keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency import Kernel, Sweep, Timeline
 from ascend_nb.latency._costs import Target
@@ -77,7 +78,7 @@ def subject_of(given: Given) -> tuple[Subject, Tiling]:
 
 def ready_name(word: str) -> str | None:
     """The ready kernel that a word means: "LayerNorm" is layer_norm."""
-    letters = re.sub(r"[\s_-]", "", word.casefold())
+    letters = re.sub(r"[\s_-]", "", half_width(word).casefold())
     return next((name for name in READY if name.replace("_", "") == letters), None)
 
 
@@ -85,6 +86,7 @@ def typed_kernel(name: str, words: list[str], tile: str | None, chain: str | Non
     """A ready kernel from a shape and a dtype, in either order. What is left out is its default."""
     default = READY[name]()
     usual = default._problem
+    words = half_width(" ".join(words)).split()
     kinds = [word for word in words if word[:1].isalpha() and word.casefold() != "x"]
     if len(kinds) > 1:
         raise AscendError(f"{name} takes a shape and one dtype, not {listing(kinds)}.")
@@ -104,11 +106,11 @@ def typed_kernel(name: str, words: list[str], tile: str | None, chain: str | Non
 
 
 def read_sizes(text: str) -> tuple[int, ...]:
-    words = re.findall(r"[^\sxX×*,，()\[\]]+", text)  # noqa: RUF001 (as Chinese keyboards type it)
-    if not words or not all(word.isdecimal() and len(word) < 20 for word in words):
+    words = split_shape(text)
+    if not all(isinstance(word, int) for word in words):
         raise AscendError(f"A shape is sizes such as 1536x1024, but this one is {text!r:.60}.")
     return tuple(map(int, words))
 
 
 def read_opcodes(text: str) -> tuple[str, ...]:
-    return tuple(map(spelt, re.findall(r"[\w.]+", text)))
+    return tuple(map(spelt, re.findall(r"[\w.]+", half_width(text))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Schedule, parse, search
-from ascend_nb.schedule.api import FOUND, Job, planned
+from ascend_nb.schedule.api import FOUND, Job, against, details, planned, with_job
 
 VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
 OWN, GIVEN = "Your own", "The one you passed"
@@ -19,12 +19,7 @@ def checked(given: object) -> Schedule:
 
 
 def kind_of(schedule: Schedule) -> str:
-    return OWN if schedule._typed else SEARCHED if schedule.path == FOUND else VENDOR
-
-
-def on_chip(schedule: Schedule, chip: Chip | None) -> Schedule:
-    job = schedule._job
-    return schedule if job.chip == chip else replace(schedule, _job=replace(job, chip=chip))
+    return OWN if details(schedule).typed else SEARCHED if schedule.path == FOUND else VENDOR
 
 
 @dataclass
@@ -35,14 +30,14 @@ class Choices:
     made: dict[str, Schedule] = field(default_factory=dict)
 
     def get(self, kind: str, text: str) -> Schedule:
-        if kind not in self.made or (kind == OWN and self.made[OWN]._typed != text):
+        if kind not in self.made or (kind == OWN and details(self.made[OWN]).typed != text):
             self.made[kind] = self._make(kind, text)
         return self.made[kind]
 
     def take(self, schedule: Schedule) -> str:
         """Keep a schedule that the user passed, and say which kind it is listed as."""
         kind = kind_of(schedule)
-        is_ours = kind != OWN and replace(schedule._job, tmp_tile=None) == replace(
+        is_ours = kind != OWN and replace(details(schedule).job, tmp_tile=None) == replace(
             self.job, tmp_tile=None
         )
         kind = kind if is_ours and self.made.get(kind, schedule) == schedule else GIVEN
@@ -57,7 +52,15 @@ class Choices:
             return search(job.op, job.shape, job.dtype, job.valid, job.chip)
         return planned(replace(job, static_valid=False, tmp_tile=None) if kind == GENERIC else job)
 
+    def scored(self, shown: list[Schedule | None]) -> list[Schedule | None]:
+        """Verdicts compare with the vendor's schedule on show, or else with the one on offer."""
+        drawn = (each for each in shown if each and each.vendor is each)
+        vendor = next(drawn, None) or self.get(VENDOR, "")
+        return [each and against(each, vendor) for each in shown]
+
     def for_chip(self, chip: Chip | None) -> "Choices":
         """The search is left to run again, because it plans for the size of the buffer."""
-        kept = {kind: on_chip(each, chip) for kind, each in self.made.items() if kind != SEARCHED}
+        kept = {
+            kind: with_job(each, chip=chip) for kind, each in self.made.items() if kind != SEARCHED
+        }
         return Choices(replace(self.job, chip=chip), kept)

@@ -14,7 +14,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule, plan
-from ascend_nb.schedule.api import DATA_KINDS, around, can_search, too_large
+from ascend_nb.schedule.api import DATA_KINDS, around, can_search, details, with_job
 from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._controls import box, offer, reveal
 from ascend_nb.widgets._schedule_choices import (
@@ -26,7 +26,6 @@ from ascend_nb.widgets._schedule_choices import (
     Choices,
     checked,
     kind_of,
-    on_chip,
 )
 from ascend_nb.widgets._schedule_form import JobForm, TextPane
 from ascend_nb.widgets._schedule_stepper import Panel
@@ -62,7 +61,7 @@ class ScheduleVisualizer(Explorer):
         self.error: AscendError | None = None
         self._panels = Panel(), Panel()
         self._array = None if isinstance(data, str) else data
-        self.chip, self.data = chip or schedule._job.chip, data
+        self.chip, self.data = chip or details(schedule).job.chip, data
         self._build()
         self._adopt(schedule, other)
         self.step = step
@@ -78,7 +77,7 @@ class ScheduleVisualizer(Explorer):
 
     @schedule.setter
     def schedule(self, schedule: Schedule) -> None:
-        if chip := checked(schedule)._job.chip:
+        if chip := details(checked(schedule)).job.chip:
             self.chip = chip
         self._adopt(schedule, None)
 
@@ -100,7 +99,7 @@ class ScheduleVisualizer(Explorer):
     def _within_the_listing(self, proposal: Any) -> int:
         if not isinstance(step := proposal["value"], numbers.Integral):
             raise AscendError(f"step is a whole number of instructions, but got {step!r:.60}.")
-        return min(max(int(step), 0), len(self.schedule._instructions))
+        return min(max(int(step), 0), len(details(self.schedule).instructions))
 
     def _build(self) -> None:
         self._form = JobForm(self._on_form)
@@ -136,15 +135,15 @@ class ScheduleVisualizer(Explorer):
         ]
 
     def _adopt(self, schedule: Schedule, other: Schedule | None) -> None:
-        first = on_chip(schedule, self._chip)
-        second = None if other is None else on_chip(checked(other), self._chip)
+        first = with_job(schedule, chip=self._chip)
+        second = None if other is None else with_job(checked(other), chip=self._chip)
         runs = [self._execute(first), self._execute(second)]
-        vendor = on_chip(first.vendor, self._chip)
-        self._choices = Choices(vendor._job, {VENDOR: vendor, kind_of(first): first})
+        vendor = with_job(first.vendor, chip=self._chip)
+        self._choices = Choices(details(vendor).job, {VENDOR: vendor, kind_of(first): first})
         beside = self._choices.take(second) if second else None
         with self._quietly():
-            self._form.fill(first._job)
-            self._text.text = first._typed or self._text.text
+            self._form.fill(details(first).job)
+            self._text.text = details(first).typed or self._text.text
             self._first.value = kind_of(first)
             self._offer_beside(beside)
             self._display([first, second], runs)
@@ -198,27 +197,25 @@ class ScheduleVisualizer(Explorer):
         self._display(shown, [self._execute(each) for each in shown])
 
     def _execute(self, schedule: Schedule | None) -> Run | None:
-        if (
-            not schedule
-            or not min(schedule.valid)
-            or too_large(schedule._job, schedule._instructions)
-        ):
+        if not schedule or not details(schedule).can_run:
             return None
-        is_pair = "src1" in schedule._job.inputs and _is_pair(self.data)
+        is_pair = "src1" in details(schedule).job.inputs and _is_pair(self.data)
         return schedule.run(*(self.data if is_pair else [self.data]))
 
     def _display(self, shown: list[Schedule | None], runs: list[Run | None]) -> None:
         words = f"synthetic data ({self.data})" if isinstance(self.data, str) else _YOURS
         if shown[0] != self._panels[0].schedule:
             self._plot.value = ""
-        for panel, schedule, run in zip(self._panels, shown, runs, strict=True):
+        for panel, schedule, run in zip(
+            self._panels, self._choices.scored(shown), runs, strict=True
+        ):
             panel.show(schedule, run, words)
         reveal(self._search, can_search(self._choices.job))
 
     def _report(self, error: AscendError | None) -> None:
         self.error = error
         self._message.value = render("alert", error=error)
-        shown = [each for each in (self.schedule, self.other) if each and each._typed]
+        shown = [each for each in (self.schedule, self.other) if each and details(each).typed]
         messages = [str(error)] if error else [p for each in shown for p in each.problems]
         self._text.bad_lines = [int(n) for n in re.findall(r"(?m)^Line (\d+)", "\n".join(messages))]
         reveal(self._text, OWN in (self._first.value, self._second.value))
@@ -267,7 +264,7 @@ def _button(words: str, action: Callable[[], None]) -> Any:
 def _cliffs(schedule: Schedule) -> str:
     from ascend_nb.plot import _schedule, _theme
 
-    table = around(schedule._job)
+    table = around(details(schedule).job)
 
     def draw(ax: Any) -> None:
         ax.set_position((0.09, 0.12, 0.63, 0.8))

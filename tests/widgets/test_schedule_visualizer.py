@@ -79,9 +79,59 @@ def test_the_magics(shell):
     widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "vcadd dst, src, repeat=8")
     assert (widget.schedule.path, widget.other.path) == ("custom", "row_one_full")
     widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "\nvcadd dst src repeat=9")
-    assert set(widget._text.bad_lines) == {2}
+    assert set(widget._text.bad_lines) == {3}
     widget = shell.run_line_magic("ascend_schedule", "RowMax FP16 (8, 64) --valid 3 x 50")
     assert widget.schedule == plan("rowmax", (8, 64), "f16", (3, 50))
     assert shell.run_line_magic("ascend_schedule", "--search").other.path == "search"
-    with pytest.raises(anb.AscendError, match="Line 2: unknown instruction"):
+    with pytest.raises(anb.AscendError, match=r"Line 3: unknown instruction.*vsum dst, src"):
         shell.run_cell_magic("ascend_schedule", "", "barrier\nvsum dst, src")
+
+
+EXPORTS = [
+    plan("rowsum", (64, 128), valid=(60, 100)),
+    plan("muls", (16, 64), "f16", (16, 50), scalar=-0.3),
+    plan("adds", (8, 64), "i32", (8, 40), static_valid=False, scalar=7),
+    plan("divs", (8, 64), scalar=3, inplace=True),
+    plan("mins", (8, 64), scalar=-np.inf, dst_tile=(8, 128)),
+    plan("rowmax", (8, 256), dst_tile=(8, 8)),
+    search("rowmax", (16, 128), "f16", (10, 100)),
+]
+
+
+@pytest.mark.parametrize("exported", EXPORTS, ids=repr)
+def test_an_exported_schedule_runs_as_the_job_on_its_first_line(shell, exported):
+    for line in ("", exported.op):
+        shown = shell.run_cell_magic("ascend_schedule", line, f"\n{exported.text}").schedule
+        assert (shown.problems, shown.text) == ([], exported.text)
+        assert np.array_equal(shown.run().expected, exported.run().expected)
+
+
+def test_a_first_line_without_the_scalar_and_one_that_is_overruled_or_damaged(shell):
+    def run(line, cell):
+        return shell.run_cell_magic("ascend_schedule", line, cell).schedule
+
+    text = "# ascend_nb schedule 1: muls 8x64 f32, valid 4x64\nvmuls dst, src, 3, repeat=4"
+    assert (run("", text).problems, run("", text).run("ones").expected[0, 0]) == ([], 3)
+    assert run("--scalar 2", text).problems
+    assert run("abs 16x64", text).valid == (16, 64)
+    with pytest.raises(anb.AscendError, match=r"^Line 2: .*no setting 'vlid 4x64'"):
+        run("", text.replace("valid", "vlid"))
+
+
+@pytest.mark.parametrize("options", ["--valid 60x100", "--dynamic"])
+def test_the_verdict_compares_with_the_schedule_that_is_drawn(shell, options):
+    widget = shell.run_line_magic("ascend_schedule", f"rowsum 64x128 f32 {options} --search")
+    assert options == "--dynamic" or widget.schedule.cycles() == 660
+    for kind in ("The vendor's", "The vendor's for a run-time shape"):
+        control(widget, "Show").value = kind
+        words = f"{widget.other.cycles()} cycles against {widget.schedule.cycles():,})"
+        assert words in widget.other.verdict
+        assert words in widget.snapshot().data
+
+
+def test_a_problem_has_the_cells_line_number_and_the_lines_text(shell):
+    cell = "# one\x0cline\nvcadd tmp+99968, src, repeat=8\n"
+    problems = shell.run_cell_magic("ascend_schedule", "", cell).schedule.problems
+    assert problems[0].startswith("Line 3: overrun")
+    assert problems[0].endswith("The line is: vcadd tmp+99968, src, repeat=8")
+    assert "'tmp 64x64'" in problems[-1]

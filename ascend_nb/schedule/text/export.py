@@ -1,16 +1,39 @@
 """A whole schedule as text, and as a listing of the device's intrinsics."""
 
+import io
 from collections.abc import Sequence
 
 from ascend_nb.schedule.isa import Instruction, Mask, switch, with_masks
-from ascend_nb.schedule.job import Job, shape_text
+from ascend_nb.schedule.job import Job, packed_dst, shape_text
 from ascend_nb.schedule.text.words import c_pointer, instruction_text, intrinsic
 
 HEADER, VERSION = "# ascend_nb schedule", 1
+RUN_TIME, IN_PLACE = "shape known at run time", "in place"
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines as an editor numbers them, with their ends."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def quoted(line: str) -> str:
+    """A sentence that shows a faulty line, since not every editor shows line numbers."""
+    return f"The line is: {line.strip():.120}"
+
+
+def _first_line(job: Job) -> str:
+    """All that it takes to plan the job again."""
+    parts = [str(job)]
+    if job.family == "scalar":
+        parts.append(f"scalar {job.scalar!r}")
+    if job.dst_tile != packed_dst(job):
+        parts.append(f"dst {shape_text(job.dst_tile)}")
+    parts += [RUN_TIME] * (not job.static_valid) + [IN_PLACE] * job.inplace
+    return f"{HEADER} {VERSION}: {', '.join(parts)}"
 
 
 def as_text(job: Job, instructions: Sequence[Instruction]) -> str:
-    lines = [f"{HEADER} {VERSION}: {job}"]
+    lines = [_first_line(job)]
     if job.tmp_tile:
         lines.append(f"tmp {shape_text(job.tmp_tile)}")
     masks = [Mask(), *(mask for _, mask in with_masks(instructions))]

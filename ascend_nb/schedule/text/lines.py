@@ -10,17 +10,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ascend_nb._keyboard import half_width
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.schedule.isa import MAX_INSTRUCTIONS
-from ascend_nb.schedule.text.export import HEADER, VERSION
+from ascend_nb.schedule.text.export import HEADER, VERSION, quoted, split_lines
 
 MAX_CHARACTERS = 10_000_000
 MAX_LINE = 300
 MAX_DEPTH = 8
 Names = dict[str, float]
 _LOOP = re.compile(r"for\s+([a-z_]\w*)\s+in\s+range\s*(\(.*\))")
-# What Chinese keyboards and pasting bring, beyond the full-width forms that NFKC folds.
-_PUNCTUATION = str.maketrans("、。【】\u00d7\u2212", ",;[]*-", "\ufeff\u200b")
+_FULL_STOP = re.compile(r"。(?!\d)")  # it ends a statement, unless it is a decimal point
+_INVISIBLE = str.maketrans("", "", "\ufeff\u200b")
 _COMMENT = re.compile(r"#|```|//|/\*")
 _DIVISOR = re.compile(r"\s*(?:\(|(\w+)\s*(?:$|[-+*/%,;)\]#]|\w+\s*=))")
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -43,6 +44,7 @@ class Line:
     span: tuple[int, int]
     indent: int
     text: str
+    typed: str = ""
     body: list["Line"] = field(default_factory=list)
 
     @contextmanager
@@ -50,7 +52,9 @@ class Line:
         try:
             yield
         except AscendError as error:
-            raise AscendError(f"Line {self.number}: {error}", self.span) from None
+            raise AscendError(
+                f"Line {self.number}: {error} {quoted(self.typed)}", self.span
+            ) from None
 
 
 def _code(line: str, variables: set[str]) -> str:
@@ -71,10 +75,11 @@ def _code(line: str, variables: set[str]) -> str:
 
 def _statements(text: str) -> Iterator[Line]:
     start, variables = 0, set[str]()
-    for number, raw in enumerate(text.splitlines(keepends=True), 1):
-        plain = unicodedata.normalize("NFKC", raw).translate(_PUNCTUATION).lower().expandtabs(4)
+    for number, raw in enumerate(split_lines(text), 1):
+        plain = half_width(_FULL_STOP.sub(";", unicodedata.normalize("NFKC", raw)))
+        plain = plain.translate(_INVISIBLE).lower().expandtabs(4)
         indent = len(plain) - len(plain.lstrip())
-        line = Line(number, (start, start + len(raw.rstrip())), indent, "")
+        line = Line(number, (start, start + len(raw.rstrip())), indent, "", raw)
         start += len(raw)
         variables.update(re.findall(r"\bfor\s+(\w+)\s+in\s+range", plain))
         version = re.match(rf"\s*{HEADER} (\d{{1,9}})", plain)

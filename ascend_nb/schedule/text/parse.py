@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
+from ascend_nb._keyboard import half_width
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.schedule.isa import (
     ALL_LANES,
@@ -23,9 +25,10 @@ from ascend_nb.schedule.isa import (
     set_mask,
     switch,
 )
-from ascend_nb.schedule.job import Job, aligned, read_scalar, read_shape
+from ascend_nb.schedule.job import Job, aligned, make_job, read_scalar, read_shape
 from ascend_nb.schedule.schedule import TYPED, Schedule
 from ascend_nb.schedule.steps import record, too_large
+from ascend_nb.schedule.text.export import HEADER, IN_PLACE, RUN_TIME, split_lines
 from ascend_nb.schedule.text.lines import (
     Line,
     Names,
@@ -37,6 +40,7 @@ from ascend_nb.schedule.text.lines import (
 )
 from ascend_nb.schedule.text.words import default_rep, per_block
 
+_HEADER = re.compile(rf"{HEADER} \d+ *:([^\r\n]*)")
 _ALIASES = {"barrier": BARRIER.name, "copy": COPY}
 _WORDS = (*KINDS, *_ALIASES, "mask", "count", "tmp", "for")
 _CONSTANTS: Names = {"inf": math.inf, "nan": math.nan}
@@ -64,6 +68,38 @@ def parse(text: str, like: Schedule) -> Schedule:
     job = job if job.tmp_tile else _with_fitted_tmp(job, instructions)
     why = "Your own schedule, checked, executed and priced like any other."
     return Schedule(TYPED, why, job, instructions, (), like.vendor, text, numbers)
+
+
+def stated_job(text: str) -> dict[str, Any]:
+    """The arguments of ``plan`` that an exported schedule's first line gives, if it has one."""
+    lines = read_lines(text)  # first, since it refuses a later format
+    header = _HEADER.search(half_width(text))
+    if not header:
+        return {}
+    at = len(split_lines(text[: header.end()]))
+    with Line(at, header.span(), 0, "", header[0]).blamed():
+        job, *details = (part.strip() for part in header[1].split(","))
+        if len(words := job.split()) != 3:
+            raise AscendError("write the job as in 'rowsum 64x128 f32, valid 60x100'.")
+        stated: dict[str, Any] = dict(zip(("op", "shape", "dtype"), words, strict=True))
+        stated |= dict(map(_detail, details))
+        checked = make_job(**stated)
+    if checked.family == "scalar" and "scalar" not in stated:  # then only the instructions hold it
+        instructions = (each for _, each in _read(*_with_tmp(checked, lines)))
+        scalars = (each.scalar for each in instructions if each.kind in ("scalar", "fill"))
+        stated["scalar"] = next(scalars, 1)
+    return stated
+
+
+def _detail(text: str) -> tuple[str, object]:
+    word, _, rest = text.partition(" ")
+    if text in (RUN_TIME, IN_PLACE):
+        return ("static_valid", False) if text == RUN_TIME else ("inplace", True)
+    if word in ("valid", "dst"):
+        return "valid" if word == "valid" else "dst_tile", rest
+    if word == "scalar" and len(given := arguments(rest)[0]) == 1:
+        return "scalar", number(given[0], _CONSTANTS)
+    raise AscendError(f"the job has no setting {text!r:.40}. Remove it, or export the text again.")
 
 
 def _split(line: Line) -> tuple[str, str]:

@@ -1,0 +1,99 @@
+"""What views and lessons need of a schedule or a run, beyond what users see."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ascend_nb.schedule.cost import price
+from ascend_nb.schedule.isa import Instruction
+from ascend_nb.schedule.job import Array, Job
+from ascend_nb.schedule.run import Run
+from ascend_nb.schedule.schedule import Schedule
+from ascend_nb.schedule.steps import too_large
+
+
+@dataclass(frozen=True)
+class Details:
+    """``typed`` is the text that a person wrote, and is empty for any other schedule."""
+
+    job: Job
+    instructions: tuple[Instruction, ...]
+    typed: str
+    _schedule: Schedule
+
+    @property
+    def summary(self) -> str:
+        return self._schedule._summary
+
+    @property
+    def can_run(self) -> bool:
+        return min(self.job.valid) > 0 and not too_large(self.job, self.instructions)
+
+    @property
+    def fixed_cycles(self) -> float:
+        """What the stage model adds to start and to drain the pipe."""
+        return price(self.job, self.instructions, "stage").ends
+
+
+def details(schedule: Schedule) -> Details:
+    return Details(schedule._job, schedule._instructions, schedule._typed, schedule)
+
+
+def with_job(schedule: Schedule, **changes: Any) -> Schedule:
+    """The same instructions, with some fields of the job changed."""
+    job = replace(schedule._job, **changes)
+    return schedule if job == schedule._job else replace(schedule, _job=job)
+
+
+def against(schedule: Schedule, vendor: Schedule) -> Schedule:
+    """Scored against this schedule of the vendor's, if both compute the same."""
+    ours, theirs = ((s.op, s.dtype, s.shape, s.valid, s._job.scalar) for s in (schedule, vendor))
+    is_other = schedule._vendor not in (None, vendor)
+    return replace(schedule, _vendor=vendor) if is_other and ours == theirs else schedule
+
+
+def accuracy(run: Run) -> str:
+    return run._accuracy
+
+
+def trace(run: Run, tile: str, row: int, column: int, **moment: int | None) -> dict[str, Any]:
+    """An element's inputs, as indexes into each flattened tile and in words."""
+    inputs = run.inputs_of(tile, row, column, **moment)
+    cells = {
+        name: (part["row"] * run._job.tiles[str(name)][1] + part["column"]).tolist()
+        for name, part in inputs.groupby("tile")
+    }
+    return {"cells": cells, "words": run._lineage(tile, row, column, inputs)}
+
+
+def tape(schedule: Schedule, run: Run) -> dict[str, Any]:
+    """A run as the stepper replays it. Steps share patterns and sentences, so each goes once."""
+    job, tiles = schedule._job, list(schedule._job.tiles)
+    patterns: list[Array] = [np.empty(0, np.int32)]
+    places, sentences, steps, size = dict[int, int](), dict[str, int](), [], 0
+    for step, cycles in zip(
+        run.steps, price(job, schedule._instructions, "stage").each, strict=True
+    ):
+        accesses = []
+        for tile, start, _, pattern in step._accesses:
+            if id(pattern) not in places:
+                places[id(pattern)], size = size, size + pattern.cells.size
+                patterns.append(np.where(pattern.live, pattern.cells, ~pattern.cells).ravel())
+            per_repeat = pattern.cells[:1].size
+            accesses.append([tiles.index(tile), start, places[id(pattern)], per_repeat])
+        sentence = sentences.setdefault(step.sentence, len(sentences))
+        steps.append([step.text, sentence, cycles, step.lane_use, step.repeats, accesses])
+    values = np.concatenate([*(each.ravel() for each in run._inputs), *run._written])
+    return {
+        "tiles": [[name, *shape, name in job.inputs] for name, shape in job.tiles.items()],
+        "valid": job.valid,
+        "dtype": job.dtype,
+        "block": job.block,
+        "lanes": job.lanes,
+        "steps": steps,
+        "lines": schedule._lines,
+        "sentences": list(sentences),
+        "patterns": np.concatenate(patterns).astype("<i4").tobytes(),
+        "values": values.astype("<f4" if job.is_float else "<i4").tobytes(),
+    }
