@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     lab = commands.add_parser(
         "lab",
         help="open JupyterLab on the course, or on a dump",
-        epilog="Other options go to JupyterLab, and are written --name or --name=value.",
+        epilog="Other options, such as --port 8899, go to JupyterLab.",
         allow_abbrev=False,
     )
     lab.add_argument("path", nargs="?", help="a profile, an archive of one, or a precision dump")
@@ -73,7 +73,10 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
-    options, others = parser.parse_known_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    options, others = parser.parse_known_args(
+        _with_values(words) if words[:1] == ["lab"] else words
+    )
     if others and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     try:
@@ -178,6 +181,21 @@ def _grade(options: argparse.Namespace) -> None:
         raise AscendError(f"Name a .csv or .xlsx file in a folder that exists, not {target}.")
     table = grade(options.folder, "names" if options.seed_by_name else None, options.timeout)
     _write(table, target, "points")
+
+
+def _with_values(words: list[str]) -> list[str]:
+    """With each --name joined to its value, which would otherwise be taken for the dump's path."""
+    from jupyterlab.labapp import LabApp
+
+    flags = {f"--{name}" for name in (*LabApp.flags, "help")}
+    joined = words[:1]
+    for word in words[1:]:
+        wants_value = re.fullmatch(r"--[^=]+", joined[-1]) and joined[-1] not in flags
+        if wants_value and not word.startswith("-"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:

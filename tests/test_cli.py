@@ -99,3 +99,23 @@ def test_lab_keeps_an_edited_notebook(dump, tmp_path, opened):
     assert opened == [str(file)] * 2
     assert file.read_text() == edited
     assert (folder / "PROF_1.ipynb").read_text() == "somebody else's"
+
+
+@pytest.mark.parametrize(
+    ("words", "passed"),
+    [
+        ("--port 8899", ["--port=8899"]),
+        ("--no-browser DUMP --port=8899", ["--no-browser", "--port=8899"]),
+        ("--ServerApp.base_url /a DUMP --no-browser", ["--ServerApp.base_url=/a", "--no-browser"]),
+    ],
+)
+def test_lab_hands_options_and_their_values_to_jupyterlab(
+    dump, tmp_path, monkeypatch, words, passed
+):
+    commands = []
+    monkeypatch.setattr("os.execv", lambda _, command: commands.append(command))
+    monkeypatch.setattr("subprocess.call", commands.append)
+    words = [str(dump) if word == "DUMP" else word for word in words.split()]
+    cli.main(["lab", *words, "--dir", str(tmp_path / "notebooks")])
+    assert commands[0][3].endswith("PROF_1.ipynb" if str(dump) in words else "tour.ipynb")
+    assert commands[0][4 : 4 + len(passed)] == passed
