@@ -1,5 +1,6 @@
 """Exercises whose answer is read off seeded data: a chip, a ranking, a line, an entry."""
 
+import re
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -63,7 +64,7 @@ class TopThree(Exercise):
         totals = compute.groupby("type")["duration_us"].sum().sort_values(ascending=False)
         types = {name.casefold(): name for name in tasks["type"]}
         for place, (word, right) in enumerate(zip(answer, totals.index, strict=False), 1):
-            name = types.get(self._text(word).strip().casefold())
+            name = types.get((word := self._text(word)).strip().casefold())
             if name is None:
                 close = near_matches(word, types.values())
                 return Score(0, self._say("not_in_data", name=word[:80]) + close)
@@ -136,6 +137,7 @@ class FirstOverflow(Exercise):
 
     def _check(self, answer: Any) -> Score:
         name, entries = self._text(answer).strip(), self._rows["entry"].astype(str)
+        name = re.sub(r"\.(in|out)put(\.\d+)*$", "", name)  # a tensor's name stands for its entry
         states = set(self._rows["state"][entries.str.casefold() == name.casefold()])
         if not states:
             return Score(0, self._say("not_in_data", name=name[:80]) + near_matches(name, entries))

@@ -13,6 +13,7 @@ import numpy as np
 
 from ascend_nb._files import package_data
 from ascend_nb._html import page, tagged
+from ascend_nb._keyboard import half_width, split_shape
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Sheet
@@ -32,6 +33,11 @@ def catalogue() -> dict[str, Any]:
 
 def say(lang: str, key: str, **values: object) -> str:
     return str(package_data("lessons/data/words.toml")[key][lang]).format(**values)
+
+
+def is_blank(answer: str) -> bool:
+    """Whether a ... is still to be filled in. One in a comment does not count."""
+    return "..." in re.sub(r"#.*|//(?!\s*\.\.\.).*", "", half_width(answer.replace("。", "")))
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,10 +124,10 @@ class Exercise:
         """Score an answer. A wrong or unreadable one gets a message, and raises nothing."""
         try:
             text = json.dumps(answer, default=_plain)
+            plain = json.loads(text)
         except (TypeError, ValueError, RecursionError):
-            text = "null"
-        plain = json.loads(text)
-        if "..." in re.sub(r"#.*", "", plain if isinstance(plain, str) else text):
+            text, plain = "null", None
+        if is_blank(plain if isinstance(plain, str) else text):
             return Score(0, self._say("fill_in"), _lang=self._lang, _is_blank=True)
         if log := os.environ.get(ANSWERS_VARIABLE):
             with Path(log).open("a", encoding="utf-8") as file:
@@ -160,11 +166,14 @@ class Exercise:
         return say(self._lang, key, **values)
 
     def _text(self, answer: Any) -> str:
+        if isinstance(answer, list) and len(answer) == 1:  # as picking from a table gives it
+            answer = answer[0]
         if not isinstance(answer, str):
             raise AscendError(self._say("give_text"))
         return answer
 
     def _numbers(self, answer: Any, count: int, *, whole: bool) -> list[Any]:
+        answer = split_shape(answer) if whole and isinstance(answer, str) else answer
         values = answer if isinstance(answer, list) else [answer]
         usable = all(isinstance(each, int | float) and abs(each) < 2**40 for each in values)
         if len(values) != count or not usable or (whole and any(v % 1 or v < 1 for v in values)):

@@ -1,13 +1,15 @@
 """Exercises whose answer is a formula. NumPy and pandas say what it should give."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ascend_nb import formula
+from ascend_nb._keyboard import half_width
 from ascend_nb.lessons import tables
 from ascend_nb.lessons.exercise import Exercise, Score
 
@@ -16,16 +18,34 @@ if TYPE_CHECKING:
 
 _TRIALS = 4  # the table that the student sees, then others
 _FLOAT16_MAX = 65504
+_GROUP = "`group`"  # no formula can spell this, so no answer can redefine the key
+_TIME, _SHARE = {"ns": 1e-3, "ms": 1e3, "s": 1e6}, {"%": 0.01}
 
 
 @dataclass(frozen=True)
 class Question:
     """``expected`` gives a value for each row or, with ``by``, for each group. A ``by`` of ()
-    makes the whole table one group."""
+    makes the whole table one group. ``units`` are the other units in which an answer may say that
+    it is, each with its size in the task's unit. ``unlisted`` are columns that the task does not
+    list, but that the lesson's own formulas use.
+    """
 
     table: Callable[[np.random.Generator], pd.DataFrame]
     expected: Callable[[Any], Any]
     by: tuple[str, ...] | None = None
+    units: dict[str, float] = field(default_factory=dict)
+    unlisted: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    """A way to take an answer: which definition, in what unit, and by whose rule for gaps.
+
+    In the msprof dialect each aggregate skips only its own missing values, as in pandas and SQL.
+    """
+
+    name: str
+    scale: float
+    dialect: str
 
 
 def _peak(t: Any) -> Any:
@@ -52,27 +72,33 @@ def _results(random: np.random.Generator) -> pd.DataFrame:
 
 
 QUESTIONS = {
-    "mean-time": Question(tables.tasks, lambda t: t.duration_us.mean(), ("type",)),
+    "mean-time": Question(tables.tasks, lambda t: t.duration_us.mean(), ("type",), _TIME),
     "peak": Question(tables.chips, _peak),
     "ridge": Question(tables.chips, lambda t: _peak(t) / t.hbm_bw_tb_s),
     "tile-bits": Question(tables.tiles, _bits),
-    "compute-share": Question(tables.tasks, _compute_share, ("step",)),
-    "idle-time": Question(tables.tasks, _idle, ("step",)),
-    "slack": Question(tables.pipes, lambda t: 1 - t.max(axis=1)),
+    "compute-share": Question(tables.tasks, _compute_share, ("step",), _SHARE),
+    "idle-time": Question(tables.tasks, _idle, ("step",), _TIME),
+    "slack": Question(tables.pipes, lambda t: 1 - t.max(axis=1), units=_SHARE),
     "cube-mean": Question(
-        tables.tasks, lambda t: t.aic_mac_ratio[t.aic_total_cycles > 0].mean(), ()
+        tables.tasks, lambda t: t.aic_mac_ratio[t.aic_total_cycles > 0].mean(), (), _SHARE
     ),
     "weighted-mean": Question(
-        tables.tasks, lambda t: np.average(t.aic_mac_ratio, weights=t.aic_total_cycles), ()
+        tables.tasks,
+        lambda t: np.average(t.aic_mac_ratio, weights=t.aic_total_cycles),
+        (),
+        _SHARE,
+        ("aicore_time", "aic_mac_time"),
     ),
     "mfu": Question(
-        tables.matmuls, lambda t: 2 * t.m * t.k * t.n / (t.duration_us * t.peak_tflops * 1e6)
+        tables.matmuls,
+        lambda t: 2 * t.m * t.k * t.n / (t.duration_us * t.peak_tflops * 1e6),
+        units=_SHARE,
     ),
     "intensity": Question(tables.matmuls, lambda t: 1 / (1 / t.m + 1 / t.k + 1 / t.n)),
     "roof": Question(
         tables.matmuls, lambda t: np.minimum(t.peak_tflops, t.intensity * t.hbm_bw_tb_s)
     ),
-    "rank-gap": Question(tables.ranks, lambda t: t.total_us.sum() - t.baseline_us.sum(), ()),
+    "rank-gap": Question(tables.ranks, lambda t: t.total_us.sum() - t.baseline_us.sum(), (), _TIME),
     "headroom": Question(_results, lambda t: _FLOAT16_MAX / t.abs().max(axis=1)),
 }
 
@@ -98,38 +124,59 @@ class FormulaExercise(Exercise):
         draw(ax, *[self._table(0)] * (draw in pictures.OF_A_TABLE), **options)
 
     def _check(self, answer: Any) -> Score:
-        checked = 0
+        """The best of the answer's fair readings, or else what is wrong with the plainest."""
+        text = self._text(answer)
+        scores = [self._check_as(text, reading) for reading in self._readings(text)]
+        return next(filter(None, scores), scores[0])
+
+    def _readings(self, text: str) -> Iterator[Reading]:
+        result = self._evaluate(text, self._table(0), "default")
+        names = list(result.coverage["name"])
+        asked = re.findall(r"(\w+) = \.\.\.", self._entry["blank"])[-1]
+        for name in dict.fromkeys([names[-1], *(n for n in names if n.casefold() == asked)]):
+            unit = half_width(result.units.get(name, ""))
+            for scale in dict.fromkeys([QUESTIONS[self.name].units.get(unit, 1), 1]):
+                yield Reading(name, scale, "default")
+                if self.data.isna().any(axis=None):
+                    yield Reading(name, scale, "msprof")
+
+    def _evaluate(self, text: str, table: pd.DataFrame, dialect: str) -> formula.Result:
+        question = QUESTIONS[self.name]
+        columns = {name: table[name] for name in (*self._entry["columns"], *question.unlisted)}
+        keys = {_GROUP: table[question.by[0]]} if question.by else {}
+        return formula.evaluate(text, columns | keys, by=list(keys), dialect=dialect)
+
+    def _check_as(self, text: str, reading: Reading) -> Score:
+        checked, by = 0, QUESTIONS[self.name].by
         for trial in range(_TRIALS):
             table = self._table(trial)
             places, expected = self._expected(table)
-            by = QUESTIONS[self.name].by
-            result = formula.evaluate(
-                self._text(answer), table[self._entry["columns"]], by=list(by) if by else None
-            )
-            last = result.coverage["name"].iloc[-1]
-            is_per_row = last in result.per_task
+            result = self._evaluate(text, table, reading.dialect)
+            is_per_row = reading.name in result.per_task
             if is_per_row and by is not None:
                 return Score(0, self._say("not_aggregated"))
-            frame = result.per_task if is_per_row else result.per_group
-            given = frame.set_index(list(by))[last][list(places.values())] if by else frame[last]
+            given = (result.per_task if is_per_row else result.per_group)[reading.name]
             values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-            values = np.broadcast_to(values, expected.shape)
-            if not (right := np.isclose(values, expected, rtol=1e-4, atol=0)).all():
-                return self._wrong(list(places), values, expected, right, trial)
+            with np.errstate(all="ignore"):
+                values = np.broadcast_to(values * reading.scale, expected.shape)
+                if not (right := np.isclose(values, expected, rtol=1e-4, atol=0)).all():
+                    return self._wrong(places, values, expected, right, trial)
             checked += len(expected)
-        return Score(1, self._say("formula_right", values=checked, tables=_TRIALS))
+        words = [self._say("formula_right", values=checked, tables=_TRIALS)]
+        words += [self._say("same_rows")] * (reading.dialect == "msprof")
+        return Score(1, self._say("space").join(words))
 
-    def _expected(self, table: pd.DataFrame) -> tuple[dict[str, Any], Any]:
-        """Each place in words, with its key; and the values there."""
+    def _expected(self, table: pd.DataFrame) -> tuple[list[str], Any]:
+        """Each place in words, and the values there. Groups are in the order of their keys."""
         question = QUESTIONS[self.name]
         if question.by is None:
-            places = {self._say("row", row=row): row for row in table.index}
+            places = [self._say("row", row=row) for row in table.index]
             return places, np.asarray(question.expected(table), float)
         if not question.by:
-            return {self._say("whole_table"): None}, np.array([question.expected(table)])
+            return [self._say("whole_table")], np.array([question.expected(table)])
         (column,) = question.by
         groups = list(table.groupby(column))
-        places = {self._say("group", column=column, value=key): key for key, _ in groups}
+        places = [self._say("group", column=column, value=key) for key, _ in groups]
         return places, np.array([question.expected(part) for _, part in groups])
 
     def _wrong(self, places: list[str], given: Any, expected: Any, right: Any, trial: int) -> Score:

@@ -4,25 +4,17 @@ A notebook only supplies answers. They are checked again here, so neither its st
 anything that it does to the checks in its own kernel has a bearing on the points.
 """
 
-import json
-import tempfile
-import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path, os_errors, read_text
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.lessons import handouts
 from ascend_nb.lessons.course import Course, Seed, read_seed
-from ascend_nb.lessons.exercise import ANSWERS_VARIABLE
-
-_MOST_BYTES = 2**28
-_TIMED_OUT = {"ename": "timed out", "evalue": "", "traceback": []}
-Answers = dict[str, tuple[str, Any]]  # for each exercise, the seed and the answer
+from ascend_nb.lessons.running import attempt
 
 
 def grade(
@@ -30,11 +22,12 @@ def grade(
     seeds: Mapping[Any, Seed] | Literal["names"] | None = None,
     timeout_s: int = 60,
 ) -> pd.DataFrame:
-    """Run students' notebooks with nbclient, and give a row of points for each student.
+    """Run students' notebooks, and give a row of points for each student.
 
     A student is a subfolder of notebooks, or one notebook directly in ``folder``. ``seeds`` gives
     each student's seed by that name; with "names" the name is the seed, and by default each
-    notebook's own seed is taken. A cell is interrupted after ``timeout_s`` seconds.
+    notebook's own seed is taken. A cell is stopped after ``timeout_s`` seconds, and a cell
+    that hangs or crashes costs only its own answers.
 
     The columns are student, seed, total, the points of each exercise (missing if it was not
     tried) and notes. The notebooks are not changed, but their code runs with your rights.
@@ -87,7 +80,7 @@ def _assigned(seeds: object, students: list[str]) -> dict[str, str]:
     if seeds is None:
         return {}
     if isinstance(seeds, str) and seeds == "names":
-        return {name: read_seed(name) for name in students}
+        return {name: name.strip()[:200] or "0" for name in students}
     if not isinstance(seeds, Mapping):
         raise AscendError('seeds is a dict from each student\'s name to a seed, or "names".')
     assigned = {str(name): read_seed(seed) for name, seed in seeds.items()}
@@ -103,65 +96,19 @@ def _row(
     for file in files:
         if handouts.is_untouched(file):
             continue
-        answers, trouble = _run(file, timeout_s)
-        notes += [f"{file.relative_to(root).as_posix()}: {trouble}"] * bool(trouble)
-        for name, (own_seed, answer) in answers.items():
+        found = attempt(file, timeout_s)
+        for name, (own_seed, answer) in found.answers.items():
             used.add(own_seed)
-            score = Course(seed or own_seed)[name]._scored(answer)
-            points[name] = max(round(score.points, 3), points.get(name, 0))
+            try:
+                score = Course(seed or own_seed)[name]._scored(answer)
+            except Exception as error:  # a fault in one check must not cost the class its marks
+                found.notes.append(f"{name} was not marked: its check failed ({error!r:.80}).")
+            else:
+                points[name] = max(round(score.points, 3), points.get(name, 0))
+        if found.notes:
+            notes.append(f"{file.relative_to(root).as_posix()}: {' '.join(found.notes)}")
     if seed and used - {seed}:
         notes.append(f"Worked with the seed {listing(sorted(used - {seed}))}, graded with {seed}.")
     seeds = seed or listing(sorted(used)) or None
     total = round(sum(points.values()), 3)
     return {"student": student, "seed": seeds, "total": total, **points, "notes": " ".join(notes)}
-
-
-def _run(file: Path, timeout_s: int) -> tuple[Answers, str]:
-    """The last answer to each exercise, and what went wrong on the way."""
-    import nbformat
-    from nbclient.exceptions import DeadKernelError
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about cell ids, which nobody here can mend
-            notebook = nbformat.reads(read_text(file, _MOST_BYTES), as_version=4)
-        cells = [each.source for each in notebook.cells if each.cell_type == "code"]
-        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    except Exception as error:  # nbformat raises many kinds, and one file must not stop the class
-        cause = " ".join(str(error).split())
-        return {}, f"not a readable notebook ({cause:.120})."
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        log, stopped = Path(scratch) / ".answers", ""
-        log.touch()
-        replies: list[Any] = []
-        try:
-            handouts.execute(
-                notebook,
-                Path(scratch),
-                {ANSWERS_VARIABLE: str(log)},
-                allow_errors=True,
-                timeout=timeout_s,
-                interrupt_on_timeout=True,
-                error_on_timeout=_TIMED_OUT,  # or a cell that ignores the interrupt never ends
-                on_cell_executed=lambda execute_reply, **_: replies.append(
-                    execute_reply["content"]
-                ),
-            )
-        except DeadKernelError:
-            stopped = "the kernel died, so later cells did not run."
-        return _answers(log), stopped or _errors(replies)
-
-
-def _answers(log: Path) -> Answers:
-    answers, names = Answers(), set(Course())
-    with suppress(AscendError):
-        for line in read_text(log, _MOST_BYTES).splitlines():
-            with suppress(ValueError, TypeError, AscendError):  # a line cut off as the kernel died
-                name, seed, answer = json.loads(line)
-                if name in names:
-                    answers[name] = read_seed(seed), answer
-    return answers
-
-
-def _errors(replies: list[Any]) -> str:
-    kinds = [reply["ename"] for reply in replies if "ename" in reply]
-    return f"{counted(len(kinds), 'cell')} failed ({listing(dict.fromkeys(kinds))})." * bool(kinds)

@@ -97,16 +97,21 @@ def _seeded(file: Path, seed: str) -> dict[str, Any]:
     return notebook
 
 
-def execute(notebook: Any, folder: Path, environment: Mapping[str, str], **options: Any) -> None:
-    """Run a notebook in place with nbclient, on this Python whatever kernel it names."""
+def kernel_options(sockets: str) -> dict[str, Any]:
+    """For a kernel manager: this Python whatever kernel a notebook names, and private sockets."""
     from jupyter_client.kernelspec import KernelSpecManager
+
+    private = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
+    return {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[]), **private}
+
+
+def execute(notebook: Any, folder: Path, environment: Mapping[str, str], **options: Any) -> None:
+    """Run a notebook in place with nbclient, which keeps its outputs."""
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient
 
-    own = KernelSpecManager(kernel_dirs=[])
     with tempfile.TemporaryDirectory() as sockets:
-        private = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
-        manager = AsyncKernelManager(kernel_spec_manager=own, **private)
+        manager = AsyncKernelManager(**kernel_options(sockets))
         client = NotebookClient(
             notebook, manager, store_widget_state=False, record_timing=False, **options
         )

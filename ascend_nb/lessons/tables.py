@@ -40,6 +40,8 @@ def tasks(random: Generator) -> pd.DataFrame:
         duration_us=durations,
         aic_total_cycles=np.rint(durations * _CLOCK_MHZ * _CORES * on_cube).astype(np.int64),
         aic_mac_ratio=(busy * on_cube).round(3),
+        aicore_time=durations * on_cube,
+        aic_mac_time=durations * (busy * on_cube).round(3),
     )
 
 

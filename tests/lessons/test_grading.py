@@ -59,7 +59,7 @@ def test_trouble_costs_only_its_own_cell_and_tricks_earn_nothing(tmp_path):
     (tmp_path / "b.ipynb").write_text(json.dumps([1]))
     table = grade(tmp_path, {"a": 2, "b": 3, "c": 4}).set_index("student")
     points = table.loc["a", list(Course())].dropna().to_dict()
-    assert points == {"peak": 1, "ridge": 0, "line": 0}
+    assert points == {"peak": 1, "ridge": 0, "line": 0, "mfu": 1}
     assert "kernel died" in table.loc["a", "notes"]
     assert "Worked with the seed 1, graded with 2" in table.loc["a", "notes"]
     assert "b.ipynb: not a readable notebook" in table.loc["b", "notes"]
@@ -87,3 +87,65 @@ def test_refusals(tmp_path, capsys):
         grade(tmp_path, {"b": 1})
     assert cli.main(["grade", str(tmp_path), "-o", str(tmp_path / "a.ipynb")]) == 1
     assert "Name a .csv or .xlsx" in capsys.readouterr().err
+
+
+def marks(folder, **options):
+    (row,) = grade(folder, **options).to_dict("records")
+    return {name: row[name] for name in Course() if pd.notna(row[name])}, row["notes"]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"),
+    [
+        ("sum(range(3 * 10**9))", "timed out"),
+        ("while True: print('x' * 10**6)", "timed out"),
+        ("import os; os._exit(0)", "kernel died"),
+        ("import ctypes; ctypes.string_at(0)", "kernel died"),
+        ("exit()", "kernel died"),
+        ("import sys; sys.exit(3)", "SystemExit"),
+        ("input()", "StdinNotImplementedError"),
+        ("import os, shutil; os.write(1, b'noise'); shutil.rmtree(os.getcwd()); 1 / 0", "Zero"),
+    ],
+)
+def test_the_answers_on_both_sides_of_a_bad_cell_count(tmp_path, capfd, trouble, words):
+    write(tmp_path / "a.ipynb", setup(1), check("peak", 1), trouble, check("ridge", 1))
+    points, notes = marks(tmp_path, timeout_s=3)
+    assert points == {"peak": 1, "ridge": 1}
+    assert notes.startswith("a.ipynb: 1 cell failed")
+    assert words in notes
+    assert capfd.readouterr().out == ""
+
+
+def test_an_answer_that_was_never_reached_is_named(tmp_path):
+    crash = f"{check('peak', 1)}\nimport os; os._exit(0)\n{check('ridge', 1)}"
+    untried = Course()["mfu"].blank, f"# {check('roof', 1)}"
+    write(tmp_path / "a.ipynb", setup(1), check("peak", 1, 1), crash, *untried)
+    points, notes = marks(tmp_path)
+    assert points == {"peak": 1}
+    assert notes.endswith("Not marked, as the check did not run: ridge.")
+
+
+def test_a_notebook_of_endless_cells_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("ascend_nb.lessons.running._NOTEBOOK_S", 0)
+    write(tmp_path / "a.ipynb", setup(1), *["while True: pass"] * 500, check("peak", 1))
+    points, notes = marks(tmp_path, timeout_s=1)
+    assert points == {}
+    assert "It was stopped after 10 s" in notes
+    assert notes.endswith("did not run: peak.")
+
+
+def test_odd_cells_and_broken_files_cost_nothing_else(tmp_path, monkeypatch):
+    sources = [setup(1), None, 5, ["1", 2], "'\ud800'\0", check("peak", 1).splitlines(True)]
+    sources += ["course['compute-share'].check('step = SUM(duration_us)')", check("line", 1)]
+    cells = [None, {}, "text", *({"cell_type": "code", "source": each} for each in sources)]
+    (tmp_path / "王").mkdir()
+    (tmp_path / "王/a.ipynb").write_text(json.dumps({"cells": cells}))
+    for name, text in enumerate(["", "{", "[" * 10**5, "null", '{"cells": 5}', "\0\1"]):
+        (tmp_path / f"王/{name}.ipynb").write_text(text)
+    monkeypatch.setattr(type(Course()["line"]), "_check", lambda *_: 1 / 0)
+    assert cli.main(["grade", str(tmp_path), "-o", str(tmp_path / "points.csv")]) == 0
+    assert (tmp_path / "points.csv").read_bytes().startswith(b"\xef\xbb\xbfstudent")
+    row = pd.read_csv(tmp_path / "points.csv").iloc[0]
+    assert (row["student"], row["peak"], row["compute-share"]) == ("王", 1, 0)
+    assert row["notes"].count("not a readable notebook") == 6
+    assert "line was not marked" in row["notes"]
