@@ -10,7 +10,7 @@ import pandas as pd
 
 from ascend_nb._files import package_data
 from ascend_nb._keyboard import half_width
-from ascend_nb.chips.chip import Chip
+from ascend_nb.chips.chip import Chip, numbers_of
 from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError, listing, near_matches
 
@@ -43,7 +43,7 @@ def table() -> pd.DataFrame:
     """Every SoC, indexed by its exact name, with its family and its main figures."""
     rows = {}
     for name, chip in catalogue().items():
-        plain = {field: value for field, value in chip._numbers().items() if "." not in field}
+        plain = {field: value for field, value in numbers_of(chip).items() if "." not in field}
         peaks = {f"peak_{dtype}_tops": peak for dtype, peak in chip.peak_cube_tops.items()}
         rows[name] = {"family": chip.family} | plain | peaks
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")

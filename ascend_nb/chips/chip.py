@@ -114,39 +114,12 @@ class Chip:
     def figures(self) -> pd.DataFrame:
         """A row for each number: its value, unit, meaning and source, and what others give."""
         rows = [
-            (name, value, about(name)["unit"], about(name)["meaning"], *self._provenance(name))
-            for name, value in self._numbers().items()
+            (name, value, about(name)["unit"], about(name)["meaning"], *provenance(self, name))
+            for name, value in numbers_of(self).items()
         ]
         return pd.DataFrame(
             rows, columns=["figure", "value", "unit", "meaning", "source", "disputed"]
         )
-
-    def _numbers(self) -> dict[str, float | None]:
-        """Every numeric figure, with those of nested tables named as 'peak_cube_tops.fp16'."""
-        found: dict[str, Any] = {}
-        for name in facts("figure"):
-            value = getattr(self, name)
-            parts = value if isinstance(value, dict) else {"": value}
-            for part, each in parts.items():
-                if each is None or isinstance(each, numbers.Real):
-                    found[f"{name}.{part}" if part else name] = each
-        return {
-            name: value for name, value in found.items() if value is not None or _is_scalar(name)
-        }
-
-    def _provenance(self, name: str) -> tuple[str | None, str | None]:
-        """A figure's source, and the value that another source gives instead."""
-        own, _, part = name.partition(".")
-        value = getattr(self, own)
-        if (value[part] if part else value) is None:
-            return None, None
-        source = self.source_overrides.get(own) or facts("source")[about(name)["source"]]
-        others = [
-            f"{figure_text(name, each['value'])} in {each['source']}"
-            for each in self.conflicts
-            if each["field"] == name
-        ]
-        return source.replace("{ini_path}", self.ini_path or ""), "; ".join(others) or None
 
     def __repr__(self) -> str:
         clock, buffer = (
@@ -157,12 +130,39 @@ class Chip:
 
     def _repr_html_(self) -> str:
         rows = {
-            about(name)["label"]: (figure_text(name, value), *self._provenance(name))
-            for name, value in self._numbers().items()
+            about(name)["label"]: (figure_text(name, value), *provenance(self, name))
+            for name, value in numbers_of(self).items()
             if about(name)["label"]
         }
         frame = pd.DataFrame(rows, index=[self.name, "source", "disputed"]).T
         return frame.fillna("").to_html()
+
+
+def numbers_of(chip: Chip) -> dict[str, float | None]:
+    """Every numeric figure, with those of nested tables named as 'peak_cube_tops.fp16'."""
+    found: dict[str, Any] = {}
+    for name in facts("figure"):
+        value = getattr(chip, name)
+        parts = value if isinstance(value, dict) else {"": value}
+        for part, each in parts.items():
+            if each is None or isinstance(each, numbers.Real):
+                found[f"{name}.{part}" if part else name] = each
+    return {name: value for name, value in found.items() if value is not None or _is_scalar(name)}
+
+
+def provenance(chip: Chip, name: str) -> tuple[str | None, str | None]:
+    """A figure's source, and the value that another source gives instead."""
+    own, _, part = name.partition(".")
+    value = getattr(chip, own)
+    if (value[part] if part else value) is None:
+        return None, None
+    source = chip.source_overrides.get(own) or facts("source")[about(name)["source"]]
+    others = [
+        f"{figure_text(name, each['value'])} in {each['source']}"
+        for each in chip.conflicts
+        if each["field"] == name
+    ]
+    return source.replace("{ini_path}", chip.ini_path or ""), "; ".join(others) or None
 
 
 @cache

@@ -7,8 +7,10 @@ from ascend_nb.formula.merge import Merged, merge
 from ascend_nb.formula.partial import Partial, partial_of
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.query import ClauseError, Keys, condition_of, evaluate_in, groups_of
+from ascend_nb.formula.result import details
 from ascend_nb.formula.rounding import round_away, round_even, split_scaled
 from ascend_nb.formula.scope import Defined, Entry, Scope, TableScope
+from ascend_nb.formula.sheet import sheet_bytes
 from ascend_nb.formula.summary import Spread, change, sorted_page
 from ascend_nb.formula.syntax import Definition, parse, parse_line
 from ascend_nb.formula.values import Floats, Ints, Level, Mask, Positions, Value
@@ -40,6 +42,7 @@ __all__ = [
     "Value",
     "change",
     "condition_of",
+    "details",
     "evaluate_in",
     "groups_of",
     "merge",
@@ -48,6 +51,7 @@ __all__ = [
     "partial_of",
     "round_away",
     "round_even",
+    "sheet_bytes",
     "sorted_page",
     "split_scaled",
 ]

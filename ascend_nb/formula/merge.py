@@ -14,7 +14,7 @@ from ascend_nb.formula.query import evaluate
 from ascend_nb.formula.result import Result
 from ascend_nb.formula.values import Floats, Level, Positions, Value
 
-_GROUP = "term of the group"
+_GROUP = "`group`"  # no formula can spell this
 
 
 def merge(parts: list[Partial]) -> Partial:
@@ -88,13 +88,13 @@ class Merged(Result):
         terms = {name: _final(part, name, term) for name, term in part.terms.items()}
         size = len(part.states["tasks", "sum"])
         groups = pd.DataFrame(terms | {_GROUP: np.arange(size)})
-        self._values = evaluate(part.sheet, groups, by=[_GROUP])
-        self._keys, self.units = self._values._keys, self._values.units
-        self.notes = part.notes + [
+        approximate = [
             f"{part.terms[name].source} cannot be merged exactly. It is approximate: it is taken "
             "of values rounded to within 0.05%."
             for name in part.sketches
         ]
+        merged = evaluate(part.sheet, groups, by=[_GROUP])
+        super().__init__(merged._details, part.notes + approximate)
 
     @cached_property
     def per_task(self) -> pd.DataFrame:
@@ -104,8 +104,8 @@ class Merged(Result):
     @cached_property
     def per_group(self) -> pd.DataFrame:
         """A row for each group: its keys, then a column for each definition."""
-        run = self._values._evaluator
-        values = {name: run.value(key).column(run.size) for name, key in self._keys.items()}
+        run = self._details.evaluator
+        values = {name: run.value(key).column(run.size) for name, key in self._details.keys.items()}
         return pd.DataFrame(self._part.keys | values)
 
     @property
@@ -124,4 +124,4 @@ class Merged(Result):
         return int(tasks), time / (states["time", "sum"].sum() or np.nan)
 
     def _labelled(self) -> list[pd.DataFrame]:
-        return [self.per_group.rename(columns=self._headers)]
+        return [self.per_group.rename(columns=self._details.headers)]

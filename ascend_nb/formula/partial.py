@@ -9,11 +9,11 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.aggregates import SUM_ALL, Reducer, aggregates_in, percent_of
+from ascend_nb.formula.details import WEIGHT
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.functions import numbers
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.query import ClauseError, Keys, groups_of, quoting, rows_where
-from ascend_nb.formula.result import WEIGHT
 from ascend_nb.formula.scope import Defined, Entry, Scope
 from ascend_nb.formula.syntax import Definition, Node, parse
 from ascend_nb.formula.values import Floats, Level, Mask, Value

@@ -10,9 +10,10 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.aggregates import SUM_ALL, Groups, is_aggregate
+from ascend_nb.formula.details import Details, Request
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.plan import Plan, ceiling_hints
-from ascend_nb.formula.result import Request, Result
+from ascend_nb.formula.result import Result
 from ascend_nb.formula.scope import Scope, Table, TableScope
 from ascend_nb.formula.sheet import Sheet
 from ascend_nb.formula.syntax import Definition, parse
@@ -66,8 +67,9 @@ def evaluate_in(
         with _clause("grouping"):
             request = Request(scope, _key_names(plan, by), where, sql)
         if earlier and (same := _left_alone(plan, request, earlier)) is not None:
-            run = Evaluator(plan, earlier._evaluator.groups, earlier._evaluator.rows, sql=sql)
-            run.inherit(earlier._evaluator, same)
+            before = earlier._details.evaluator
+            run = Evaluator(plan, before.groups, before.rows, sql=sql)
+            run.inherit(before, same)
         else:
             groups, same = groups_of(plan, by, sql), None
             rows = rows_where(plan, groups, where, sql)
@@ -75,10 +77,10 @@ def evaluate_in(
         run.compute(plan.own)
     hints = [] if sql else [hint for line in definitions for hint in ceiling_hints(line)]
     hints += [hint for line in definitions for hint in _group_hints(run, line)]
-    result = Result(run, [*plan.notes, *dict.fromkeys(hints)], request)
+    details = Details(run, request)
     if earlier and same is not None:
-        result._inherit(earlier, same)
-    return result
+        details.inherit(earlier._details, same)
+    return Result(details, [*plan.notes, *dict.fromkeys(hints)])
 
 
 def _group_hints(run: Evaluator, line: Definition) -> Iterator[str]:
@@ -95,13 +97,13 @@ def _group_hints(run: Evaluator, line: Definition) -> Iterator[str]:
 
 def _left_alone(plan: Plan, request: Request, earlier: Result) -> set[str] | None:
     """The names that an edit has not changed. It is None if the tasks or their groups may have."""
-    if earlier._request != request or earlier._is_handed_out:
+    if earlier._details.request != request or earlier._is_handed_out:
         return None
     condition = condition_of(request.where)
     deciding = [*map(plan.scope.key, request.by), *(plan.uses(condition) if condition else ())]
     if any(map(plan.problem, deciding)):
         return None
-    same = plan.unchanged(earlier._evaluator.plan, [*deciding, *plan.own])
+    same = plan.unchanged(earlier._details.evaluator.plan, [*deciding, *plan.own])
     return same if same.issuperset(deciding) else None
 
 

@@ -25,7 +25,7 @@ class Sheet:
 
     def save(self, path: PathLike) -> None:
         """Write the text as UTF-8, under a first line that gives the format's version."""
-        data = self._to_bytes()
+        data = sheet_bytes(self)
         with replacing(as_path(path)) as scratch:
             scratch.write_bytes(data)
 
@@ -44,11 +44,12 @@ class Sheet:
             )
         return cls(text[header.end() :] if header else text)
 
-    def _to_bytes(self) -> bytes:
-        data = f"# ascend_nb sheet, format {FORMAT}\n{self.text}".encode(errors="replace")
-        if len(data) > MAX_BYTES:
-            raise AscendError(f"The sheet is past the limit of {MAX_CHARACTERS:,} characters.")
-        return data
-
     def _repr_html_(self) -> str:
         return page(tagged("pre", self.text))
+
+
+def sheet_bytes(sheet: Sheet) -> bytes:
+    data = f"# ascend_nb sheet, format {FORMAT}\n{sheet.text}".encode(errors="replace")
+    if len(data) > MAX_BYTES:
+        raise AscendError(f"The sheet is past the limit of {MAX_CHARACTERS:,} characters.")
+    return data

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips import Chip
-from ascend_nb.chips.api import catalogue
-from ascend_nb.chips.api import about
+from ascend_nb.chips.api import about, catalogue, numbers_of
 from ascend_nb.formula.api import Definition, Entry, Floats, parse_line
 from ascend_nb.profile import advice
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
@@ -63,7 +62,7 @@ def prefixed(line: Definition, prefix: str) -> str:
 
 @cache
 def _figure_names() -> list[str]:
-    return list(dict.fromkeys(name for chip in catalogue().values() for name in chip._numbers()))
+    return list(dict.fromkeys(name for chip in catalogue().values() for name in numbers_of(chip)))
 
 
 class Names:
@@ -158,7 +157,7 @@ class Names:
             self._add("core_num", "column", cores, *_PER_SIDE["core_num"])
 
     def _add_chip(self, candidates: tuple[Chip, ...]) -> None:
-        figures = {chip: chip._numbers() for chip in candidates}
+        figures = {chip: numbers_of(chip) for chip in candidates}
         picked = self._truth.chip is not None
         for figure in _figure_names():
             holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)

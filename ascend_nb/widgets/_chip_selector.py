@@ -8,8 +8,7 @@ import ipywidgets
 from markupsafe import Markup
 
 from ascend_nb.chips import Chip, Fit, Tile
-from ascend_nb.chips.api import catalogue, search
-from ascend_nb.chips.api import about, figure_text
+from ascend_nb.chips.api import about, catalogue, figure_text, numbers_of, provenance, search
 from ascend_nb.widgets._base import ChipName, Explorer, render
 from ascend_nb.widgets._budget import Budget
 from ascend_nb.widgets._controls import box, offer
@@ -84,14 +83,14 @@ class ChipSelector(Explorer):
 
     def _figures_html(self) -> str:
         chips, sources, rows = self._shown, dict[str, int](), []
-        numbers = [chip._numbers() for chip in chips]
+        numbers = [numbers_of(chip) for chip in chips]
         for name in dict.fromkeys(name for own in numbers for name in own if about(name)["label"]):
             values = [own.get(name) for own in numbers]
             if "." in name and not any(values):
                 continue
             cells = []
             for chip, value in zip(chips, values, strict=True):
-                source, disputed = chip._provenance(name)
+                source, disputed = provenance(chip, name)
                 mark = source and sources.setdefault(source, len(sources) + 1)
                 cells.append(
                     {"text": figure_text(name, value), "source": mark, "disputed": disputed}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ascend_nb._spreadsheet import csv_bytes
 from ascend_nb.formula import Result
-from ascend_nb.formula.api import Spread, change, sorted_page
+from ascend_nb.formula.api import Spread, change, details, sorted_page
 from ascend_nb.widgets._base import render
 from ascend_nb.widgets._numbers import shared_decimals
 
@@ -75,24 +75,25 @@ class ResultsView:
         if table == "task":
             labels = self._unless_defined(self.subject.exported(self.result.rows))
             frame = pd.DataFrame(labels | dict(frame.items()))
-        return csv_bytes(frame.rename(columns=self.result._headers))
+        return csv_bytes(frame.rename(columns=details(self.result).headers))
 
     def html(self, *, interactive: bool = True) -> str:
         result = self.result
         kinds = dict.fromkeys(
-            "task" if result._is_per_task(n) else "group" for n in reversed(result._keys)
+            "task" if details(result).is_per_task(n) else "group"
+            for n in reversed(details(result).keys)
         )
-        is_single = "group" in kinds and not result._evaluator.groups.keys
+        is_single = "group" in kinds and not details(result).evaluator.groups.keys
         return render(
             "results",
             figures=self._columns("group", np.zeros(1, np.intp)) if is_single else [],
             tables=[self._table(kind) for kind in kinds if not (is_single and kind == "group")],
             changes=self._changes(),
             subject=self.subject,
-            tasks=result._evaluator.size,
+            tasks=details(result).evaluator.size,
             origin=self._origin(),
             notes=[note for note in result.notes if note not in self.subject.said],
-            hidden=max(len(result._keys) - MOST_COLUMNS, 0),
+            hidden=max(len(details(result).keys) - MOST_COLUMNS, 0),
             interactive=interactive,
         )
 
@@ -100,17 +101,21 @@ class ResultsView:
         source = self.subject.origin
         return (
             f"Modelled: {source} with built-in names redefined"
-            if self.result._built_in
+            if details(self.result).built_in
             else f"Derived from {source}"
         )
 
     def _frame(self, table: str) -> pd.DataFrame:
         if table not in self._frames:
-            self._frames[table] = self.result._frame(per_task=table == "task")
+            self._frames[table] = details(self.result).frame(per_task=table == "task")
         return self._frames[table]
 
     def _unless_defined(self, columns: dict[str, Any]) -> dict[str, Any]:
-        return {name: column for name, column in columns.items() if name not in self.result._keys}
+        return {
+            name: column
+            for name, column in columns.items()
+            if name not in details(self.result).keys
+        }
 
     def _noun(self, table: str) -> str:
         return self.subject.noun if table == "task" else table
@@ -129,7 +134,7 @@ class ResultsView:
                 else frame[position.sort].array
             )
             rows = sorted_page(key, start, stop, descending=position.descending)
-        numbers = self.result._positions(rows) if table == "task" else rows
+        numbers = details(self.result).positions(rows) if table == "task" else rows
         columns = [_column(name, values[numbers]) for name, values in labels.items()]
         columns += self._columns(table, rows)
         charted = [column for column in columns if column.get("spread")]
@@ -152,16 +157,19 @@ class ResultsView:
 
     def _columns(self, table: str, rows: Any) -> list[dict[str, Any]]:
         result, columns = self.result, []
-        shown = list(result._keys)[-MOST_COLUMNS:]
+        shown = list(details(result).keys)[-MOST_COLUMNS:]
         for label, series in self._frame(table).items():
             name = str(label)
-            if name in result._keys and name not in shown:
+            if name in details(result).keys and name not in shown:
                 continue
             column = _column(name, series.array[rows])
-            if name in result._keys:
-                column |= {"unit": result.units.get(name), "coverage": result._coverage_of(name)}
-                column["spread"] = None if column["is_text"] else result._spread_of(name)
-            per_task, before = result._built_in.get(name, (None, np.zeros(0)))
+            if name in details(result).keys:
+                column |= {
+                    "unit": result.units.get(name),
+                    "coverage": details(result).coverage(name),
+                }
+                column["spread"] = None if column["is_text"] else details(result).spread(name)
+            per_task, before = details(result).built_in.get(name, (None, np.zeros(0)))
             if per_task == (table == "task"):
                 column["before"] = before[rows].tolist()
                 column["change"] = change(series.to_numpy()[rows], before[rows]).tolist()
@@ -170,8 +178,8 @@ class ResultsView:
 
     def _changes(self) -> list[dict[str, Any]]:
         changes = []
-        for name, (_, before) in list(self.result._built_in.items())[-MOST_COLUMNS:]:
-            now, was = self.result._spread_of(name), Spread(before)
+        for name, (_, before) in list(details(self.result).built_in.items())[-MOST_COLUMNS:]:
+            now, was = details(self.result).spread(name), Spread(before)
             changes.append(
                 {"name": name, "now": now, "was": was, "change": float(change(now.mean, was.mean))}
             )

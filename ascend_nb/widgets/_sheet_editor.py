@@ -8,7 +8,7 @@ import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula.api import ClauseError, Keys, Scope, evaluate_in
+from ascend_nb.formula.api import ClauseError, Keys, Scope, evaluate_in, sheet_bytes
 from ascend_nb.widgets._base import Explorer, render
 from ascend_nb.widgets._panes import FilesPane, SheetPane, ViewPane
 from ascend_nb.widgets._results import ResultsView, Subject
@@ -121,7 +121,7 @@ class SheetEditor(Explorer):
         is_ok = False
         try:
             if message["action"] == "save":
-                self._files.download(message, "formulas.sheet", Sheet(self.formula)._to_bytes())
+                self._files.download(message, "formulas.sheet", sheet_bytes(Sheet(self.formula)))
                 return
             with self._upload.receiving(message, bytes(buffers[0]) if buffers else b"") as file:
                 if file and message["action"] == "sheet":

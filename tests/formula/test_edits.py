@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.formula.api import evaluate_in
+from ascend_nb.formula.api import details, evaluate_in
 
 CHOICES = {
     "a": ["duration_us", "rc / task_cyc", "SUM(rc)", "2", "aic_mac_time"],
@@ -35,19 +35,19 @@ def test_a_run_of_edits_gives_what_a_fresh_evaluation_does(profile, edits):
         except anb.AscendError:
             continue
         earlier = evaluate_in(profile._scope, text, by, where, earlier=earlier)
-        pd.testing.assert_frame_equal(earlier._frame(per_task=True), fresh.per_task)
-        pd.testing.assert_frame_equal(earlier._frame(per_task=False), fresh.per_group)
+        pd.testing.assert_frame_equal(details(earlier).frame(per_task=True), fresh.per_task)
+        pd.testing.assert_frame_equal(details(earlier).frame(per_task=False), fresh.per_group)
         pd.testing.assert_frame_equal(earlier.coverage, fresh.coverage)
-        np.testing.assert_equal(earlier._spread_of("a").mean, fresh._spread_of("a").mean)
+        np.testing.assert_equal(details(earlier).spread("a").mean, details(fresh).spread("a").mean)
         assert sorted(earlier.notes) == sorted(fresh.notes)
 
 
 def test_the_editor_keeps_the_values_that_an_edit_left_alone(profile):
     sheet = "slow = MEDIAN(duration_us)\nx = duration_us * {}\ny = x + 1"
     editor = anb.widgets.FormulaEditor(profile, formula=sheet.format(2), by="type", where="slow")
-    before = editor.result._evaluator
+    before = details(editor.result).evaluator
     editor.formula = sheet.format(3)
-    now = editor.result._evaluator
+    now = details(editor.result).evaluator
     assert now.rows is before.rows
     kept = [name for name in ("slow", "x", "y") if now.value(name) is before.value(name)]
     assert kept == ["slow"]

@@ -1,0 +1,119 @@
+"""A computed sheet, piece by piece: what a Result is made from, and what its views read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.formula.evaluator import Evaluator
+from ascend_nb.formula.plan import Plan
+from ascend_nb.formula.scope import Scope
+from ascend_nb.formula.summary import Spread
+from ascend_nb.formula.values import Level, Positions
+
+WEIGHT = "duration_us"
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that an evaluation depends on, but for the sheet."""
+
+    scope: Scope
+    by: list[str]
+    where: str | None
+    sql: bool
+
+
+class Details:
+    """``keys`` has the scope's key for each definition's name, in the order of the sheet."""
+
+    def __init__(self, run: Evaluator, request: Request) -> None:
+        self.evaluator, self.request = run, request
+        self.keys = {line.name: key for key, line in run.plan.own.items()}
+        self.units = {line.name: line.unit for line in run.plan.own.values() if line.unit}
+        self._coverages: dict[str, tuple[int, float]] = {}
+        self._spreads: dict[str, Spread] = {}
+
+    def inherit(self, earlier: "Details", same: set[str]) -> None:
+        """Keep what was worked out about the definitions that an edit left alone."""
+        self._coverages = {key: each for key, each in earlier._coverages.items() if key in same}
+        self._spreads = {key: each for key, each in earlier._spreads.items() if key in same}
+        if self.evaluator.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
+            self._weights = earlier._weights
+
+    def coverage(self, name: str) -> tuple[int, float]:
+        if (key := self.keys[name]) not in self._coverages:
+            known = self.evaluator.known(key)
+            weights, total = self._weights
+            count = int(np.count_nonzero(known))
+            share = 1.0 if count == known.size else np.einsum("i,i", weights, known) / (total or 1)
+            self._coverages[key] = count, share if total else np.nan
+        return self._coverages[key]
+
+    def spread(self, name: str) -> Spread:
+        if (key := self.keys[name]) not in self._spreads:
+            size = self.evaluator.size if self.is_per_task(name) else self.evaluator.groups.count
+            self._spreads[key] = Spread(np.broadcast_to(self.evaluator.value(key).data, size))
+        return self._spreads[key]
+
+    def positions(self, rows: Positions) -> Positions:
+        return rows if self.evaluator.rows is None else self.evaluator.rows[rows]
+
+    @cached_property
+    def _weights(self) -> tuple[Any, float]:
+        run, scope = self.evaluator, self.evaluator.plan.scope
+        if scope.entry(WEIGHT, {}):
+            value = Evaluator(Plan([], scope), run.groups, run.rows).value(WEIGHT)
+            if value.labels is None:
+                weights = np.broadcast_to(np.fmax(value.data, 0), run.size)
+                return weights, weights.sum()
+        return np.zeros(run.size), 0
+
+    def is_per_task(self, name: str) -> bool:
+        return self.evaluator.value(self.keys[name]).level is Level.TASK
+
+    def frame(self, *, per_task: bool) -> pd.DataFrame:
+        size = self.evaluator.size if per_task else self.evaluator.groups.count
+        columns = (
+            {} if per_task else {name: k.copy() for name, k in self.evaluator.groups.keys.items()}
+        )
+        for name, key in self.keys.items():
+            if self.is_per_task(name) == per_task:
+                column = self.evaluator.value(key).column(size)
+                is_alias = self.evaluator.plan.own[key].body.kind == "name"
+                columns[name] = column.copy() if is_alias else column
+        return pd.DataFrame(columns, index=pd.RangeIndex(size), copy=False)
+
+    @cached_property
+    def built_in(self) -> dict[str, tuple[bool, Any]]:
+        """What each number would be without the sheet's redefinitions of built-in names.
+
+        Holds, for the definitions that this changes, whether the values are per task, and them.
+        """
+        run, plan = self.evaluator, self.evaluator.plan
+        untouched = Plan([], plan.scope)
+        redefined = {key for key in plan.redefined if not untouched.problem(key)}
+        if not redefined:
+            return {}
+        kept = [line for key, line in plan.own.items() if key not in redefined]
+        try:
+            plain = Evaluator(Plan(kept, plan.scope), run.groups, run.rows, sql=run.sql)
+            plain.compute(plain.plan.own)
+        except AscendError:  # the sheet makes sense only with its redefinitions
+            return {}
+        changed = {}
+        for name, key in self.keys.items():
+            before, now = plain.value(key), run.value(key)
+            if before.labels is None and now.labels is None and redefined & {*plan.order([key])}:
+                if now.level is Level.TASK:
+                    before = replace(run.spread(before), level=Level.TASK)
+                per_task = before.level is Level.TASK
+                changed[name] = per_task, before.column(run.size if per_task else run.groups.count)
+        return changed
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {name: f"{name} [{unit}]" for name, unit in self.units.items()}
