@@ -29,12 +29,15 @@ ANY_RATIO_BELOW_BYTES = 256 * 2**20
 MAX_MEMBERS = 100_000
 MAX_NESTING = 3
 SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz")
+ALL_SUFFIXES = (*SUFFIXES, ".7z", ".rar", ".zst")
+"""With those that are known only so that they can be named in a refusal."""
 _NOT_ARCHIVES = (".xlsx", ".xlsm", ".pt", ".pth", ".npy", ".npz", ".bin")
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_COMPRESSED_NAME = re.compile(r"(\s*\(\d+\))?\.(gz|bz2|xz)(\.\d+)?$", re.IGNORECASE)
 _UNPACK_IT = "Unpack it yourself and open the folder, or ask for a .zip or .tar.gz."
 _UNSUPPORTED = {
     b"7z\xbc\xaf\x27\x1c": f"It is a 7z archive, which is not supported. {_UNPACK_IT}",
@@ -134,10 +137,10 @@ def reach(path: Path) -> Place:
     return Place(path, here, archive)
 
 
-def leads_somewhere(path: Path) -> bool:
-    """Whether a path exists or leads into an archive. Nothing is unpacked to tell."""
+def archive_on(path: Path) -> Path | None:
+    """The archive that a path is, or leads into. Nothing is unpacked to tell."""
     file = _first_file(path)
-    return os.path.exists(path) or bool(file and is_archive(file))  # noqa: PTH110
+    return file if file and is_archive(file) else None
 
 
 def _first_file(path: Path) -> Path | None:
@@ -171,6 +174,11 @@ def is_archive(file: Path) -> bool:
         return suffix in SUFFIXES
     head = _head(file)
     return (head.startswith((b"PK\3\4", *_COMPRESSED)) or _is_tar(head)) and not is_workbook(file)
+
+
+def plain_name(name: str) -> str:
+    """A compressed file's name as it was before, even after a second download: ``a.csv (1).gz``."""
+    return _COMPRESSED_NAME.sub("", name)
 
 
 def _is_tar(head: bytes) -> bool:
@@ -242,8 +250,7 @@ def _members(file: Path, stream: IO[bytes], stack: ExitStack) -> Iterator[_Membe
         is_tar = _is_tar(stream.read(512))
         stream.seek(0)
         if not is_tar:
-            name = re.sub(r"(?i)\s*\(\d+\)(?=\.\w+$)|\.(gz|bz2|xz)(\.\d+)?$", "", file.name)
-            return iter([_Member(name or "file", 0, lambda: stream)])
+            return iter([_Member(plain_name(file.name) or "file", 0, lambda: stream)])
     return _tar_members(stack.enter_context(tarfile.open(fileobj=stream, encoding="utf-8")))
 
 

@@ -61,6 +61,11 @@ def encoding_of(path: Path) -> str | None:
     return "utf-8" if is_ascii else _decoded(path.read_bytes()).original_encoding
 
 
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
     with os_errors("read", path), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size  # which is 0 for a pipe

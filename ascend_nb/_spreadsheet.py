@@ -117,7 +117,7 @@ def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt
                 f"starts {text[:30]!r} has {len(text):,}. Write CSV."
             )
         made = WriteOnlyCell(page, text)
-        made.data_type = kind  # type: ignore[assignment]
+        made.data_type = kind
         return made
 
     def cell(value: Any) -> Any:

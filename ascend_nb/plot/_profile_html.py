@@ -17,7 +17,7 @@ from ascend_nb.formula.api import Spread
 from ascend_nb.plot import _core, _pipes, _roofline
 from ascend_nb.plot._templates import environment
 from ascend_nb.plot._theme import inline_svg
-from ascend_nb.profile import Profile, notes
+from ascend_nb.profile import Profile
 from ascend_nb.profile.analysis import compare, tables, timeline
 from ascend_nb.profile.analysis.efficiency import roofs
 from ascend_nb.profile.analysis.explain import Explanation
@@ -87,7 +87,7 @@ class Views:
     """The views of one profile and its baseline. Each table is computed once, when first shown."""
 
     def __init__(self, profile: Profile, baseline: Profile | None = None) -> None:
-        self.profile, self.baseline = profile, baseline
+        self.profile, self.baseline = profile, baseline and profile._as_baseline(baseline)
         self.hotspot_table = cache(profile.hotspots)
 
     @cached_property
@@ -110,7 +110,7 @@ class Views:
     @cached_property
     def summary(self) -> Markup:
         profile, devices = self.profile, self.profile.breakdown()
-        facts = list(notes.facts(profile._truth, profile.chips))
+        facts = profile._facts
         return render(
             "profile_summary",
             title=profile._title,

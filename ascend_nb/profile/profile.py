@@ -1,5 +1,6 @@
 """A loaded profile."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,12 @@ import pandas as pd
 
 from ascend_nb._files import PathLike, as_path
 from ascend_nb._html import bullets, page, tagged
-from ascend_nb.chips import Chip
-from ascend_nb.chips import get
+from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import identify, resolve
-from ascend_nb.errors import counted
+from ascend_nb.errors import counted, listing
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula.api import Keys, evaluate_in
-from ascend_nb.profile import notes, readers, summary
+from ascend_nb.formula.api import Keys, Scope, evaluate_in
+from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels
 from ascend_nb.profile.analysis.compare import compare
 from ascend_nb.profile.analysis.efficiency import efficiency
@@ -24,8 +24,9 @@ from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.work import ByKernel, Given, kernel_rows
+from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scope import ProfileScope
-from ascend_nb.profile.table import TaskTable, for_users
+from ascend_nb.profile.table import Hardware, TaskTable, for_users
 from ascend_nb.profile.truth import Blocks, Truth
 
 _LABELS = ["name", "type", "core_type", "core_id"]
@@ -41,7 +42,7 @@ class Profile:
 
     def __init__(
         self,
-        table: TaskTable,
+        recording: Recording | TaskTable,
         path: Path,
         chip: Chip | None,
         blocks: Blocks,
@@ -49,8 +50,25 @@ class Profile:
         rules: Rules | None = None,
     ) -> None:
         self._given, self._rules = given or Given(), rules
-        self._table, self._path, self._chip, self._blocks = table, path, chip, blocks
-        self._truth = Truth(table, chip, blocks)
+        self._recording = recording if isinstance(recording, Recording) else Recording(recording)
+        self._path, self._chip, self._blocks = path, chip, blocks
+        tasks = self._recording.tasks
+        self._task_columns = tasks and Truth(tasks, chip, blocks)
+
+    @property
+    def _truth(self) -> Truth:
+        if self._task_columns is None:
+            raise tables.absent(self._recording, TASKS)
+        return self._task_columns
+
+    @property
+    def _table(self) -> TaskTable:
+        return self._truth.table
+
+    @property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        """The tables that this profile has, by name. Each is read when it is first asked for."""
+        return tables.Tables(self._recording, lambda: self.tasks)
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -74,22 +92,38 @@ class Profile:
     @cached_property
     def chips(self) -> tuple[Chip, ...]:
         """The chips that the profile could come from, or just the one that is chosen or named."""
-        hardware = self._table.hardware
+        hardware = self._hardware
         if chip := self._chip or hardware.soc:
             return (resolve(chip),)
         return identify(hardware.platforms, hardware.ai_cores, hardware.clock_mhz)
+
+    @property
+    def _hardware(self) -> Hardware:
+        return self._table.hardware if TASKS in self.tables else Hardware()
 
     @property
     def _default_chip(self) -> str:
         """What applies while no chip is chosen, as a list of chips offers it."""
         if not (chips := self._with(None, self._blocks).chips):
             return "unknown"
-        return f"{chips[0].name} ({'named' if self._table.hardware.soc else 'assumed'})"
+        return f"{chips[0].name} ({'named' if self._hardware.soc else 'assumed'})"
 
     @cached_property
     def notes(self) -> list[str]:
         """What was read, and what is absent or implausible."""
-        return [*notes.facts(self._truth, self.chips), *notes.cautions(self._scope)]
+        if TASKS not in self.tables:
+            lacking = str(tables.absent(self._recording, TASKS))
+            return [*self._facts, lacking, *self._recording.notes]
+        return [*self._facts, *notes.cautions(self._scope)]
+
+    @property
+    def _facts(self) -> list[str]:
+        """The first of the notes: what was read."""
+        if TASKS not in self.tables:
+            return list(self._recording.facts())
+        others = listing(self._recording.others, 20)
+        also = [f"Other tables, which are read on first use: {others}."] if others else []
+        return [*notes.facts(self._truth, self.chips), *also]
 
     def op_summary(self) -> pd.DataFrame:
         """The table that msprof exports, with its headers, its zeros and its rounding.
@@ -103,14 +137,23 @@ class Profile:
         return summary.core_summary(self._table, side)
 
     def evaluate(
-        self, text: str | Sheet, by: Keys = None, where: str | None = None, dialect: str = "default"
+        self,
+        text: str | Sheet,
+        by: Keys = None,
+        where: str | None = None,
+        dialect: str = "default",
+        table: str = TASKS,
     ) -> Result:
         """Evaluate formulas over the tasks' columns, counters and metrics, and the chip's figures.
 
         ``by`` names what to group by, and ``where`` is a condition that picks the tasks.
         With ``dialect="msprof"``, arithmetic follows SQLite, as the vendor's formulas expect.
+        ``table`` names another of ``tables``, whose columns are then the names.
         """
-        return evaluate_in(self._scope, text, by, where, dialect)
+        return evaluate_in(self._scope_of(table), text, by, where, dialect)
+
+    def _scope_of(self, table: str) -> Scope:
+        return self._scope if table == TASKS else tables.scope_of(self._recording, table)
 
     def breakdown(self) -> pd.DataFrame:
         """For each device: the time spent on compute, on communication and on nothing."""
@@ -121,9 +164,15 @@ class Profile:
     ) -> pd.DataFrame:
         """Where the time went: the keys, calls, total_us, mean_us and share, costliest first.
 
-        ``by`` and ``where`` are as for ``evaluate``. ``kind`` is "compute" or "communication".
+        ``by`` and ``where`` are as for ``evaluate``. ``kind`` is "compute" or "communication",
+        or "wait" for the simulator's barriers and flags.
         """
-        totals = self._timed.evaluate(kernels.TOTALS, by, kernels.kind_filter(kind, where))
+        condition = kernels.kind_filter(kind, where)
+        if TASKS not in self.tables and "op_statistic" in self.tables and kind == "compute":
+            by = "type" if by is KERNEL else by
+            totals = self.evaluate(kernels.TOTALS_OF_TYPES, by, where, table="op_statistic")
+            return kernels.hotspot_table(totals, kind, where, [kernels.FROM_TYPES])
+        totals = self._timed.evaluate(kernels.TOTALS, by, condition)
         return kernels.hotspot_table(totals, kind, where, kernels.origin_notes(self._scope))
 
     def efficiency(self) -> pd.DataFrame:
@@ -168,8 +217,17 @@ class Profile:
         ``status`` is "both", "new" or "gone". Calls, spread and the time of each pipe follow, for
         both runs. For two kernels of one run, use ``explain(a).compare(explain(b))``.
         """
-        other = baseline if isinstance(baseline, Profile) else load(baseline)
+        other = baseline if isinstance(baseline, Profile) else self._as_baseline(load(baseline))
         return compare(Kernels(self._timed._scope, by), Kernels(other._timed._scope, by))
+
+    def _as_baseline(self, other: "Profile") -> "Profile":
+        """Another run, with this one's block counts and chip where it has none and they fit it."""
+        blocks = self._blocks if other._blocks is None else other._blocks
+        if other._blocks is None and isinstance(blocks, Mapping):
+            names = other._truth.column("name").categories
+            blocks = {name: count for name, count in blocks.items() if name in names}
+        fits = not other.chips or self._chip in other.chips
+        return other._with(other._chip or (self._chip if fits else None), blocks)
 
     def assuming(
         self,
@@ -188,8 +246,13 @@ class Profile:
         for kernel in (*given.flops, *given.bytes):
             kernel_rows(self._timed._truth, kernel)
         chosen = self._rules if rules is None else as_rules(rules)
-        other = Profile(self._table, self._path, self._chip, self._blocks, given, chosen)
-        other._scope.tasks = self._scope.tasks
+        return self._twin(self._chip, self._blocks, given, chosen)
+
+    def _twin(self, chip: Chip | None, blocks: Blocks, *assumed: Any) -> "Profile":
+        """It shares the recording, and any columns that the user has added."""
+        other = Profile(self._recording, self._path, chip, blocks, *assumed)
+        if TASKS in self.tables:
+            other._scope.tasks = self._scope.tasks
         return other
 
     @cached_property
@@ -223,12 +286,10 @@ class Profile:
         """The same tasks under other assumptions."""
         if chip == self._chip and blocks == self._blocks and type(blocks) is type(self._blocks):
             return self
-        other = Profile(self._table, self._path, chip, blocks, *self._assumed)
-        other._scope.tasks = self._scope.tasks
-        return other
+        return self._twin(chip, blocks, *self._assumed)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Profile, (self._table, self._path, self._chip, self._blocks, *self._assumed)
+        return Profile, (self._recording, self._path, self._chip, self._blocks, *self._assumed)
 
     @property
     def _assumed(self) -> tuple[Given, Rules | None]:
@@ -236,6 +297,8 @@ class Profile:
 
     @property
     def _title(self) -> str:
+        if TASKS not in self.tables:
+            return f"{self._path.name}: {listing(self.tables)}, with no tasks"
         table = self._table
         return f"{self._path.name}: {counted(table.size, table.row)}, {table.origin}"
 
@@ -247,11 +310,22 @@ class Profile:
 
 
 def load(path: PathLike, chip: str | Chip | None = None, blocks: Blocks = None) -> Profile:
-    """Open a raw ``PROF_*`` dump or an export: a folder, a file, or a .zip or .tar.gz of either.
+    """Open a raw ``PROF_*`` dump or an export: a folder, a file, an archive or a path into one.
 
     ``chip`` chooses among the chips that the profile fits. ``blocks`` supplies the block count that
     most dumps lack and that pipe times need: one number, or a number for each op name. It never
     replaces a recorded count.
     """
-    place, chosen = as_path(path), None if chip is None else get(chip)
-    return Profile(readers.read(place), place.resolve(), chosen, blocks)
+    place = as_path(path)
+    if chip is not None:
+        resolve(chip)  # a wrong name need not wait for the files
+    return with_chip(Profile(loading.read(place), place.resolve(), None, blocks), chip)
+
+
+def with_chip(profile: Profile, chip: str | Chip | None) -> Profile:
+    """msprof calls every A2 part Ascend910B. That is an older chip's name, where that chip fits."""
+    if chip is None:
+        return profile
+    named, platforms = resolve(chip), profile._hardware.platforms
+    fits = not platforms or named.platform_version in platforms
+    return profile._with(named if fits else get(chip), profile._blocks)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
+from ascend_nb.errors import listing
 from ascend_nb.formula.api import (
     Defined,
     Entry,
@@ -27,11 +28,13 @@ from ascend_nb.profile.analysis.derived import Derived
 from ascend_nb.profile.analysis.work import Given, Work
 from ascend_nb.profile.metrics.layout import Column
 from ascend_nb.profile.names import Name, Names, stored
-from ascend_nb.profile.table import plain_header
+from ascend_nb.profile.roles import COMMUNICATION, COMPUTE, ROLES
+from ascend_nb.profile.table import categorical, plain_header
 from ascend_nb.profile.truth import Truth
 
 _OWN = "own."
 """Before a side's name: its value whatever the sheet makes of the bare name."""
+_COMES_FROM = {"idle_us": "start_ns"}
 
 
 class ProfileScope(Scope):
@@ -43,6 +46,20 @@ class ProfileScope(Scope):
         self.work = Work(truth)
         self.built_in = Names(truth, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
+        for name, meaning, entry in (
+            ("task_role", f"What the time counts as: {listing(ROLES)}", Entry(self._roles)),
+            (
+                "task_calls",
+                "How many executions a row stands for: 1, except in the simulator's output",
+                Entry(lambda: truth.table.calls, integer=True),
+            ),
+        ):
+            self.built_in.known[name] = Name(name, "column", entry, "", meaning)
+
+    def _roles(self) -> "pd.Categorical[str]":
+        roles = self.truth.table.roles
+        is_collective = (roles == COMPUTE) & ~self.work.is_compute
+        return categorical([*ROLES], np.where(is_collective, COMMUNICATION, roles))
 
     @cached_property
     def derived(self) -> Derived:
@@ -71,13 +88,18 @@ class ProfileScope(Scope):
     def entry(self, key: str, defined: Defined) -> Entry | None:
         known = self.built_in.known
         if (name := known.get(key.removeprefix(_OWN))) is None:
-            return self._added_or_derived(key)
+            return self._with_cause(key, self._added_or_derived(key))
         bare = key[4:] if key.startswith(("aic_", "aiv_")) and "on_cube" in known else None
         if bare in known and bare in defined and not self._uses(bare, key, defined):
             # A bare name is the task's main side, so its new definition holds there.
             is_main = f"coalesce(on_cube == {int(key.startswith('aic_'))}, 0)"
             return Entry(formula=f"if({is_main}, {bare}, {_OWN}{key})", integer=name.entry.integer)
-        return name.entry
+        return self._with_cause(key, name.entry)
+
+    def _with_cause(self, key: str, entry: Entry | None) -> Entry | None:
+        """A name that is missing because its column was lost says so in every result."""
+        cause = self.truth.table.lost.get(_COMES_FROM.get(key, key))
+        return replace(entry, note=cause) if entry and cause else entry
 
     def names(self) -> Iterable[str]:
         labels = [name.label for name in self.known.values()]

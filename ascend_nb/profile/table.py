@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ascend_nb._files import package_data
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
+from ascend_nb.profile.roles import roles_of
 
 CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}
 
@@ -42,6 +43,10 @@ class TaskTable:
     ``spare_blocks``, the per-block records that msprof leaves unread. An export fills ``printed``
     instead, and ``extras`` with any columns that are neither fixed nor metrics.
 
+    ``columns`` may also hold what only some formats record: the masks ``is_helper`` and
+    ``is_wait``, and ``calls`` where a row stands for several. ``lost`` gives the cause for each
+    column that the file has, but that cannot be used.
+
     Where a row is one core, ``timed`` holds the tasks that ran on those cores. ``spellings``
     maps a file's headers to the names that they were given here.
     """
@@ -60,6 +65,7 @@ class TaskTable:
     simulated: bool = False
     unrounded: bool = False
     spellings: dict[str, str] = field(default_factory=dict)
+    lost: dict[str, str] = field(default_factory=dict)
 
     @property
     def row(self) -> str:
@@ -72,6 +78,16 @@ class TaskTable:
     @property
     def size(self) -> int:
         return len(self.columns["duration_us"])
+
+    @cached_property
+    def roles(self) -> NDArray[np.int8]:
+        return roles_of(self.columns)
+
+    @property
+    def calls(self) -> Floats:
+        """How many executions each row stands for."""
+        calls: Floats = self.columns.get("calls", np.broadcast_to(1.0, self.size))
+        return calls
 
     def in_start_order(self) -> "TaskTable":
         starts = self.columns.get("start_ns")

@@ -11,7 +11,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys
-from ascend_nb.profile import Profile, advice, library, load, notes
+from ascend_nb.profile import Profile, advice, library, load
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.truth import Blocks
 from ascend_nb.widgets._base import ChipName, render
@@ -110,7 +110,7 @@ class FormulaEditor(SheetEditor):
 
     def _heading_html(self) -> str:
         profile = self.profile
-        facts = list(notes.facts(profile._truth, profile.chips))
+        facts = profile._facts
         return render(
             "heading", title=profile._title, facts=facts, cautions=profile.notes[len(facts) :]
         )

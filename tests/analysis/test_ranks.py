@@ -142,14 +142,14 @@ def test_what_comes_back_does_not_grow_with_the_tasks(tmp_path):
 
 
 def test_a_large_rank_is_freed_before_the_next_is_read(paths, monkeypatch):
-    read, earlier = ranks.readers.read, []
+    read, earlier = ranks.loading.read, []
 
     def watched(path):
         assert all(durations() is None for durations in earlier)
-        earlier.append(weakref.ref((table := read(path)).columns["duration_us"]))
+        earlier.append(weakref.ref((table := read(path)).tasks.columns["duration_us"]))
         return table
 
-    monkeypatch.setattr(ranks.readers, "read", watched)
+    monkeypatch.setattr(ranks.loading, "read", watched)
     monkeypatch.setattr(ranks, "_COLLECT_FROM", 1)
     many = anb.load_many(paths)
     many.evaluate("SUM(flops)")

@@ -22,7 +22,7 @@ def export(dump):
 
 
 def rows_of(file):
-    return list(csv.reader(io.StringIO(file.read_text(encoding="utf-8"))))
+    return list(csv.reader(io.StringIO(file.read_text(encoding="utf-8-sig"))))
 
 
 def saved(file, rows, encoding="utf-8", **dialect):

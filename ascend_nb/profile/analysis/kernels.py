@@ -24,12 +24,26 @@ from ascend_nb.formula.api import (
 )
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.tables import Noted, noted, share_text, time_text
+from ascend_nb.profile.roles import HELPER, WAIT
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import for_users
 
 KERNEL = ("type", "input_shapes")
-TOTALS = "calls = COUNT()\ntotal_us = SUM(duration_us)\nmean_us = MEAN(duration_us)"
-KINDS = ("compute", "communication")
+TOTALS = "calls = SUM(task_calls)\ntotal_us = SUM(duration_us)\nmean_us = total_us / calls"
+TOTALS_OF_TYPES = "all_calls = SUM(calls)\nall_us = SUM(total_us)\nmean_us = all_us / all_calls"
+_RENAMED = {"all_calls": "calls", "all_us": "total_us"}
+FROM_TYPES = "These totals are msprof's, from op_statistic. The profile has no tasks."
+KINDS = ("compute", "communication", "wait")
+_ASIDE = {
+    HELPER: (
+        "The helper kernels of collectives take {}. They run beside their collective, so they "
+        "count as neither compute nor communication."
+    ),
+    WAIT: (
+        "Barriers and flags take {}. Waiting is not work, so it is left out of compute. "
+        'hotspots(kind="wait") lists it.'
+    ),
+}
 _SIMULATED = (
     "These times are modelled by the vendor's simulator, and a row is an instruction, not a "
     'kernel. Pipes and cores overlap: hotspots(by=["core", "pipe"]) keeps them apart.'
@@ -45,6 +59,8 @@ class Kernels:
         self.counted = scope.work.is_compute
         self.durations: Floats = scope.truth.column("duration_us")
         self.calls = Reducer(self.groups, self.counted).sizes
+        if "calls" in scope.truth.table.columns:
+            self.calls = np.nan_to_num(self.reduce("sum", scope.truth.table.calls)).astype(np.intp)
         self.total_us = self.reduce("sum", self.durations)
         self.all_us = float(np.nansum(self.total_us))
 
@@ -86,22 +102,28 @@ class Kernels:
 
 
 def origin_notes(scope: ProfileScope) -> list[str]:
-    """What every result has to say of a profile that was not measured."""
-    return [*scope.notes, *[_SIMULATED] * scope.truth.table.simulated]
+    """What every result has to say of its profile: what was not measured, lost or set aside."""
+    table = scope.truth.table
+    aside = [
+        text.format(time_text(np.nansum(table.columns["duration_us"][rows])))
+        for role, text in _ASIDE.items()
+        if (rows := table.roles == role).any()
+    ]
+    return [*scope.notes, *[_SIMULATED] * table.simulated, *aside, *table.lost.values()]
 
 
 def kind_filter(kind: str, where: str | None) -> str:
     """A condition for the tasks of one kind that pass the user's filter."""
     if kind not in KINDS:
         raise AscendError(f"kind is {' or '.join(map(repr, KINDS))}, not {kind!r:.60}.")
-    own = f'op_class {"!=" if kind == "compute" else "=="} "communication"'
+    own = f'task_role == "{kind}"'
     condition = condition_of(where)
     return f"({condition.source()}) and {own}" if condition else own
 
 
 def hotspot_table(totals: Result, kind: str, where: str | None, notes: Iterable[str] = ()) -> Noted:
     """From the values of ``TOTALS``, of one profile or of many."""
-    table = totals.per_group
+    table = totals.per_group.rename(columns=_RENAMED)
     table = table[table["calls"] > 0].astype({"calls": np.int64})
     table = table.sort_values("total_us", ascending=False, kind="stable", ignore_index=True)
     for name in table.select_dtypes(float).columns.difference(["total_us", "mean_us"]):

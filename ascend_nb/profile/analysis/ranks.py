@@ -1,13 +1,10 @@
 """Many ranks. Each is read where the work runs, and only its aggregates come back."""
 
 import gc
-import glob
-import os
-import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import closing
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,20 +14,22 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb import _progress
-from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb._archive import archive_on, reach
+from ascend_nb._files import PathLike, as_path
 from ascend_nb._html import page, tagged
-from ascend_nb.chips import Chip, get
+from ascend_nb.chips import Chip
+from ascend_nb.chips.api import resolve
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula.api import Keys, Merged, Partial, merge, parse, partial_of
-from ascend_nb.profile import readers
+from ascend_nb.formula.api import Keys, Merged, Partial, Scope, merge, parse, partial_of
+from ascend_nb.profile import loading, tables
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
 from ascend_nb.profile.analysis.launches import tasks_of
+from ascend_nb.profile.analysis.rank_paths import rank_paths
 from ascend_nb.profile.analysis.tables import noted
-from ascend_nb.profile.profile import Profile
-from ascend_nb.profile.readers import locate
-from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.profile import Profile, with_chip
+from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.truth import Blocks
 
 T = TypeVar("T")
@@ -52,28 +51,42 @@ class _Unread:
 
 
 def _on_rank(
-    job: Callable[[ProfileScope], T],
-    chip: Chip | None,
+    job: Callable[[Any], T],
+    chip: str | Chip | None,
     blocks: Blocks,
+    table: str,
     timed: bool,
     path: Path,
     place: int,
 ) -> T | _Unread:
     try:
-        table = readers.read(path)
-        table = tasks_of(table) if timed else table
-        if "rank" not in table.columns:
-            table = replace(
-                table, columns=table.columns | {"rank": np.full(table.size, place * 1.0)}
-            )
-        scope = Profile(table, path, chip, blocks)._scope
+        scope = _scope_of(loading.read(path), path, chip, blocks, table, timed, place)
     except AscendError as error:
         return _Unread(str(error))
-    outcome, is_large = job(scope), table.size >= _COLLECT_FROM
-    del table, scope
+    outcome, is_large = job(scope), scope.size >= _COLLECT_FROM
+    del scope
     if is_large:
         gc.collect()
     return outcome
+
+
+def _scope_of(
+    found: Recording,
+    path: Path,
+    chip: str | Chip | None,
+    blocks: Blocks,
+    table: str,
+    timed: bool,
+    place: int,
+) -> Scope:
+    if table != TASKS:
+        return tables.scope_of(found, table, place)
+    if (tasks := found.tasks) is None:
+        raise tables.absent(found, TASKS)
+    tasks = tasks_of(tasks) if timed else tasks
+    if "rank" not in tasks.columns:
+        tasks = replace(tasks, columns=tasks.columns | {"rank": np.full(tasks.size, place * 1.0)})
+    return with_chip(Profile(tasks, path, None, blocks), chip)._scope
 
 
 class Ranks:
@@ -84,20 +97,33 @@ class Ranks:
     """
 
     def __init__(
-        self, paths: list[PathLike], executor: Any, chip: Chip | None, blocks: Blocks
+        self,
+        paths: list[PathLike],
+        executor: Any,
+        chip: str | Chip | None,
+        blocks: Blocks,
+        table: str = TASKS,
+        notes: Iterable[str] = (),
     ) -> None:
         self.paths = paths
         self.failures: dict[PathLike, str] = {}
         self._read = 0
         self._places = [as_path(path).absolute() for path in paths]
         self._executor, self._chip, self._blocks = executor, chip, blocks
+        self._table, self._found_notes = table, list(notes)
 
-    def evaluate(self, text: str | Sheet, by: Keys = None, where: str | None = None) -> Result:
-        """Aggregates over the tasks of all ranks, as if they were one table.
+    def evaluate(
+        self, text: str | Sheet, by: Keys = None, where: str | None = None, table: str | None = None
+    ) -> Result:
+        """Aggregates over the rows of all ranks, as if they were one table.
 
-        Medians and percentiles are approximate, and an aggregate of another is refused.
+        ``table`` takes the place of the one given to ``load_many``. Medians and percentiles are
+        approximate, and an aggregate of another is refused.
         """
-        return self._evaluate((text if isinstance(text, Sheet) else Sheet(text)).text, by, where)
+        tables.how_to_capture(table := self._table if table is None else table)
+        return self._evaluate(
+            (text if isinstance(text, Sheet) else Sheet(text)).text, by, where, table
+        )
 
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"
@@ -119,12 +145,14 @@ class Ranks:
         table = stragglers.table(loads, tolerance)
         return noted(table, [*table.notes, *self._notes()])
 
-    def _evaluate(self, source: str, by: Keys, where: str | None, *, timed: bool = False) -> Merged:
+    def _evaluate(
+        self, source: str, by: Keys, where: str | None, table: str = TASKS, *, timed: bool = False
+    ) -> Merged:
         parse(source)  # a typo need not wait for a rank
         job = partial(partial_of, source=source, by=by, where=where)
         parts: list[Partial] = []
         lacking, waiting = dict[str, list[PathLike]](), 0
-        with closing(self._each(job, timed=timed)) as each:
+        with closing(self._each(job, table, timed=timed)) as each:
             for path, part in each:
                 for name in part.absent:
                     lacking.setdefault(name, []).append(path)
@@ -145,18 +173,18 @@ class Ranks:
         return Merged(whole)
 
     def _each(
-        self, job: Callable[[ProfileScope], T], *, timed: bool
+        self, job: Callable[[Any], T], table: str = TASKS, *, timed: bool
     ) -> Generator[tuple[PathLike, T], None, None]:
         """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
         from tqdm import tqdm
 
         self.failures.clear()
         self._read = 0
-        outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, timed))
+        outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, table, timed))
         bar = tqdm(
             self.paths, "Reading ranks", unit="rank", delay=_progress.DELAY_SECONDS, leave=False
         )
-        with closing(outcomes), bar:
+        with closing(outcomes), bar, self._unpacked_once():
             for path, outcome in zip(bar, outcomes, strict=True):
                 if isinstance(outcome, _Unread):
                     self.failures[path] = outcome.message
@@ -166,6 +194,17 @@ class Ranks:
                     yield path, outcome
         if not self._read:
             raise AscendError(f"No rank could be read. {next(iter(self.failures.values()))}")
+
+    @contextmanager
+    def _unpacked_once(self) -> Iterator[None]:
+        """A tar has no index, so ranks that are read in this process share one unpacking of it."""
+        held = []
+        if isinstance(self._executor, ThreadPoolExecutor | None):
+            for archive, ranks in Counter(map(archive_on, self._places)).items():
+                if archive and ranks > 1 and archive.suffix.lower() != ".zip":
+                    with suppress(AscendError):  # each rank reports it
+                        held.append(reach(archive))
+        yield
 
     def _outcomes(self, job: Callable[[Path, int], T]) -> Generator[Any, None, None]:
         if self._executor is None:
@@ -191,7 +230,9 @@ class Ranks:
     def _notes(self) -> Iterator[str]:
         yield f"Over {self._read:,} of {counted(len(self.paths), 'rank')}. {_NUMBERED}"
         if self.failures:
-            yield f"Left out, as unreadable: {listing(self.failures, 3)}. See failures."
+            yield f"Left out, as unreadable: {listing(self.failures)}. See failures."
+            yield from list(dict.fromkeys(self.failures.values()))[:3]
+        yield from self._found_notes
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -234,41 +275,20 @@ def load_many(
     *,
     chip: str | Chip | None = None,
     blocks: Blocks = None,
+    table: str = TASKS,
 ) -> Ranks:
-    """The profiles of many ranks: a list of what ``load`` takes, a glob, or the job's folder.
+    """The profiles of many ranks: a list of what ``load`` takes, a glob, a folder or an archive.
 
     Nothing is read yet. Ranks are read one by one, or on ``executor``: any
     ``concurrent.futures.Executor``, or a Dask ``Client``. Workers need this package, and must see
-    the same paths.
+    the same paths. ``table`` is the one that ``evaluate`` works on.
     """
     if not (
         executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")
     ):
         raise AscendError(f"executor is an Executor or a Dask Client, not {executor!r:.60}.")
-    if isinstance(paths, str | os.PathLike):
-        found = _runs_in(paths) if as_path(paths).exists() else _matches(paths)
-    elif isinstance(paths, Iterable):
-        found = [each for path in paths for each in _matches(path) or [path]]
-    else:
-        raise AscendError(f"Give a list of paths or a glob, not {paths!r:.60}.")
-    if not found:
-        raise AscendError(f"No path matches {paths!s:.200}. Give a list of profiles, or a glob.")
-    return Ranks(found, executor, None if chip is None else get(chip), blocks)
-
-
-def _runs_in(path: PathLike) -> list[PathLike]:
-    """The runs in a job's folder, or else the path itself."""
-    with os_errors("read", folder := as_path(path)):
-        runs = locate.contents(folder).runs if folder.is_dir() else []
-    return _in_order(str(run.root) for run in runs) if len(runs) > 1 else [path]
-
-
-def _matches(pattern: PathLike) -> list[PathLike]:
-    if (path := as_path(pattern)).exists():
-        return [pattern]
-    return _in_order(glob.glob(str(path), recursive=True))  # noqa: PTH207
-
-
-def _in_order(paths: Iterable[str]) -> list[PathLike]:
-    """By their numbers, so that rank10 follows rank9."""
-    return [*sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path))]
+    tables.how_to_capture(table)
+    if chip is not None:
+        resolve(chip)  # a wrong name need not wait for a rank
+    found, notes = rank_paths(paths)
+    return Ranks(found, executor, chip, blocks, table, notes)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Floats, Groups, Mask, Positions
+from ascend_nb.profile.roles import COMMUNICATION
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.truth import Truth
 
@@ -21,10 +22,15 @@ def _members(groups: Groups) -> Iterator[Positions]:
     yield from np.split(order, np.cumsum(sizes)[:-1]) if len(order) else ()
 
 
+def _working(truth: Truth, rows: Positions) -> Positions:
+    """Those of the rows that compute or communicate."""
+    return rows[truth.table.roles[rows] <= COMMUNICATION]
+
+
 def _intervals(truth: Truth, rows: Positions) -> tuple[Floats, Floats] | None:
     """Starts and ends in microseconds from the first start, if every task has a start."""
     starts = truth.column("start_ns")[rows]
-    if pd.isna(starts).any():
+    if not len(rows) or pd.isna(starts).any():
         return None
     relative = np.asarray(starts - starts.min(), np.float64) / 1000
     return relative, relative + np.fmax(truth.column("duration_us")[rows], 0)
@@ -40,17 +46,23 @@ def _covered(starts: Floats, ends: Floats) -> float:
 
 
 def idle_before(truth: Truth) -> Floats:
-    """For each task: how long its device had run nothing. Without starts, the recorded wait."""
-    idle: Floats = np.array(truth.column("wait_us"), np.float64)
+    """For each task: how long its device had run nothing.
+
+    It is missing without start times. The recorded wait is no substitute: it runs from the end of
+    the row before, while a longer task on another stream may keep the device busy.
+    """
+    idle: Floats = np.full(truth.table.size, np.nan)
     for rows in _members(_devices(truth)):
-        if intervals := _intervals(truth, rows):
-            idle[rows] = _gaps(*intervals)
+        if intervals := _intervals(truth, working := _working(truth, rows)):
+            idle[rows] = 0
+            idle[working] = _gaps(*intervals)
     return idle
 
 
 def breakdown(truth: Truth, is_compute: Mask) -> pd.DataFrame:
     devices, table = _devices(truth), []
     for rows in _members(devices):
+        rows = _working(truth, rows)
         own = is_compute[rows]
         if intervals := _intervals(truth, rows):
             starts, ends = intervals

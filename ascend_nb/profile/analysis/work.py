@@ -16,6 +16,7 @@ from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.formula.api import Floats, Groups, Mask, Positions
 from ascend_nb.profile.analysis import flops
 from ascend_nb.profile.analysis.shapes import Shapes, Tensor, Tensors, Words, dtype_of
+from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import categorical
 from ascend_nb.profile.truth import Truth
 
@@ -108,7 +109,7 @@ class Work:
 
     @cached_property
     def is_compute(self) -> Mask:
-        return np.asarray(self.op_class != "communication")
+        return np.asarray(self.op_class != "communication") & (self._truth.table.roles == COMPUTE)
 
     def on_cores(self) -> Mask:
         """A task of no recorded core type did, unless other tasks have counters and it has none."""

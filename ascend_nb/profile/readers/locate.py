@@ -1,38 +1,52 @@
-"""Finding the profiling runs in a folder, and the forms that each comes in."""
+"""Finding the profiling runs in a folder, and the forms that each comes in.
+
+Runs are found from the files' names alone, so an archive's runs can be listed without unpacking it.
+"""
 
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from ascend_nb._archive import ALL_SUFFIXES, plain_name
 from ascend_nb.errors import AscendError
-from ascend_nb.profile.readers import durations, operator
+from ascend_nb.profile.readers.reader import Reader
 
 MAX_DEPTH = 8
 MAX_ENTRIES = 200_000
-_EXPORT = re.compile(r"(op_summary|kernel_details).*\.(csv|xlsx)", re.IGNORECASE)
-_DATABASE = re.compile(r"(msprof|ascend_(pytorch|mindspore)_profiler).*\.db", re.IGNORECASE)
-_SLICE = re.compile(r"op_summary.*_slice_(\d+)", re.IGNORECASE)
+TORCH_OUTPUT, _MSPROF_OUTPUT = "ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output"
+OUTPUTS = (TORCH_OUTPUT, _MSPROF_OUTPUT)
 _DEVICE = re.compile(r"device_[0-9]{1,5}")
-_TORCH_OUTPUT, _MSPROF_OUTPUT = "ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output"
+_IN_A_DEVICE = re.compile(r"info\.json.*|sample\.json|data")
+_FRAMEWORK_INFO = re.compile(r"profiler_info(?:_(\d{1,9}))?\.json")
+_WORTH_NAMING = (".csv", ".xlsx", ".xls", ".db", *ALL_SUFFIXES)
 
 
 @dataclass
 class Source:
     """One form of a run: the files that one reader takes together."""
 
-    kind: str
+    reader: Reader
     files: list[Path]
 
 
 @dataclass
 class Run:
-    """One capture: its raw dump if it is there, and its other forms, the best first."""
+    """One capture: its raw dump if it is there, and its other forms, the best first.
+
+    ``is_capture`` says that ``root`` is a folder that a profiler made, and not the user's own.
+    """
 
     root: Path
     dump: Path | None = None
     sources: list[Source] = field(default_factory=list)
+    is_capture: bool = False
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self.dump) or any(source.reader.read_tasks for source in self.sources)
 
 
 @dataclass
@@ -44,13 +58,44 @@ class Contents:
 
 def is_device(folder: Path) -> bool:
     return bool(_DEVICE.fullmatch(folder.name)) and any(
-        any(folder.glob(pattern)) for pattern in ("info.json*", "sample.json", "data")
+        _IN_A_DEVICE.fullmatch(each.name) for each in folder.glob("*")
     )
 
 
-def _walk(top: Path) -> tuple[list[Path], list[Path]]:
-    """The raw dumps and the files under a folder. Links to folders are followed, once each."""
-    dumps, files, seen, entries = [], [], set(), 0
+def in_order(path: object) -> str:
+    """A key that puts core10 after core9."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(24), str(path))
+
+
+def launch_folder(file: Path, top: Path) -> Path | None:
+    """Everything under an OPPROF_* folder is one run, on the device or in the simulator."""
+    within = [top, *(folder for folder in file.parents if top in folder.parents)]
+    roots = (folder for folder in within if folder.name.startswith(("OPPROF_", "simulator")))
+    return min(roots, default=None)
+
+
+def recorded_rank(path: Path) -> int | None:
+    """The rank that the framework's profiler recorded for a capture, or for its output."""
+    folder = next((p.parent for p in (path, path.parent) if p.name == TORCH_OUTPUT), path)
+    matches = (_FRAMEWORK_INFO.fullmatch(file.name) for file in folder.glob("profiler_info_*"))
+    ranks = [int(match[1]) for match in matches if match]
+    return ranks[0] if len(ranks) == 1 else None
+
+
+def is_searched(path: PurePath) -> bool:
+    """Whether a file, by its path from the top, is neither hidden nor too deep."""
+    folders = path.parts[:-1]
+    is_hidden = path.name.startswith((".", "~$")) or any(map(_is_hidden, folders))
+    return not is_hidden and len(folders) <= MAX_DEPTH
+
+
+def _is_hidden(folder: str) -> bool:
+    return folder.startswith((".", "__"))
+
+
+def files_under(top: Path) -> list[Path]:
+    """Links to folders are followed, once each."""
+    files, seen, entries = [], set(), 0
     for place, folders, names in os.walk(top, followlinks=True):
         here = Path(place)
         entries += len(folders) + len(names)
@@ -62,98 +107,109 @@ def _walk(top: Path) -> tuple[list[Path], list[Path]]:
             folders.clear()
             continue
         seen.add(here.resolve())
-        if any(is_device(here / name) for name in folders):
-            dumps.append(here)
         files += [here / name for name in sorted(names) if not name.startswith((".", "~$"))]
         too_deep = len(here.parts) - len(top.parts) >= MAX_DEPTH
-        folders[:] = [] if too_deep else sorted(f for f in folders if not f.startswith((".", "__")))
-    return dumps, [file for file in files if file.is_file()]
+        folders[:] = [] if too_deep else sorted(f for f in folders if not _is_hidden(f))
+    return [file for file in files if file.is_file()]
 
 
-def _root(folder: Path, top: Path) -> Path:
+def _captures(top: Path, by_folder: dict[Path, list[Path]]) -> tuple[list[Path], set[Path]]:
+    """The raw dumps, and the folders that a framework's profiler made."""
+    dumps, frameworks = dict[Path, None](), set[Path]()
+    for folder, files in by_folder.items():
+        if folder.name == "data" and _DEVICE.fullmatch(folder.parent.name):
+            dumps[folder.parent.parent] = None
+        elif _DEVICE.fullmatch(folder.name) and any(_IN_A_DEVICE.fullmatch(f.name) for f in files):
+            dumps[folder.parent] = None
+        elif folder.name in (TORCH_OUTPUT, "FRAMEWORK") and folder != top:
+            frameworks.add(folder.parent)
+        elif any(_FRAMEWORK_INFO.fullmatch(file.name) for file in files):
+            frameworks.add(folder)
+    return [dump for dump in dumps if dump.is_relative_to(top)], frameworks
+
+
+def _root(folder: Path, top: Path, frameworks: set[Path]) -> Path:
     """The folder of the run that a dump, or an output folder, belongs to."""
     while folder != top and (
-        folder.name in (_TORCH_OUTPUT, _MSPROF_OUTPUT)
+        folder.name in OUTPUTS
         or (folder.name == "summary" and _DEVICE.fullmatch(folder.parent.name))
         or _DEVICE.fullmatch(folder.name)
-        or (folder.name.startswith("PROF_") and (folder.parent / _TORCH_OUTPUT).is_dir())
+        or (folder.name.startswith("PROF_") and folder.parent in frameworks)
     ):
         folder = folder.parent
     return folder
 
 
-def _sources(files: list[Path]) -> list[Source]:
-    """One folder's exports: its slices as one, with the newest of each, and any other alone."""
-    slices = {int(m[1]): file for file in sorted(files) if (m := _SLICE.match(file.name))}
-    whole = [file for file in sorted(files, reverse=True) if not _SLICE.match(file.name)]
-    whole.sort(key=lambda file: file.suffix.lower() != ".csv")
-    tables = [Source("export", [file]) for file in whole if _EXPORT.fullmatch(file.name)]
-    tables += [Source("export", [slices[number] for number in sorted(slices)])] if slices else []
-    return tables + [Source("database", [f]) for f in whole if _DATABASE.fullmatch(f.name)]
+def _own(reader: Reader, files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if reader.files.fullmatch(plain_name(file.name))]
 
 
-def _add_exports(runs: dict[Path, Run], files: list[Path], top: Path) -> list[Run]:
-    """Give the runs their exports. Returns the exports that lie in no run's folder."""
-    by_folder, loose = defaultdict(list), []
+def _loose_runs(folder: Path, sources: list[Source], is_alone: bool) -> list[Run]:
+    """Files among the user's own are one run, unless a format is there twice."""
+    if len({id(source.reader) for source in sources}) < len(sources):
+        timed = [source for source in sources if source.reader.read_tasks]
+        if len({id(source.reader) for source in timed}) < len(timed) or not timed:
+            return [Run(source.files[0], None, [source]) for source in timed or sources]
+    files = [file for source in sources for file in source.files]
+    return [Run(folder if is_alone and len(files) > 1 else files[0], None, sources)]
+
+
+def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Contents:
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in files:
-        if _EXPORT.fullmatch(file.name) or _DATABASE.fullmatch(file.name):
-            by_folder[file.parent].append(file)
-    # PyTorch's export comes first: it is msprof's, with the step added.
-    for folder in sorted(by_folder, key=lambda f: (f.name != _TORCH_OUTPUT, -len(f.parts))):
-        root, sources = _root(folder, top), _sources(by_folder[folder])
-        if root != folder or root in runs or folder.name in (_TORCH_OUTPUT, _MSPROF_OUTPUT):
-            runs.setdefault(root, Run(root)).sources += sources
-        elif [source.kind for source in sources] == ["export", "database"]:
-            loose.append(Run(folder, None, sources))
-        else:
-            loose += [Run(source.files[0], None, [source]) for source in sources]
-    return loose
-
-
-def _operator_runs(files: list[Path], top: Path) -> list[Run]:
-    """Everything under an OPPROF_* folder is one run, on the device or in the simulator."""
-    found: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-    for file in files:
-        if operator.FILE.fullmatch(file.name):
-            found[_launch_root(file, top) or file.parent, "operator"].append(file)
-        elif durations.INSTRUCTIONS_FILE.fullmatch(file.name):
-            found[_launch_root(file, top) or top, "simulator"].append(file)
-    runs: dict[Path, Run] = {}
-    for (root, kind), own in sorted(found.items()):
-        runs.setdefault(root, Run(root)).sources.append(Source(kind, sorted(own, key=_in_order)))
-    return list(runs.values())
-
-
-def _launch_root(file: Path, top: Path) -> Path | None:
-    within = [top, *(folder for folder in file.parents if top in folder.parents)]
-    roots = (folder for folder in within if folder.name.startswith(("OPPROF_", "simulator")))
-    return min(roots, default=None)
-
-
-def _in_order(file: Path) -> list[str]:
-    """A key that puts core10 after core9."""
-    return [part.zfill(20) for part in re.split(r"(\d+)", str(file))]
-
-
-def of_the_launch(file: Path) -> list[Path]:
-    """For a table of msprof op: itself, and the others beside it."""
-    beside = (each for each in file.parent.iterdir() if operator.FILE.fullmatch(each.name))
-    return [file, *sorted(each for each in beside if each.stem != file.stem and each.is_file())]
-
-
-def contents(top: Path) -> Contents:
-    dumps, files = _walk(top)
+        by_folder[file.parent].append(file)
+    dumps, frameworks = _captures(top, by_folder)
     runs: dict[Path, Run] = {}
     for dump in dumps:
-        root = _root(dump, top)
-        runs[dump if root in runs else root] = Run(dump if root in runs else root, dump)
-    loose = _add_exports(runs, files, top)
-    graphs = [file for file in files if durations.MINDSPORE_FILE.fullmatch(file.name)]
-    found = [*runs.values()] or loose or [Run(f, None, [Source("mindspore", [f])]) for f in graphs]
-    found += [
-        run for run in _operator_runs(files, top) if not any(map(run.root.is_relative_to, runs))
-    ]
+        root = _root(dump, top, frameworks)
+        root = dump if root in runs else root
+        runs[root] = Run(root, dump, is_capture=True)
+    hosts = [f.parent for f in by_folder if f.name == "host" and f.parent.name.startswith("PROF_")]
+    for folder in [*frameworks, *hosts, *(f for f in by_folder if f.name in OUTPUTS)]:
+        if folder.is_relative_to(top) and (root := _root(folder, top, frameworks)) not in runs:
+            runs[root] = Run(root, is_capture=True)
+
+    loose: dict[Path, list[Source]] = defaultdict(list)
+    # PyTorch's export comes first: it is msprof's, with the step added.
+    for folder in sorted(by_folder, key=lambda f: (f.name != TORCH_OUTPUT, -len(f.parts))):
+        root = _root(folder, top, frameworks)
+        for reader in readers:
+            if not reader.run_folder and (own := _own(reader, by_folder[folder])):
+                sources = [Source(reader, group) for group in reader.group(own)]
+                if root != folder or root in runs:
+                    runs.setdefault(root, Run(root, is_capture=True)).sources += sources
+                else:
+                    loose[folder] += sources
+
+    found, timed = list(runs.values()), [run.root for run in runs.values() if run.has_tasks]
+    if not timed:
+        nesting = {parent for folder in loose for parent in folder.parents}
+        for folder, sources in loose.items():
+            found += _loose_runs(folder, sources, folder not in nesting)
+    found += _runs_of_their_own(top, files, readers, set(timed))
+    if any(run.has_tasks for run in found):
+        above = {
+            parent for run in found if run.has_tasks for parent in (run.root, *run.root.parents)
+        }
+        found = [r for r in found if r.has_tasks or (r.is_capture and r.root not in above)]
     used = {file for run in found for source in run.sources for file in source.files}
-    kinds = (".csv", ".xlsx", ".db", ".zip", ".gz", ".tgz", ".tar")
-    others = [f for f in files if f.suffix.lower() in kinds and f.parent.name != "sqlite"]
+    others = [f for f in files if f.suffix.lower() in _WORTH_NAMING and f.parent.name != "sqlite"]
+    found.sort(key=lambda run: in_order(run.root))
     return Contents(found, [file for file in others if file not in used])
+
+
+def _runs_of_their_own(
+    top: Path, files: list[Path], readers: Sequence[Reader], captures: set[Path]
+) -> list[Run]:
+    runs: dict[Path, Run] = {}
+    for reader in readers:
+        if reader.run_folder is None:
+            continue
+        by_root = defaultdict(list)
+        for file in _own(reader, files):
+            by_root[reader.run_folder(file, top)].append(file)
+        for root, own in by_root.items():
+            if captures.isdisjoint((root, *root.parents)):
+                run = runs.setdefault(root, Run(root, is_capture=root.name.startswith("OPPROF_")))
+                run.sources += [Source(reader, group) for group in reader.group(own)]
+    return list(runs.values())

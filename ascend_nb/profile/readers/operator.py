@@ -15,6 +15,8 @@ from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.metrics.layout import Layout, side
 from ascend_nb.profile.metrics.platforms import known_platforms, platform
 from ascend_nb.profile.readers.export import headers, small
+from ascend_nb.profile.readers.locate import in_order, launch_folder
+from ascend_nb.profile.readers.reader import Reader
 from ascend_nb.profile.table import Hardware, TaskTable
 
 BASIC_INFO = "opbasicinfo"
@@ -167,3 +169,20 @@ def _hardware(files: list[Path], rated_mhz: float, now_mhz: Any, notes: list[str
         return Hardware(versions, chip.ai_cores, chip.vector_cores, clock, soc=chip.name)
     split = tuple(each.version for each in known_platforms() if each.split)
     return Hardware(split if clock else (), clock_mhz=clock)
+
+
+def _of_the_launch(file: Path) -> list[Path]:
+    """The other tables beside one that has its own name."""
+    beside = file.parent.iterdir() if FILE.fullmatch(file.name) else ()
+    return sorted(
+        f for f in beside if FILE.fullmatch(f.name) and f.stem != file.stem and f.is_file()
+    )
+
+
+READER = Reader(
+    files=FILE,
+    read_tasks=read,
+    group=lambda files: [sorted(files, key=in_order)],
+    beside=_of_the_launch,
+    run_folder=lambda file, top: launch_folder(file, top) or file.parent,
+)

@@ -1,5 +1,6 @@
 """The databases that msprof and PyTorch's profiler export."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._files import is_database
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.readers.database import metrics
 from ascend_nb.profile.readers.database.tables import ABSENT, Tables, opened
 from ascend_nb.profile.readers.joins import pick
+from ascend_nb.profile.readers.reader import OtherFormatError, Reader
 from ascend_nb.profile.table import TaskTable, categorical, joined, waits_us
 
 _NONE = 0xFFFFFFFF
@@ -23,13 +26,20 @@ _TEXTS |= {
     for way in ("input", "output")
     for ours, theirs in (("shapes", "Shapes"), ("dtypes", "DataTypes"), ("formats", "Formats"))
 }
-_BLOCKS = ["blockNum", "mixBlockNum", "blockDim", "mixBlockDim"]
+_BLOCKS = {"blockNum": "blockDim", "mixBlockNum": "mixBlockDim"}
 _SPAN = ["startNs", "endNs", "connectionId"]
 
 
 def read(files: list[Path]) -> TaskTable:
     (file,) = files
+    if file.suffix.lower() not in (".db", ".sqlite") and not is_database(file):
+        raise OtherFormatError(f"{file.name} is not a database.")
     with opened(file) as tables:
+        if "TASK" not in tables and "PYTORCH_API" in tables:
+            raise AscendError(
+                f"{file.name} holds no tasks. It is a PyTorch capture with host data only: no "
+                "kernel ran, or the device capture failed."
+            )
         if "TASK" not in tables or "STRING_IDS" not in tables:
             raise AscendError(
                 f"{file.name} holds no tasks: it has no TASK and STRING_IDS tables. Open the "
@@ -83,9 +93,8 @@ class _Reader:
     def _kernels(self) -> dict[str, Any]:
         tasks = self._integers("TASK", "globalTaskId", "contextId", *_SPAN, *_IDS.values())
         kinds = ("COMPUTE_TASK_INFO", "COMMUNICATION_SCHEDULE_TASK_INFO")
-        about = np.concatenate(
-            [self._integers(kind, "globalTaskId", *_BLOCKS, *_TEXTS.values()) for kind in kinds]
-        )
+        computing, helping = map(self._described, kinds)
+        about = np.concatenate([computing, helping])
         found = _find(about["globalTaskId"], tasks["globalTaskId"])
         tasks, about = tasks[found >= 0], about[found[found >= 0]]
         return {
@@ -93,10 +102,18 @@ class _Reader:
             **{name: _numbers(tasks[field]) for name, field in _IDS.items()},
             **{name: self._text(about[field]) for name, field in _TEXTS.items()},
             "context": _numbers(np.where(tasks["contextId"] == _NONE, ABSENT, tasks["contextId"])),
-            "blocks": _numbers(np.maximum(about["blockNum"], about["blockDim"])),
-            "mix_blocks": _numbers(np.maximum(about["mixBlockNum"], about["mixBlockDim"])),
+            "blocks": _numbers(about["blockNum"]),
+            "mix_blocks": _numbers(about["mixBlockNum"]),
+            "is_helper": found[found >= 0] >= len(computing),
             "id": tasks["globalTaskId"],
         }
+
+    def _described(self, kind: str) -> Any:
+        """blockDim is the count only in schemas without blockNum. In others it is a string's id."""
+        about = self._integers(kind, "globalTaskId", *_BLOCKS, *_BLOCKS.values(), *_TEXTS.values())
+        for name in _BLOCKS.keys() - self._tables.columns(kind):
+            about[name] = about[_BLOCKS[name]]
+        return about
 
     def _communication(self, kernels: dict[str, Any]) -> dict[str, Any]:
         """Rows like those of the kernels. Older schemas name no device: it is the only one."""
@@ -112,6 +129,7 @@ class _Reader:
             "device": np.where(ops["deviceId"] == ABSENT, only, ops["deviceId"]),
             "model": np.full(len(ops), float(_NONE)),
             "blocks": np.zeros(len(ops)),
+            "is_helper": np.zeros(len(ops), bool),
             "id": absent,
         }
 
@@ -139,3 +157,9 @@ def _spans(records: Any) -> dict[str, Any]:
         "duration_us": (records["endNs"] - records["startNs"]) / 1000,
         "launch": records["connectionId"],
     }
+
+
+READER = Reader(
+    files=re.compile(r"(msprof|ascend_(pytorch|mindspore)_profiler).*\.db", re.IGNORECASE),
+    read_tasks=read,
+)

@@ -2,27 +2,34 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb._archive import plain_name
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.profile.readers.export import grid, hardware, headers
-from ascend_nb.profile.readers.export.cells import NO_START, Notation, ends_in_a_total
+from ascend_nb.profile.readers.export import grid, hardware, headers, other_tables, starts
+from ascend_nb.profile.readers.export.added_rows import summary_rows
+from ascend_nb.profile.readers.export.cells import NO_START, Notation
 from ascend_nb.profile.readers.export.growing import Numbers, Texts
+from ascend_nb.profile.readers.reader import Reader
 from ascend_nb.profile.table import (
     TaskTable,
     fixed_columns,
     joined,
-    names_by_header,
-    plain_header,
 )
 
 Target = tuple[str, Any]
 """Where a column goes: the part of the task table, and its key there."""
+_START: Target = ("columns", "start_ns")
+_AS_WRITTEN = re.compile(r"(op_summary(_slice)?(_\d+)*|kernel_details)\.csv")
+_SLICE = re.compile(r"op_summary.*_slice_(\d+)", re.IGNORECASE)
+_DESCRIBING = ("core_type", "task", "stream", "input_shapes")
+_LAST_ROWS = 20
+_LARGER = 1.05
 
 
 def read(files: list[Path]) -> TaskTable:
@@ -38,30 +45,42 @@ def read(files: list[Path]) -> TaskTable:
             )
         for target in list(own):
             parts[target].append(own.pop(target))
+    has_unit = not any(part is None for part in parts.get(_START, ()))
+    if not has_unit:
+        del parts[_START]
     filled: dict[str, Any] = {"columns": {}, "printed": {}, "extras": {}}
     for part, key in list(parts):
         column = joined(parts.pop((part, key)))
         filled[part][key] = _numbers_if_all_are(column, notation) if part == "extras" else column
     table = TaskTable(**filled, sources=tuple(files))
-    names = table.columns.get("name", table.columns.get("type", ()))
-    if ends_in_a_total(names, table.columns["duration_us"]):
-        table = table.take(slice(-1))
-        notes.append("Left out the last row, which is a total.")
-    table = hardware.identified(table).in_start_order()
-    if (rank := _rank(files[0])) is not None:
-        table.columns.setdefault("rank", np.full(table.size, float(rank)))
+    table = hardware.identified(_without_summaries(replace(table, notes=tuple(notes))))
+    table = starts.checked(table) if has_unit else starts.without_starts(table)
     what = f"Read {counted(table.size, 'task')} from the export {listing(f.name for f in files)}."
-    return replace(table, provenance=what, notes=(*notes, *_start_notes(table)))
+    return replace(table, provenance=what)
+
+
+def _without_summaries(table: TaskTable) -> TaskTable:
+    """A row that someone added has no start time, unless it is one of the last."""
+    rows = slice(-_LAST_ROWS if "start_ns" in table.columns else 0, None)
+    columns = {name: column[rows] for name, column in table.columns.items()}
+    is_added = summary_rows(
+        [columns[name] for name in ("name", "type") if name in columns],
+        [columns[name] for name in _DESCRIBING if name in columns],
+        columns["duration_us"],
+    )
+    if not is_added.any():
+        return table
+    kept = np.ones(table.size, bool)
+    kept[rows] = ~is_added
+    note = f"Left out {counted(is_added.sum(), 'row')} of totals or averages."
+    return replace(table.take(kept), notes=(*table.notes, note))
 
 
 def _targets(cells: list[str]) -> list[Target]:
     split = headers.is_split(cells)
     targets: list[Target] = []
     for at, cell in enumerate(cells):
-        name, metric = (
-            names_by_header().get(plain_header(cell)),
-            headers.metric_column(cell, split=split),
-        )
+        name, metric = headers.fixed_name(cell), headers.metric_column(cell, split=split)
         choices = [
             ("columns", name),
             ("printed", metric),
@@ -72,15 +91,16 @@ def _targets(cells: list[str]) -> list[Target]:
     return targets
 
 
+@dataclass(frozen=True)
 class _Form:
+    file: Path
     what = (
         "an op_summary or kernel_details table, with 'Task Duration(us)' or 'Duration(us)', and a "
         "name, a type or a start time"
     )
 
     def is_header(self, row: list[str]) -> bool:
-        names = {names_by_header().get(plain_header(cell)) for cell in row}
-        return "duration_us" in names and bool(names & {"name", "type", "start_ns"})
+        return other_tables.is_kernel_header(row, self.file)
 
     def kinds(self, row: list[str]) -> list[str]:
         kinds = {"printed": "number", "extras": "text"}
@@ -90,15 +110,18 @@ class _Form:
 
 def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, Any], Notation]:
     try:
-        with grid.opened(file, _Form(), careful=False) as cells:
-            return _convert(cells, file.name, notes), cells.notation
+        with grid.opened(file, _Form(file), careful=False) as cells:
+            return _convert(cells, file, notes), cells.notation
     except grid.RaggedError:
-        with grid.opened(file, _Form(), careful=True) as cells:
-            return _convert(cells, file.name, notes), cells.notation
+        with grid.opened(file, _Form(file), careful=True) as cells:
+            return _convert(cells, file, notes), cells.notation
 
 
-def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]:
-    targets, kinds = _targets(cells.headers), _Form().kinds(cells.headers)
+def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any]:
+    """Start times of no known unit are given as None."""
+    name, targets, kinds = file.name, _targets(cells.headers), _Form(file).kinds(cells.headers)
+    start_at = targets.index(_START) if _START in targets else None
+    unit = None if start_at is None else headers.start_unit(cells.headers[start_at])
     parts = {t: _growing(kind, cells.expected_rows) for t, kind in zip(targets, kinds, strict=True)}
     untimed: list[int] = []
     misread: dict[str, list[int]] = defaultdict(list)
@@ -108,13 +131,15 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]
         for at, (target, kind) in enumerate(zip(targets, kinds, strict=True)):
             if kind == "number":
                 values[target], wrong[at] = cells.notation.numbers(chunk[at])
-            elif kind == "start":
-                values[target] = cells.notation.start_ns(chunk[at])
-            else:
+            elif kind == "text":
                 values[target] = chunk[at].array
-        is_task = (values["columns", "duration_us"] >= 0) & (
-            values.get(("columns", "start_ns"), 0) != NO_START
-        )
+        durations, waits = values["columns", "duration_us"], values.get(("columns", "wait_us"))
+        if start_at is not None and not unit and not len(parts[_START].whole()):
+            unit = starts.unit_of(chunk[start_at], cells.notation, durations, waits)
+            start_at = start_at if unit else None
+        if unit:
+            values[_START] = cells.notation.start_ns(chunk[start_at], starts.NS_DIGITS[unit])
+        is_task = (durations >= 0) & (values.get(_START, 0) != NO_START)
         for at, mask in wrong.items():
             if mask.any():
                 misread[cells.headers[at]] += chunk.index[mask & is_task].tolist()
@@ -125,10 +150,12 @@ def _convert(cells: grid.Grid, name: str, notes: list[str]) -> dict[Target, Any]
         for target, column in values.items():
             parts[target].add(column)
     columns = {target: column.whole() for target, column in parts.items()}
+    if _START in columns and not unit:
+        columns[_START] = None
     said = grid.left_out(name, grid.ragged(cells) | {"no readable start time or duration": untimed})
     if said and not len(columns["columns", "duration_us"]):
         raise AscendError(f"It is truncated or damaged: no row is usable. {' '.join(said)}")
-    notes += [*said, *grid.misread(name, misread)]
+    notes += [*cells.notes, *said, *grid.misread(name, misread)]
     return columns
 
 
@@ -143,21 +170,26 @@ def _numbers_if_all_are(column: Any, notation: Notation) -> Any:
     return column if wrong.any() else numbers
 
 
-def _rank(file: Path) -> int | None:
-    """The rank that PyTorch's profiler recorded beside its output folder."""
-    if file.parent.name != "ASCEND_PROFILER_OUTPUT":
-        return None
-    names = (path.name for path in file.parent.parent.glob("profiler_info_*.json"))
-    ranks = [int(match[1]) for name in names if (match := re.fullmatch(r"\D+(\d+)\.json", name))]
-    return ranks[0] if len(ranks) == 1 else None
+def _is_as_written(file: Path) -> bool:
+    return bool(_AS_WRITTEN.fullmatch(plain_name(file.name)))
 
 
-def _start_notes(table: TaskTable) -> list[str]:
-    starts = table.columns.get("start_ns")
-    if starts is None:
-        return ["The file has no start times, so tasks are in the file's order."]
-    # A spreadsheet keeps 15 to 17 digits of the 19.
-    step = int(np.gcd.reduce(starts))
-    if table.size > 3 and starts.max() > 10**17 and step % 100 == 0:
-        return [f"Start times were rounded to {step / 1000:g} µs or so when the file was saved."]
-    return []
+def _group(files: list[Path]) -> list[list[Path]]:
+    """The profiler's own files before people's copies, and the newest first. Slices go together."""
+    files = sorted(files, key=lambda f: (_is_as_written(f), f.suffix.lower() == ".csv", f.name))
+    slices = {int(match[1]): file for file in files if (match := _SLICE.match(file.name))}
+    groups = [[slices[number] for number in sorted(slices)]] if slices else []
+    groups += [[file] for file in files if not _SLICE.match(file.name)]
+    groups.sort(key=lambda group: _is_as_written(group[0]))
+    return groups[::-1]
+
+
+def _may_hold_more(files: list[Path], read: list[Path]) -> bool:
+    """A copy may. So may a larger file of the profiler's, if the first was filtered in place."""
+    size, other = (sum(file.stat().st_size for file in group) for group in (files, read))
+    return not all(map(_is_as_written, (*files, *read))) or size > _LARGER * other
+
+
+READER = Reader(
+    files=other_tables.KERNEL_FILE, read_tasks=read, group=_group, may_hold_more=_may_hold_more
+)

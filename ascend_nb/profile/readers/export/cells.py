@@ -17,7 +17,6 @@ from ascend_nb.profile.table import categorical
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
 _NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
 NO_START = -1
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|合计|总计|总和)\W*")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
 START_WIDTH = 40
@@ -79,8 +78,8 @@ class Notation:
         wrong = np.isnan(parsed) & ~np.array([*(text in ABSENT for text in texts), True])
         return parsed[codes], wrong[codes]
 
-    def start_ns(self, column: "pd.Series[Any]") -> Ints:
-        """Microseconds as exact nanoseconds, since float64 keeps only 16 of their 19 digits."""
+    def start_ns(self, column: "pd.Series[Any]", power: int) -> Ints:
+        """Exact nanoseconds from units of 10**power, since float64 keeps 16 of their 19 digits."""
         cells = column.to_numpy(f"S{START_WIDTH}")
         digits = cells.view(np.uint8).reshape(len(cells), START_WIDTH)
         value, decimals, count = np.zeros((3, len(cells)), np.int64)
@@ -95,10 +94,10 @@ class Notation:
             decimals += is_digit & after_point
             odd |= ~(is_digit | is_point | (byte <= ord(" "))) | (is_point & after_point)
             after_point |= is_point
-        starts: Ints = value * 10 ** np.clip(3 - decimals, 0, 3)
-        odd |= (decimals > 3) | (count <= 6) | (count - decimals > 16) | (starts < 0)
+        starts: Ints = value * 10 ** np.clip(power - decimals, 0, power)
+        odd |= (decimals > power) | (count <= 6) | (count - decimals > 19 - power) | (starts < 0)
         codes, unusual = pd.factorize(cells[odd].astype(object))
-        exact = [_nanoseconds(self.plain(cell.decode(errors="replace"))) for cell in unusual]
+        exact = [_nanoseconds(self.plain(cell.decode(errors="replace")), power) for cell in unusual]
         starts[odd] = np.array(exact, np.int64)[codes]
         return starts
 
@@ -109,13 +108,6 @@ def text(column: Any) -> "pd.Categorical[str]":
     return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 
 
-def ends_in_a_total(names: Any, durations: Any) -> bool:
-    """Whether the last row is a sum that someone added. Only a lack of start times hides one."""
-    label = names[-1] if len(names) > 1 else None
-    is_labelled = isinstance(label, str) and bool(_TOTAL.fullmatch(label))
-    return is_labelled and bool(np.isclose(durations[-1], np.nansum(durations[:-1]), rtol=1e-3))
-
-
 def _number(text: str) -> float:
     try:
         number = float(text)
@@ -124,9 +116,9 @@ def _number(text: str) -> float:
     return number if abs(number) < np.inf else np.nan
 
 
-def _nanoseconds(text: str) -> int:
+def _nanoseconds(text: str, power: int) -> int:
     try:
-        microseconds = Decimal(text)
-        return round(microseconds * 1000) if 0 <= microseconds < 9e15 else NO_START
+        time = Decimal(text)
+        return round(time * 10**power) if 0 <= time < 9 * 10 ** (18 - power) else NO_START
     except InvalidOperation:
         return NO_START

@@ -3,7 +3,6 @@
 import csv
 import io
 import tempfile
-import zipfile
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +16,13 @@ from typing import IO, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from ascend_nb._archive import check_unpacked_size
-from ascend_nb._files import encoding_of, os_errors
+from ascend_nb._archive import is_workbook
+from ascend_nb._files import encoding_of, is_database, os_errors
 from ascend_nb._progress import Advance, progress
 from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.profile.readers.export import workbook
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
+from ascend_nb.profile.readers.reader import OtherFormatError
 
 MAX_BYTES = 8 * 2**30
 MAX_COLUMNS = 1_000
@@ -55,14 +56,11 @@ class Grid:
     chunks: Iterator[pd.DataFrame]
     ragged_lines: list[int]
     expected_rows: int
+    notes: list[str]
 
 
 class RaggedError(Exception):
     """Some row may have too few or too many fields."""
-
-
-class NoHeaderError(AscendError):
-    """The file is not a table of the form that was asked for."""
 
 
 @contextmanager
@@ -74,7 +72,7 @@ def reading(file: Path) -> Iterator[None]:
         except AscendError as error:
             raise type(error)(f"Cannot read {file.name}. {error}") from None
         except csv.Error as error:
-            raise AscendError(f"Cannot read {file.name}. It is no table: {error}.") from None
+            raise AscendError(f"Cannot read {file.name}. It is not valid CSV: {error}.") from None
 
 
 def ragged(found: Grid) -> dict[str, list[int]]:
@@ -109,8 +107,9 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
             if size
             else "It is empty, so it holds no tasks."
         )
+    notes: list[str] = []
     with (
-        _as_text(file, form) as text,
+        _as_text(file, form, notes) as text,
         tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spare,
     ):
         headers, delimiter, line = _header(text, form)
@@ -133,7 +132,7 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
             progress(f"Reading {file.name[:30]}", size) as advance,
             closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
         ):
-            yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size))
+            yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size), notes)
 
 
 def _expected_rows(sample: list[list[str]], size: int) -> int:
@@ -177,39 +176,33 @@ def _chunks(
 
 
 @contextmanager
-def _as_text(file: Path, form: Form) -> Iterator[IO[str]]:
-    if file.suffix.lower() == ".xlsx":
-        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
-            _write(text, _workbook_rows(file, form), ",")
+def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[IO[str]]:
+    if file.suffix.lower() == ".xlsx" or is_workbook(file):
+        with workbook.largest_sheet(file, partial(_has_header, form), notes) as text:
             yield text
+    elif is_database(file):
+        raise OtherFormatError(f"It is a database, and not {form.what}.")
     else:
         with file.open(encoding=encoding_of(file), errors="replace", newline="") as text:
             yield text
 
 
+def _has_header(form: Form, rows: Iterator[tuple[Any, ...]]) -> int:
+    """The width of the header among a sheet's first rows, or 0."""
+    texts = (
+        ["" if c is None else str(c) for c in row] for row in islice(rows, _HEADER_WITHIN_LINES)
+    )
+    return next((len(row) for row in texts if form.is_header(row)), 0)
+
+
+def header_of(file: Path, form: Form) -> list[str]:
+    with reading(file), _as_text(file, form, []) as text:
+        return _header(text, form)[0]
+
+
 def _write(text: IO[str], rows: Iterable[Iterable[Any]], delimiter: str) -> None:
     csv.writer(text, delimiter=delimiter).writerows(rows)
     text.seek(0)
-
-
-def _workbook_rows(file: Path, form: Form) -> Iterator[tuple[Any, ...]]:
-    """The rows of the first sheet that has the header."""
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(file) as package:
-            check_unpacked_size(file, sum(member.file_size for member in package.infolist()))
-        with file.open("rb") as stream:
-            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()
-                for row in islice(sheet.values, _HEADER_WITHIN_LINES):
-                    if form.is_header([str(cell) for cell in row]):
-                        yield from ((*r, *[None] * (len(row) - len(r))) for r in sheet.values)
-                        return
-    except AscendError:
-        raise
-    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
-        raise AscendError(f"It is not a readable xlsx workbook ({error}).") from None
 
 
 def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
@@ -224,7 +217,7 @@ def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
                 if len(cells) > MAX_COLUMNS:
                     raise AscendError(f"It has more than {MAX_COLUMNS:,} columns.")
                 return [cell.strip() for cell in cells], delimiter, number
-    raise NoHeaderError(f"It is not {form.what}: none of its first lines is such a header.")
+    raise OtherFormatError(f"It is not {form.what}: none of its first lines is such a header.")
 
 
 def _whole_rows(

@@ -6,7 +6,21 @@ from functools import cache
 
 from ascend_nb.profile.metrics.layout import Column, Layout, Side, family_sheet, side, whole_metrics
 from ascend_nb.profile.metrics.platforms import COUNTER, Platform, known_platforms
-from ascend_nb.profile.table import plain_header
+from ascend_nb.profile.table import names_by_header, plain_header
+
+_START = re.compile(r"(?:task)?starttime(?:\((ns|us|ms)\))?")
+
+
+def fixed_name(header: str) -> str | None:
+    """The fixed column under a header."""
+    plain = plain_header(header)
+    return "start_ns" if _START.fullmatch(plain) else names_by_header().get(plain)
+
+
+def start_unit(header: str) -> str | None:
+    """The unit that the header of the start times states. Older releases state none."""
+    match = _START.fullmatch(plain_header(header))
+    return match[1] if match else None
 
 
 def _sides(chip: Platform, prefix: str) -> list[Side]:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.profile import table as task_table
 from ascend_nb.profile.readers.export import cells, grid
+from ascend_nb.profile.readers.export.added_rows import summary_rows
 from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain_header
 
 
@@ -33,6 +35,7 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
     with grid.reading(file), grid.opened(file, form, careful=True) as found:
         chunks = [chunk[grid.filled_rows(chunk)] for chunk in found.chunks]
     rows, columns = pd.concat(chunks), dict[str, Any]()
+    notes += found.notes
     notes += grid.left_out(file.name, grid.ragged(found))
     if found.ragged_lines and rows.empty:
         raise AscendError(f"Cannot read {file.name}. It is truncated or damaged. {notes.pop()}")
@@ -53,6 +56,29 @@ def renamed(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     """The frame with these names for its plain headers. The first column of a name is kept."""
     frame = frame.rename(columns=lambda header: names.get(plain_header(header), header))
     return frame.loc[:, ~frame.columns.duplicated()]
+
+
+def timed(frame: pd.DataFrame, time: str, file: Path, notes: list[str]) -> pd.DataFrame:
+    """The rows that have a time in that column, less any totals that someone added."""
+    if untimed := frame.index[~(frame[time] >= 0)].tolist():
+        what = counted(len(untimed), "row")
+        notes.append(f"Left out {what} of {file.name} with no time: line {listing(untimed)}.")
+    frame = frame[frame[time] >= 0]
+    texts = {n: own.to_numpy() for n, own in frame.items() if own.dtype.kind not in "iuf"}
+    labels = [texts.pop(name) for name in ("name", "type") if name in texts]
+    is_added = summary_rows(labels, list(texts.values()), frame[time].to_numpy())
+    if lines := frame.index[is_added].tolist():
+        notes.append(f"Left out the totals or averages on line {listing(lines)} of {file.name}.")
+    return frame[~is_added]
+
+
+def for_users(frame: pd.DataFrame, integers: tuple[str, ...] = ()) -> pd.DataFrame:
+    """A named table from what ``read`` gave: rows numbered from 0, and whole numbers as such."""
+    columns = {
+        name: task_table.for_users(own.to_numpy(), integer=name in integers)
+        for name, own in frame.items()
+    }
+    return pd.DataFrame(columns)
 
 
 def table(frame: pd.DataFrame) -> TaskTable:

@@ -1,4 +1,4 @@
-"""Tables that give times but no counters: MindSpore's ops, and the simulator's instructions."""
+"""MindSpore's table of ops, which gives mean times but no counters."""
 
 import json
 import re
@@ -9,26 +9,16 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.profile.readers.export import cells, small
+from ascend_nb.profile.readers.export import small
+from ascend_nb.profile.readers.reader import Reader
 from ascend_nb.profile.table import TaskTable
-
-INSTRUCTIONS_FILE = re.compile(r".*instr_exe.*\.(csv|xlsx)", re.IGNORECASE)
-MINDSPORE_FILE = re.compile(r"aicore_intermediate_\d+_detail.*\.(csv|xlsx)", re.IGNORECASE)
 
 _OP_NAMES = {"fullopname", "fullkernelname", "fullkerneltime"}
 _OP = dict.fromkeys(_OP_NAMES, "name") | dict.fromkeys(("optype", "kerneltype"), "type")
 _TIMES = {"executiontime": "duration_us", "executionfrequency": "execution_frequency"}
 _GRAPH = _OP | {"taskid": "task", "streamid": "stream", "blockdim": "blocks", "opinfo": "tensors"}
-_INSTRUCTION = {"instr": "name", "runningtime(us)": "duration_us", "callcount": "call_count"}
-_INSTRUCTION |= {name: name for name in ("addr", "pipe", "cycles", "detail")}
-_SIMULATED = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
 
-INSTRUCTIONS = small.Form(
-    lambda row: {"instr", "runningtime(us)"} <= row,
-    texts={"instr", "addr", "pipe", "detail"},
-    what="the simulator's table, with 'instr' and 'running_time(us)'",
-)
-MINDSPORE = small.Form(
+_TIMES_FORM = small.Form(
     lambda row: "executiontime" in row and bool(row & _OP_NAMES),
     texts=set(_OP),
     what="MindSpore's table, with 'full_op_name' and 'execution_time'",
@@ -40,43 +30,14 @@ _FRAMEWORK = small.Form(
 )
 
 
-def _timed(frame: pd.DataFrame, file: Path, notes: list[str]) -> pd.DataFrame:
-    if untimed := frame.index[~(frame["duration_us"] >= 0)].tolist():
-        what = counted(len(untimed), "row")
-        notes.append(f"Left out {what} of {file.name} with no time: line {listing(untimed)}.")
-    timed = frame[frame["duration_us"] >= 0]
-    if cells.ends_in_a_total(timed["name"].to_numpy(), timed["duration_us"].to_numpy()):
-        notes.append(f"Left out the total on line {timed.index[-1]} of {file.name}.")
-        return timed.iloc[:-1]
-    return timed
-
-
-def read_instructions(files: list[Path]) -> TaskTable:
-    """A file for each simulated core, with a row for each instruction of the program."""
-    notes: list[str] = []
-    parts = []
-    for number, file in enumerate(files):
-        frame = small.renamed(small.read(file, INSTRUCTIONS, notes), _INSTRUCTION)
-        core = re.sub(r"(?i)_?instr_exe.*", "", file.name) or None
-        kind = next((k for word, k in _SIMULATED.items() if word in file.name), None)
-        parts.append(_timed(frame, file, notes).assign(core_id=number, core=core, core_type=kind))
-    table = small.table(pd.concat(parts))
-    notes.append(
-        "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
-        "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
-        "can be printed as 0: cycles is exact."
-    )
-    what = f"Read {counted(table.size, 'instruction')} of {counted(len(files), 'simulated core')}."
-    return replace(table, simulated=True, provenance=what, notes=(*notes,), sources=(*files,))
-
-
-def read_mindspore(files: list[Path]) -> TaskTable:
+def read(files: list[Path]) -> TaskTable:
     (file,) = files
     notes = [
         "MindSpore states no unit, and its times are taken as milliseconds. A row is one op of the "
         "graph, with its mean time. There are no start times."
     ]
-    ops = _timed(small.renamed(small.read(file, MINDSPORE, notes), _OP | _TIMES), file, notes)
+    ops = small.renamed(small.read(file, _TIMES_FORM, notes), _OP | _TIMES)
+    ops = small.timed(ops, "duration_us", file, notes)
     ops = ops.assign(duration_us=ops["duration_us"] * 1000)
     if "type" not in ops:
         ops["type"] = ops["name"].astype(object).str.extract(r"([^/]+)-op\d+$", expand=False)
@@ -118,3 +79,9 @@ def _tensors(text: Any) -> dict[str, str]:
         }
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         return {}
+
+
+READER = Reader(
+    files=re.compile(r"aicore_intermediate_\d+_detail.*\.(csv|xlsx)", re.IGNORECASE),
+    read_tasks=read,
+)

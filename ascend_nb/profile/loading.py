@@ -1,0 +1,230 @@
+"""From a path to a recording: finding the one run there, and reading its best form."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ascend_nb._archive import Place, plain_name, reach
+from ascend_nb._files import os_errors, protect
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.profile.readers import locate, raw
+from ascend_nb.profile.readers.export import other_tables
+from ascend_nb.profile.readers.formats import READERS
+from ascend_nb.profile.readers.locate import Run, Source
+from ascend_nb.profile.readers.reader import OtherFormatError
+from ascend_nb.profile.recording import Recording, StoredTable
+from ascend_nb.profile.table import TaskTable
+
+HOST_ONLY = "It is {} capture with host data only: no kernel ran, or the device capture failed."
+_WHAT_OPENS = (
+    "Open a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
+    "msprof_*.db, or a .zip or .tar.gz of one."
+)
+_OF_THE_HOST = ("operator_details", "api_statistic", "profiler_", "trace_view", "msprof", "README")
+
+
+def read(given: Path) -> Recording:
+    place = reach(given)
+    with place.naming() as path, os_errors("read", path):
+        if path.is_dir():
+            found = _read_folder(path.resolve(), place)
+        elif path.is_file():
+            found = _read_file(path, place)
+        else:
+            beside = [each.name for each in path.parent.glob("*")] if path.parent.is_dir() else []
+            close = near_matches(path.name, beside[:10_000])
+            raise AscendError(f"There is no file or folder at {path.absolute()}.{close}")
+        return _noted(found, *place.notes)
+
+
+def _noted(found: Recording, *notes: str) -> Recording:
+    if found.tasks is None:
+        return replace(found, notes=(*found.notes, *notes))
+    return replace(found, tasks=replace(found.tasks, notes=(*found.tasks.notes, *notes)))
+
+
+def _read_file(file: Path, place: Place) -> Recording:
+    """A table is known by its header, because people rename files."""
+    if ".slice_" in file.name:
+        raise AscendError(f"{file.name} is one piece of a raw dump. Open its whole PROF_* folder.")
+    refusals = []
+    for reader in sorted(READERS, key=lambda reader: not reader.files.fullmatch(file.name)):
+        source = Source(reader, [file, *reader.beside(file)])
+        try:
+            return _read_run(Run(file, None, [source]), place)
+        except OtherFormatError as error:
+            refusals.append(error)
+    raise other_tables.refusal(file) or refusals[0]
+
+
+def _read_folder(folder: Path, place: Place) -> Recording:
+    if locate.is_device(folder):
+        protect(folder.parent)
+        return Recording(raw.read(folder.parent, only=folder))
+    files = locate.files_under(folder)
+    found = locate.contents(folder, files, READERS)
+    runs = [run for run in found.runs if run.has_tasks] or found.runs
+    if len(runs) > 1:
+        names = [run.root.relative_to(folder).as_posix() for run in runs]
+        raise AscendError(
+            f"{place.given} holds {len(runs)} runs: {listing(names)}. Open one of them, such as "
+            f"{place.given / names[0]}, or give {place.given} to anb.load_many."
+        )
+    if runs and (runs[0].sources or runs[0].dump):
+        return _with_the_rest(_read_only_run(runs[0], place), runs[0], found)
+    if runs:
+        raise AscendError(_why_no_tasks(runs[0].root, files))
+    if len(lone := found.others or files * bool(place.archive)) == 1:
+        return read(lone[0])
+    raise AscendError(_why_no_run(folder, found.others, place))
+
+
+def _read_only_run(run: Run, place: Place) -> Recording:
+    try:
+        return _read_run(run, place)
+    except OtherFormatError as error:
+        raise (run.sources and other_tables.refusal(run.sources[0].files[0])) or error from None
+
+
+def _with_the_rest(found: Recording, run: Run, contents: locate.Contents) -> Recording:
+    """Name what lies beside the run, and was not read."""
+    lacking = [other.root.name for other in contents.runs if other is not run]
+    if lacking:
+        found = _noted(found, f"These captures beside it have no kernel table: {listing(lacking)}.")
+    if (table := found.tasks) is None:
+        return found
+    files = [file for source in run.sources for file in source.files] + contents.others
+    used = {file.name for file in table.sources}
+    used |= {file.name for other in found.others.values() for file in other.files}
+    unread = listing(dict.fromkeys(f.name for f in files if plain_name(f.name) not in used))
+    also = f" Also there, and not read: {unread}." if unread else ""
+    return replace(found, tasks=replace(table, provenance=table.provenance + also))
+
+
+def _why_no_tasks(root: Path, files: list[Path]) -> str:
+    rank = locate.recorded_rank(root)
+    start = f"{root.name}{'' if rank is None else f' (rank {rank})'} has no kernel table."
+    outputs = [f.name for f in files if f.parent.name in locate.OUTPUTS and f.is_relative_to(root)]
+    if of_the_device := [name for name in outputs if not name.startswith(_OF_THE_HOST)]:
+        return (
+            f"{start} It holds {listing(of_the_device, 4)}. Copy the capture's kernel_details.csv, "
+            "op_summary*.csv, database or raw PROF_* folder too."
+        )
+    if (root / "FRAMEWORK").is_dir() or any(root.glob("profiler_info*")):
+        maker = "a MindSpore" if root.name.endswith("_ascend_ms") else "a PyTorch"
+        return (
+            f"{start} {HOST_ONLY.format(maker)} Check that the profiler's activities include the "
+            "NPU, and that the profiled steps run on it."
+        )
+    if (root / "host").is_dir():
+        return (
+            f"{start} {HOST_ONLY.format('an msprof')} It has a host folder but no device_<n> "
+            "folder. Open the PROF_* folder of the process that used the NPU."
+        )
+    return f"{start} Copy the capture's kernel_details.csv, op_summary*.csv or database too."
+
+
+def _why_no_run(folder: Path, others: list[Path], place: Place) -> str:
+    if not any(folder.iterdir()):
+        return f"{place.given} is empty. {_WHAT_OPENS}"
+    start = f"No profile was found in {place.given}."
+    if others:
+        return (
+            f"{start} It holds {listing(file.name for file in others)}. Open one by its path, such "
+            f"as {place.given / others[0].relative_to(folder)}. anb.load_many opens a folder with "
+            "an archive for each rank."
+        )
+    if any(folder.glob("host/data")) or any(folder.glob("*/host/data")):
+        return f"{start} It has a host folder but no device_<n> folder, so it has no NPU tasks."
+    return f"{start} {_WHAT_OPENS} A precision dump opens with anb.precision.load."
+
+
+def _read_run(run: Run, place: Place) -> Recording:
+    """Tables other than the tasks are read now only if they are all that there is."""
+    places, sources = [place], []
+    for source in run.sources:
+        sources.append(Source(source.reader, [_unzipped(file, places) for file in source.files]))
+    rank, others = locate.recorded_rank(run.root), dict[str, StoredTable]()
+    for source in sources:
+        for table in source.reader.tables:
+            if table.name not in others and table.is_in(source.files):
+                others[table.name] = StoredTable(table, source.files, places, rank)
+    tasks = None
+    if run.has_tasks:
+        tasks = _read_tasks(run.dump, [source for source in sources if source.reader.read_tasks])
+        if rank is not None and "rank" not in tasks.columns:
+            tasks.columns["rank"] = np.full(tasks.size, float(rank))
+    elif others:
+        next(iter(others.values())).read()
+    else:
+        raise OtherFormatError(f"{run.root.name} holds no table that can be read. {_WHAT_OPENS}")
+    protect(*(tasks.sources if tasks else ()), *(f for each in run.sources for f in each.files))
+    protect(*filter(None, [run.dump]), *[run.root] * _is_only_a_capture(run))
+    return Recording(tasks, others)
+
+
+def _is_only_a_capture(run: Run) -> bool:
+    """Whether nothing of the user's lies in the run's folder, as where a dump was unpacked."""
+    made = ("PROF_", "OPPROF_", "profiler_", "FRAMEWORK", "logs", *locate.OUTPUTS)
+    return run.is_capture and all(each.name.startswith(made) for each in run.root.iterdir())
+
+
+def _unzipped(file: Path, places: list[Place]) -> Path:
+    if (name := plain_name(file.name)) == file.name:
+        return file
+    places.append(reach(file))
+    return places[-1].path / name
+
+
+def _read_tasks(dump: Path | None, sources: list[Source]) -> TaskTable:
+    """The raw counters win, unless an export has rows that they do not give."""
+    if dump is None:
+        return _best_of(sources)
+    try:
+        table = raw.read(dump)
+    except AscendError as error:
+        if not sources:
+            raise
+        return _instead(sources, str(error))
+    if sources and (not table.size or raw.lacks_rows(table)):
+        try:
+            other = _instead(sources, "The export has rows that the raw files do not give.")
+        except AscendError as error:
+            return replace(table, notes=(*table.notes, str(error)))
+        return replace(other, hardware=table.hardware) if other.size > table.size else table
+    return table
+
+
+def _best_of(sources: list[Source]) -> TaskTable:
+    """The first that can be read, unless it is only a part of what a later one holds."""
+    best: tuple[Source, TaskTable] | None = None
+    failures: list[AscendError] = []
+    notes: list[str] = []
+    for source in sources:
+        reader = source.reader
+        if best and not (
+            reader is best[0].reader and reader.may_hold_more(source.files, best[0].files)
+        ):
+            continue
+        assert reader.read_tasks, "the caller passes only readers of tasks"
+        try:
+            table = reader.read_tasks(source.files)
+        except AscendError as error:
+            failures.append(error)
+            continue
+        if best and table.size > best[1].size:
+            notes.append(
+                f"{best[0].files[0].name} was passed over: it has {best[1].size:,} of the "
+                f"{table.size:,} rows of {source.files[0].name}."
+            )
+        if not best or table.size > best[1].size:
+            best = source, table
+    if best is None:
+        raise failures[0]
+    return replace(best[1], notes=(*best[1].notes, *notes, *map(str, failures)))
+
+
+def _instead(sources: list[Source], reason: str) -> TaskTable:
+    table = _best_of(sources)
+    return replace(table, notes=(*table.notes, f"The raw dump was passed over. {reason}"))

@@ -1,0 +1,70 @@
+"""Telling the kernel table from the many other tables that have a name and a duration."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ascend_nb._files import package_data
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.profile.readers.export import grid, headers, small
+from ascend_nb.profile.readers.reader import OtherFormatError
+from ascend_nb.profile.table import names_by_header, plain_header
+
+KERNEL_FILE = re.compile(r"(op_summary|kernel_details).*\.(csv|xlsx)", re.IGNORECASE)
+_ONLY_OF_KERNELS = {"core_type", "wait_us", "blocks", "op_state", "input_dtypes", "output_shapes"}
+_OPEN_INSTEAD = "Open the capture's folder, or its kernel_details.csv or op_summary*.csv."
+
+
+def _others() -> dict[str, Any]:
+    return package_data("profile/readers/export/other_tables.toml")
+
+
+def _by_header(cells: set[str]) -> str | None:
+    marked = (t["holds"] for t in _others().values() if cells & {*map(plain_header, t["headers"])})
+    return next(marked, None)
+
+
+def _by_name(file: Path) -> str | None:
+    named = (t["holds"] for stem, t in _others().items() if file.name.lower().startswith(stem))
+    return next(named, None)
+
+
+def _lists_durations(cells: set[str]) -> bool:
+    names = set(map(headers.fixed_name, cells))
+    return "duration_us" in names and bool(names & {"name", "type", "start_ns"})
+
+
+def _unknown(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip() and not headers.fixed_name(cell)]
+
+
+def is_kernel_header(row: list[str], file: Path) -> bool:
+    """A name and a duration are enough only where nothing speaks for another kind of table."""
+    if not _lists_durations(cells := {plain_header(cell) for cell in row}):
+        return False
+    if "taskduration(us)" in cells or _ONLY_OF_KERNELS & {*map(names_by_header().get, cells)}:
+        return True
+    if any(headers.metric_column(cell, split=False) for cell in row):
+        return True
+    if _by_header(cells) or _by_name(file):
+        return False
+    return bool(KERNEL_FILE.fullmatch(file.name)) or not _unknown(row)
+
+
+def refusal(file: Path) -> OtherFormatError | None:
+    """For a file that no reader took: what it is, if that can be told."""
+    form = small.Form(lambda row: bool(_by_header(row)) or _lists_durations(row), set(), "")
+    row: list[str] = []
+    with suppress(AscendError):
+        row = grid.header_of(file, form)
+    start = f"{file.name} is not a kernel table."
+    if holds := _by_header({plain_header(cell) for cell in row}) or _by_name(file):
+        return OtherFormatError(f"{start} {holds} {_OPEN_INSTEAD}")
+    if not row:
+        return None
+    return OtherFormatError(
+        f"{file.name} may not be a kernel table. It has no column that only such a table has, such "
+        f"as 'Accelerator Core', and these are unknown: {listing(_unknown(row), 4)}. If its rows "
+        f"are kernels, rename it to kernel_details{file.suffix}. {_OPEN_INSTEAD}"
+    )

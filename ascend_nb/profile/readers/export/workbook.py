@@ -1,0 +1,69 @@
+"""From an xlsx workbook to the text of the one sheet that is read."""
+
+import csv
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from ascend_nb._archive import check_unpacked_size
+from ascend_nb._files import NO_ROOM
+from ascend_nb.errors import AscendError, listing
+
+Rows = Iterator[tuple[Any, ...]]
+
+
+@contextmanager
+def largest_sheet(
+    file: Path, header_width: Callable[[Rows], int], notes: list[str]
+) -> Iterator[IO[str]]:
+    """As CSV, the sheet with the header and the most rows. The others may be extracts of it."""
+    with ExitStack() as stack:
+        texts, sizes = dict[str, IO[str]](), dict[str, int]()
+        with _sheets(file) as sheets:
+            for sheet in sheets:
+                sheet.reset_dimensions()
+                if width := header_width(sheet.values):
+                    texts[sheet.title] = text = stack.enter_context(_scratch())
+                    sizes[sheet.title] = _copy(sheet.values, width, text)
+        chosen = max(sizes, key=lambda title: sizes[title], default="")
+        if others := [repr(title) for title in sizes if title != chosen]:
+            notes.append(
+                f"{file.name} has such a table on {len(sizes)} sheets. The largest, {chosen!r}, "
+                f"was read, and these were not: {listing(others)}. To open one, save it as CSV."
+            )
+        yield texts.get(chosen) or stack.enter_context(_scratch())
+
+
+def _scratch() -> IO[str]:
+    return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", newline="")
+
+
+@contextmanager
+def _sheets(file: Path) -> Iterator[Any]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(file) as package:
+            check_unpacked_size(file, sum(member.file_size for member in package.infolist()))
+        with file.open("rb") as stream:
+            yield openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        if isinstance(error, AscendError) or getattr(error, "errno", None) in NO_ROOM:
+            raise
+        raise AscendError(f"It is not a readable xlsx workbook ({error}).") from None
+
+
+def _copy(rows: Rows, width: int, text: IO[str]) -> int:
+    """Returns the number of rows that hold something."""
+    from openpyxl.utils.escape import unescape
+
+    writer, filled = csv.writer(text), 0
+    for row in rows:
+        cells = [unescape(c) if isinstance(c, str) and "_x" in c else c for c in row]
+        writer.writerow(cells + [None] * (width - len(cells)))
+        filled += any(cell is not None for cell in cells)
+    text.seek(0)
+    return filled

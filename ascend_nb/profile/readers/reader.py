@@ -1,0 +1,61 @@
+"""What a reader declares: which files are its own, and which tables it gets from them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ascend_nb.errors import AscendError
+from ascend_nb.profile.table import TaskTable
+
+
+class OtherFormatError(AscendError):
+    """A reader was given a file of another format. The next reader may know it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """A named table other than ``tasks``.
+
+    ``read`` takes the reader's files and a list to add notes to, and runs on first use. ``is_in``
+    tells, without reading much, whether those files hold the table. ``row`` is the word for a row,
+    and ``capture`` is the sentence that says how to get the table. ``keys`` are the columns that
+    name a row, by which rules group. ``meanings`` describes columns for the editor.
+    """
+
+    name: str
+    row: str
+    capture: str
+    keys: tuple[str, ...]
+    read: Callable[[list[Path], list[str]], pd.DataFrame]
+    is_in: Callable[[list[Path]], bool] = lambda _: True
+    meanings: Mapping[str, str] = field(default_factory=dict)
+
+
+def each_alone(files: list[Path]) -> list[list[Path]]:
+    """The newest first, since profilers put the time in a file's name."""
+    return [[file] for file in sorted(files, reverse=True)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """One format.
+
+    In a folder, ``files`` picks its files by name, and ``group`` sorts them into the sets that are
+    read together, the best first. A file opened by itself is tried whatever its name, together with
+    what ``beside`` adds, so reading raises OtherFormatError for a file of another format.
+
+    Files belong to the capture that they lie in. A format whose runs are folders of their own gives
+    ``run_folder``, from a file and the folder that is searched. ``may_hold_more`` says whether a
+    set of files is worth reading after a better one, which someone may have filtered.
+    """
+
+    files: re.Pattern[str]
+    read_tasks: Callable[[list[Path]], TaskTable] | None = None
+    tables: tuple[Table, ...] = ()
+    group: Callable[[list[Path]], list[list[Path]]] = each_alone
+    beside: Callable[[Path], list[Path]] = lambda _: []
+    run_folder: Callable[[Path, Path], Path] | None = None
+    may_hold_more: Callable[[list[Path], list[Path]], bool] = lambda *_: False

@@ -1,0 +1,56 @@
+"""The vendor's simulator: a file for each core, with a row for each instruction of the program."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import counted
+from ascend_nb.profile.readers.export import small
+from ascend_nb.profile.readers.locate import in_order, launch_folder
+from ascend_nb.profile.readers.reader import Reader
+from ascend_nb.profile.table import TaskTable
+
+_NAMES = {"instr": "name", "runningtime(us)": "duration_us", "callcount": "call_count"}
+_NAMES |= {name: name for name in ("addr", "pipe", "cycles", "detail")}
+_CORE_TYPES = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
+_WAIT = r"(?i)(PIPE_)?BAR(RIER)?(\W.*)?|DSB|H?(SET|WAIT)_(FLAG|EVENT|CROSS_CORE|INTRA_BLOCK)\w*"
+_FORM = small.Form(
+    lambda row: {"instr", "runningtime(us)"} <= row,
+    texts={"instr", "addr", "pipe", "detail"},
+    what="the simulator's table, with 'instr' and 'running_time(us)'",
+)
+
+
+def read(files: list[Path]) -> TaskTable:
+    notes: list[str] = []
+    parts = []
+    for number, file in enumerate(files):
+        frame = small.renamed(small.read(file, _FORM, notes), _NAMES)
+        core = re.sub(r"(?i)_?instr_exe.*", "", file.name) or None
+        kind = next((k for word, k in _CORE_TYPES.items() if word in file.name), None)
+        frame = small.timed(frame, "duration_us", file, notes)
+        parts.append(frame.assign(core_id=number, core=core, core_type=kind))
+    table = small.table(rows := pd.concat(parts))
+    table.columns["is_wait"] = (
+        rows["name"].astype(str).str.fullmatch(_WAIT).to_numpy(bool, na_value=False)
+    )
+    if isinstance(calls := table.extras.get("call_count"), np.ndarray):
+        table.columns["calls"] = calls
+    notes.append(
+        "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
+        "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
+        "can be printed as 0: cycles is exact."
+    )
+    what = f"Read {counted(table.size, 'instruction')} of {counted(len(files), 'simulated core')}."
+    return replace(table, simulated=True, provenance=what, notes=(*notes,), sources=(*files,))
+
+
+READER = Reader(
+    files=re.compile(r".*instr_exe.*\.(csv|xlsx)", re.IGNORECASE),
+    read_tasks=read,
+    group=lambda files: [sorted(files, key=in_order)],
+    run_folder=lambda file, top: launch_folder(file, top) or top,
+)

@@ -1,0 +1,87 @@
+"""Tables that msprof has added up already: one by op type, and one by core in sample mode."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.profile.readers.export import headers, small
+from ascend_nb.profile.readers.reader import Reader, Table
+from ascend_nb.profile.table import CORE_TYPES, plain_header
+
+_BY_TYPE = {"deviceid": "device", "modelname": "model", "optype": "type", "coretype": "core_type"}
+_BY_TYPE |= {"count": "calls", "totaltime(us)": "total_us", "mintime(us)": "min_us"}
+_BY_TYPE |= {"avgtime(us)": "mean_us", "maxtime(us)": "max_us", "ratio(%)": "share"}
+_TYPES_FORM = small.Form(
+    lambda row: {"optype", "coretype", "count", "totaltime(us)"} <= row,
+    texts={"modelname", "optype", "coretype"},
+    what="an op_statistic table, with 'OP Type', 'Core Type', 'Count' and 'Total Time(us)'",
+)
+_CORES_FORM = small.Form(
+    lambda row: "coreid" in row and any(headers.metric_column(cell, split=False) for cell in row),
+    texts={"coreid"},
+    what="an ai_core_utilization table, with 'Core ID' and metrics",
+)
+_CORES_FILE = re.compile(r"ai_(vector_)?core_utilization.*\.(csv|xlsx)", re.IGNORECASE)
+
+
+def _read_types(files: list[Path], notes: list[str]) -> pd.DataFrame:
+    (file,) = files
+    types = small.renamed(small.read(file, _TYPES_FORM, notes), _BY_TYPE)
+    types = small.timed(types, "total_us", file, notes)
+    if "share" in types:
+        types = types.assign(share=types["share"] / 100)
+    return small.for_users(types, integers=("device", "calls"))
+
+
+def _read_cores(files: list[Path], notes: list[str]) -> pd.DataFrame:
+    parts = []
+    for file in files:
+        cores = small.read(file, _CORES_FORM, notes)
+        names = {plain_header(header): header.partition("(")[0].lower().strip() for header in cores}
+        cores = small.renamed(cores, names | {"deviceid": "device", "coreid": "core_id"})
+        ids = cores["core_id"].astype(str).str.extract(r"(?i)^(?:core)?\s*(\d+)$", expand=False)
+        cores = cores.assign(core_id=ids.astype(float)).dropna(subset="core_id")  # less the Average
+        named = _CORES_FILE.fullmatch(file.name)
+        kind = CORE_TYPES["aiv" if named[1] else "aic"] if named else np.nan
+        parts.append(cores.assign(core_type=pd.Series(kind, cores.index, object)))
+    notes.append("msprof rounds these figures. Each is for one core, over the whole capture.")
+    return small.for_users(pd.concat(parts), integers=("device", "core_id"))
+
+
+def _newest_of_each_side(files: list[Path]) -> list[list[Path]]:
+    by_name = sorted(files, key=lambda file: (-len(file.name), file.name))  # a copy's is longer
+    return [sorted({"vector" in file.name.lower(): file for file in by_name}.values())]
+
+
+OP_STATISTIC = Reader(
+    files=re.compile(r"op_statistic.*\.(csv|xlsx)", re.IGNORECASE),
+    tables=(
+        Table(
+            name="op_statistic",
+            row="op type",
+            capture="Capture with msprof --task-time=l1, or PyTorch's ProfilerLevel.Level1.",
+            keys=("type",),
+            read=_read_types,
+            meanings={
+                "calls": "How many tasks of this type ran on this kind of core",
+                "total_us": "The durations of those tasks, added up",
+                "share": "The type's fraction of the total",
+            },
+        ),
+    ),
+)
+CORE_UTILIZATION = Reader(
+    files=_CORES_FILE,
+    group=_newest_of_each_side,
+    tables=(
+        Table(
+            name="core_utilization",
+            row="core",
+            capture="Capture with msprof --ai-core=on --aic-mode=sample-based, and export it.",
+            keys=("core_type", "core_id"),
+            read=_read_cores,
+        ),
+    ),
+)

@@ -1,0 +1,77 @@
+"""What the files of one run give: its tasks, and its other named tables, each read on first use."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ascend_nb._archive import Place
+from ascend_nb._files import os_errors
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.profile.readers.reader import Table
+from ascend_nb.profile.table import TaskTable
+
+TASKS = "tasks"
+
+
+@dataclass
+class StoredTable:
+    """A named table and its files. ``places`` keeps unpacked archives on disk until it is read."""
+
+    about: Table
+    files: list[Path]
+    places: list[Place]
+    rank: int | None = None
+    _read: tuple[pd.DataFrame, list[str]] | AscendError | None = field(default=None, repr=False)
+
+    def read(self) -> tuple[pd.DataFrame, list[str]]:
+        """The rows, and the notes on them."""
+        if self._read is None:
+            notes: list[str] = []
+            with self.places[0].naming(), os_errors("read", self.files[0]):
+                frame = self.about.read(self.files, notes)
+            if self.rank is not None and "rank" not in frame:
+                frame.insert(0, "rank", self.rank)
+            self._read, self.places = (frame, notes), []
+        if isinstance(self._read, AscendError):
+            raise self._read
+        return self._read
+
+    def detach(self) -> None:
+        """Read the table now, because its files will be gone. A refusal is kept for later."""
+        try:
+            self.read()
+        except AscendError as error:
+            self._read, self.places = error, []
+
+    def __getstate__(self) -> dict[str, Any]:
+        if any(place.archive for place in self.places):
+            self.detach()
+        return vars(self) | {"about": self.about.name}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from ascend_nb.profile.readers.formats import known_tables
+
+        vars(self).update(state, about=known_tables()[state["about"]])
+
+
+@dataclass(frozen=True)
+class Recording:
+    """``tasks`` is None where the files give none, and ``notes`` then says why."""
+
+    tasks: TaskTable | None
+    others: dict[str, StoredTable] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def names(self) -> list[str]:
+        return [*[TASKS] * (self.tasks is not None), *self.others]
+
+    def facts(self) -> Iterator[str]:
+        """For a recording with no tasks: what was read."""
+        for table in self.others.values():
+            yield f"The table {table.about.name} is from {listing(f.name for f in table.files)}."
+            with suppress(AscendError):
+                yield from table.read()[1]

@@ -1,0 +1,76 @@
+"""A profile's named tables, as a mapping for users and as scopes for formulas."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import pandas as pd
+
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.formula.api import TableScope
+from ascend_nb.profile import advice
+from ascend_nb.profile.readers.formats import known_tables
+from ascend_nb.profile.recording import TASKS, Recording, StoredTable
+
+_CAPTURE_TASKS = (
+    "Open the capture's whole folder, or its kernel_details.csv or op_summary*.csv. To collect "
+    "tasks, capture with msprof --task-time=l1, or from PyTorch with ProfilerActivity.NPU."
+)
+
+
+class AbsentTableError(AscendError, KeyError):
+    """A KeyError too, so that a mapping's ``get`` works."""
+
+    __str__ = AscendError.__str__
+
+
+def how_to_capture(name: object) -> str:
+    """The advice for a table that a profile lacks. A name that no table has is refused."""
+    known = {TASKS: _CAPTURE_TASKS} | {n: table.capture for n, table in known_tables().items()}
+    if not isinstance(name, str) or name not in known:
+        close = near_matches(str(name), known) or f" The tables are {listing(known, 20)}."
+        raise AbsentTableError(f"No table is called {name!r:.80}.{close}")
+    return known[name]
+
+
+def absent(recording: Recording, name: object) -> AbsentTableError:
+    capture, names = how_to_capture(name), recording.names()
+    return AbsentTableError(
+        f"This profile has no table {name}. {capture} Its tables are: {listing(names, 20)}. "
+        f'To use one in formulas, pass table="{names[0]}".'
+    )
+
+
+def stored(recording: Recording, name: str) -> StoredTable:
+    if not isinstance(name, str) or name not in recording.others:
+        raise absent(recording, name)
+    return recording.others[name]
+
+
+def scope_of(recording: Recording, name: str, rank: int | None = None) -> TableScope:
+    """The columns that the table has now, with those that the user added."""
+    frame, notes = stored(recording, name).read()
+    scope = TableScope(frame if rank is None or "rank" in frame else frame.assign(rank=rank))
+    is_synthetic = recording.tasks is not None and recording.tasks.synthetic
+    scope.notes = (*[advice.SYNTHETIC] * is_synthetic, *notes)
+    return scope
+
+
+class Tables(Mapping[str, pd.DataFrame]):
+    """The tables that a profile has, by name. Each is read when it is first asked for."""
+
+    def __init__(self, recording: Recording, tasks: Callable[[], pd.DataFrame]) -> None:
+        self._recording, self._tasks = recording, tasks
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self._tasks() if name == TASKS else stored(self._recording, name).read()[0]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._recording.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._recording.names())
+
+    def __len__(self) -> int:
+        return len(self._recording.names())
+
+    def __repr__(self) -> str:
+        return f"<Tables: {', '.join(self)}>"
