@@ -176,7 +176,12 @@ def _key_column(run: Evaluator, key: str) -> Any:
             return stored
         if np.ndim(stored) and (series := pd.Series(stored, copy=False)).dtype.kind in "biumM":
             return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
-    return run.spread(run.value(key)).column(run.size)
+    if run.value(key).level is Level.GROUP:
+        raise AscendError(
+            f"The sheet defines {key} as an aggregate, so the tasks cannot be grouped by it. Give "
+            "that definition another name."
+        )
+    return run.value(key).column(run.size)
 
 
 def condition_of(where: str | None) -> Definition | None:

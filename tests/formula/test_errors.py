@@ -150,3 +150,8 @@ def test_a_failed_save_leaves_nothing(tmp_path):
     with pytest.raises(AscendError, match="Cannot write"):
         Sheet("x = 1").save(tmp_path / "folder")
     assert [file.name for file in tmp_path.iterdir()] == ["folder"]
+
+
+def test_an_aggregate_named_like_the_key_does_not_swallow_the_groups():
+    with pytest.raises(AscendError, match="defines step as an aggregate"):
+        evaluate("step = SUM(x)", {"step": [1, 2], "x": [3, 4]}, by="step")
