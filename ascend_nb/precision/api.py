@@ -1,6 +1,12 @@
 """What other packages may import from here, besides the names for users."""
 
-from ascend_nb.precision.config.check import MAX_CONFIG_BYTES, as_config, parse_config, script_lines
+from ascend_nb.precision.config.check import (
+    MAX_CONFIG_BYTES,
+    as_config,
+    encoding_error,
+    parse_config,
+    script_lines,
+)
 from ascend_nb.precision.config.schema import EDITIONS, Key, Schema, frameworks, shown
 from ascend_nb.precision.frames import STATISTICS
 from ascend_nb.precision.origin import frame_text, source_line
@@ -12,6 +18,7 @@ from ascend_nb.precision.overview import (
     origin_place,
     part_at,
     parts_of,
+    recorded_nans,
     summary_of,
 )
 from ascend_nb.precision.pictures import Histogram, MagnitudeMap, histogram, magnitudes
@@ -33,6 +40,7 @@ __all__ = [
     "Summary",
     "TreeNode",
     "as_config",
+    "encoding_error",
     "frame_text",
     "frameworks",
     "histogram",
@@ -42,6 +50,7 @@ __all__ = [
     "parse_config",
     "part_at",
     "parts_of",
+    "recorded_nans",
     "script_lines",
     "shown",
     "source_line",

@@ -1,13 +1,13 @@
 """One run's dump."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path
+from ascend_nb._archive import Place, reach
+from ascend_nb._files import PathLike, as_path, protect
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.precision import frames
 from ascend_nb.precision.origin import Origin, PlacedOrigin
@@ -15,30 +15,44 @@ from ascend_nb.precision.overflow import STATES, UNKNOWN, Overflows
 from ascend_nb.precision.readers.json_dump import read_json_dump
 from ascend_nb.precision.readers.kernel_dump import read_kernel_dump
 from ascend_nb.precision.readers.locate import RankFiles, locate
-from ascend_nb.precision.readers.tensors import read_tensor
-from ascend_nb.precision.trace import Trace, without_collecting
+from ascend_nb.precision.readers.tensors import read_saved
+from ascend_nb.precision.trace import Mask, Trace, place, without_collecting
 
 _MOST_NOTES = 8
 
 
 def load(path: PathLike) -> "Dump":
-    """Read a dump.json, a statistic.csv, or the folder of a rank, a step or a whole dump."""
-    root = as_path(path)
-    with without_collecting():
-        return Dump(root, [_read(part) for part in locate(root)])
+    """Read a dump.json, a statistic.csv, or a rank, a step or a whole dump as a folder or archive.
+
+    If only some steps or ranks cannot be read, as after a crash, ``notes`` names them.
+    """
+    source = reach(as_path(path))
+    traces: list[Trace] = []
+    unread: dict[RankFiles, str] = {}
+    with source.naming() as root, without_collecting():
+        for part in locate(root):
+            protect(*part.files)
+            try:
+                traces.append(_read(part, source))
+            except AscendError as error:
+                unread[part] = source.shown(error)
+        if not traces:
+            raise AscendError(next(iter(unread.values())))
+        return Dump(source, traces, unread)
 
 
-def _read(part: RankFiles) -> Trace:
+def _read(part: RankFiles, source: Place) -> Trace:
     trace = read_json_dump(part.files[0]) if part.is_json else read_kernel_dump(part.files)
-    trace.run, trace.step, trace.rank = part.run, part.step, part.rank
+    trace.run, trace.step, trace.rank, trace.source = part.run, part.step, part.rank, source
     return trace
 
 
 class Dump:
     """What one run recorded, over its steps and ranks. Made by ``load``."""
 
-    def __init__(self, path: Path, traces: list[Trace]) -> None:
-        self._path, self._traces = path, traces
+    def __init__(self, source: Place, traces: list[Trace], unread: dict[RankFiles, str]) -> None:
+        self._source, self._path = source, source.given
+        self._traces, self._unread = traces, unread
         self._overflows = [Overflows(trace) for trace in traces]
         first = self.first_overflow()
         for each in self._overflows:
@@ -68,9 +82,14 @@ class Dump:
             notes.append(
                 f"No overflow can be seen in {counted(unknown, 'tensor')} without statistics."
             )
-        problems = [note for trace in traces for note in trace.notes]
-        rest = [f"There are {len(problems) - _MOST_NOTES:,} more such files."]
-        return notes + problems[:_MOST_NOTES] + rest * (len(problems) > _MOST_NOTES)
+        problems = [
+            f"The data of {place(part.step, part.rank, part.run)} was left out. {cause}"
+            for part, cause in self._unread.items()
+        ]
+        problems += [note for trace in traces for note in trace.notes]
+        if len(problems) > _MOST_NOTES:
+            problems[_MOST_NOTES:] = [f"There are {len(problems) - _MOST_NOTES:,} more such files."]
+        return [*map(self._source.shown, notes + problems), *self._source.notes]
 
     def first_overflow(self) -> Origin | None:
         """Where NaN or infinity first arises. Masks and unwritten memory do not count."""
@@ -99,18 +118,26 @@ class Dump:
         if name not in saved:
             hint = near_matches(str(name), saved) if saved else ' Dump with the task "tensor".'
             raise AscendError(f"No tensor called {name!r:.200} was saved.{hint}")
-        return np.array(read_tensor(saved[name]))
+        return np.array(read_saved(trace, saved[name]))
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
-        frames.export(self.frame, path)
+        frames.export(self.frame, self._recorded_nans(), path)
+
+    def _recorded_nans(self) -> dict[str, Mask]:
+        return frames.nan_columns([trace.recorded_nans()[:-1] for trace in self._traces])
 
     @property
     def _title(self) -> str:
         traces = self._traces
         entries = sum(len(trace.entries) for trace in traces)
-        parts = [f"{traces[0].mode} {traces[0].level}".strip(), f"{entries:,} entries"]
+        parts = [
+            f"{traces[0].mode} {traces[0].level}".strip(),
+            f"{entries:,} {'entry' if entries == 1 else 'entries'}",
+        ]
         parts += [counted(len({getattr(t, key) for t in traces}), key) for key in ("step", "rank")]
+        if self._unread:
+            parts.append(f"{counted(len(self._unread), 'file')} left out")
         return ", ".join(parts + ["synthetic"] * traces[0].synthetic)
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision.formats import short_name
 from ascend_nb.precision.origin import Origin
 from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
-from ascend_nb.precision.trace import MINUS, PLUS, Entry, Positions, Row, Trace
+from ascend_nb.precision.trace import MINUS, PLUS, Entry, Mask, Positions, Row, Trace
 
 STATISTICS = ("max", "min", "mean", "norm")
 SYNTHETIC = "This dump is synthetic: a small model wrote it, and no device ran it."
@@ -77,8 +77,13 @@ def chosen(traces: list[Trace], step: int | None, rank: int | None) -> int:
     return found[0]
 
 
-def export(frame: pd.DataFrame, path: PathLike) -> None:
-    write_table(frame, table_file(path), sheet="precision")
+def nan_columns(parts: list[Mask], prefix: str = "") -> dict[str, Mask]:
+    """The rows of each column of statistics whose NaN is a recorded value, and not a gap."""
+    return dict(zip((prefix + name for name in STATISTICS), np.concatenate(parts).T, strict=True))
+
+
+def export(frame: pd.DataFrame, recorded_nans: dict[str, Mask], path: PathLike) -> None:
+    write_table(frame, table_file(path), sheet="precision", nan_at=recorded_nans)
 
 
 def summary_html(title: str, origin: Origin | None, otherwise: str, notes: list[str]) -> str:

@@ -88,6 +88,8 @@ class Overflows:
     def _shows_its_inputs(self, entry: int) -> bool:
         """A module has inner state, a gradient has saved tensors, and an exchange has peers."""
         call = self.trace.entries[entry]
+        if self.trace.is_result[self.trace.span(entry)].all():
+            return False
         return (
             call.direction == "forward" and not call.is_module and not does(call.op, "communicates")
         )

@@ -13,8 +13,8 @@ from ascend_nb.precision.comparing.pair import Pair
 from ascend_nb.precision.dump import Dump
 from ascend_nb.precision.frames import chosen
 from ascend_nb.precision.origin import Origin
-from ascend_nb.precision.readers.tensors import Array, read_tensor
-from ascend_nb.precision.trace import Entry, Row, Trace
+from ascend_nb.precision.readers.tensors import Array, read_saved
+from ascend_nb.precision.trace import Entry, Mask, Row, Trace
 
 STATUSES = (
     *("source", "spread", "fail", "unmatched", "undefined", "unknown"),
@@ -122,7 +122,7 @@ class RankStep:
         """The saved elements of each side of a row."""
         if self.pair:
             return list(self.pair.tensors(self.pair.t[at], self.pair.b[at]))
-        return [read_tensor(row.stored) for row in self.sides(at) if row.stored]
+        return [read_saved(self.trace, row.stored) for row in self.sides(at) if row.stored]
 
 
 def summary_of(result: Comparison | Dump) -> Summary:
@@ -135,6 +135,11 @@ def summary_of(result: Comparison | Dump) -> Summary:
         first.origin if first else None,
         "No overflow was recorded." if isinstance(result, Dump) else result._agreement,
     )
+
+
+def recorded_nans(result: Comparison | Dump) -> dict[str, Mask]:
+    """For each column of statistics in the frame, the rows whose NaN was recorded as a value."""
+    return result._recorded_nans()
 
 
 def origin_place(result: Comparison | Dump, parts: list[RankStep]) -> tuple[int, int] | None:

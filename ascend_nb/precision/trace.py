@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ascend_nb._archive import Place
 from ascend_nb._files import package_data
 from ascend_nb.precision.formats import NumberFormat, format_of
 
@@ -28,6 +29,7 @@ PLUS, MINUS, NAN = 1, 2, 4
 
 _MODULE = re.compile(r"((?:Module|Cell)\..+)\.(forward|backward|parameters_grad)(?:\.(\d+))?")
 _API = re.compile(r"(.+)\.(\d+)\.(forward|backward)")
+_VARIABLE = re.compile(r"(.+)\.(\d+)\.debug")
 _DEVICE = re.compile(r"(npu|cpu|cuda|ascend|gpu)(:\d+)?", re.IGNORECASE)
 _NUMBERS = (float, int, bool)
 
@@ -73,6 +75,10 @@ class Entry(NamedTuple):
             return cls(name, match[1], match[2], match[3] or "")
         if match := _API.fullmatch(name):
             return cls(name, match[1], match[3], match[2])
+        if match := _VARIABLE.fullmatch(name):
+            return cls(
+                name, match[1], "backward" if match[1].endswith("_grad") else "forward", match[2]
+            )
         return cls(name, name)
 
     @property
@@ -122,6 +128,8 @@ class Trace:
     stacks: dict[str, list[str]] = field(default_factory=dict)
     parents: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    source: Place = field(default_factory=lambda: Place(Path(), Path()))
+    """What was opened. It keeps an archive unpacked for as long as tensors may be read."""
 
     def add(self, entry: Entry, rows: list[Row]) -> None:
         self.entries.append(entry)
@@ -179,6 +187,11 @@ class Trace:
         counted = np.array([row.special_counts for row in self._padded])
         bits: NDArray[np.int64] = PLUS * (high == np.inf) | MINUS * (low == -np.inf) | counted
         return np.where(is_nan, NAN, bits)
+
+    def recorded_nans(self) -> Mask:
+        """Which of ``numbers`` were recorded as NaN. The others that are NaN were not recorded."""
+        values = chain.from_iterable(row.statistics for row in self._padded)
+        return np.array([value != value for value in values]).reshape(-1, 4)
 
     @cached_property
     def sizes(self) -> Floats:

@@ -18,6 +18,7 @@ from ascend_nb.precision.api import (
     Key,
     Schema,
     as_config,
+    encoding_error,
     frameworks,
     parse_config,
     script_lines,
@@ -55,6 +56,7 @@ class DumpConfigEditor(Explorer):
         first = {"task": "statistics", "dump_path": "./dump", "level": "mix"}
         self.value = value if isinstance(value, Mapping) else first
         self._file: Path | None = None
+        self._file_warning: str | None = None
         self._layout_key: object = None
         self._fields: dict[tuple[str, ...], Field] = {}
         self._build()
@@ -65,8 +67,10 @@ class DumpConfigEditor(Explorer):
 
     @property
     def check(self) -> ConfigCheck:
-        """The errors and warnings of ``value``."""
-        return check_config(self.value, self.schema, framework=self.framework)
+        """The errors and warnings of ``value``, and of the file that it came from."""
+        check = check_config(self.value, self.schema, framework=self.framework)
+        check.warnings.extend(filter(None, [self._file_warning]))
+        return check
 
     def load(self, path: PathLike) -> None:
         """Take ``value`` from a config.json."""
@@ -76,14 +80,18 @@ class DumpConfigEditor(Explorer):
             self.value = parse_config(text)
         except AscendError as error:
             raise AscendError(f"Cannot open {file}. {error}") from None
-        self._file, self._path.value = file, str(file)
+        self._use(file, encoding_error(file, text))
 
     def save(self, path: PathLike = "config.json") -> None:
         """Write ``value`` as JSON, if it is valid."""
         file, data = as_path(path), self._valid_json()
         with replacing(file) as scratch:
             scratch.write_bytes(data)
-        self._file, self._path.value = file, str(file)
+        self._use(file, None)
+
+    def _use(self, file: Path, warning: str | None) -> None:
+        self._file, self._file_warning, self._path.value = file, warning, str(file)
+        self._update()
 
     @traitlets.validate("value")
     def _copied(self, proposal: Any) -> dict[str, Any]:

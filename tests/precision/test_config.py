@@ -82,10 +82,28 @@ def test_files(tmp_path):
     file = tmp_path / "config.json"
     with pytest.raises(anb.AscendError, match="Cannot read"):
         check_config(file)
-    file.write_text(json.dumps(BASE), encoding="utf-8-sig")
+    file.write_text(json.dumps(BASE), encoding="utf-8")
     assert check_config(file).ok
     file.write_text('{"task": "tensor",\n}')
     assert "line" in check_config(file).errors[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-le", "utf-32"])
+def test_msprobe_reads_only_plain_utf8(tmp_path, encoding):
+    config = {"dump_path": "/home/数据", "task": "tensor", "level": "L2"}
+    file = tmp_path / "config.json"
+    file.write_text(json.dumps(config, ensure_ascii=False), encoding=encoding)
+    errors = check_config(file).errors
+    assert ("not plain UTF-8" in errors[0]) == (encoding != "utf-8")
+    assert len(errors) == 1 + (encoding != "utf-8")
+
+
+def test_the_editor_warns_of_the_encoding_until_it_has_saved(tmp_path):
+    (file := tmp_path / "config.json").write_text(json.dumps(BASE), encoding="utf-8-sig")
+    editor = anb.widgets.DumpConfigEditor(file)
+    assert "not plain UTF-8" in editor.check.warnings[0]
+    editor.save(file)
+    assert editor.check == check_config(file) == anb.precision.ConfigCheck()
 
 
 _TABLES = [

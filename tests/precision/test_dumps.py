@@ -1,14 +1,16 @@
+import gc
 import json
 import shutil
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.precision.readers.locate import holds_a_dump
+from ascend_nb.precision.api import holds_a_dump
 from tests.precision.runs import X, chain, compared, edit, sample_pair, write
 
 CALLS = chain([("Torch.tanh", np.tanh), ("Torch.sin", np.sin)])
@@ -224,3 +226,106 @@ def test_results_say_what_they_are():
     for result in (comparison, comparison.target, comparison.origin):
         assert comparison.origin.name in repr(result)
         assert "blocks.1.fc2" in result._repr_html_()
+
+
+@pytest.mark.parametrize("side", ["t", "b"])
+@pytest.mark.parametrize("kept_bytes", [0, 500, None])
+def test_the_whole_steps_of_a_crashed_run_are_compared(tmp_path, side, kept_bytes):
+    for run, factor in (("t", 2), ("b", 1)):
+        for step, rank in np.ndindex(3, 2):
+            calls = [("Torch.abs", [X], X * (factor if step else 1))]
+            write(tmp_path / run / f"step{step}/rank{rank}", calls)
+    file = tmp_path / side / "step2/rank1/dump.json"
+    if kept_bytes is None:
+        shutil.rmtree(file.parent)
+    else:
+        file.write_bytes(file.read_bytes()[:kept_bytes])
+        assert "step 2, rank 1 was left out" in anb.precision.load(tmp_path / side).notes[-1]
+    comparison = anb.precision.compare(tmp_path / "t", tmp_path / "b")
+    assert (comparison.origin.step, set(comparison.frame["step"])) == (1, {0, 1})
+    assert comparison.notes[-1].endswith("in step 2. That step was not compared.")
+
+
+def test_a_whole_step_is_not_compared_in_place_of_one_that_is_cut_off(tmp_path):
+    for place in ("t/step0/rank0", "b/step1/rank0", "t/step1/rank0"):
+        folder = write(tmp_path / place, CALLS)
+    (folder / "dump.json").write_text('{"data": {')
+    with pytest.raises(anb.AscendError, match=r"cannot be read in step 1\. .* is cut off"):
+        anb.precision.compare(tmp_path / "t", tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["rank_3/20250101/step_{}", "rank3/step{}/net", "step{}/rank3/2025/0", "rank_3/a/0/{}"],
+)
+def test_kernels_keep_their_steps_in_every_layout(tmp_path, layout):
+    for step in (2, 10):
+        (folder := tmp_path / layout.format(step)).mkdir(parents=True)
+        np.save(folder / "Add.a.0.0.1700000000000001.output.0.ND.FLOAT.npy", X)
+    for path, places in ((tmp_path, [[2, 3], [10, 3]]), (folder, [[10, 3]])):
+        assert anb.precision.load(path).frame[["step", "rank"]].to_numpy().tolist() == places
+
+
+def test_variables_saved_at_the_level_debug(tmp_path):
+    def saved(name, errors):
+        def record(error):
+            statistics = {"Max": 1 + error, "Min": 0.0, "Mean": 0.5, "Norm": 1.0}
+            return {"type": "torch.Tensor", "dtype": "torch.float16", "shape": [4], **statistics}
+
+        x, y, z = map(record, errors)
+        data = {"x.0.debug": x, "y.0.debug": [y, {"type": "int", "value": 3}]}
+        data |= {"z.0.debug": {"output": [z]}, "z_grad.0.debug": None}
+        (folder := tmp_path / name / "step0/rank0").mkdir(parents=True)
+        (folder / "debug.json").write_text(json.dumps({"level": "debug", "data": data}))
+        return tmp_path / name
+
+    bench = anb.precision.load(saved("b", [0, 0, 0]))
+    assert bench.frame["entry"].str[0].tolist() == list("xyyzz")
+    assert bench.frame["max"].tolist()[:4] == [1, 1, 3, 1]
+    assert anb.precision.compare(saved("grown", [0.002, 0.01, 0.05]), bench).origin is None
+    origin = anb.precision.compare(saved("wrong", [0.002, 0.5, 0.5]), bench).origin
+    assert origin.name == "y.0.debug"
+    assert origin.reason.endswith("The dump does not record its inputs.")
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_opens_as_its_folder_does(tmp_path, kind):
+    write(tmp_path / "runs/t/step1/rank0", chain([("Torch.tanh", np.sin)]), "tensor")
+    saved = write(tmp_path / "runs/b/step1/rank0", CALLS[:1], "tensor") / "dump_tensor_data"
+    (saved / "Torch.tanh.0.forward.input.0.pt").unlink()
+    both = shutil.make_archive(tmp_path / "both", kind, tmp_path / "runs")
+    target = shutil.make_archive(tmp_path / "target", kind, tmp_path / "runs/t")
+    assert holds_a_dump(target)
+    assert holds_a_dump(f"{both}/b")
+    assert not holds_a_dump(f"{both}/absent")
+    comparison = anb.precision.compare(target, f"{both}/b")
+    gc.collect()
+    assert (comparison.origin.step, comparison.origin.name) == (1, "Torch.tanh.0.forward")
+    assert np.array_equal(comparison.target.tensor("Torch.tanh.0.forward.output.0"), np.sin(X))
+    assert f"Cannot read {both}/b/step1/rank0/dump_tensor_data/" in comparison.notes[-1]
+
+
+def test_both_exports_tell_nan_from_what_was_not_recorded(tmp_path):
+    calls = [[("Torch.a", [np.arange(3)], made)] for made in (X * np.float32("nan"), X)]
+    comparison = compared(tmp_path, *calls)
+    swapped = anb.precision.compare(comparison.bench, comparison.target)
+    for result, column in ((comparison, "mean"), (swapped, "bench_mean"), (swapped.bench, "mean")):
+        result.export(tmp_path / "a.csv")
+        result.export(tmp_path / "a.xlsx")
+        assert pd.read_csv(tmp_path / "a.csv", na_filter=False)[column].tolist() == ["", "NaN"]
+        header, *rows = openpyxl.load_workbook(tmp_path / "a.xlsx").active.values
+        assert [row[header.index(column)] for row in rows] == [None, "NaN"]
+
+
+def test_no_export_replaces_a_file_of_either_run(tmp_path):
+    files = [tmp_path / "ours.csv", tmp_path / "theirs.csv"]
+    for file in files:
+        file.write_text(CSV)
+    (link := tmp_path / "link.xlsx").symlink_to(files[1])
+    comparison = anb.precision.compare(*files)
+    for result in (comparison, comparison.target):
+        for file in (*files, link):
+            with pytest.raises(anb.AscendError, match="file of a dump"):
+                result.export(file)
+        result.export(tmp_path / "beside.csv")
+    assert [file.read_text() for file in files] == [CSV, CSV]

@@ -214,7 +214,7 @@ def test_an_alignment_holds_every_call_once_and_pairs_like_with_like(ours, their
     for run, ops in zip(runs, (ours, theirs), strict=True):
         for number, op in enumerate(ops):
             run.add(Entry(f"{op}.{number}", op), [])
-    links, _ = align(*runs)
+    links = align(*runs)
     assert [t for t, _ in links if t >= 0] == list(range(len(ours)))
     assert sorted(b for _, b in links if b >= 0) == list(range(len(theirs)))
     assert all(ours[t] == theirs[b] for t, b in links if t >= 0 and b >= 0)

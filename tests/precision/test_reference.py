@@ -7,6 +7,8 @@ import re
 import pytest
 
 import ascend_nb as anb
+from ascend_nb.precision.readers.tensors import read_tensor
+from ascend_nb.precision.trace import TensorFile
 from tests.reference import SHARED, facts, shared
 
 
@@ -127,3 +129,69 @@ def test_every_config_gets_msprobes_verdict(tmp_path, monkeypatch):
     for name, verdict in facts("precision/reference/config_verdicts.json").items():
         check = anb.precision.check_config(shared("precision/reference/configs") / name)
         assert check.ok == (verdict["valid"] or name in sound), (name, check)
+
+
+def test_a_long_real_run_has_no_origin_against_itself_less_some_calls(tmp_path):
+    folder = shared("precision/real/pt-llama2-npu-vs-bench")
+    whole, other = (facts(folder / side / "dump.json")["data"] for side in ("npu", "bench"))
+    for side, step in (("t", whole), ("b", {n: whole[n] for n in whole if n in other})):
+        texts = [(re.split(r"(\d+)(?=\D*$)", name), json.dumps(step[name])) for name in step]
+        entries = (
+            f'"{start}{int(number) + 10_000 * turn}{end}": {text}'
+            for turn in range(85)
+            for (start, number, end), text in texts
+        )
+        (tmp_path / f"{side}.json").write_text('{"data": {' + ",".join(entries) + "}}")
+    comparison = anb.precision.compare(tmp_path / "t.json", tmp_path / "b.json")
+    assert "241,485 entries" in repr(comparison)
+    assert comparison.origin is None
+    assert "fail" not in set(comparison.frame["verdict"])
+
+
+def fault(name):
+    return shared("faults") / name
+
+
+def test_mindspores_bfloat16_matmul_is_sound():
+    comparison = anb.precision.compare(fault("ms-bf16-npy/target"), fault("ms-bf16-npy/bench"))
+    assert (comparison.origin, set(comparison.frame["dtype"])) == (None, {"bfloat16"})
+
+
+def test_the_steps_before_the_one_that_is_cut_off_are_compared():
+    comparison = anb.precision.compare(fault("cut-off-step/target"), fault("cut-off-step/bench"))
+    assert (comparison.origin, set(comparison.frame["step"])) == (None, {0, 1})
+    assert "step 2, rank 0 was left out" in comparison.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "rows"),
+    [
+        ("debug", ["entry", "max", "mean"], [["x.0.debug", 1, 0.5]]),
+        ("bin-e5m2", ["dtype", "max"], [["float8_e5m2", 0.5]]),
+        ("bin-e4m3", ["dtype", "max"], [["float8_e4m3fn", 1]]),
+        ("adump", ["step", "rank"], [[0, 0], [1, 0]]),
+    ],
+)
+def test_other_kinds_of_dump(name, columns, rows):
+    frame = anb.precision.load(fault("kernel-dumps") / name).frame
+    assert frame[columns].to_numpy().tolist() == rows
+
+
+def test_torchs_own_float4_and_subclass_files():
+    packed, subclass = (
+        read_tensor(TensorFile(fault("pt-files"), name)) for name in ("fp4.pt", "m-subclass.pt")
+    )
+    assert packed.shape == (2, 3, 8)
+    assert packed[0, 1].astype(float).tolist() == [2, 0, 3, 0, 4, 0, 6, 0]
+    assert (subclass.shape, subclass.ravel().tolist()) == ((2, 3, 4), list(range(24)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+def test_a_config_that_msprobe_cannot_decode(encoding):
+    (error,) = anb.precision.check_config(fault(f"config-encoding/config-{encoding}.json")).errors
+    assert "not plain UTF-8" in error
+
+
+def test_a_zipped_dump():
+    comparison = anb.precision.compare(fault("archives/prec.zip"), fault("archives/prec.zip"))
+    assert (comparison.origin, comparison.frame["entry"].nunique()) == (None, 159)

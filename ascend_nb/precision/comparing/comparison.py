@@ -1,6 +1,5 @@
 """Two runs, side by side."""
 
-from collections.abc import Hashable
 from functools import cached_property
 from itertools import groupby
 
@@ -10,21 +9,25 @@ import pandas as pd
 from ascend_nb._files import PathLike
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.precision import frames
+from ascend_nb.precision.comparing.allowance import Evidence, sent_errors
 from ascend_nb.precision.comparing.msprobe_table import msprobe_table
 from ascend_nb.precision.comparing.pair import Pair
 from ascend_nb.precision.comparing.reasons import first_candidate
-from ascend_nb.precision.comparing.search import Search, sent_errors
+from ascend_nb.precision.comparing.search import Search
 from ascend_nb.precision.comparing.verdicts import pair_frame
 from ascend_nb.precision.dump import Dump, load
 from ascend_nb.precision.origin import PlacedOrigin, percent_text
 from ascend_nb.precision.overflow import Overflows
-from ascend_nb.precision.trace import Trace, without_collecting
+from ascend_nb.precision.trace import Mask, Trace, without_collecting
+
+_Ranks = dict[int | None, Overflows | None]
+"""The ranks of a step. One whose file could not be read has None."""
 
 
 def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
     """Compare the run under test with a reference run.
 
-    Each is a Dump, a dump.json, or the folder of a rank, a step or a whole dump.
+    Each is a Dump, a dump.json, or a rank, a step or a whole dump as a folder or an archive.
     """
     with without_collecting():
         return Comparison(*(run if isinstance(run, Dump) else load(run) for run in (target, bench)))
@@ -38,7 +41,8 @@ class Comparison:
 
     def __init__(self, target: Dump, bench: Dump) -> None:
         self.target, self.bench = target, bench
-        self._pairs = [Pair(*sides) for sides in _matched(target, bench)]
+        matched, self._skipped = _matched(target, bench)
+        self._pairs = [Pair(*sides) for sides in matched]
         if not any(pair.is_matched.any() for pair in self._pairs):
             raise AscendError(
                 f"{target._path} ({target._title}) and {bench._path} ({bench._title}) have no call "
@@ -52,18 +56,16 @@ class Comparison:
         self.origin = self._first.origin if self._first else None
 
     def _search_step(self, pairs: list[Pair]) -> None:
-        sent: dict[Hashable, float] = {}
-        for key, error in (item for pair in pairs for item in sent_errors(pair).items()):
-            sent[key] = max(sent.get(key, 0), error)
+        sent = sent_errors(pairs)
         drift = max((search.drift for search in self._searches), default=0)
-        searches = [Search(pair, drift, sent) for pair in pairs]
+        searches = [Search(Evidence(pair, sent), drift) for pair in pairs]
         candidates = [
             (each.order, at, each) for at, each in enumerate(map(first_candidate, searches)) if each
         ]
         for at, search in enumerate(searches):
             reached = [*search.sources, len(search.pair.entries)]
             if others := [each.exchanges for _, rank, each in candidates if rank != at]:
-                reached += np.flatnonzero(search.exchanges)[min(others) :][:1].tolist()
+                reached += np.flatnonzero(search.seen.exchanges)[min(others) :][:1].tolist()
             self._tainted_from.append(0 if self._first else min(reached))
         if candidates and not self._first:
             _, at, first = min(candidates)
@@ -83,7 +85,7 @@ class Comparison:
     def notes(self) -> list[str]:
         """What to know about the comparison, above all what it could not see."""
         pairs = self._pairs
-        notes = list(dict.fromkeys([*self.target.notes, *self.bench.notes]))
+        notes = list(dict.fromkeys([*self.target.notes, *self.bench.notes, *self._skipped]))
         for side, name in enumerate(("target", "bench")):
             if alone := sum(link[1 - side] < 0 for pair in pairs for link in pair.links):
                 notes.append(f"The {name} makes {counted(alone, 'call')} that the other run lacks.")
@@ -94,10 +96,6 @@ class Comparison:
                 notes.append(
                     f"The {name} has nothing for {listing(f'({each})' for each in absent)}."
                 )
-        if any(pair.is_by_count for pair in pairs):
-            notes.append(
-                "The runs are too unlike to align, so each op's calls were paired in order."
-            )
         if unread := [pair.remarks[at] for pair in pairs for at in pair.unreadable]:
             notes.append(
                 f"Only statistics were compared for {counted(len(unread), 'tensor')}. {unread[0]}"
@@ -118,7 +116,12 @@ class Comparison:
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
-        frames.export(self.frame, path)
+        frames.export(self.frame, self._recorded_nans(), path)
+
+    def _recorded_nans(self) -> dict[str, Mask]:
+        ours = [pair.target.recorded_nans()[pair.t] for pair in self._pairs]
+        theirs = [pair.bench.recorded_nans()[pair.b] for pair in self._pairs]
+        return frames.nan_columns(ours) | frames.nan_columns(theirs, "bench_")
 
     @property
     def _agreement(self) -> str:
@@ -140,43 +143,54 @@ class Comparison:
         return frames.summary_html(title, self.origin, self._agreement, self.notes)
 
 
-def _matched(target: Dump, bench: Dump) -> list[tuple[Overflows, Overflows]]:
-    """Steps and ranks pair by number. Lone steps pair anyway, as do ranks that share none."""
+def _matched(target: Dump, bench: Dump) -> tuple[list[tuple[Overflows, Overflows]], list[str]]:
+    """The runs' steps and ranks in pairs, and a note on each step that a run left unfinished.
+
+    Steps and ranks pair by number. Lone steps pair anyway, as do ranks that share none.
+    """
     _check_alike(target, bench)
     sides = [_by_step(dump) for dump in (target, bench)]
     if len(sides[0]) == len(sides[1]) == 1:
         sides[1] = dict(zip(sides[0], sides[1].values(), strict=True))
-    if not sides[0].keys() & sides[1].keys():
+    if not (shared := sides[0].keys() & sides[1].keys()):
         raise AscendError(
             f"The target has the steps {listing(sides[0])} and the bench {listing(sides[1])}. "
             "Give one step's folder of each."
         )
-    pairs = []
+    pairs, skipped = [], {}
     for step in sorted(sides[0].keys() | sides[1].keys(), key=lambda step: step or 0):
         ours, theirs = (side.get(step, {}) for side in sides)
         if len(ours) == len(theirs) and not ours.keys() & theirs.keys():
             theirs = dict(zip(ours, theirs.values(), strict=True))
-        if ours and theirs and ours.keys() != theirs.keys():
-            name, lacking = (
-                ("bench", ours.keys() - theirs)
-                if ours.keys() - theirs
-                else ("target", theirs.keys() - ours)
-            )
-            raise AscendError(
-                f"The {name} lacks rank {listing(sorted(lacking, key=str))}"
-                f"{'' if step is None else f' in step {step}'}. Dump the same ranks in both runs, "
-                "or give one rank's folder of each."
-            )
-        for rank, known in (ours or theirs).items():
-            empty = Overflows(Trace(known.trace.path, step=step, rank=rank))
-            pairs.append((ours.get(rank, empty), theirs.get(rank, empty)))
-    return pairs
+        if cause := _why_unfinished(step, ours, theirs):
+            skipped[step] = cause
+            continue
+        for rank in ours or theirs:
+            empty = Overflows(Trace(target._path, step=step, rank=rank))
+            pairs.append((ours.get(rank) or empty, theirs.get(rank) or empty))
+    if shared <= skipped.keys():
+        causes = [*target._unread.values(), *bench._unread.values()]
+        advice = "Dump the same ranks in both runs, or give one rank's folder of each."
+        raise AscendError(" ".join([*list(skipped.values())[:3], *(causes[:1] or [advice])]))
+    return pairs, [f"{cause} That step was not compared." for cause in skipped.values()]
 
 
-def _by_step(dump: Dump) -> dict[int | None, dict[int | None, Overflows]]:
-    steps: dict[int | None, dict[int | None, Overflows]] = {}
+def _why_unfinished(step: int | None, ours: _Ranks, theirs: _Ranks) -> str | None:
+    where = "" if step is None else f" in step {step}"
+    for name, own, other in (("target", ours, theirs), ("bench", theirs, ours)):
+        if None in own.values():
+            return f"A file of the {name} cannot be read{where}."
+        if own and (lacking := other.keys() - own):
+            return f"The {name} lacks rank {listing(sorted(lacking, key=str))}{where}."
+    return None
+
+
+def _by_step(dump: Dump) -> dict[int | None, _Ranks]:
+    steps: dict[int | None, _Ranks] = {}
     for each in dump._overflows:
         steps.setdefault(each.trace.step, {})[each.trace.rank] = each
+    for part in dump._unread:
+        steps.setdefault(part.step, {})[part.rank] = None
     return steps
 
 

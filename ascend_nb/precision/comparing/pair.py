@@ -9,7 +9,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision.comparing.align import align
 from ascend_nb.precision.comparing.difference import Difference, measure
 from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
-from ascend_nb.precision.readers.tensors import read_tensor, squeezed
+from ascend_nb.precision.readers.tensors import read_saved, squeezed
 from ascend_nb.precision.trace import NAN, Entry, Floats, Mask, Row, Trace, does, is_device
 
 ROUNDINGS = 8
@@ -37,7 +37,7 @@ class Pair:
     def __init__(self, target: Overflows, bench: Overflows) -> None:
         self.overflows = target, bench
         self.target, self.bench = target.trace, bench.trace
-        self.links, self.is_by_count = align(self.target, self.bench)
+        self.links = align(self.target, self.bench)
         self.entries: list[Entry] = [
             self.target.entries[t] if t >= 0 else self.bench.entries[b] for t, b in self.links
         ]
@@ -229,7 +229,7 @@ class Pair:
         places = self.target.row(t).stored, self.bench.row(b).stored
         if not places[0] or not places[1]:
             raise AscendError('Both runs must have saved this tensor: dump with the task "tensor".')
-        ours, theirs = read_tensor(places[0]), read_tensor(places[1])
+        ours, theirs = read_saved(self.target, places[0]), read_saved(self.bench, places[1])
         is_mixed = (ours.dtype.kind == "c") != (theirs.dtype.kind == "c")
         if squeezed(ours.shape) != squeezed(theirs.shape) or is_mixed:
             raise AscendError(

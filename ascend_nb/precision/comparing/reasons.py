@@ -3,7 +3,7 @@
 import numpy as np
 
 from ascend_nb.precision.comparing.pair import Pair
-from ascend_nb.precision.comparing.search import Search
+from ascend_nb.precision.comparing.search import Search, Source
 from ascend_nb.precision.formats import short_name
 from ascend_nb.precision.origin import Candidate, candidate, percent_text, specials_text
 from ascend_nb.precision.overflow import finite_inputs_text
@@ -18,11 +18,11 @@ def first_candidate(search: Search) -> Candidate | None:
     if kind in ("output", "input") and (earlier := _reordering(pair, entry, kind)) is not None:
         reason = (
             f"The checksum of its {pair.rows(earlier)[0].slot} is the first to differ, while the "
-            f"extremes stay exactly equal until {pair.entries[entry].name} parts by "
+            f"extremes stay exactly equal until {pair.entries[entry].name} is off by "
             f"{percent_text(pair.error[at])}. That is how elements in another order look."
         )
         entry, kind = int(pair.owners[earlier]), "output"
-        search.sources = {entry: (kind, earlier)} | dict(list(search.sources.items())[1:])
+        search.sources = {entry: Source(kind, earlier)} | dict(list(search.sources.items())[1:])
     else:
         reason = _reason(search, entry, kind, at)
     return candidate(pair.trace_of(entry), pair.entries, entry, kind, reason)
@@ -54,7 +54,7 @@ def _reason(search: Search, entry: int, kind: str, at: int) -> str:
     if kind == "input":
         return (
             f"Its {shows}, and no earlier entry explains that. The runs have different data or "
-            "weights, or part in code that the dump leaves out, just before this entry."
+            "weights, or diverge in code that the dump leaves out, just before this entry."
         )
     if kind == "received":
         return f"Its {shows}, which is more than this rank sent. Look at the other ranks."
@@ -82,7 +82,9 @@ def _symptom(pair: Pair, at: int) -> str:
 
 
 def _excess(search: Search, entry: int, at: int) -> str:
-    given = search.given[entry]
+    if search.pair.is_result[search.pair.span(entry)].all() and not search.seen.is_gradient[entry]:
+        return ", and no earlier entry explains that. The dump does not record its inputs."
+    given = search.seen.input_error[entry]
     inputs = f"are off by at most {percent_text(given)}" if given else "agree"
     if np.isinf(search.pair.error[at]):
         return f", although its inputs {inputs}."

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import PathLike, as_path, read_text
+from ascend_nb._files import PathLike, as_path, os_errors, read_text
 from ascend_nb._html import bullets, page, tagged
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision.config.schema import Key, Schema, expected, fits, shown
@@ -49,15 +50,15 @@ def check_config(
     ``framework`` is "PyTorch" or "MindSpore". Paths in the config are looked for on this machine.
     """
     rules, check = Schema.of(schema, framework), ConfigCheck()
-    text = (
-        None
-        if isinstance(path_or_dict, Mapping | list)
-        else read_text(as_path(path_or_dict), MAX_CONFIG_BYTES)
-    )
+    text = None
+    if not isinstance(path_or_dict, Mapping | list):
+        text = read_text(file := as_path(path_or_dict), MAX_CONFIG_BYTES)
+        check.errors.extend(filter(None, [encoding_error(file, text)]))
     try:
         config = as_config(path_or_dict) if text is None else parse_config(text)
     except AscendError as error:
-        return ConfigCheck([str(error)])
+        return ConfigCheck([*check.errors, str(error)])
+    errors_of_the_file = len(check.errors)
     keys, tasks = rules.table(), rules.active_tasks(config)
     sections = {*keys["task"]["values"]}
     if isinstance(load := config.get("load"), dict) and not load.get("dump_after_load"):
@@ -77,13 +78,25 @@ def check_config(
             check.errors.append(f"{task} must be an object of options, not {shown(config[task])}.")
     if "tasks" in keys and config.get("task") and config.get("tasks"):
         check.warnings.append("tasks is ignored, because task is given.")
-    if check.ok and rules.edition == "current":
+    if len(check.errors) == errors_of_the_file and rules.edition == "current":
         task, level = tasks[0], config.get("level") or keys["level"]["default"]
         options = {n: v for n, v in config.get(task, {}).items() if n in rules.options(task)}
         options["summary_mode"] = config.get(task, {}).get("summary_mode")  # read in every task
         check.errors.extend(_conflicts(config, task, level, options, rules))
         check.warnings.extend(_cautions(config, task, level))
     return check
+
+
+def encoding_error(file: Path, text: str) -> str | None:
+    """msprobe reads the file as UTF-8 with ``json.load``, which refuses a byte order mark too."""
+    with os_errors("read", file):
+        is_utf8 = not file.is_file() or file.read_bytes() == text.removeprefix("\ufeff").encode()
+    if is_utf8 and "\0" not in text:  # UTF-16 without a mark looks like ASCII with zeros
+        return None
+    return (
+        f"msprobe cannot read {file.name}, because it is not plain UTF-8. Save it as UTF-8 without "
+        "a byte order mark (BOM)."
+    )
 
 
 def parse_config(text: str) -> dict[str, Any]:

@@ -8,28 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb.precision.formats import numpy_type
+from ascend_nb.precision.formats import decoded, element_bits
 
 MAX_HEADER_BYTES = 2**24
-_DTYPES = dict(
-    enumerate(
-        [
-            "float32",
-            "float16",
-            "int8",
-            "uint8",
-            "int16",
-            "uint16",
-            "int32",
-            "int64",
-            "uint32",
-            "uint64",
-            "bool",
-            "float64",
-        ],
-        1,
-    )
-) | {16: "complex64", 17: "complex128", 27: "bfloat16", 28: "int4"}
+_DTYPES = {
+    code: name
+    for first, names in {
+        1: "float32 float16 int8 uint8 int16 uint16 int32 int64 uint32 uint64 bool float64",
+        16: "complex64 complex128",
+        27: "bfloat16 int4",
+        33: "hifloat8 float8_e5m2 float8_e4m3fn float8_e8m0",
+        37: "float6_e3m2 float6_e2m3 float4_e2m1 float4_e1m2",
+    }.items()
+    for code, name in enumerate(names.split(), first)
+}
 _DTYPE_FIELD, _SHAPE_FIELD = 1, 3
 _LISTS = (("input", 4, 5), ("output", 3, 6))
 """In the order of the payloads: the list's field in the header, and the field of a size in it."""
@@ -65,16 +57,12 @@ def members(file: Path) -> dict[str, Member]:
 
 def read_member(file: Path, member: Member) -> NDArray[Any]:
     """The elements in the layout that the kernel saw, padding included."""
-    dtype, count = numpy_type(member.dtype), math.prod(member.shape)
-    if dtype is None:
-        raise ValueError(f"its elements are of an unknown {member.dtype}")
-    needed = -(-count // 2) if member.dtype == "int4" else count * dtype.itemsize
+    count = math.prod(member.shape)
+    needed = -(-count * element_bits(member.dtype) // 8)
     if needed > member.size or member.offset + needed > file.stat().st_size:
         raise ValueError("its shape reaches past its data")
-    data = np.fromfile(file, np.int8, needed, offset=member.offset)
-    if member.dtype == "int4":  # two to a byte, the low half first
-        return (np.stack([data << 4, data], axis=1) >> 4).ravel()[:count].reshape(member.shape)
-    return data.view(dtype).reshape(member.shape)
+    data = np.fromfile(file, np.uint8, needed, offset=member.offset)
+    return decoded(data, member.dtype)[:count].reshape(member.shape)
 
 
 def _fields(message: int | bytes) -> dict[int, list[int | bytes]]:

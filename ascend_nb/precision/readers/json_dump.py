@@ -1,4 +1,4 @@
-"""Reading dump.json, with the stack.json and construct.json beside it."""
+"""Reading dump.json or debug.json, with the stack.json and construct.json beside it."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 
 import jiter
 
-from ascend_nb._files import os_errors, read_text
+from ascend_nb._files import os_errors, protect, read_text
 from ascend_nb.errors import AscendError
 from ascend_nb.precision.trace import (
     NO_STATISTICS,
@@ -20,7 +20,7 @@ from ascend_nb.precision.trace import (
     Trace,
 )
 
-MAX_BYTES = 2 * 2**30
+MAX_BYTES = 4 * 2**30
 MAX_NESTING = 64
 # Old dumps use autograd's words, in which grad_output is the gradient that comes in.
 _SECTIONS = {
@@ -46,6 +46,7 @@ def read_json_dump(file: Path) -> Trace:
             "of execution is lost and so is the origin: use the file that msprobe wrote."
         )
     tensors = file.parent / "dump_tensor_data"
+    protect(tensors, file.with_name("stack.json"), file.with_name("construct.json"))
     for name, sections in dump["data"].items():
         entry = Entry.named(name)
         try:
@@ -77,8 +78,8 @@ def _parsed(file: Path) -> Any:
         return jiter.from_json(data)  # three times as fast as json, and it too takes NaN
     except ValueError as error:
         raise AscendError(
-            f"{file} is cut off or damaged: {error}. A run that crashes leaves such a file: open "
-            "an earlier step's folder, or dump this step again."
+            f"{file} is cut off or damaged: {error}. A run that crashes leaves such a file. "
+            "Dump this step again."
         ) from None
 
 
@@ -106,6 +107,8 @@ def _take_parents(trace: Trace, parents: dict[str, Any]) -> None:
 
 
 def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
+    if entry.name.endswith(".debug"):  # a variable that the script saved, with no call around it
+        sections = {"output": sections if isinstance(sections, list | dict) else [sections]}
     if not isinstance(sections, dict):
         raise TypeError("it is not an object")
     rows: list[Row] = []

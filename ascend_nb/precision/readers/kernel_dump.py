@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_nb._files import read_text
+from ascend_nb._files import protect, read_text
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.precision.formats import standard_name
 from ascend_nb.precision.readers.bin_file import members
-from ascend_nb.precision.readers.locate import KERNEL_FILE
+from ascend_nb.precision.readers.locate import KERNEL_FILE, RENAMED
 from ascend_nb.precision.readers.tensors import read_tensor, reading, statistics_of
 from ascend_nb.precision.trace import (
     MINUS,
@@ -40,9 +41,13 @@ class _KernelRow(NamedTuple):
 
 def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
     trace = Trace(files[0], level="L2")
-    tensors = {file: match for file in files if (match := KERNEL_FILE.fullmatch(file.name))}
+    names = {file: file.name for file in files}
+    for file in files:
+        names |= _true_names(file) if file.name == RENAMED else {}
+    tensors = {file: match for file in names if (match := KERNEL_FILE.fullmatch(names[file]))}
     if tensors:
         trace.task, trace.path = "tensor", files[0].parent
+        protect(*tensors)
         ordered = sorted(tensors.items(), key=lambda item: int(item[1]["time"]))
         found = [each for file, match in ordered for each in _from_tensors(file, match, trace)]
     else:
@@ -50,6 +55,12 @@ def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
     for entry, rows in _calls(found):
         trace.add(entry, sorted(rows.values(), key=lambda row: (row.role, len(row.slot), row.slot)))
     return trace
+
+
+def _true_names(mapping: Path) -> dict[Path, str]:
+    """Each line has a file's name, a comma, and the name that it stands for."""
+    lines = (line.partition(",") for line in read_text(mapping, MAX_CSV_BYTES).splitlines())
+    return {mapping.parent / Path(short.strip()).name: true.strip() for short, _, true in lines}
 
 
 def _calls(found: list[_KernelRow]) -> list[tuple[Entry, dict[str, Row]]]:
@@ -69,30 +80,31 @@ def _calls(found: list[_KernelRow]) -> list[tuple[Entry, dict[str, Row]]]:
 
 def _from_tensors(file: Path, match: re.Match[str], trace: Trace) -> Iterator[_KernelRow]:
     """A file that cannot be read gives a row with nothing known, and a note."""
-    places = {
-        f"{match['role'] or 'output'}.{match['slot'] or 0}": TensorFile(file.parent, file.name)
-    }
-    if not match["role"]:
-        try:
-            with reading(file):
-                slots = members(file)
-            places = {
-                slot: TensorFile(file.parent, file.name, slot)
-                for slot, m in slots.items()
-                if m.size
-            }
-        except AscendError:
-            places = {"output.0": TensorFile(file.parent, file.name, "output.0")}
-    for slot, stored in places.items():
-        row = Row(slot, slot.partition(".")[0], TENSOR, "", None, NO_STATISTICS, stored=stored)
+    for slot, dtype in _slots(file, match).items():
+        stored = TensorFile(file.parent, file.name, None if match["role"] else slot)
+        row = Row(slot, slot.partition(".")[0], TENSOR, dtype, None, NO_STATISTICS, stored=stored)
         try:
             array = read_tensor(stored)
             row = row._replace(
-                dtype=array.dtype.name, shape=array.shape, statistics=statistics_of(array)
+                dtype=dtype or array.dtype.name, shape=array.shape, statistics=statistics_of(array)
             )
         except AscendError as error:
             trace.notes.append(str(error))
         yield _KernelRow(match["type"], match["name"], row)
+
+
+def _slots(file: Path, match: re.Match[str]) -> dict[str, str]:
+    """The type that the kernel used in each slot, or "". It is not always the type that is stored.
+
+    NumPy has no bfloat16, so MindSpore saves float32 and ends the file's name with the true type.
+    """
+    if match["role"]:
+        return {f"{match['role']}.{match['slot']}": standard_name(match["tags"] or "") or ""}
+    try:
+        with reading(file):
+            return {slot: each.dtype for slot, each in members(file).items() if each.size}
+    except AscendError:
+        return {"output.0": ""}
 
 
 def _from_csv(file: Path) -> Iterator[_KernelRow]:

@@ -4,9 +4,11 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ascend_nb._archive import is_archive, names_in
 from ascend_nb._files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError
 
@@ -16,8 +18,11 @@ _GLANCE_FOLDERS = 200
 
 KERNEL_FILE = re.compile(
     r"(?P<type>[^.]+)\.(?P<name>.+?)\.\d+\.\d+\.(?P<time>\d{8,20})"
-    r"(\.bin|\.(?P<role>input|output)\.(?P<slot>\d{1,9})\.(.+\.)?npy)?"
+    r"(\.bin|\.(?P<role>input|output)\.(?P<slot>\d{1,9})(?P<tags>\..+?)??(\.npy)?)?"
 )
+RENAMED = "mapping.csv"
+"""It has the true names of the kernels' files whose names were too long, and became numbers."""
+_JSON_FILES = ("dump.json", "debug.json")
 _STEP = re.compile(r"step_?(\d{1,9})")
 _RANK = re.compile(r"rank_?(\d{1,9})?|proc\d+")
 
@@ -39,8 +44,15 @@ class RankFiles:
 def holds_a_dump(path: PathLike) -> bool:
     """Whether a path leads to a precision dump, by the names of its first few files."""
     root = as_path(path)
-    if os.path.isfile(root):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        return bool(_dump_files([root.name]))
+    # Path.is_file raises on a name that is too long.
+    if file := next(filter(os.path.isfile, (root, *root.parents)), None):
+        with suppress(AscendError):  # whoever opens it next tells why it cannot be read
+            if is_archive(file):
+                inside = root.relative_to(file).as_posix()
+                return bool(
+                    _dump_files([n.name for n in names_in(file) if n.is_relative_to(inside)])
+                )
+        return bool(file == root and _dump_files([root.name]))
     return any(files for _, (_, files) in zip(range(_GLANCE_FOLDERS), _walk(root), strict=False))
 
 
@@ -57,8 +69,8 @@ def locate(root: Path) -> list[RankFiles]:
             groups[_place(folder, is_json=is_json)] += [folder / name for name in names]
     if not groups:
         raise AscendError(
-            f"{root} holds no precision dump: no dump.json, statistic.csv or kernel tensors. Give "
-            "the dump_path of config.json, or a step or rank folder in it."
+            f"{root} holds no precision dump: no dump.json, debug.json, statistic.csv or kernel "
+            "tensors. Give the dump_path of config.json, or a step or rank folder in it."
         )
     has_runs = len({run for run, _, _ in groups}) > 1
     steps: dict[tuple[str, int | None], dict[str, list[Path]]] = defaultdict(dict)
@@ -73,15 +85,20 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
         if count > MAX_FOLDERS:
             raise AscendError(f"{root} has over {MAX_FOLDERS:,} folders. Give the dump's own.")
         folder, found = Path(name), _dump_files(files)
-        is_last = found == ["dump.json"] or len(folder.relative_to(root).parts) >= MAX_DEPTH
+        is_last = (
+            any(each in _JSON_FILES for each in found)
+            or len(folder.relative_to(root).parts) >= MAX_DEPTH
+        )
         folders[:] = [] if is_last else sorted(each for each in folders if each[0] != ".")
         yield folder, found
 
 
 def _dump_files(names: list[str]) -> list[str]:
-    if "dump.json" in names:
-        return ["dump.json"]
+    if found := [name for name in _JSON_FILES if name in names]:
+        return found[:1]
     tensors = sorted(name for name in names if KERNEL_FILE.fullmatch(name))
+    if any(re.fullmatch(r"\d{32}\..*|\d{32}", name) for name in names) and RENAMED in names:
+        tensors.append(RENAMED)
     return tensors or [name for name in names if name.lower() == "statistic.csv"]
 
 
@@ -89,16 +106,21 @@ def _place(folder: Path, *, is_json: bool) -> tuple[Path, int | None, str]:
     """The run's folder, the step, and the name of the rank's folder.
 
     A dump.json is in step<N>/rank<R>. Kernels write further down, or in
-    rank_<R>/<network>/<graph>/<iteration>.
+    rank_<R>/<network>/<graph>/<iteration>, or in rank_<R>/<time>/step_<N>.
     """
-    nearby = [folder, *folder.parents][: 1 if is_json else MAX_DEPTH - 1]
+    depth = (2 if _STEP.fullmatch(folder.name) else 1) if is_json else MAX_DEPTH - 1
+    nearby = [folder, *folder.parents][:depth]
     rank = next((each for each in nearby if _RANK.fullmatch(each.name)), None)
-    above = rank.parent if rank else folder
-    if step := _STEP.fullmatch(above.name):
-        return above.parent, int(step[1]), rank.name if rank else ""
-    if is_json or not re.fullmatch(r"\d{1,9}", folder.name):
-        return above, None, rank.name if rank else ""
-    return above if rank else folder.parent, int(folder.name), rank.name if rank else ""
+    below = nearby[: nearby.index(rank)] if rank else [folder]
+    above, name = (rank.parent, rank.name) if rank else (folder.parent, "")
+    for each in below:
+        if step := _STEP.fullmatch(each.name):
+            return above, int(step[1]), name
+    if rank and (step := _STEP.fullmatch(above.name)):
+        return above.parent, int(step[1]), name
+    if not is_json and re.fullmatch(r"\d{1,9}", folder.name):
+        return above, int(folder.name), name
+    return above if rank else folder, None, name
 
 
 def _ranked(run: str, step: int | None, ranks: dict[str, list[Path]]) -> Iterator[RankFiles]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb.precision.formats import numpy_type
+from ascend_nb.precision.formats import decoded, element_bits, numpy_type
 
 MAX_PICKLE_BYTES = 2**16
 MAX_GROWTH_BYTES = 2**28
@@ -60,7 +60,9 @@ def read_pt(file: Path) -> NDArray[Any]:
             with archive.open(stems[0] + name) as stream:
                 return stream.read(limit)
 
-        key, dtype, offset, shape, strides = _layout(_inert(member("data.pkl", MAX_PICKLE_BYTES)))
+        key, word, offset, shape, strides = _layout(_inert(member("data.pkl", MAX_PICKLE_BYTES)))
+        is_packed = element_bits(word) == 4 and word.endswith("_x2")  # the shape counts bytes
+        dtype = np.dtype(np.uint8 if is_packed else numpy_type(word))
         if math.prod(shape) * dtype.itemsize > most:
             raise ValueError(f"its shape {list(shape)} is far larger than the file")
         data = member(f"data/{key}", most)
@@ -72,6 +74,8 @@ def read_pt(file: Path) -> NDArray[Any]:
         raise ValueError("its shape reaches past its data")
     steps = [step * dtype.itemsize for step in strides]
     array: NDArray[Any] = np.ndarray(shape, dtype, data, offset * dtype.itemsize, steps)
+    if is_packed:
+        return decoded(np.atleast_1d(array), word)
     return array.byteswap() if is_big else array
 
 
@@ -102,20 +106,46 @@ def _inert(pickle: bytes) -> Any:
             case "REDUCE":
                 arguments = stack.pop()
                 stack[-1] = _Call(stack[-1], arguments)
-            case word:
-                raise ValueError(f"its pickle asks for more than a tensor ({word})")
+            case _:
+                _pass_over(opcode, stack, marks)
     if len(stack) != 1:
         raise ValueError("its pickle asks for more than a tensor")
     return stack[0]
 
 
-def _layout(value: Any) -> tuple[str, np.dtype[Any], int, tuple[int, ...], tuple[int, ...]]:
-    match value:
-        case _Call(_Name("torch._utils _rebuild_parameter"), (tensor, bool(), hooks)) if _is_empty(
-            hooks
-        ):
-            value = tensor
-    match value:
+def _pass_over(opcode: pickletools.OpcodeInfo, stack: list[Any], marks: list[int]) -> None:
+    """Any other opcode takes its operands, and leaves values that can be no part of a tensor."""
+    operands = opcode.stack_before
+    if pickletools.markobject in operands:
+        del stack[marks.pop() :]
+        operands = operands[: operands.index(pickletools.markobject)]
+    for _ in operands:
+        stack.pop()
+    stack += [object() for _ in opcode.stack_after]
+
+
+def _unwrapped(value: Any) -> Any:
+    """The tensor inside a Parameter or a subclass. Their class and attributes are left aside."""
+    while True:
+        match value:
+            case _Call(
+                _Name(
+                    "torch._utils _rebuild_parameter" | "torch._utils _rebuild_parameter_with_state"
+                ),
+                (tensor, bool(), hooks, *_),
+            ) if _is_empty(hooks):
+                value = tensor
+            case _Call(
+                _Name("torch._tensor _rebuild_from_type_v2" | "torch._tensor _rebuild_from_type"),
+                (function, _Name(), arguments, _),
+            ):
+                value = _Call(function, arguments)
+            case _:
+                return value
+
+
+def _layout(value: Any) -> tuple[str, str, int, tuple[int, ...], tuple[int, ...]]:
+    match _unwrapped(value):
         case _Call(
             _Name("torch._utils _rebuild_tensor_v2" | "torch._utils _rebuild_tensor_v3"),
             (
@@ -137,20 +167,20 @@ def _layout(value: Any) -> tuple[str, np.dtype[Any], int, tuple[int, ...], tuple
             raise ValueError(
                 f"its pickle asks for {name.replace(' ', '.'):.80}, not a plain tensor"
             )
-    raise ValueError("its pickle is not a tensor")
+    raise ValueError("its pickle asks for more than a tensor")
 
 
 def _is_empty(hooks: Any) -> bool:
     return bool(hooks == _Call(_Name("collections OrderedDict"), ()))
 
 
-def _element_type(storage: str, rest: list[Any]) -> np.dtype[Any]:
+def _element_type(storage: str, rest: list[Any]) -> str:
     word = ""
     match storage, rest:
         case "torch.storage UntypedStorage", [_Name(name)] if name.startswith("torch "):
             word = name.removeprefix("torch ")
         case _, []:
             word = _STORAGES.get(storage, "")
-    if (dtype := numpy_type(word)) is None:
+    if numpy_type(word) is None:
         raise ValueError(f"its elements are of an unknown type ({word or storage:.80})")
-    return dtype
+    return word

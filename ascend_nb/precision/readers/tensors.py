@@ -16,7 +16,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.precision.formats import numpy_type
 from ascend_nb.precision.readers.bin_file import members, read_member
 from ascend_nb.precision.readers.pt_file import read_pt
-from ascend_nb.precision.trace import Floats, TensorFile
+from ascend_nb.precision.trace import Floats, TensorFile, Trace
 
 Array = NDArray[Any]
 CHUNK = 2**18
@@ -49,7 +49,15 @@ def read_tensor(stored: TensorFile) -> Array:
             raise ValueError("there is no such file")
         if stored.member:
             return read_member(file, members(file)[stored.member])
+        if file.suffix not in (".npy", ".pt"):
+            raise ValueError("it is neither .npy nor .pt, and raw bytes do not tell their shape")
         return _read_npy(file) if file.suffix == ".npy" else read_pt(file)
+
+
+def read_saved(trace: Trace, stored: TensorFile) -> Array:
+    """As ``read_tensor``, and a refusal names the file as the user knows it."""
+    with trace.source.naming():
+        return read_tensor(stored)
 
 
 def _read_npy(file: Path) -> Array:
