@@ -49,12 +49,13 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument(
         "-o", "--output", metavar="FILE", help=".csv or .xlsx (default: standard output)"
     )
+    export.add_argument("--table", help="write this one of the profile's tables instead")
     report = commands.add_parser("report", help="write one HTML file that opens offline")
     report.add_argument("path", help="a PROF_* folder, an export or an archive")
     report.add_argument("-o", "--output", metavar="FILE.html", required=True)
     report.add_argument("--baseline", metavar="PATH", help="another run to compare with")
     report.add_argument("--chip", help="the chip, where the profile fits several")
-    report.add_argument("--blocks", type=int, help="the block count, where none is recorded")
+    report.add_argument("--blocks", type=int, help="the block count, where a run records none")
     report.add_argument("--rules", metavar="FILE.toml", help="rules in place of the built-in ones")
     grade = commands.add_parser("grade", help="run students' notebooks, and write their points")
     grade.add_argument("folder", help="holds a subfolder or a notebook for each student")
@@ -87,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif options.command == "grade":
             _grade(options)
         else:
-            _export(options.path, options.output)
+            _export(options.path, options.output, options.table)
     except AscendError as error:
         print(f"ascend-nb: {error}", file=sys.stderr)
         return 1
@@ -158,18 +159,21 @@ def _standard_output() -> Iterator[None]:
             raise AscendError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
-def _export(path: str, output: str | None) -> None:
+def _export(path: str, output: str | None, name: str | None) -> None:
     from ascend_nb.profile import load, notes
     from ascend_nb.profile.summary import START_HEADER
 
     target, profile = _target(output), load(path)
     if target:
         _check_outside(target)
-    table = profile.op_summary()
+    if name is None and "tasks" not in profile.tables:
+        name = next(iter(profile.tables))
+    table = profile.op_summary() if name is None else profile.tables[name]
     if START_HEADER in table and not _is_workbook(target):
         table[START_HEADER] += "\t"  # msprof's tab keeps spreadsheets from rounding the 19 digits
-    _write(table, target, "op_summary", missing="N/A")
-    for note in [*profile._scope.notes, *notes.cautions(profile._scope)]:
+    _write(table, target, name or "op_summary", missing="" if name else "N/A")
+    cautions = notes.cautions(profile._scope) if name in (None, "tasks") else ()
+    for note in [*profile._scope_of(name or "tasks").notes, *cautions]:
         print(f"note: {note}", file=sys.stderr)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from ascend_nb._files import read_text
+from ascend_nb.chips.api import described
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.plot._profile_html import Kernel, Manner, Views, kernel_of, render
 from ascend_nb.profile import Profile
@@ -52,7 +53,8 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
 
 
 def _worth_explaining(views: Views) -> list[Kernel]:
-    tables = [views.finding_table.dropna(subset="type"), views.hotspot_table()]
+    found = views.finding_table.dropna(subset="type")
+    tables = [found.query("table == 'tasks'") if "table" in found else found, views.hotspot_table()]
     if views.baseline:
         tables.append(views.comparison_table.query("status != 'gone'"))
     rows = (row for table in tables for row in table[:_EXPLAINED].to_dict("records"))
@@ -61,12 +63,12 @@ def _worth_explaining(views: Views) -> list[Kernel]:
 
 def _chip(profile: Profile) -> str:
     if profile._chip:
-        return f"{profile._chip.name}, as chosen."
+        return f"{described(profile._chip)}, as chosen."
     if soc := profile._table.hardware.soc:
         return f"{soc}, as the profile names it."
     if not profile.chips:
         return "Unknown: the profile does not tell. Choose one with --chip."
-    names = [chip.name for chip in profile.chips]
+    names = [described(chip) for chip in profile.chips]
     return f"{names[0]} is assumed. The profile names no chip, and fits {listing(names)}."
 
 

@@ -87,3 +87,13 @@ def assert_same_summary(actual, expected):
                 for t in (actual, expected)
             )
             assert next(texts) == next(texts), header
+
+
+def real_profiles():
+    """Every real profile with tasks, as paths in the reference folder, for parametrising a test."""
+    if not SHARED.is_dir():
+        return ["absent"]
+    patterns = ["profile/real/*/*", "step/real/*/*_ascend_pt", "step/real/raw-*", "step/real/*_pt"]
+    found = (path for pattern in patterns for path in sorted(SHARED.glob(pattern)))
+    without_tasks = {"empty-sliced-op-summary", "rank_1_ascend_pt", "rank_3_ascend_pt"}
+    return [str(path.relative_to(SHARED)) for path in found if path.name not in without_tasks]

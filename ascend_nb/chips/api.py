@@ -1,7 +1,7 @@
 """What other packages may import from here, besides the names for users."""
 
-from ascend_nb.chips.catalogue import catalogue, identify, resolve, runs_at, search
-from ascend_nb.chips.chip import numbers_of, provenance
+from ascend_nb.chips.catalogue import catalogue, described, identify, resolve, runs_at, search
+from ascend_nb.chips.chip import cube_rate, numbers_of, provenance
 from ascend_nb.chips.figures import about, bytes_text, facts, figure_text
 from ascend_nb.chips.fit import MAX_DIMENSIONS, MAX_EXTENT
 
@@ -11,6 +11,8 @@ __all__ = [
     "about",
     "bytes_text",
     "catalogue",
+    "cube_rate",
+    "described",
     "facts",
     "figure_text",
     "identify",

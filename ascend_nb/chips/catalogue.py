@@ -14,6 +14,8 @@ from ascend_nb.chips.chip import Chip, numbers_of
 from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError, listing, near_matches
 
+FIRST_GENERATION = "910A"
+
 
 def _build(name: str, given: dict[str, Any], paths: dict[str, Any]) -> Chip:
     fields, sources = {field: copy.copy(value) for field, value in given.items()}, facts("source")
@@ -65,12 +67,14 @@ def get(name: str | Chip, family: str | None = None) -> Chip:
     """The SoC of that name. Letter case and the word "Ascend" do not matter.
 
     "910B" is ambiguous, because msprof uses it for every A2 and A3 part. The first-generation SoC
-    of that name is ``get("Ascend910B", family="910A")``.
+    of that name is ``get("Ascend910B", family="910A")``, or "910B-first-generation".
     """
     if isinstance(name, Chip):
         return name
     if not isinstance(name, str) or not _plain(name):
         raise AscendError(f"Expected a chip's name, such as '910B3', but got {name!r}.")
+    if (older := _plain(name).replace("(", "").removesuffix(")")).endswith("firstgeneration"):
+        return get(older.removesuffix("firstgeneration") or "910", FIRST_GENERATION)
     chips = list(catalogue().values())
     if family is not None:
         families = dict.fromkeys(chip.family for chip in chips)
@@ -84,12 +88,17 @@ def get(name: str | Chip, family: str | None = None) -> Chip:
         return exact[0]
     candidates = [chip for chip in search(name) if chip in chips]
     if len(candidates) > 1:
-        advice = f' For {exact[0].name} itself, add family="{exact[0].family}".' if exact else ""
+        advice = f" For the first generation chip, write {name}-first-generation." if exact else ""
         names = listing((chip.name for chip in candidates), most=40)
         raise AscendError(f"{name!r} is ambiguous. It could be {names}.{advice}")
     known = [chip.name for chip in candidates or chips]
     close = near_matches(f"ascend{wanted}", known) or " anb.chips.table() lists them all."
     raise AscendError(f"No chip is called {name[:80]!r}.{close}")
+
+
+def described(chip: Chip) -> str:
+    """A chip's name for a sentence, which ``get`` takes too."""
+    return f"{chip.name} (first generation)" if chip.family == FIRST_GENERATION else chip.name
 
 
 def resolve(chip: str | Chip) -> Chip:
@@ -112,7 +121,10 @@ def runs_at(chip: Chip, clock_mhz: float) -> bool:
 def identify(
     platforms: Collection[int], cores: int | None, clock_mhz: float | None
 ) -> tuple[Chip, ...]:
-    """The SoCs of these platforms with that many cores: those with that clock, if any has it."""
+    """The SoCs of these platforms with that many cores: those with that clock, if any has it.
+
+    ``platforms`` has the likeliest first, and a clock that two of them share does not reorder them.
+    """
     chips = [
         chip
         for chip in catalogue().values()
@@ -120,4 +132,6 @@ def identify(
     ]
     if clock_mhz:
         chips.sort(key=lambda chip: abs((chip.clock_mhz or 0) - clock_mhz))
-    return tuple([chip for chip in chips if clock_mhz and runs_at(chip, clock_mhz)] or chips)
+    rated = [chip for chip in chips if clock_mhz and runs_at(chip, clock_mhz)]
+    places: dict[int | None, int] = {version: at for at, version in enumerate(platforms)}
+    return tuple(sorted(rated, key=lambda chip: places[chip.platform_version]) or chips)

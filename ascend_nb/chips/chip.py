@@ -57,6 +57,7 @@ class Chip:
     path_bw_table_vendor_cj: str | None = None
     ini_path: str | None = None
     cube_mkn: dict[str, list[int]] | None = None
+    cube_block_cycles: dict[str, int] | None = None
     ini_rates: dict[str, int] | None = None
     ini_vector_rates: dict[str, int] | None = None
     path_bw_gb_s_per_core: dict[str, float] | None = None
@@ -72,12 +73,7 @@ class Chip:
     @property
     def cube_ops_per_cycle(self) -> dict[str, int | None]:
         """Multiplies and adds of one cube core in one cycle, by dtype."""
-        rates = {}
-        for dtype, rule in facts("cube_dtype").items():
-            block = (self.cube_mkn or {}).get(rule["block"])
-            allowed = "needs" not in rule or getattr(self, rule["needs"])
-            rates[dtype] = 2 * math.prod(block) if block and allowed else None
-        return rates
+        return {dtype: cube_rate(self, dtype) for dtype in facts("cube_dtype")}
 
     @property
     def peak_cube_tops(self) -> dict[str, float | None]:
@@ -163,6 +159,16 @@ def provenance(chip: Chip, name: str) -> tuple[str | None, str | None]:
         if each["field"] == name
     ]
     return source.replace("{ini_path}", chip.ini_path or ""), "; ".join(others) or None
+
+
+def cube_rate(chip: Chip, dtype: str, *, hf32: bool = False) -> int | None:
+    """Operations of one cube in one cycle. In HF32 mode, an FP32 block takes a single cycle."""
+    rule = facts("cube_dtype").get(dtype, {})
+    block = (chip.cube_mkn or {}).get(rule.get("block", ""))
+    if not block or ("needs" in rule and not getattr(chip, rule["needs"])):
+        return None
+    cycles = 1 if hf32 else (chip.cube_block_cycles or {}).get(dtype, 1)
+    return 2 * math.prod(block) // cycles
 
 
 @cache

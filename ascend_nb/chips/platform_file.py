@@ -10,7 +10,13 @@ from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError
 
 MAX_BYTES = 2**20
-_OF_THE_FAMILY = ("platform_version", "msprof_chip_model", "cost_model_arch", "has_sub_blocks")
+_OF_THE_FAMILY = (
+    "cube_block_cycles",
+    "platform_version",
+    "msprof_chip_model",
+    "cost_model_arch",
+    "has_sub_blocks",
+)
 _TABLES = {
     "cube_mkn": "dtypemkn",
     "ini_rates": "aicorememoryrates",

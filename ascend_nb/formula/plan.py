@@ -131,9 +131,10 @@ class Plan:
             return None
         if (entry := self.entry(key)) is None:
             return key
-        if entry.formula is None or (entry.load and not self.is_affected(key)):
-            if entry.note:
-                self.notes[entry.note] = None
+        is_loaded = entry.formula is None or (entry.load and not self.is_affected(key))
+        if entry.note and (is_loaded or not entry.load):
+            self.notes[entry.note] = None
+        if is_loaded or entry.formula is None:
             return None
         used = self.uses(parse_line(entry.formula))
         return next(filter(None, map(self._first_absent, used)), None)

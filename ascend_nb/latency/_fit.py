@@ -11,9 +11,9 @@ from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.latency import _work
 from ascend_nb.latency._line import fit_line
 from ascend_nb.latency._measured import KEYS, measured_kernels, vendor_basis
-from ascend_nb.latency._query import Shapes, complete_query, read_query
+from ascend_nb.latency._query import Shapes, complete_query, described, read_query
 from ascend_nb.latency._report import Report
-from ascend_nb.latency._work import Tensor
+from ascend_nb.ops.api import Operand, class_of
 from ascend_nb.profile import Profile
 
 LEAST_SIZES = 3
@@ -36,23 +36,29 @@ _COLUMNS = {
 def fit(profile: Profile) -> "LatencyFit":
     """Fit duration = start-up + slope × size for each op type of a profile.
 
-    The size is FLOPs for a matrix multiply, and otherwise the bytes read and written. A type needs
+    The size is FLOPs for a matrix multiply, and otherwise the bytes read and written, or the
+    elements of all tensors where the bytes are unknown. A type needs
     three sizes, the largest at least twice the smallest. Errors are those on sizes left out.
     """
     return LatencyFit(profile)
 
 
 class Prediction(float):
-    """Modelled microseconds: a float that knows its ``size`` and whether it is ``extrapolated``."""
+    """Modelled microseconds: a float that knows its ``size`` and whether it is ``extrapolated``.
+
+    ``inputs`` and ``outputs`` are the shapes and dtypes that the size was worked out from.
+    """
 
     size: float
     extrapolated: bool
+    inputs = outputs = ""
 
     def __str__(self) -> str:
         return float.__repr__(self)
 
     def __repr__(self) -> str:
-        return f"{float(self):,.2f} µs (modelled{', extrapolated' * self.extrapolated})"
+        tensors = f" for {self.inputs} -> {self.outputs or 'unknown'}" * bool(self.inputs)
+        return f"{float(self):,.2f} µs{tensors} (modelled{', extrapolated' * self.extrapolated})"
 
 
 class LatencyFit(Report):
@@ -94,21 +100,25 @@ class LatencyFit(Report):
         """The modelled duration in µs of one kernel, from its shapes or else from its ``size``.
 
         Shapes are text as in a profile ("4096,1024;1024,512") or a list of shapes. Dtypes are one
-        for all, or one for each. Whatever is left out follows the nearest measured kernel.
+        for all, or one for each. Whatever is left out follows the measured kernels, and the
+        result shows what was assumed.
         The result is ``extrapolated`` outside the measured sizes, or for a matmul of a new dtype.
         """
         line = self._line_of(type)
         if (input_shapes is None) == (size is None):
             raise AscendError(f"Give either input_shapes, or size in {line['unit']}.")
-        inputs: list[Tensor] = []
+        inputs: list[Operand] = []
+        outputs: list[Operand] = []
         if input_shapes is not None:
-            outputs = None if output_shapes is None else read_query(output_shapes, output_dtypes)
+            given = None if output_shapes is None else read_query(output_shapes, output_dtypes)
             measured = list(self._kernels[type].dropna(subset="size").itertuples())
             inputs = read_query(input_shapes, input_dtypes)
-            inputs, size = complete_query(line["unit"], inputs, outputs, measured)
+            inputs, outputs, size = complete_query(line["unit"], inputs, given, measured)
         if not (isinstance(size, Real) and 0 <= size < math.inf):
             raise AscendError(f"size is a number of {line['unit']}, 0 or more, not {size!r:.40}.")
-        return self._predict(line, float(size), inputs)
+        time = self._predict(line, float(size), inputs)
+        time.inputs, time.outputs = described(inputs), described(outputs)
+        return time
 
     def check(self, profile: Profile) -> pd.DataFrame:
         """Predict another profile: a row for each of its kernels whose type has a fit.
@@ -120,7 +130,7 @@ class LatencyFit(Report):
         kernel: Any
         for kernel in measured_kernels(profile)[0].itertuples():
             line = self._lines.get(kernel.type, {})
-            if "slope_us" in line and not math.isnan(size := _size(line["unit"], kernel)):
+            if "slope_us" in line and not math.isnan(size := getattr(kernel, line["unit"])):
                 time = self._predict(line, size, kernel.inputs)
                 known = [getattr(kernel, name) for name in (*KEYS, "calls", "measured_us")]
                 error = time / kernel.measured_us - 1
@@ -168,9 +178,10 @@ class LatencyFit(Report):
     def _example(self, kind: str) -> str:
         return str(self._kernels[kind].dropna(subset="size")["input_shapes"].iloc[0])
 
-    def _predict(self, line: dict[str, Any], size: float, inputs: list[Tensor]) -> Prediction:
+    def _predict(self, line: dict[str, Any], size: float, inputs: list[Operand]) -> Prediction:
         time = Prediction(line["start_up_us"] + line["slope_us"] * size)
-        is_new_dtype = line["unit"] == "flops" and inputs and inputs[0].dtype not in line["dtypes"]
+        dtype = _work.dtype_name(inputs[0]) if inputs else None
+        is_new_dtype = line["unit"] == "flops" and inputs and dtype not in line["dtypes"]
         time.size = size
         time.extrapolated = bool(is_new_dtype) or not line["min_size"] <= size <= line["max_size"]
         return time
@@ -199,8 +210,8 @@ class LatencyFit(Report):
 
 def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
     """A type's row of the frame, and its kernels with their sizes and predictions."""
-    for unit in ["flops"] * _work.is_matmul(kind) + ["bytes", "elements"]:
-        kernels = kernels.assign(size=[_size(unit, each) for each in kernels.itertuples()])
+    for unit in _work.UNITS[class_of(kind) != "matmul" :]:
+        kernels = kernels.assign(size=kernels[unit])
         if len(known := kernels.dropna(subset="size")):
             break
     sizes, vendor_errors = known["size"], _errors(kernels, "vendor_us").dropna()
@@ -231,12 +242,8 @@ def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.Data
         "held_out_error": errors.median(),
         "worst_error": errors.max(),
         "note": "a line fits it poorly" if errors.median() > POOR_ERROR else None,
-        "dtypes": {tensor.dtype for inputs in known["inputs"] for tensor in inputs[:1]},
+        "dtypes": {_work.dtype_name(t) for inputs in known["inputs"] for t in (inputs or [])[:1]},
     }, kernels
-
-
-def _size(unit: str, kernel: Any) -> float:
-    return math.nan if kernel.inputs is None else _work.size(unit, kernel.inputs, kernel.outputs)
 
 
 def _errors(points: pd.DataFrame, column: str) -> "pd.Series[float]":

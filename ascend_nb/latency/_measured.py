@@ -6,19 +6,20 @@ from typing import Any
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.latency._work import is_matmul, read_tensors, vendor_cycles
+from ascend_nb.formula.api import Mask
+from ascend_nb.latency._work import sizes, vendor_cycles
+from ascend_nb.ops.api import Calls, class_of
 from ascend_nb.profile import Profile
 
 KEYS = ["type", "input_shapes", "input_dtypes", "output_shapes", "output_dtypes"]
 _FORMATS = ["input_formats", "output_formats"]
-_NOT_COMPUTE = "COMMUNICATION|HCCL"
 
 
 def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
-    """The kernels, with their ``inputs`` (None if unknown) and ``outputs``, and notes."""
+    """The kernels, with their ``inputs`` (None if unknown), ``outputs`` and sizes, and notes."""
     if not isinstance(profile, Profile):
         raise AscendError(f"Expected a Profile from anb.load, but got {profile!r:.60}.")
-    tasks, notes = _compute_tasks(profile._timed.tasks)
+    tasks, notes = _compute_tasks(profile._timed.tasks, profile._timed._scope.work.is_compute)
     kernels = (
         tasks.groupby([*KEYS, *_FORMATS], dropna=False, sort=False, observed=True)
         .agg(
@@ -30,20 +31,21 @@ def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
         )
         .reset_index()
     )
-    for way in ("input", "output"):
-        cells = (kernels[f"{way}_{what}"] for what in ("shapes", "dtypes", "formats"))
-        kernels[f"{way}s"] = pd.Series(list(map(read_tensors, *cells)), dtype=object)
+    calls = Calls(kernels)
+    for way in ("in", "out"):
+        operands = [calls.operands(way, call) for call in range(calls.size)]
+        kernels[f"{way}puts"] = pd.Series(operands, dtype=object)
     kernels["outputs"] = pd.Series([each or [] for each in kernels["outputs"]], dtype=object)
+    kernels = kernels.assign(**sizes(calls))
     times = [_vendor_us(kernel, profile) for kernel in kernels.itertuples()]
     return kernels.assign(vendor_us=pd.Series(times, dtype=float)), notes
 
 
-def _compute_tasks(tasks: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _compute_tasks(tasks: pd.DataFrame, is_compute: Mask) -> tuple[pd.DataFrame, list[str]]:
     tasks = tasks[[*KEYS, *_FORMATS, "core_type", "blocks", "duration_us"]]
     on_cpu = tasks["core_type"].eq("AI_CPU").fillna(False).astype(bool)
-    communicates = tasks["core_type"].astype("string").str.contains(_NOT_COMPUTE, na=False)
     reasons = {
-        "of communication": communicates.astype(bool),
+        "of communication or waiting": pd.Series(~is_compute),
         "with no type or no duration": tasks["type"].isna() | ~(tasks["duration_us"] > 0),
         "on the AI CPU, of types that also ran on AI cores": on_cpu
         & tasks["type"].isin(tasks["type"][~on_cpu].unique()),
@@ -70,7 +72,7 @@ def _vendor_us(kernel: Any, profile: Profile) -> float:
     if basis is None or kernel.inputs is None or core_type == "AI_CPU":
         return math.nan
     chip, (arch, clock_mhz) = profile.chips[0], basis
-    cores = chip.ai_cores if is_matmul(kernel.type) else chip.vector_cores
+    cores = chip.ai_cores if class_of(kernel.type) == "matmul" else chip.vector_cores
     if not cores:
         return math.nan
     if pd.notna(kernel.blocks) and kernel.blocks > 0:

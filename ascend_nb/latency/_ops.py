@@ -9,8 +9,7 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb.chips import Chip
-from ascend_nb.chips.api import facts
-from ascend_nb.chips.api import MAX_DIMENSIONS, MAX_EXTENT
+from ascend_nb.chips.api import MAX_DIMENSIONS, MAX_EXTENT, facts
 from ascend_nb.errors import AscendError
 from ascend_nb.latency._model import MODEL, read_arch, read_opcode, warn_if_unknown
 

@@ -30,14 +30,14 @@ class ProfileMagics(Magics):
         return variable_or_path(self.shell, text) if text else sample()
 
     def _profile(self, options: argparse.Namespace) -> "Profile":
-        from ascend_nb.chips import get
         from ascend_nb.profile import Profile, load
+        from ascend_nb.profile.profile import with_chip
 
         held = self._named(options)
         if not isinstance(held, Profile):
             return load(held, options.chip, options.blocks)
-        chip = held._chip if options.chip is None else get(options.chip)
-        return held._with(chip, held._blocks if options.blocks is None else options.blocks)
+        blocks = held._blocks if options.blocks is None else options.blocks
+        return with_chip(held._with(held._chip, blocks), options.chip)
 
     @line_magic
     def ascend(self, line: str) -> Any:
@@ -46,7 +46,7 @@ class ProfileMagics(Magics):
         PATH is a profile (a PROF_* folder, an export, a database, an archive), a precision dump,
         or a variable that holds a path or anything else that explore takes. Without it, a synthetic
         sample opens. --baseline is another run to compare with, as a path or a variable. --chip
-        and --blocks are as for load.
+        and --blocks are as for load, and serve the baseline too.
         """
         from ascend_nb import precision, widgets
         from ascend_nb.errors import AscendError
@@ -58,8 +58,9 @@ class ProfileMagics(Magics):
         thing = self._named(options)
         other = options.baseline and parser.parse_args(["--", options.baseline])
         if (kind := explorer_for(thing)) == "ProfileExplorer":
-            baseline = self._profile(other) if other else None
-            return widgets.ProfileExplorer(self._profile(options), baseline=baseline)
+            if not other:
+                return widgets.explore(self._profile(options))
+            return widgets.ProfileExplorer(self._profile(options), baseline=self._profile(other))
         is_pair = other and kind == "PrecisionExplorer"
         if options.chip or options.blocks is not None or (other and not is_pair):
             raise AscendError(f"Those options are for profiles, and this opens a {kind}.")
@@ -78,16 +79,22 @@ class ProfileMagics(Magics):
 
         PROFILE is a variable or a path, and is the synthetic sample if left out. --by can be
         repeated. --where "CONDITION" picks tasks; --chip NAME and --blocks N are as for load.
+        --table NAME is one of the profile's tables.
         """
         from ascend_nb.widgets import FormulaEditor
 
         parser = _options("%%ascend_formula")
         parser.add_argument("--by", action="append")
         parser.add_argument("--where")
+        parser.add_argument("--table")
         options = parser.read(line)
         by = ", ".join(options.by) if options.by else None
         return FormulaEditor(
-            self._profile(options), formula=cell.rstrip(), by=by, where=options.where
+            self._profile(options),
+            formula=cell.rstrip(),
+            by=by,
+            where=options.where,
+            table=options.table,
         )
 
 

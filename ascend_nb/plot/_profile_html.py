@@ -88,6 +88,7 @@ class Views:
 
     def __init__(self, profile: Profile, baseline: Profile | None = None) -> None:
         self.profile, self.baseline = profile, baseline and profile._as_baseline(baseline)
+        self.given_baseline = baseline
         self.hotspot_table = cache(profile.hotspots)
 
     @cached_property
@@ -145,13 +146,16 @@ class Views:
     def findings(self, manner: Manner) -> Markup:
         page, ranking = _page(self.finding_table, manner), self._diagnosis.ranking
         keys = self._diagnosis.kernels.groups.keys
-        for row, kernel in zip(page["rows"], ranking["kernel"][page["start"] :], strict=False):
+        of_tasks = self.finding_table["rule"].isin(ranking["rule"])
+        rows = [row for at, row in enumerate(page["rows"], page["start"]) if of_tasks.iloc[at]]
+        kernels = ranking["kernel"][of_tasks[: page["start"]].sum() :]
+        for row, kernel in zip(rows, kernels, strict=False):
             row["explains"] = kernel_of({name: column[kernel] for name, column in keys.items()})
         return render("profile_findings", **page, rules=self.profile.rules, checks=self._checks)
 
     @cached_property
     def _checks(self) -> list[dict[Any, Any]]:
-        return _records(self._diagnosis.checks())
+        return _records(self.profile.checks())
 
     def roofline(self, manner: Manner) -> Markup:
         dots = _roofline.dots(self.efficiency_table)

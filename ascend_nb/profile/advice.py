@@ -1,10 +1,11 @@
 """Sentences that say why a name has no value, or what its value assumes."""
 
 from ascend_nb.chips import Chip
+from ascend_nb.chips.api import described
 from ascend_nb.errors import listing
 from ascend_nb.profile.metrics.layout import CORE_TIME_NAMES, family_sheet, side
 from ascend_nb.profile.metrics.platforms import COUNTER, Platform, platform
-from ascend_nb.profile.table import TaskTable
+from ascend_nb.profile.table import COUNTERS, TaskTable
 from ascend_nb.profile.truth import Truth
 
 SYNTHETIC = "This profile is synthetic: a model wrote it, and nothing in it was measured."
@@ -22,14 +23,27 @@ def about_hardware(truth: Truth, figure: str) -> str:
 
 
 def about_figure(figure: str, holder: Chip | None, chips: tuple[Chip, ...], *, picked: bool) -> str:
-    names = listing((chip.name for chip in chips), most=4)
+    names = listing(map(described, chips), most=4)
     if not chips:
         return f"chip.{figure} is missing, because the profile does not tell its chip. Pick one."
     if holder is None:
         return f"chip.{figure} is missing: no source gives it for {names}."
     if picked:
-        return f"Chip figures are those of {holder.name}."
-    return f"Chip figures assume {holder.name}. The profile fits {names}: pick one to be sure."
+        return f"Chip figures are those of {described(holder)}."
+    return (
+        f"Chip figures assume {described(holder)}. The profile fits {names}: pick one to be sure."
+    )
+
+
+def about_one_side(truth: Truth, name: str, prefix: str) -> str:
+    """For a name that only one side has, if some task runs on the other."""
+    if not (truth.on_cube == (prefix == "aiv_")).any():
+        return ""
+    if prefix == "aic_":
+        return (
+            f"Only the cube side has {name} here, so it is missing for tasks on the vector cores."
+        )
+    return f"Only the vector side has {name} here, so it is missing for tasks on the cube cores."
 
 
 def why_absent(table: TaskTable, key: str) -> str | None:
@@ -46,7 +60,7 @@ def why_absent(table: TaskTable, key: str) -> str | None:
     if not (is_metric or counter or bare in ("task_cyc", "block_num", "core_num", "record_time")):
         return None
     if table.layout is None:
-        return (
+        return table.lost.get(COUNTERS) or (
             f"{key} was not collected: this profile has no counters. Capture with "
             f"msprof --ai-core=on {_option(chip, bare, counter)}."
         )

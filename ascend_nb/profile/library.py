@@ -1,10 +1,13 @@
 """What an editor offers for a profile: names to complete, metrics to insert, and a first sheet."""
 
+import numpy as np
+
 from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, Aggregate, Function, Plan, parse_line
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
 from ascend_nb.profile.scope import ProfileScope
 
+_SAME = 1e-6
 _STARTERS = [
     "total [ms] = SUM(duration_us) / 1000",
     "share [%] = 100 * duration_us / SUM(duration_us)",
@@ -53,8 +56,13 @@ def completions(scope: ProfileScope) -> list[dict[str, str]]:
             offered.append(
                 {"word": word, "kind": name.kind, "unit": name.unit, "meaning": same + name.meaning}
             )
-    functions: list[Aggregate | Function] = [*AGGREGATES.values(), *FUNCTIONS.values()]
-    for function in functions:
+    return offered + functions()
+
+
+def functions() -> list[dict[str, str]]:
+    offered = []
+    known: list[Aggregate | Function] = [*AGGREGATES.values(), *FUNCTIONS.values()]
+    for function in known:
         if function.usage:
             word, meaning = (
                 function.usage.partition("(")[0],
@@ -88,8 +96,13 @@ def metrics(scope: ProfileScope) -> list[dict[str, str]]:
 
 
 def _line(scope: ProfileScope, name: Name) -> str:
-    """The metric's definition, or just its name where an export lacks its counters."""
+    """The metric's definition. Where that would not give the file's values, a copy of them."""
     unit, formula = f" [{name.unit}]" if name.unit else "", name.entry.formula
-    if formula and all(scope.is_there(node.word) for node in parse_line(formula).uses):
+    copy = f"my_{name.label}{unit} = {name.label}  # The value is read from the file."
+    if not formula:
+        return copy
+    if name.entry.load is None or np.allclose(
+        scope.numbers(formula), scope.numbers(name.label), rtol=_SAME, atol=0, equal_nan=True
+    ):
         return f"{name.label}{unit} = {formula}"
-    return f"my_{name.label}{unit} = {name.label}"
+    return f"{copy} msprof computes it as {formula}"

@@ -16,7 +16,7 @@ from ascend_nb.profile.readers.reader import OtherFormatError
 from ascend_nb.profile.recording import Recording, StoredTable
 from ascend_nb.profile.table import TaskTable
 
-HOST_ONLY = "It is {} capture with host data only: no kernel ran, or the device capture failed."
+_HOST_ONLY = "It is {} capture with host data only: no kernel ran, or the device capture failed."
 _WHAT_OPENS = (
     "Open a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
     "msprof_*.db, or a .zip or .tar.gz of one."
@@ -65,18 +65,19 @@ def _read_folder(folder: Path, place: Place) -> Recording:
     files = locate.files_under(folder)
     found = locate.contents(folder, files, READERS)
     runs = [run for run in found.runs if run.has_tasks] or found.runs
+    runs = [run for run in runs if run.dump or run.sources]
     if len(runs) > 1:
         names = [run.root.relative_to(folder).as_posix() for run in runs]
         raise AscendError(
             f"{place.given} holds {len(runs)} runs: {listing(names)}. Open one of them, such as "
             f"{place.given / names[0]}, or give {place.given} to anb.load_many."
         )
-    if runs and (runs[0].sources or runs[0].dump):
-        return _with_the_rest(_read_only_run(runs[0], place), runs[0], found)
     if runs:
-        raise AscendError(_why_no_tasks(runs[0].root, files))
+        return _with_the_rest(_read_only_run(runs[0], place), runs[0], found)
+    if found.runs:
+        raise AscendError(" ".join(_why_no_tasks(run.root, files) for run in found.runs[:3]))
     if len(lone := found.others or files * bool(place.archive)) == 1:
-        return read(lone[0])
+        return read(place.given / lone[0].relative_to(folder))
     raise AscendError(_why_no_run(folder, found.others, place))
 
 
@@ -103,6 +104,7 @@ def _with_the_rest(found: Recording, run: Run, contents: locate.Contents) -> Rec
 
 
 def _why_no_tasks(root: Path, files: list[Path]) -> str:
+    root = root.parent if root.name in locate.OUTPUTS else root
     rank = locate.recorded_rank(root)
     start = f"{root.name}{'' if rank is None else f' (rank {rank})'} has no kernel table."
     outputs = [f.name for f in files if f.parent.name in locate.OUTPUTS and f.is_relative_to(root)]
@@ -114,12 +116,12 @@ def _why_no_tasks(root: Path, files: list[Path]) -> str:
     if (root / "FRAMEWORK").is_dir() or any(root.glob("profiler_info*")):
         maker = "a MindSpore" if root.name.endswith("_ascend_ms") else "a PyTorch"
         return (
-            f"{start} {HOST_ONLY.format(maker)} Check that the profiler's activities include the "
+            f"{start} {_HOST_ONLY.format(maker)} Check that the profiler's activities include the "
             "NPU, and that the profiled steps run on it."
         )
     if (root / "host").is_dir():
         return (
-            f"{start} {HOST_ONLY.format('an msprof')} It has a host folder but no device_<n> "
+            f"{start} {_HOST_ONLY.format('an msprof')} It has a host folder but no device_<n> "
             "folder. Open the PROF_* folder of the process that used the NPU."
         )
     return f"{start} Copy the capture's kernel_details.csv, op_summary*.csv or database too."

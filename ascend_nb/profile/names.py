@@ -74,7 +74,7 @@ class Names:
     def __init__(
         self, truth: Truth, candidates: tuple[Chip, ...], compute: Callable[[str], Floats]
     ) -> None:
-        self._truth, self._compute = truth, compute
+        self._truth, self.compute = truth, compute
         self.known: dict[str, Name] = {}
         self.aliases = {"device_id": "device"}
         self.headers = {
@@ -206,6 +206,11 @@ class Names:
                 meaning + _SIDE_WORDS[prefix],
             )
         for counter, event in side.platform.events.items():
+            parts = [prefix + part for part in event.get("sum_of", ())]
+            if parts and counter not in inputs and all(part in self.known for part in parts):
+                entry = Entry(formula=" + ".join(parts), integer=True)
+                meaning = event["meaning"] + _SIDE_WORDS[prefix]
+                self._add(prefix + counter, "counter", entry, event["unit"], meaning)
             for name in event["names"]:
                 if name not in side.metrics:
                     self.aliases |= {name: counter, prefix + name: prefix + counter}
@@ -220,7 +225,9 @@ class Names:
             is_printed = key in printed and key not in side.platform.blank
             if is_printed or not side.lacks(key):
                 load = partial(self._exported, printed[key], text) if is_printed else None
-                entry = Entry(load, text, integer=key == "total_cycles")
+                # msprof op has its own formulas, and some of its ratios are not of the core's time.
+                is_own = is_printed and self._truth.table.is_by_block and key != "core_time"
+                entry = Entry(load, None if is_own else text, integer=key == "total_cycles")
                 needs = tuple(prefix * (n.word not in _SHARED) + n.word for n in line.uses)
                 meaning = line.comment + _SIDE_WORDS[prefix]
                 name = Name(prefix + line.name, "metric", entry, line.unit, meaning, needs)
@@ -230,7 +237,7 @@ class Names:
         """A printed metric, with times recomputed where they are zeros for want of blocks."""
         values = self._truth.printed(column)
         if column.header.endswith("(us)") and (untimed := self._truth.untimed(column.prefix)).any():
-            values[untimed] = self._compute(text)[untimed]
+            values[untimed] = self.compute(text)[untimed]
         return values
 
     def _add_whole_task(self, layout: Layout) -> None:
@@ -250,7 +257,7 @@ class Names:
 
     def _exported_whole(self, column: Column, text: str) -> Floats:
         """msprof prints 0 where it has nothing to divide by, and a database has no such column."""
-        values, computed = self._truth.table.printed[column], self._compute(text)
+        values, computed = self._truth.table.printed[column], self.compute(text)
         return np.where(np.isnan(values) | ((values == 0) & np.isnan(computed)), computed, values)
 
     def _add_main_side(self, layout: Layout) -> None:
@@ -265,6 +272,9 @@ class Names:
                 prefix + bare if prefix + bare in usable else _MISSING for prefix in prefixes
             )
             like = self.known[usable[0]]
-            entry = Entry(formula=f"if(on_cube, {cube}, {vector})", integer=like.entry.integer)
+            formula, note = f"if(on_cube, {cube}, {vector})", ""
+            if len(usable) == 1 and self.is_there(usable[0]):
+                note = advice.about_one_side(self._truth, bare, usable[0][:4])
+            entry = Entry(formula=formula, integer=like.entry.integer, note=note)
             meaning = like.meaning.removesuffix(_SIDE_WORDS[usable[0][:4]])
             self._add(like.label[4:], like.kind, entry, like.unit, meaning)

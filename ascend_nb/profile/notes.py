@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
+from ascend_nb.chips.api import described
 from ascend_nb.errors import counted, listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.profile import advice
+from ascend_nb.profile.analysis.launches import lost_counters
+from ascend_nb.profile.analysis.tables import time_text
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.truth import Truth
 
-# Core time may pass the duration a little, and uneven blocks can double it.
-_ABSURD_FACTOR, _ABSURD_SLACK_US = 3, 10
 _CAPTURE = "msprof --ai-core=on --task-time=l1 --aic-metrics=PipeUtilization"
 _ROUNDED = " An export's metrics are rounded, so counters recovered from them are approximate."
 _LEVEL_1 = "msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)"
@@ -28,7 +29,7 @@ def facts(truth: Truth, chips: tuple[Chip, ...]) -> Iterator[str]:
     if table.hardware.soc:
         yield f"The chip is named as {table.hardware.soc}."
     elif chips and not truth.chip:
-        names = listing((chip.name for chip in chips), 6)
+        names = listing(map(described, chips), 6)
         yield f"The chip is not named. The profile ({_evidence(truth)}) fits {names}."
     elif not chips:
         yield (
@@ -46,10 +47,11 @@ def cautions(scope: ProfileScope) -> Iterator[str]:
     """What is absent or implausible."""
     truth, hardware = scope.truth, scope.truth.table.hardware
     yield from truth.table.notes
+    yield from lost_counters(truth.table)
     if chip := truth.chip:
         other_family = hardware.platforms and chip.platform_version not in hardware.platforms
         if other_family or hardware.ai_cores not in (None, chip.ai_cores):
-            yield f"The profile ({_evidence(truth)}) is not from the chosen {chip.name}."
+            yield f"The profile ({_evidence(truth)}) is not from the chosen {described(chip)}."
     if truth.table.size and truth.table.row == "task":
         yield from _about_types(truth)
         yield from _about_counters(scope)
@@ -148,25 +150,26 @@ def _about_blocks(scope: ProfileScope) -> Iterator[str]:
 
 
 def _about_cycles(scope: ProfileScope) -> Iterator[str]:
-    truth = scope.truth
-    bound = truth.column("duration_us") * _ABSURD_FACTOR + _ABSURD_SLACK_US
-    absurd, too_few = np.zeros((2, truth.table.size), bool)
-    for prefix in truth.table.layout.platform.prefixes if truth.table.layout else ():
-        too_long = scope.numbers(f"{prefix}core_time") > bound
-        even_if_spread = (
-            scope.numbers(f"{prefix}task_cyc * 1e6 / max(freq, base_freq) / {prefix}core_num")
-            > bound
-        )
-        absurd |= even_if_spread | (too_long & ~(truth.supplied > 0))
-        too_few |= too_long & ~absurd
-    if absurd.any():
+    truth, sides = scope.truth, scope.derived.sides
+    if (overcounted := scope.derived.overcounted).any():
+        longest = np.fmax.reduce([scope.numbers(f"{each.side}core_time") for each in sides])
+        worst = np.argmax(np.where(overcounted, np.fmax(longest, 0), -1))
+        times = (time_text(us[worst]) for us in (longest, truth.column("duration_us")))
         yield (
-            f"The cycle count is absurd for {_tasks(truth, absurd)}: far more cycles than fit in "
-            "the duration. Their core times and ratios are implausible; their pipe times "
-            "may still hold."
+            f"The cycle count is absurd for {_tasks(truth, overcounted)}: more cycles than "
+            "fit in the duration. Analyses leave out their ratios, and their pipe times unless "
+            "the cycle counter alone failed."
+        ) + " The worst has {} of core time in a task of {}.".format(*times) * bool(
+            longest[worst] > 0
         )
-    if too_few.any():
+    too_long = np.logical_or.reduce([each.overestimated for each in sides]) & ~overcounted
+    if (too_few := too_long & (truth.supplied > 0)).any():
         yield (
-            f"With the blocks given, {_tasks(truth, too_few)} would far outlast their duration. "
-            "The count is too low."
+            f"With the blocks given, the core time of {_tasks(truth, too_few)} exceeds the "
+            "duration. The count is too low. Increase blocks."
+        )
+    if (uneven := too_long & ~too_few).any():
+        yield (
+            f"The core time of {_tasks(truth, uneven)} exceeds the duration. msprof takes all "
+            "blocks to be equal, and these may not be. Analyses scale their pipe times down to fit."
         )

@@ -23,6 +23,7 @@ from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rules import Rules, as_rules
+from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
 from ascend_nb.profile.analysis.work import ByKernel, Given, kernel_rows
 from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scope import ProfileScope
@@ -53,7 +54,7 @@ class Profile:
         self._recording = recording if isinstance(recording, Recording) else Recording(recording)
         self._path, self._chip, self._blocks = path, chip, blocks
         tasks = self._recording.tasks
-        self._task_columns = tasks and Truth(tasks, chip, blocks)
+        self._task_columns = None if tasks is None else Truth(tasks, chip, blocks)
 
     @property
     def _truth(self) -> Truth:
@@ -188,19 +189,27 @@ class Profile:
         """The rules behind ``findings``. To use others, pass them to ``assuming``."""
         return Rules() if self._rules is None else self._rules
 
-    def findings(self, rules: Rules | PathLike | None = None) -> pd.DataFrame:
+    def findings(
+        self, rules: Rules | PathLike | None = None, *, type: str | None = None
+    ) -> pd.DataFrame:
         """What is worth fixing, with the most time at stake first.
 
         A kernel has one row, for the rule with the most at stake, so the stakes can be added up.
+        A type with dynamic shapes has one row for all its kernels, and ``type`` lists those.
         ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
         """
-        return (
-            self._diagnosis if rules is None else Diagnosis(self._kernels, as_rules(rules))
-        ).findings()
+        chosen = self.rules if rules is None else as_rules(rules)
+        others = TableDiagnosis(self._recording, chosen)
+        if others and TASKS not in self.tables:
+            return others.findings(None)
+        own = self._diagnosis if rules is None else Diagnosis(self._kernels, of_the_tasks(chosen))
+        return others.findings(own.findings()) if others and not type else own.findings(type)
 
     def checks(self) -> pd.DataFrame:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
-        return self._diagnosis.checks()
+        if not (others := TableDiagnosis(self._recording, self.rules)):
+            return self._diagnosis.checks()
+        return others.checks(self._diagnosis.checks() if TASKS in self.tables else None)
 
     def explain(self, type: Any, input_shapes: str | None = None) -> Explanation:
         """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.
@@ -223,8 +232,8 @@ class Profile:
     def _as_baseline(self, other: "Profile") -> "Profile":
         """Another run, with this one's block counts and chip where it has none and they fit it."""
         blocks = self._blocks if other._blocks is None else other._blocks
+        names = other._truth.column("name").categories
         if other._blocks is None and isinstance(blocks, Mapping):
-            names = other._truth.column("name").categories
             blocks = {name: count for name, count in blocks.items() if name in names}
         fits = not other.chips or self._chip in other.chips
         return other._with(other._chip or (self._chip if fits else None), blocks)
@@ -268,19 +277,21 @@ class Profile:
         """Kept, unless the user has added columns: rules can use those, and they can change."""
         scope = self._kernels.scope
         if scope.added():
-            return Diagnosis(self._kernels, self.rules)
+            return Diagnosis(self._kernels, of_the_tasks(self.rules))
         return self._kept_diagnosis
 
     @cached_property
     def _kept_diagnosis(self) -> Diagnosis:
-        return Diagnosis(self._kernels, self.rules)
+        return Diagnosis(self._kernels, of_the_tasks(self.rules))
 
     @cached_property
     def _timed(self) -> "Profile":
         """The profile whose rows are tasks. It is this one, unless a row here is one core."""
         if self._table.timed is None:
             return self
-        return Profile(tasks_of(self._table), self._path, self._chip, self._blocks, *self._assumed)
+        return Profile(
+            tasks_of(self._table, self.chips), self._path, self._chip, self._blocks, *self._assumed
+        )
 
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""

@@ -16,6 +16,8 @@ from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.roles import roles_of
 
+COUNTERS = "counters"
+"""In ``TaskTable.lost``: all the counters and metrics."""
 CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}
 
 
@@ -66,10 +68,19 @@ class TaskTable:
     unrounded: bool = False
     spellings: dict[str, str] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
+    assumed: tuple[str, ...] = ()
+    """What every analysis of these tasks has to say of their counters or their times."""
+
+    @property
+    def is_by_block(self) -> bool:
+        """Whether a row is one block on one core, as msprof op records it."""
+        return bool(self.timed and self.printed)
 
     @property
     def row(self) -> str:
-        return "instruction" if self.simulated else "core" if self.timed else "task"
+        if self.timed:
+            return "block record" if self.is_by_block else "core"
+        return "instruction" if self.simulated else "task"
 
     @property
     def origin(self) -> str:

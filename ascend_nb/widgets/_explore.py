@@ -10,7 +10,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision.api import holds_a_dump
-from ascend_nb.profile import Profile
+from ascend_nb.profile import Profile, load
 from ascend_nb.schedule import Schedule
 from ascend_nb.widgets._base import Explorer
 
@@ -48,6 +48,10 @@ def explore(thing: Any) -> Explorer:
 
     That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, a latency Kernel,
     Timeline, Sweep or LatencyFit, or the path of a profile, a precision dump or a ``config.json``.
+    A profile with no tasks opens in the formula editor, on the table that it has.
     """
-    explorer: Explorer = getattr(widgets, explorer_for(thing))(thing)
+    if (kind := explorer_for(thing)) == "ProfileExplorer":
+        thing = thing if isinstance(thing, Profile) else load(thing)
+        kind = kind if "tasks" in thing.tables else "FormulaEditor"
+    explorer: Explorer = getattr(widgets, kind)(thing)
     return explorer

@@ -1,5 +1,6 @@
 """The formula editor."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +9,19 @@ import traitlets
 
 from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
-from ascend_nb.chips.api import catalogue
+from ascend_nb.chips.api import catalogue, described
+from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys
-from ascend_nb.profile import Profile, advice, library, load
-from ascend_nb.profile.table import for_users
+from ascend_nb.profile import Profile, library, load
+from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.truth import Blocks
 from ascend_nb.widgets._base import ChipName, render
 from ascend_nb.widgets._chip_selector import ChipSelector
 from ascend_nb.widgets._controls import box, offer, reveal
-from ascend_nb.widgets._results import Subject, labelling
+from ascend_nb.widgets._results import Subject
 from ascend_nb.widgets._sheet_editor import SheetEditor
-
-_EXPORTED = ("name", "type", "input_shapes", "stream", "task", "duration_us")
+from ascend_nb.widgets._table_on_show import TableOnShow
 
 
 class FormulaEditor(SheetEditor):
@@ -29,7 +30,8 @@ class FormulaEditor(SheetEditor):
     ``formula``, ``by`` and ``where`` are the arguments of ``Profile.evaluate``; ``chip`` and
     ``blocks`` are those of ``load``. ``result`` is the last good Result, ``error`` is the
     AscendError on show or None, and ``profile`` is the profile with that chip and those blocks.
-    Observe ``profile`` to follow uploads.
+    Observe ``profile`` to follow uploads. ``table`` is one of the profile's tables, and starts as
+    its first.
     """
 
     _groupings = ("type", "name", "type, input_shapes", "core_type", "stream", "step", "device")
@@ -37,6 +39,7 @@ class FormulaEditor(SheetEditor):
     _takes_dumps = True
 
     profile = traitlets.Instance(Profile, read_only=True)
+    table = traitlets.Unicode(TASKS)
     chip = ChipName()
     blocks = traitlets.Any(None, allow_none=True)
 
@@ -49,21 +52,28 @@ class FormulaEditor(SheetEditor):
         where: str | None = None,
         chip: str | Chip | None = None,
         blocks: Blocks = None,
+        table: str | None = None,
     ) -> None:
         self._loaded = profile if isinstance(profile, Profile) else load(profile)
-        first = library.first_sheet(self._loaded._scope) if formula is None else formula
+        table = next(iter(self._loaded.tables)) if table is None else table
+        first = TableOnShow(self._loaded, table).first_sheet() if formula is None else formula
         super().__init__(first, by, where)
+        self.table = table
+        self._drafts: dict[str, tuple[Any, ...]] = {}
         self.set_trait("profile", self._loaded)
         self.chip = self.profile._chip if chip is None else chip
         self.blocks = self.profile._blocks if blocks is None else blocks
         self._build()
-        self._introduce()
-        self.observe(self._update, ["formula", "by", "where", "chip", "blocks"])
+        self._introduced: str | None = None
+        self._described: Profile | None = None
+        self.observe(self._update, ["formula", "by", "where", "chip", "blocks", "table"])
         self._update()
 
     def _build(self) -> None:
         self._heading = ipywidgets.HTML()
         self._blocks = ipywidgets.Text(description="Blocks", placeholder="not recorded")
+        self._tables = ipywidgets.Dropdown(description="Table")
+        self._tables.observe(self._on_table_pick, "value")
         self._picker = ipywidgets.Dropdown(description="Chip")
         self._what_if = ipywidgets.Checkbox(description="Use its cores and clock", indent=False)
         self._details = ipywidgets.Accordion(
@@ -73,11 +83,13 @@ class FormulaEditor(SheetEditor):
         self._picker.observe(self._on_pick, "value")
         self._what_if.observe(self._on_what_if, "value")
         self._details.observe(self._open_details, "selected_index")
+        self._chip_choice = box("anb-chip-choice", self._picker, self._what_if)
         controls = [
+            self._tables,
             self._by,
             self._where,
             self._blocks,
-            box("anb-chip-choice", self._picker, self._what_if),
+            self._chip_choice,
         ]
         self.children = [
             box("anb-top", self._heading),
@@ -89,15 +101,20 @@ class FormulaEditor(SheetEditor):
         ]
 
     def _introduce(self) -> None:
-        """Show what belongs to the dump, whatever the chip and the blocks."""
-        scope = self._loaded._scope
+        """Show what belongs to the dump and the table, whatever the chip and the blocks."""
+        shown, names = TableOnShow(self._loaded, self.table), list(self._loaded.tables)
         with self._sheet.hold_sync():
-            self._sheet.names, self._sheet.metrics = (
-                library.completions(scope),
-                library.metrics(scope),
-            )
-        reveal(self._blocks, self._loaded._truth.lacks_blocks)
-        self._described: Profile | None = None
+            self._sheet.names, self._sheet.metrics = shown.completions(), shown.metrics()
+        with self._quietly():
+            offer(self._tables, [(name, name) for name in names], self.table)
+        self._by.options = shown.groupings() or self._groupings
+        self._by.placeholder = self._by.options[0]
+        self._where.placeholder = self._example_filter if shown.is_tasks else ""
+        reveal(self._tables, len(names) > 1)
+        reveal(self._blocks, shown.is_tasks and self._loaded._truth.lacks_blocks)
+        for control in (self._chip_choice, self._details):
+            reveal(control, shown.is_tasks)
+        self._introduced = self.table
 
     def _describe(self) -> None:
         profile = self._described = self.profile
@@ -117,30 +134,33 @@ class FormulaEditor(SheetEditor):
 
     def _evaluate(self) -> Result:
         self.set_trait("profile", self.profile._with(self._chip, self.blocks))
-        return self._evaluate_in(self.profile._scope)
+        scope = self.profile._scope_of(self.table)
+        if self._introduced != self.table:
+            self._introduce()
+        return self._evaluate_in(scope)
 
     def _subject(self) -> Subject:
-        truth = self.profile._truth
-        detail = "core_type" if truth.table.row == "core" else "input_shapes"
-        return Subject(
-            noun=truth.table.row,
-            table="profile.tasks",
-            origin=f"{self.profile._table.origin} data",
-            shown={name: truth.column(name) for name in ("name", detail, "duration_us")},
-            exported=lambda rows: {
-                name: for_users(column[rows], integer=name != "duration_us")
-                for name, column in labelling({n: truth.column(n) for n in _EXPORTED}).items()
-            },
-            said=(advice.SYNTHETIC,),
-        )
+        return TableOnShow(self.profile, self.table).subject()
 
     def _update(self, _: object = None) -> None:
         super()._update()
         if self._described is not self.profile:
             self._describe()
-        lines = {line.strip() for line in self.formula.splitlines()}
-        with self._quietly():
-            self._what_if.value = lines.issuperset(library.chip_lines(self.profile._scope))
+        if self.table == TASKS and TASKS in self.profile.tables:
+            lines = {line.strip() for line in self.formula.splitlines()}
+            with self._quietly():
+                self._what_if.value = lines.issuperset(library.chip_lines(self.profile._scope))
+
+    def _on_table_pick(self, _: object) -> None:
+        """Each table keeps what was typed for it."""
+        if self._busy:
+            return
+        self._drafts[self.table] = self.formula, self.by, self.where
+        with self.hold_trait_notifications():
+            self.table = self._tables.value
+            with suppress(AscendError):  # it shows when the table is evaluated
+                first = TableOnShow(self._loaded, self.table).first_sheet(), None, None
+                self.formula, self.by, self.where = self._drafts.get(self.table, first)
 
     def _on_pick(self, _: object) -> None:
         if not self._busy:
@@ -163,27 +183,31 @@ class FormulaEditor(SheetEditor):
     def _open(self, file: Path) -> None:
         """Turn to an uploaded profile. The user's own formulas stay."""
         profile = load(file)
-        is_untouched = self.formula == library.first_sheet(self._loaded._scope)
+        for table in profile._recording.others.values():
+            table.detach()
+        before = self._introduced and TableOnShow(self._loaded, self._introduced)
+        is_untouched = before and self.formula == before.first_sheet()
+        name = self.table if self.table in profile.tables else next(iter(profile.tables))
+        first = TableOnShow(profile, name).first_sheet()
         profile._path = profile._path.relative_to(profile._path.parent)
         self._loaded = profile
         self.result, self._view, self._results.html = None, None, ""
-        self._introduce()
+        self._introduced = None
         with self.hold_trait_notifications():
             self.set_trait("profile", profile)
-            self.chip, self.blocks = None, None
-            self.formula = library.first_sheet(profile._scope) if is_untouched else self.formula
+            self.chip, self.blocks, self.table = None, None, name
+            self.formula = first if is_untouched else self.formula
         self._update()
 
     def _python(self) -> str:
-        chip = repr(self.chip)
-        if self.chip == "Ascend910B":
-            chip = 'anb.chips.get("Ascend910B", family="910A")'
+        chip = repr(self._chip and described(self._chip))
+        table = f", table={self.table!r}" * (self.table != TASKS)
         loading = [repr(str(self.profile._path))]
         loading += [f"chip={chip}"] * (self.chip is not None)
         loading += [f"blocks={self.blocks!r}"] * (self.blocks is not None)
         return (
             f"import ascend_nb as anb\n\nprofile = anb.load({', '.join(loading)})\n"
-            f"result = profile.evaluate({self._arguments()})\nresult.frame\n"
+            f"result = profile.evaluate({self._arguments()}{table})\nresult.frame\n"
         )
 
     def __repr__(self) -> str:

@@ -108,17 +108,19 @@ class ProfileExplorer(Explorer):
 
     def _follow_editor(self, _: object) -> None:
         """The editor holds the profile: it takes the chip, the block counts and uploads."""
-        before, self.profile = self.profile, self.editor.profile
-        if self.profile is before:
+        before, now = self.profile, self.editor.profile
+        if now is before:
             return
         with self._redrawn():
-            self._views = Views(self.profile, self._views.baseline)
+            is_another = now._table is not before._table  # which refuses an upload with no tasks
+            self.profile = now
+            self._views = Views(self.profile, self._views.given_baseline)
             self._is_following = True
             try:
                 self.chip = self.profile._chip
             finally:
                 self._is_following = False
-            if self.profile._table is not before._table:
+            if is_another:
                 self._pinned = self.selection = None
             elif self._pinned:
                 self._pinned = self.profile.explain(*self._pinned._key)
@@ -137,7 +139,7 @@ class ProfileExplorer(Explorer):
         if self.explanation:
             self._page = None
         # A filter that the user has typed is left alone.
-        if self.editor.where in (None, self._filter):
+        if self.editor.table == "tasks" and self.editor.where in (None, self._filter):
             self._filter = library.kernel_filter(*self._selected) if self._selected else None
             self.editor.where = self._filter
 

@@ -4,11 +4,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import ascend_nb as anb
-from ascend_nb.profile.analysis.shapes import Shapes
 from tests.analysis.exports import PEAK, loaded, real_rank, row_of, task
 from tests.reference import export, shared
 
@@ -69,7 +66,7 @@ def test_real_convolutions_have_flops_and_fp32_is_not_held_to_the_fp16_peak():
         ("BatchMatMul", "3,6,4,16,16;3,96,160", "3,64,160", f"{NZ};ND;ND", 3 * MNK),
         ("MatMul", "64,97;96,160", "64,160", "ND;ND;ND", math.nan),
         ("MatMul", "-1,96;96,160", "-1,160", "ND;ND;ND", math.nan),
-        ("GroupedMatmul", "64,96;8,96,160", "64,160", "ND;ND;ND", math.nan),
+        ("GroupedMatmul", "64,96;8,96,160", "64,160", "ND;ND;ND", MNK),
         ("Conv2D", "8,32,9,9;64,16,3,3", "8,64,7,7", "NCHW;NCHW;NCHW", 2 * 8 * 64 * 49 * 144),
         ("Conv2D", "8,9,9,16;3,3,16,64", "8,7,7,64", "NHWC;HWCN;NHWC", 2 * 8 * 64 * 49 * 144),
         ("Conv2D", "8,9,9,16;3,3,16,64", "8,7,7,64", "ND;ND;ND", math.nan),
@@ -170,19 +167,6 @@ def test_flops_bytes_and_mfu_are_names_in_formulas(profile):
 def test_loading_works_none_of_it_out(profile):
     assert len(profile.tasks) == len(profile.evaluate("x = duration_us").frame)
     assert vars(profile._scope.work).keys() == {"_truth"}
-
-
-@given(st.lists(st.text("0123456789,;- x宽", max_size=24), max_size=6))
-def test_shapes_parse_as_plain_python_would(labels):
-    shapes = Shapes(labels)
-    for code, label in enumerate(labels):
-        tensors = label.replace(" ", "").split(";")
-        assert shapes.lengths[code] == len(tensors)
-        for slot, tensor in enumerate(tensors):
-            at, words = shapes.firsts[code] + slot, tensor.split(",") if tensor else []
-            expected = [float(w) if w.isdigit() and len(w) <= 15 else math.nan for w in words]
-            found = shapes.dims[shapes.starts[at] :][: shapes.ranks[at]]
-            np.testing.assert_equal(found, np.array(expected))
 
 
 def test_with_no_chip_what_no_chip_could_do_is_withheld(tmp_path):

@@ -62,7 +62,7 @@ CASES = {
         task("FlashAttentionScore", 100, ";".join(["1,8,200,64"] * 3), "1", mac=0.7),
         50,
     ),
-    "low_attention_mfu": (task("MyAttention", 100, mac=0.25, mte2=0.7), 50),
+    "low_attention_mfu": (task("PagedAttention", 100, mac=0.25, mte2=0.7), 50),
     "cast_overhead": (task("Cast", 100, mte2=0.7, **VECTOR), 50),
     "layout_overhead": (task("TransData", 100, mte2=0.7, **VECTOR), 50),
     "memory_bound": (task("X", 100, "17500000", "17500000", mte2=0.99, vec=0.1, **VECTOR), 50),

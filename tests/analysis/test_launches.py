@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import ascend_nb as anb
-from tests.reference import export
+from tests.reference import export, shared
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def operator(tmp_path):
 
 def test_a_launch_has_the_counters_of_its_cores(operator):
     one = anb.load(operator).explain("add")
-    assert one.pipes.iloc[0].tolist() == ["Vector", 20, 0.2, 80 * 1800]
+    assert one.pipes.iloc[0].tolist() == ["Vector", 50, 0.5, 80 * 1800]
     rules = one.rules.set_index("rule")
     assert rules.loc["uneven_cores", ["outcome", "value", "at_stake_us"]].tolist() == [
         "fired",
@@ -53,7 +53,7 @@ def test_the_real_gemv_leaves_most_cores_waiting():
     )
     one = profile.explain(finding.type)
     assert one.pipes.set_index("pipe")["time_us"]["Vector"] == pytest.approx(
-        pipes["aiv_vec_time(us)"].mean()
+        pipes["aiv_vec_time(us)"][times.idxmax()]
     )
     assert one.bytes == pytest.approx(1024 * memory.filter(like="main_memory_datas").sum().sum())
 
@@ -62,3 +62,63 @@ def test_the_simulators_times_say_that_they_are_modelled():
     profile = anb.load(export("simulator-gemv"))
     for shown in (profile.hotspots(["core", "pipe"]), profile.findings(), profile.explain("VAXPY")):
         assert "modelled by the vendor's simulator" in repr(shown)
+
+
+def launch(folder, times, duration, blocks=None, mhz=1650):
+    """A vector kernel whose MTE2 is busy for 90% of each block."""
+    (folder / "OpBasicInfo.csv").write_text(
+        "Op Name,Op Type,Task Duration(us),Block Dim,Rated Freq\n"
+        f"k,vector,{duration},{blocks or len(times)},{mhz}\n"
+    )
+    header = "block_id,sub_block_id,aiv_time(us),aiv_total_cycles,aiv_mte2_time(us),aiv_mte2_ratio"
+    rows = [f"{n},vector0,{us},{us * 1650},{0.9 * us},0.9" for n, us in enumerate(times)]
+    (folder / "PipeUtilization.csv").write_text("\n".join([header, *rows]))
+    return folder
+
+
+@pytest.mark.parametrize("chip", [None, "910B4"])
+@pytest.mark.parametrize(("blocks", "rounds"), [(8, 1), (40, 1), (41, 2), (1024, 26)])
+def test_blocks_take_turns_on_the_cores(tmp_path, chip, blocks, rounds):
+    profile = anb.load(launch(tmp_path, [30] * blocks, 30 * rounds), chip)
+    (pipe,) = profile.explain("k").pipes.itertuples()
+    assert (pipe.time_us, pipe.share) == pytest.approx((27 * rounds, 0.9))
+    assert "no_bound" not in set(profile.findings()["rule"])
+    assert f"{blocks:,} cores" not in repr(profile)
+
+
+def test_with_no_chip_the_rounds_are_unknown(tmp_path):
+    one = anb.load(launch(tmp_path, [30] * 400, 300, mhz=0)).explain("k")
+    assert one.pipes["time_us"].isna().all()
+    assert one.pipes["share"].tolist() == pytest.approx([0.9])
+    assert "the number of cores is unknown" in repr(one)
+
+
+def test_a_capture_that_lost_blocks_gives_no_diagnosis(tmp_path):
+    profile = anb.load(launch(tmp_path, [30] * 9, 6000, blocks=8192), "910B4")
+    assert profile.explain("k").pipes.empty
+    assert "9 rows for 8,192 blocks" in profile.checks().set_index("rule")["needs"]["no_bound"]
+
+
+@pytest.mark.parametrize("chip", [None, "910B4"])
+def test_sixty_blocks_on_twenty_cores(chip):
+    profile = anb.load(shared("faults/opprof-more-blocks-than-cores"), chip)
+    shares = profile.explain("my_kernel").pipes.set_index("pipe")["share"]
+    assert shares[["Vector", "Scalar (vector side)"]].round(2).tolist() == [0.31, 0.58]
+    assert "180 cores" not in repr(profile)
+
+
+def test_uneven_cores_do_not_hide_the_busy_pipe():
+    profile = anb.load(shared("faults/opprof-uneven-cores-hide-busy-pipe"))
+    rules = profile.explain("spmm_kernel").rules.set_index("rule")
+    assert set(rules.query("outcome == 'fired'").index) == {"uneven_cores", "memory_bound"}
+    assert rules["value"]["memory_bound"] == pytest.approx(0.99, abs=0.005)
+    assert profile.efficiency().loc[0, ["bound", "pipe"]].tolist() == ["memory", "MTE2"]
+
+
+def test_lost_rows_are_said_wherever_a_result_is_read():
+    profile = anb.load(shared("faults/opprof-lost-rows-no-note"))
+    cause = "9 rows for 8,192 blocks"
+    assert cause in repr(profile)
+    assert cause in profile.findings().notes[0]
+    assert cause in repr(profile.explain("log_kernel"))
+    assert "msprof op" not in repr(profile.findings())

@@ -51,7 +51,7 @@ def test_a_file_as_people_type_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format = 2", "format is 2"),
+        ("format = 3", "format is 3"),
         ("", "holds no rule"),
         ("[a", "line 1|end of document"),
         ("[a]\nvalue = mfu\n", "not TOML.*line 2.*value = mfu"),

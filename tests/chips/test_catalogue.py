@@ -10,6 +10,10 @@ def test_every_figure_is_that_of_the_sources():
     assert set(socs) <= set(chips.table().index)
     for name, given in socs.items():
         chip = chips.get(name, family=given["family"])
+        for field in ("cube_ops_per_cycle", "peak_cube_tops") if chip.cube_block_cycles else ():
+            # The sources' rate is that of a block in each cycle, which FP32 does not reach.
+            assert getattr(chip, field)["fp32"] == pytest.approx(given[field]["fp32"] / 8, rel=1e-3)
+            given[field]["fp32"] = getattr(chip, field)["fp32"]
         for field in given.keys() - {
             "in_seed",
             "seed_device_type",
@@ -47,7 +51,7 @@ def test_spellings(spelling):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("910B", 'Ascend910B3.*family="910A"'),
+        ("910B", "Ascend910B3.*write 910B-first-generation"),
         ("Ascend910B", "ambiguous"),
         ("310p", "Ascend310P3"),
         ("Ascnd910B3", "Did you mean"),

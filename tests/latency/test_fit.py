@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import ascend_nb as anb
 from ascend_nb.latency import fit, op_cycles
 from ascend_nb.latency._line import fit_line
-from tests.analysis.exports import loaded, task
+from tests.analysis.exports import loaded, real_rank, task
 
 
 def add(rows, us=None, kind="Add"):
@@ -128,3 +128,20 @@ def test_the_sample_is_called_synthetic():
 def test_refusals(fitted, attempt, words):
     with pytest.raises(anb.AscendError, match=words):
         attempt(fitted)
+
+
+def test_an_output_follows_the_broadcast_of_the_inputs(tmp_path):
+    def outer(rows):
+        us = 3 + (rows + 1000 + rows * 1000) * 2e-6
+        return task("Mul", us, f"{rows},1;1,1000", f"{rows},1000", core="AI_VECTOR_CORE")
+
+    found = fit(loaded(tmp_path, *map(outer, (1000, 4000, 9000)))).predict(
+        "Mul", "2000x1000;2000x1000"
+    )
+    assert found == pytest.approx(15)
+    assert "2000,1000 f16; 2000,1000 f16 -> 2000,1000 f16" in repr(found)
+
+
+def test_the_real_ranks_mul():
+    found = fit(anb.load(real_rank(0))).predict("Mul", "4096,1024;4096,1024")
+    assert (found, found.outputs) == (pytest.approx(83, abs=1), "4096,1024 f32")

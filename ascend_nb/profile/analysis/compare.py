@@ -17,7 +17,7 @@ def _side(kernels: Kernels) -> pd.DataFrame:
     scope = kernels.scope
     low, median, high = kernels.percentiles(kernels.durations, 5, 50, 95)
     pipes = {
-        f"{pipe.stem}_us": kernels.reduce("sum", scope.numbers(f"{pipe.stem}_time"))
+        f"{pipe.stem}_us": kernels.reduce("sum", scope.numbers(pipe.time))
         for pipe in scope.derived.pipes
     }
     return kernels.table(median_us=median, p5_us=low, p95_us=high, **pipes)
@@ -108,4 +108,10 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
             *chips[0], *chips[1]
         )
+    truths = {"This run": now.scope.truth, "The baseline": before.scope.truth}
+    for run, truth in truths.items():
+        if (truth.counted & (truth.supplied > 0)).any():
+            yield f"{run} has pipe times from the block count that was given."
+        elif truth.lacks_blocks:
+            yield f"{run} lacks block counts, so those pipes are not compared. Give blocks."
     yield from (*origin_notes(now.scope), *origin_notes(before.scope))

@@ -1,7 +1,6 @@
 """The names that analyses add to formulas: FLOPs, bytes, MFU, and how busy each pipe is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,22 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.chips import Chip
-from ascend_nb.formula.api import Definition, Entry, Floats, Groups, Positions, parse, parse_line
+from ascend_nb.chips.api import cube_rate
+from ascend_nb.formula.api import (
+    Definition,
+    Entry,
+    Floats,
+    Groups,
+    Mask,
+    Positions,
+    parse,
+    parse_line,
+)
+from ascend_nb.ops.api import CLASSES
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
-from ascend_nb.profile.analysis.flops import facts
 from ascend_nb.profile.analysis.launches import BALANCE
+from ascend_nb.profile.analysis.pipes import Pipe, SideCounters, facts
 from ascend_nb.profile.analysis.work import Given, Work
 from ascend_nb.profile.names import Name, Names
 from ascend_nb.profile.truth import Truth
@@ -21,27 +31,8 @@ from ascend_nb.profile.truth import Truth
 FLOPS_NOTE = "FLOPs and MFU are estimates, from shapes or else from counters."
 BYTES_NOTE = "Bytes from shapes are an estimate: each input read once and each output written once."
 GIVEN_NOTE = "Some FLOPs, bytes or peaks are those that were given to assuming()."
-_SIDES = {"aic_": " (cube side)", "aiv_": " (vector side)", "": ""}
-_CYCLES_OK = (
-    "cycles_ok = if(coalesce(task_cyc * 1e6 / max(freq, base_freq) / core_num"
-    " > 3 * duration_us + 10, 0), 0 / 0, 1)"
-    "  # 1, or missing where far more cycles were counted than fit in the duration"
-)
-
-
-@dataclass(frozen=True)
-class Pipe:
-    """A pipe of one side. ``stem`` begins the names of its time and its ratio."""
-
-    unit: str
-    side: str
-    stem: str
-    label: str
-
-    @property
-    def share(self) -> str:
-        """A formula for its share of the duration. With no block count, that is its ratio."""
-        return f"min(1, coalesce({self.stem}_time / duration_us, {self.stem}_ratio * cycles_ok))"
+MANY_SHAPES = 32
+"""A type with more shapes than this is taken to have dynamic shapes, and is judged as a whole."""
 
 
 @cache
@@ -60,8 +51,11 @@ class Derived:
         self.known: dict[str, Name] = {}
         self._lacking: set[str] = set()
         self._is_built_in = cache(names.is_there)
+        prefixes = truth.table.layout.platform.prefixes if truth.table.layout else ()
+        self.sides = [SideCounters(side, self._is_built_in, names.compute) for side in prefixes]
+        self.pipes: list[Pipe] = [pipe for side in self.sides for pipe in side.pipes]
         self._add_columns()
-        self._add_line(parse_line(_CYCLES_OK))
+        self._add_checks()
         for unit, about in facts("pipe").items():
             shares = [pipe.share for pipe in self.pipes if pipe.unit == unit]
             body = f"greatest({', '.join(shares)})" if shares else f"{about['metrics'][0]}_ratio"
@@ -75,30 +69,37 @@ class Derived:
             return self._is_built_in(key)
         return key not in self._lacking
 
+    def _add(
+        self, name: str, unit: str, meaning: str, load: Callable[[], Any], note: str = ""
+    ) -> None:
+        self.known[name] = Name(name, "column", Entry(load, note=note), unit, meaning)
+
     @cached_property
-    def pipes(self) -> list[Pipe]:
-        """The pipes that this profile counts."""
-        layout, found = self._truth.table.layout, []
-        for side in layout.platform.prefixes if layout else ():
-            for unit, about in facts("pipe").items():
-                stems = (side + metric for metric in about["metrics"])
-                if stem := next((s for s in stems if self._is_built_in(f"{s}_ratio")), None):
-                    said = "" if unit in ("cube", "vector") else _SIDES[side]
-                    found.append(Pipe(unit, side, stem, about["label"] + said))
+    def overcounted(self) -> Mask:
+        """Where either side counted more cycles than fit in the duration."""
+        masks = (side.overcounted for side in self.sides)
+        found: Mask = np.logical_or.reduce([np.zeros(self._truth.table.size, bool), *masks])
         return found
 
+    def _add_checks(self) -> None:
+        meaning = "1, or missing where more cycles were counted than fit in the duration"
+        self._add("cycles_ok", "", meaning, lambda: np.where(self.overcounted, np.nan, 1))
+        scales = "What analyses multiply pipe times by, so that they fit in the duration"
+        for side in self.sides:
+            self._add(f"{side.side}cycles_ok", "", meaning, side.cycles_ok)
+            self._add(f"{side.side}time_scale", "", scales, side.time_scale)
+
     def _add_columns(self) -> None:
-        work, given = self._work, self._given
-
-        def add(
-            name: str, unit: str, meaning: str, load: Callable[[], Any], note: str = ""
-        ) -> None:
-            self.known[name] = Name(name, "column", Entry(load, note=note), unit, meaning)
-
-        classes = "matmul, attention, convolution, cast, layout, communication or other"
-        add("op_class", "", classes, lambda: work.op_class)
+        work, given, add = self._work, self._given, self._add
+        add("op_class", "", f"One of: {', '.join(CLASSES)}", lambda: work.op_class)
         add("class_share", "fraction", "The op class's share of compute time", self._class_share)
         add("kernel_share", "fraction", "The kernel's share of compute time", self._kernel_share)
+        meaning = "The kernel's share of compute time, or its type's if that has dynamic shapes"
+        add("finding_share", "fraction", meaning, self._finding_share)
+        meaning = "1 where the kernel also moves data between ranks, as MatmulAllReduce does"
+        add("communicates", "", meaning, partial(work.each_task, lambda calls: calls.communicates))
+        meaning = "1 where shape_flops is only an upper bound"
+        add("shape_flops_is_bound", "", meaning, work.flops_is_bound)
         meaning = "From msprof op: the mean time of the cores over that of the slowest"
         balance = self._truth.table.extras.get(BALANCE, np.nan)
         add(BALANCE, "fraction", meaning, lambda: balance)
@@ -107,11 +108,12 @@ class Derived:
         add("idle_us", "us", "How long the device had run nothing when the task started", idle)
         for name, unit, meaning, note in (
             ("shape_flops", "FLOP", "Arithmetic by the shapes, with attention dense", FLOPS_NOTE),
+            ("most_flops", "FLOP", "The most arithmetic that the shapes allow", FLOPS_NOTE),
             ("alignment", "bytes", "What a matmul's input rows are a multiple of, to 512", ""),
             ("row_fill", "fraction", "The share of its 512-byte lines that such a row fills", ""),
             ("key_length", "", "The length of an attention's key sequence", ""),
         ):
-            add(name, unit, meaning, partial(work.arithmetic, name), note)
+            add(name, unit, meaning, partial(work.figure, name.removeprefix("shape_")), note)
         for name, ways in {"shape": ("in", "out"), "input": ("in",), "output": ("out",)}.items():
             meaning = f"The size of the {' and '.join(f'{way}puts' for way in ways)}"
             add(f"{name}_bytes", "bytes", meaning, partial(work.traffic, *ways), BYTES_NOTE)
@@ -122,7 +124,7 @@ class Derived:
             picked=self._truth.chip is not None,
         )
         meaning = "Operations of one cube in one cycle, for the task's dtype"
-        add("cube_rate", "operations", meaning, partial(work.by_dtype, self.cube_rate), rate_note)
+        add("cube_rate", "operations", meaning, self._cube_rates, rate_note)
         note = GIVEN_NOTE if given != Given() else ""
         for name, unit, load in (
             ("flops", "FLOP", partial(work.given, given.flops)),
@@ -131,10 +133,16 @@ class Derived:
         ):
             add(f"given_{name}", unit, f"The {name} given to assuming()", load, note)
 
-    def cube_rate(self, dtype: str | None) -> float:
+    def cube_rate(self, dtype: str | None, *, hf32: bool = False) -> float:
         key = (dtype or "").replace("f", "fp", dtype != "bf16").replace("i", "int")
-        rates = (chip.cube_ops_per_cycle.get(key) for chip in self._chips)
+        rates = (cube_rate(chip, key, hf32=hf32) for chip in self._chips)
         return float(next(filter(None, rates), np.nan))
+
+    def _cube_rates(self) -> Floats:
+        rates = self._work.by_dtype(self.cube_rate)
+        if (may_round := np.asarray(self._truth.column("hf32") == "YES")).any():
+            rates[may_round] = self._work.by_dtype(partial(self.cube_rate, hf32=True))[may_round]
+        return rates
 
     def given_peak(self, dtype: str | None) -> float:
         peaks = self._given.peak_tflops
@@ -143,9 +151,24 @@ class Derived:
     def _class_share(self) -> Floats:
         return self._share_of(self._work.op_class.codes)
 
+    @cached_property
+    def _kernels(self) -> Groups:
+        keys = {name: self._truth.column(name).codes for name in ("type", "input_shapes")}
+        return Groups.of(keys, self._truth.table.size)
+
+    @cached_property
+    def is_dynamic(self) -> Mask:
+        """Where a task's type has many shapes."""
+        types = self._kernels.keys["type"].astype(np.intp) + 1
+        found: Mask = (np.bincount(types)[types] > MANY_SHAPES)[self._kernels.codes]
+        return found
+
     def _kernel_share(self) -> Floats:
-        keys = {name: self._truth.column(name) for name in ("type", "input_shapes")}
-        return self._share_of(Groups.of(keys, self._truth.table.size).codes)
+        return self._share_of(self._kernels.codes)
+
+    def _finding_share(self) -> Floats:
+        of_type = self._share_of(self._truth.column("type").codes.astype(np.intp) + 1)
+        return np.where(self.is_dynamic, of_type, self._kernel_share())
 
     def _share_of(self, codes: Positions) -> Floats:
         times = np.fmax(self._truth.column("duration_us"), 0) * self._work.is_compute

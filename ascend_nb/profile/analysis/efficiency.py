@@ -10,8 +10,9 @@ import pandas as pd
 from ascend_nb import dtypes
 from ascend_nb.errors import counted, listing
 from ascend_nb.formula.api import Floats, Mask, Plan
-from ascend_nb.profile.analysis.flops import facts
+from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
+from ascend_nb.profile.analysis.pipes import OVERCOUNTED, facts
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users
@@ -51,38 +52,49 @@ def roofs(scope: ProfileScope) -> Roofs:
 
 def efficiency(kernels: Kernels) -> Noted:
     scope = kernels.scope
-    flops, too_many = _checked(kernels, "flops")
-    size, too_large = _checked(kernels, "bytes")
+    estimates = Estimates(kernels)
+    flops, too_many = estimates.flops, estimates.flops_withheld
+    size, too_large = estimates.bytes, estimates.bytes_withheld
     mfu = np.where(too_many, np.nan, kernels.over_time(scope.numbers("mfu")))
     intensity = flops / np.where(size > 0, size, np.nan)
     pipe, by_pipe = _busiest(kernels)
     ridge = kernels.reduce("mean", scope.numbers("peak_flops / chip.hbm_bw_tb_s / 1e12"))
+    memory = np.where(too_large, np.nan, kernels.over_time(scope.numbers("memory_share")))
+    at_roof = {
+        "compute": (mfu >= _BOUND_SHARE) & ~(memory > mfu),
+        "memory": memory >= _BOUND_SHARE,
+    }
+    by_vector = {"compute": by_pipe["compute"] & np.asarray(pipe == "Vector", bool)}
+    by_intensity = {"compute": intensity >= ridge, "memory": intensity < ridge}
     table = kernels.table(
         flops=flops,
         mfu=mfu,
         bytes=size,
         intensity=intensity,
-        bound=_first({"compute": intensity >= ridge, "memory": intensity < ridge}, by_pipe),
+        bound=_first(at_roof, by_vector, by_intensity, by_pipe),
         pipe=pipe,
         tflops=_rate(kernels, "flops", too_many),
         tb_s=_rate(kernels, "bytes", too_large),
         flops_from=_first(
             {
                 "withheld": too_many,
-                "given": _anywhere(kernels, "not missing(given_flops)"),
-                "shapes, causal": _anywhere(kernels, "model_flops < shape_flops"),
-                "shapes": _anywhere(kernels, "not missing(model_flops)"),
+                "given": kernels.anywhere("not missing(given_flops)"),
+                "shapes, causal": estimates.is_causal,
+                "shapes": kernels.anywhere("not missing(model_flops)"),
                 "counters": ~np.isnan(flops) | ~np.isnan(mfu),
             }
         ),
         bytes_from=_first(
             {
                 "withheld": too_large,
-                "given": _anywhere(kernels, "not missing(given_bytes)"),
-                "counters": _anywhere(kernels, "not missing(counted_bytes)"),
+                "given": kernels.anywhere("not missing(given_bytes)"),
+                "counters": kernels.anywhere("not missing(counted_bytes)"),
                 "shapes": ~np.isnan(size),
             }
         ),
+        flops_is_bound=estimates.flops_is_bound,
+        flops_note=estimates.flops_notes,
+        bytes_note=estimates.bytes_notes,
     )
     covers = [kernels.covering(~np.isnan(column)) for column in (flops, mfu, size, intensity)]
     coverage = (
@@ -90,7 +102,7 @@ def efficiency(kernels: Kernels) -> Noted:
         if kernels.all_us
         else "There is no compute time to measure against the roofs."
     )
-    lacks = _lacks(kernels, too_many | too_large, ~np.isnan(flops) & np.isnan(mfu))
+    lacks = _lacks(kernels, estimates, ~np.isnan(flops) & np.isnan(mfu))
     return noted(table, [coverage, *lacks, *assumptions(scope)])
 
 
@@ -101,23 +113,14 @@ def assumptions(scope: ProfileScope) -> list[str]:
     for name in ("shape_flops", "shape_bytes", "given_flops", *of_chip):
         plan.problem(name)
     own = [note for note in plan.notes if note not in scope.notes and "approximate" not in note]
-    return [" ".join(own + [_NO_CHIP] * (not scope.chips)), *origin_notes(scope)]
-
-
-def _checked(kernels: Kernels, name: str) -> tuple[Floats, Mask]:
-    """The mean of a call. One impossible call discredits the estimate for all of them."""
-    withheld = _anywhere(kernels, f"missing({name}) and not missing(claimed_{name})")
-    return np.where(withheld, np.nan, kernels.reduce("mean", kernels.scope.numbers(name))), withheld
+    unused = np.count_nonzero(scope.derived.overcounted)
+    spoilt = [f"The counters of {counted(unused, 'task')} are implausible. {OVERCOUNTED}"]
+    return [" ".join(own + [_NO_CHIP] * (not scope.chips)), *spoilt[:unused], *origin_notes(scope)]
 
 
 def _rate(kernels: Kernels, name: str, withheld: Mask) -> Floats:
     rates = kernels.over_time(kernels.scope.numbers(f"{name} / duration_us / 1e6"))
     return np.where(withheld, np.nan, rates)
-
-
-def _anywhere(kernels: Kernels, condition: str) -> Mask:
-    holds = kernels.counted & (kernels.scope.numbers(condition) > 0)
-    return np.bincount(kernels.groups.codes[holds], minlength=kernels.groups.count) > 0
 
 
 def _first(*choices: dict[str, Mask]) -> Any:
@@ -137,10 +140,9 @@ def _busiest(kernels: Kernels) -> tuple[Any, dict[str, Mask]]:
     return _first({pipes[unit]["label"]: share == most for unit, share in shares.items()}), bounds
 
 
-def _lacks(kernels: Kernels, withheld: Mask, peakless: Mask) -> Iterator[str]:
+def _lacks(kernels: Kernels, estimates: Estimates, peakless: Mask) -> Iterator[str]:
     def some(which: Mask) -> str:
-        types = pd.Series(kernels.groups.keys["type"][which]).dropna().unique()
-        return f"{counted(which.sum(), 'kernel')} ({listing(types, 3)})"
+        return f"{counted(which.sum(), 'kernel')} ({kernels.types(which)})"
 
     shapeless = np.asarray(pd.isna(kernels.groups.keys["input_shapes"])) & (kernels.calls > 0)
     if np.nansum(kernels.total_us[shapeless]) > 0.01 * kernels.all_us:
@@ -148,7 +150,11 @@ def _lacks(kernels: Kernels, withheld: Mask, peakless: Mask) -> Iterator[str]:
             f"No shapes are recorded for {kernels.covering(shapeless)} of compute time. "
             f"{CAPTURE_SHAPES} Or supply flops= and bytes= to assuming()."
         )
-    if withheld.any():
+    if unknown := kernels.scope.work.calls.unknown_dtypes():
+        yield f"The size of these dtypes is unknown, so bytes are missing: {listing(unknown)}."
+    if (is_bound := estimates.flops_is_bound).any():
+        yield f"FLOPs and MFU are upper bounds for {some(is_bound)}. flops_note says why."
+    if (withheld := estimates.flops_withheld | estimates.bytes_withheld).any():
         yield f"Estimates that would pass the chip's roofs are withheld for {some(withheld)}."
     if peakless.any():
         yield (

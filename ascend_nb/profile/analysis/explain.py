@@ -11,11 +11,13 @@ from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.analysis import tables
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
+from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.findings import Diagnosis
-from ascend_nb.profile.analysis.flops import facts
 from ascend_nb.profile.analysis.kernels import origin_notes
+from ascend_nb.profile.analysis.pipes import facts
 from ascend_nb.profile.analysis.tables import Noted, amount_text, noted, share_text, time_text
 from ascend_nb.profile.analysis.work import kernel_rows
+from ascend_nb.profile.table import COUNTERS
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
 _STYLE: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
@@ -50,7 +52,12 @@ class Explanation:
         self.mfu = np.nan if self._is_withheld("flops") else self._over_time("mfu")
         self.spread, self.pipes, self.peaks = self._spread(), self._pipes(), self._peaks()
         self.rules = diagnosis.of_kernel(self._kernel)
-        self.notes = [*self._caveats(len(candidates)), *assumptions(scope)]
+        notes = [
+            *self._caveats(len(candidates)),
+            *self._about_figures(diagnosis.estimates),
+            *assumptions(scope),
+        ]
+        self.notes = list(dict.fromkeys(notes))
 
     def compare(self, baseline: "Explanation") -> Noted:
         """This kernel beside another, of this run or any other: a row for each measure."""
@@ -110,9 +117,9 @@ class Explanation:
         rows = [
             (
                 pipe.label,
-                self._mean(f"{pipe.stem}_time"),
+                self._mean(pipe.time),
                 self._over_time(pipe.share),
-                self._mean(f"{pipe.stem}_ratio * {pipe.side}task_cyc * cycles_ok"),
+                self._mean(f"{pipe.ratio} * {pipe.side}task_cyc"),
             )
             for pipe in self._scope.derived.pipes
         ]
@@ -146,7 +153,9 @@ class Explanation:
             yield f"This is the costliest of {candidates:,} kernels of that type."
         if self._scope.truth.table.simulated:
             return
-        if self.pipes.empty and not self._scope.derived.pipes:
+        if COUNTERS in self._scope.truth.table.lost and self.pipes.empty:
+            yield self._scope.truth.table.lost[COUNTERS]
+        elif self.pipes.empty and not self._scope.derived.pipes:
             yield f"No pipe was counted for each task. {_CAPTURE_PIPES}"
         elif self.pipes.empty:
             yield "This kernel has no usable pipe counters."
@@ -154,29 +163,33 @@ class Explanation:
             yield "With no block count, pipe times are unknown and shares are of cycles."
         if self.input_shapes is None:
             yield f"No shapes are recorded. {CAPTURE_SHAPES}"
-        for name, what in (("flops", "FLOPs"), ("bytes", "bytes")):
-            if self._is_withheld(name):
-                yield f"Its {what} are withheld: the estimate is more than the chip could do."
-        yield from self._about_flops()
         if (occupied := self._over_time("cube_utilization / 100")) > self.mfu + 0.3:
             yield (
                 f"The profiler's cube_utilization is {100 * occupied:.2f}%. That is how long the "
                 "cores were occupied, not how much arithmetic they did."
             )
 
-    def _about_flops(self) -> Iterator[str]:
-        dense, modelled = self._mean("shape_flops"), self._mean("model_flops")
+    def _about_figures(self, estimates: Estimates) -> Iterator[str]:
+        if self._scope.truth.table.simulated or (self.input_shapes is None and not self.flops > 0):
+            return
+        flops_note, bytes_note = (
+            estimates.flops_notes[self._kernel],
+            estimates.bytes_notes[self._kernel],
+        )
         if self._mean("given_flops") > 0:
             yield "Its FLOPs are the ones given."
-        elif modelled < dense:
-            yield "The cube did too little for dense attention, so it counts as causal: half."
-        elif dense > 0 and np.isnan(self.flops) and np.isnan(modelled):
+        elif isinstance(flops_note, str):
+            yield f"FLOPs: {flops_note}"
+        dense, most = self._mean("shape_flops"), self._mean("most_flops")
+        if np.isnan(self.flops) and not self._is_withheld("flops") and most > 0:
             yield (
                 f"A call is {amount_text(dense / 2, 'FLOP')} if causal and "
                 f"{amount_text(dense, 'FLOP')} if dense. Pipe counters would tell which."
+                if dense > 0
+                else f"By its shapes, a call is at most {amount_text(most, 'FLOP')}."
             )
-        elif np.isnan(modelled) and self.mfu > 0:
-            yield "Its MFU is estimated from the counters, which count padding as work."
+        if isinstance(bytes_note, str):
+            yield f"Bytes: {bytes_note}"
         if self.flops > 0 and np.isnan(self.mfu):
             yield "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
 

@@ -1,6 +1,6 @@
 """Applying rules to every kernel, and ranking what they find by the time at stake."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,133 +9,34 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula.api import (
-    Definition,
-    Evaluator,
     Floats,
     Groups,
-    Level,
     Mask,
-    Plan,
     Positions,
-    parse_line,
 )
 from ascend_nb.profile.analysis.efficiency import assumptions
+from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.rules import Rule, Rules
+from ascend_nb.profile.analysis.rules import Rules
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted, time_text
-from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.analysis.verdicts import (
+    FIRED,
+    NOT_APPLICABLE,
+    NOT_COLLECTED,
+    OUTCOMES,
+    PASSED,
+    Trial,
+    Verdicts,
+    rounded,
+)
+from ascend_nb.profile.analysis.work import kernel_rows
 from ascend_nb.profile.table import categorical, for_users
 
-OUTCOMES = ("fired", "passed", "not collected", "not applicable")
-FIRED, PASSED, NOT_COLLECTED, NOT_APPLICABLE = range(4)
-_UNKNOWN = "What it needs is unknown for these tasks."
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """One rule on every kernel. ``why`` says what to do where it is not collected."""
-
-    name: str
-    rule: Rule
-    outcomes: Any
-    values: Floats
-    stakes: Floats
-    why: str
-
-
-class _RulePlan(Plan):
-    """Rules use deep built-in names, and the scope knows already which of those have values."""
-
-    def __init__(self, lines: list[Definition], scope: ProfileScope) -> None:
-        self._is_there = scope.is_there
-        super().__init__(lines, scope)
-
-    def problem(self, name: str) -> str | None:
-        return None if self._is_there(self.scope.key(name)) else super().problem(name)
-
-
-class _Trial:
-    """One rule being applied."""
-
-    def __init__(self, kernels: Kernels, rule: Rule) -> None:
-        self._kernels, self._rule, self._scope = kernels, rule, kernels.scope
-        self._why = ""
-
-    def verdicts(self, name: str) -> Verdicts:
-        kernels, rule = self._kernels, self._rule
-        eligible = kernels.counted | (rule.time == "idle")
-        applies = self._applies()
-        rows = np.flatnonzero(eligible & (np.abs(applies) > 0))
-        values, stakes = self._measure(rows)
-        fired = values > rule.threshold if rule.fires == "above" else values < rule.threshold
-        may_apply = np.bincount(kernels.groups.codes, eligible & (applies != 0), len(values)) > 0
-        outcomes = np.select([fired, ~np.isnan(values), may_apply], range(3), NOT_APPLICABLE)
-        spent = self._scope.numbers("idle_us") if rule.time == "idle" else kernels.durations
-        most = np.bincount(kernels.groups.codes[rows], np.fmax(spent[rows], 0), len(values))
-        stakes = np.where(fired, np.clip(stakes, 0, most), np.nan)
-        why = rule.needs or self._why or _UNKNOWN
-        return Verdicts(name, rule, outcomes.astype(np.int8), values, stakes, why)
-
-    def _line(self, field: str) -> Definition:
-        """The formula, less the alternatives that this profile lacks, or else "missing"."""
-        line, scope = self._rule._line(field), self._scope
-        plan, own = _RulePlan([], scope), () if field == "applies" else ("value", "threshold")
-        problems = {n.word: plan.problem(n.word) for n in line.uses if n.word.lower() not in own}
-        for word, problem in problems.items():
-            key = scope.key(word)
-            if problem and scope.entry(key, {}) is None and not scope.why_absent(key):
-                raise AscendError(problem)
-        text = line.pruned(lambda word: not problems.get(word))
-        if text is None and not self._why:
-            reason = next(filter(None, problems.values()))
-            self._why = reason.partition("computed here. ")[2] or reason
-        return parse_line(f"{field} = {text or '0 / 0'}")
-
-    def _applies(self) -> Floats:
-        plan = _RulePlan([self._line("applies")], self._scope)
-        run = Evaluator(plan, self._kernels.groups, filtering=True)
-        run.compute(plan.own)
-        return self._numbers(run, "applies")[0]
-
-    def _measure(self, rows: Positions) -> tuple[Floats, Floats]:
-        """A value of each call is averaged over time, and a stake of each call is added up."""
-        groups = self._kernels.groups
-        lines = [self._line("value"), self._line("at_stake"), self._rule._line("threshold")]
-        run = Evaluator(_RulePlan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows)
-        run.compute(run.plan.own)
-        values, _ = self._numbers(run, "value")
-        weights = np.fmax(self._kernels.durations[rows], 1e-9)
-        means = _sums(run, values * weights) / _sums(
-            run, np.where(np.isnan(values), values, weights)
-        )
-        stakes, level = self._numbers(run, "at_stake")
-        # Rounding keeps a mean of equal values from crossing a threshold that they only touch.
-        return _rounded(means, 12), (
-            run.value("at_stake").data if level is Level.GROUP else _sums(run, stakes)
-        )
-
-    def _numbers(self, run: Evaluator, key: str) -> tuple[Floats, Level]:
-        value = run.value(key)
-        if value.labels is not None:
-            raise AscendError(f"{key} gives text, and must give a number.")
-        return np.broadcast_to(run.spread(value).data, run.size), value.level
-
-
-def _sums(run: Evaluator, values: Floats) -> Floats:
-    known = ~np.isnan(values)
-    codes, count = run.groups.codes[known], run.groups.count
-    return np.where(
-        np.bincount(codes, minlength=count) > 0, np.bincount(codes, values[known], count), np.nan
-    )
-
-
-def _rounded(values: Floats, digits: int) -> Floats:
-    """To some significant digits."""
-    rounded = values.copy()
-    at = np.flatnonzero((np.abs(values) > 1e-9) & (np.abs(values) < 10.0**digits))
-    scale = 10 ** (digits - 1 - np.floor(np.log10(np.abs(values[at]))))
-    rounded[at] = np.rint(values[at] * scale) / scale
-    return rounded
+_NAMED = 3
+_MODELLED = (
+    "Stakes are modelled, by each rule's method. Of the rules that fire on one kernel only the "
+    "largest counts, so no time is counted twice."
+)
 
 
 class Diagnosis:
@@ -145,11 +46,11 @@ class Diagnosis:
         self.kernels, self.verdicts = kernels, list[Verdicts]()
         for name, rule in rules.items():
             try:
-                self.verdicts.append(_Trial(kernels, rule).verdicts(name))
+                self.verdicts.append(Trial(kernels, rule).verdicts(name))
             except AscendError as error:
                 raise AscendError(f"In rule {name}: {error}") from None
 
-    def _leaders(self, time: str) -> tuple[Positions, Floats]:
+    def leaders(self, time: str) -> tuple[Positions, Floats]:
         """For each kernel: the rule with the most of that time at stake, or -1, and its stake."""
         leaders, most = np.full(self.kernels.groups.count, -1), np.zeros(self.kernels.groups.count)
         for number, each in enumerate(self.verdicts):
@@ -161,18 +62,41 @@ class Diagnosis:
         return leaders, np.where(most > 0, most, np.nan)
 
     @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self.kernels)
+
+    @cached_property
+    def of_kernels(self) -> tuple[Positions, Floats]:
+        return self.leaders("kernel")
+
+    def _found(self, among: Mask) -> tuple[Positions, Positions, Floats]:
+        """Those of some kernels that have a finding, with its rule and stake, the largest first."""
+        leaders, stakes = self.of_kernels
+        found = np.flatnonzero(among & (leaders >= 0))
+        found = found[np.argsort(-stakes[found], kind="stable")]
+        return found, leaders[found], stakes[found]
+
+    @cached_property
     def ranking(self) -> pd.DataFrame:
         """The findings, with the number of the ``kernel`` that explains each."""
-        leaders, stakes = self._leaders("kernel")
-        found = np.flatnonzero(leaders >= 0)
-        found = found[np.argsort(-stakes[found], kind="stable")]
-        table = self._rows(found, leaders[found], stakes[found])
-        leaders, stakes = self._leaders("idle")
+        is_dynamic = self.kernels.having(self.kernels.scope.derived.is_dynamic)
+        parts = [self._rows(*self._found(~is_dynamic))]
+        found, leaders, stakes = self._found(is_dynamic)
+        types = pd.Series(found).groupby(self.kernels.groups.keys["type"][found], dropna=False)
+        parts += [
+            self._type_row(found[at], leaders[at], stakes[at]) for at in types.indices.values()
+        ]
+        leaders, stakes = self.leaders("idle")
         for number in np.unique(leaders[stakes > 0]):
-            row = self._idle_row(number, np.where(leaders == number, stakes, np.nan))
-            at = int((table["at_stake_us"] > row["at_stake_us"].iloc[0]).sum())
-            table = pd.concat([table[:at], row, table[at:]], ignore_index=True)
-        return table
+            parts.append(self._idle_row(number, np.where(leaders == number, stakes, np.nan)))
+        table = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+        return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
+
+    def of_type(self, kind: str) -> pd.DataFrame:
+        """As ``ranking``, with a row for each kernel of one type."""
+        return self._rows(
+            *self._found(self.kernels.having(kernel_rows(self.kernels.scope.truth, kind)))
+        )
 
     def _rows(self, found: Positions, leaders: Positions, stakes: Floats) -> pd.DataFrame:
         def said(field: str) -> Any:
@@ -189,7 +113,7 @@ class Diagnosis:
         others = Groups.of(fired, len(found))
         also = [[n for n in fired if others.keys[n][at]] for at in range(others.count)]
         cases = Groups.of(
-            {"rule": leaders, "value": _rounded(values, 3), "also": others.codes}, len(found)
+            {"rule": leaders, "value": rounded(values, 3), "also": others.codes}, len(found)
         )
         titles = {each.name: each.rule.title for each in self.verdicts}
         evidence = [
@@ -209,32 +133,103 @@ class Diagnosis:
             "method": said("method"),
             "source": said("source"),
             "also": _texts([", ".join(names) for names in also], others.codes),
+            "kernels": np.ones(len(found), np.int64),
             "kernel": found,
         }
         return pd.DataFrame(columns, copy=False)
 
+    def _type_row(self, found: Positions, leaders: Positions, stakes: Floats) -> pd.DataFrame:
+        """One finding for a type with dynamic shapes. The rule with the most at stake leads it."""
+        if len(found) == 1:
+            return self._rows(found, leaders, stakes)
+        totals = (
+            pd.Series(stakes).groupby(leaders).sum().sort_values(ascending=False, kind="stable")
+        )
+        lead, *others = (self.verdicts[number] for number in totals.index)
+        own = np.flatnonzero(leaders == totals.index[0])
+        total = pd.Series(stakes).sum(min_count=1)
+        row = self._rows(found[own[:1]], leaders[own[:1]], np.array([total]))
+        weights = np.fmax(self.kernels.total_us[found[own]], 1e-9)
+        value = np.average(lead.values[found[own]], weights=weights)
+        evidence = (
+            f"{lead.rule._evidence(value)} That is the mean of {counted(len(own), 'shape')}. "
+            f"This finding covers {len(found):,} shapes, and {row['input_shapes'][0]} has the most "
+            "at stake under this rule."
+        )
+        evidence += f" Also: {'; '.join(each.rule.title for each in others)}." * bool(others)
+        return row.assign(
+            input_shapes=_blank(row["input_shapes"]),
+            value=value,
+            evidence=evidence,
+            also=", ".join(each.name for each in others),
+            kernels=len(found),
+        )
+
     def _idle_row(self, number: int, stakes: Floats) -> pd.DataFrame:
         """Idle time belongs to no kernel, so it is one finding that names where it is worst."""
         each, keys = self.verdicts[number], self.kernels.groups.keys
-        worst = np.argsort(-stakes, kind="stable")[: min(3, np.count_nonzero(stakes > 0))]
-        row = self._rows(worst[:1], np.array([number]), np.nansum(stakes, keepdims=True))
+        worst = np.nanargmax(stakes, keepdims=True)
+        row = self._rows(worst, np.array([number]), np.nansum(stakes, keepdims=True))
         value = (np.max if each.rule.fires == "above" else np.min)(each.values[stakes > 0])
+        by_type = pd.Series(stakes).groupby(keys["type"], dropna=False).sum()
         places = "; ".join(
-            f"{time_text(stakes[at])} before {kernel_text(keys['type'][at], None)}" for at in worst
+            f"{time_text(stake)} before {kernel_text(kind, None)}"
+            for kind, stake in by_type[by_type > 0].nlargest(_NAMED).items()
         )
-        evidence = f"{each.rule._evidence(value)} Most at stake, over all calls: {places}."
-        blank = {name: row[name].where(np.array([False])) for name in keys}
-        return row.assign(**blank, value=value, evidence=evidence, also="")
+        evidence = f"{each.rule._evidence(value)} Most at stake, by op type: {places}."
+        blank = {name: _blank(row[name]) for name in keys}
+        count = np.count_nonzero(stakes > 0)
+        return row.assign(**blank, value=value, evidence=evidence, also="", kernels=count)
 
-    def findings(self) -> Noted:
-        table = self.ranking.drop(columns="kernel")
+    def findings(self, kind: str | None = None) -> Noted:
+        table = (self.ranking if kind is None else self.of_type(kind)).drop(columns="kernel")
+        folded = table["type"][(table["kernels"] > 1) & table["type"].notna()]
+        notes = [self._headline(table), *self.blind_spots(), *self._set_aside()]
+        if len(folded):
+            notes.append(
+                f"One finding covers all the shapes of each of these types: {listing(folded)}. "
+                f"findings(type={folded.iloc[0]!r}) lists them one by one."
+            )
+        return noted(table, [*notes, *assumptions(self.kernels.scope)])
+
+    def _headline(self, table: pd.DataFrame) -> str:
+        """The total, and how much was checked. A rule counts if it saw most of what it is for."""
+        times = [
+            [
+                np.fmax(self.kernels.total_us[seen], 1e-9).sum()
+                for seen in _seen_and_unseen(each.outcomes)
+            ]
+            for each in self.verdicts
+            if (each.outcomes != NOT_APPLICABLE).any()
+        ]
+        checked = sum(bool(seen > unseen) for seen, unseen in times)
+        if not times:
+            return "Nothing was checked, because no rule applies to this profile."
+        if not checked and table.empty:
+            causes = self.kernels.scope.truth.table.lost.values()
+            nothing = f"None of the {len(times)} rules that apply could be checked."
+            return " ".join([nothing, *dict.fromkeys(causes)])
+        coverage = (
+            f"Only {checked} of the {len(times)} rules that apply could be checked, so there may "
+            "be problems that are not listed. "
+        ) * (checked < len(times))
+        if table.empty:
+            return f"{coverage}The rules that were checked found no time to recover."
         total = (
             f"{time_text(table['at_stake_us'].sum())} is at stake in "
-            f"{counted(len(table), 'finding')}. Stakes are modelled, by each rule's method. Of the "
-            "rules that fire on one kernel only the largest counts, so no time is counted twice."
+            f"{counted(len(table), 'finding')}. "
         )
-        about = total if len(table) else "No rule found time to recover."
-        return noted(table, [about, *self.blind_spots(), *assumptions(self.kernels.scope)])
+        return (coverage + total if 2 * checked < len(times) else total + coverage) + _MODELLED
+
+    def _set_aside(self) -> Iterator[str]:
+        kernels = self.kernels
+        talking = kernels.anywhere("communicates")
+        if talking.any():
+            yield (
+                f"Kernels that also communicate take {kernels.covering(talking)} of compute time: "
+                f"{kernels.types(talking)}. Their durations include waiting for other ranks, so "
+                "the built-in rules on pipes and MFU do not judge them."
+            )
 
     def blind_spots(self) -> list[str]:
         """The rules that could not look at a hundredth of the time, and what they need."""
@@ -250,17 +245,18 @@ class Diagnosis:
 
     def checks(self) -> Noted:
         kernels, rows = self.kernels, []
-        for each in self.verdicts:
+        led = {"kernel": self.of_kernels, "idle": self.leaders("idle")}
+        for number, each in enumerate(self.verdicts):
+            leaders, stakes = led[each.rule.time]
             counts = np.bincount(each.outcomes, minlength=len(OUTCOMES))
             seen_us = np.nansum(kernels.total_us[each.outcomes <= PASSED])
-            leads = self.ranking["rule"] == each.name
             rows.append(
                 {
                     "rule": each.name,
                     "outcome": OUTCOMES[next(iter(np.flatnonzero(counts)), NOT_APPLICABLE)],
                     **{o.replace(" ", "_"): n for o, n in zip(OUTCOMES, counts, strict=True)},
                     "time_share": seen_us / (kernels.all_us or np.nan),
-                    "at_stake_us": self.ranking["at_stake_us"][leads].sum(),
+                    "at_stake_us": np.nansum(stakes[leaders == number]),
                     "needs": each.why if counts[NOT_COLLECTED] else "",
                 }
             )
@@ -285,6 +281,14 @@ class Diagnosis:
         )
         columns = ["rule", "outcome", "value", "threshold", "at_stake_us", "source", "advice"]
         return pd.DataFrame(rows, columns=columns)
+
+
+def _seen_and_unseen(outcomes: Any) -> tuple[Mask, Mask]:
+    return outcomes <= PASSED, outcomes == NOT_COLLECTED
+
+
+def _blank(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return column.where(np.zeros(len(column), bool))
 
 
 def _texts(labels: list[Any], codes: Positions) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import (
     Floats,
@@ -82,9 +82,21 @@ class Kernels:
         weights = np.where(np.isnan(values), np.nan, np.fmax(self.durations, 1e-9))
         return self.reduce("sum", values * weights) / self.reduce("sum", weights)
 
+    def having(self, tasks: Mask) -> Mask:
+        """The groups that hold any of some tasks."""
+        return np.bincount(self.groups.codes[tasks], minlength=self.groups.count) > 0
+
+    def anywhere(self, condition: str) -> Mask:
+        return self.having(self.counted & (self.scope.numbers(condition) > 0))
+
     def covering(self, known: Mask) -> str:
         """The share of all the time that some groups take, as text."""
         return share_text(float(np.nansum(self.total_us[known])) / (self.all_us or np.nan))
+
+    def types(self, which: Mask) -> str:
+        """The types of some groups, costliest first, as text."""
+        kinds = self.groups.keys["type"][self.ranked[which[self.ranked]]]
+        return listing(pd.Series(kinds).dropna().unique(), 3)
 
     def keys(self, order: Positions) -> dict[str, Any]:
         return {
@@ -109,7 +121,13 @@ def origin_notes(scope: ProfileScope) -> list[str]:
         for role, text in _ASIDE.items()
         if (rows := table.roles == role).any()
     ]
-    return [*scope.notes, *[_SIMULATED] * table.simulated, *aside, *table.lost.values()]
+    return [
+        *scope.notes,
+        *[_SIMULATED] * table.simulated,
+        *aside,
+        *table.lost.values(),
+        *table.assumed,
+    ]
 
 
 def kind_filter(kind: str, where: str | None) -> str:

@@ -83,7 +83,8 @@ def _scope_of(
         return tables.scope_of(found, table, place)
     if (tasks := found.tasks) is None:
         raise tables.absent(found, TASKS)
-    tasks = tasks_of(tasks) if timed else tasks
+    if timed:
+        tasks = tasks_of(tasks, with_chip(Profile(tasks, path, None, blocks), chip).chips)
     if "rank" not in tasks.columns:
         tasks = replace(tasks, columns=tasks.columns | {"rank": np.full(tasks.size, place * 1.0)})
     return with_chip(Profile(tasks, path, None, blocks), chip)._scope

@@ -18,8 +18,11 @@ from ascend_nb._html import page
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import Definition, parse
 from ascend_nb.profile.analysis.tables import number_text, share_text, time_text
+from ascend_nb.profile.recording import TASKS
+from ascend_nb.profile.tables import how_to_capture
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added the field table. A file whose rules do not use it is written as format 1."""
 MAX_BYTES = 1_000_000
 MAX_RULES = 200
 _CHOICES = {"fires": ("above", "below"), "time": ("kernel", "idle")}
@@ -27,7 +30,10 @@ _CHOICES = {"fires": ("above", "below"), "time": ("kernel", "idle")}
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """One rule. ``applies``, ``value`` and ``at_stake`` are formulas over a kernel's calls."""
+    """One rule. ``applies``, ``value`` and ``at_stake`` are formulas over a kernel's calls.
+
+    With another ``table``, they are formulas over that table's rows, grouped by its keys.
+    """
 
     title: str
     applies: str = "1"
@@ -42,6 +48,7 @@ class Rule:
     advice: str = ""
     needs: str = ""
     time: str = "kernel"
+    table: str = TASKS
 
     def _line(self, field: str) -> Definition:
         """One of its formulas, as the definition of that field's name."""
@@ -81,6 +88,10 @@ def _rule(name: Any, given: Any) -> Rule:
     ]:
         raise AscendError(f"Rule {name} lacks {listing(absent)}.")
     rule = Rule(**given | {"threshold": float(given["threshold"])})
+    try:
+        how_to_capture(rule.table)
+    except AscendError as error:
+        raise AscendError(f"In rule {name}: {error}") from None
     for key in ("applies", "value", "at_stake"):
         try:
             rule._line(key)
@@ -124,10 +135,12 @@ class Rules(Mapping[str, Rule]):
 
     def save(self, path: PathLike) -> None:
         """Write the rules as a TOML file, to edit and to share."""
-        lines = ["# ascend_nb rules", f"format = {FORMAT}"]
+        needs_tables = any(rule.table != TASKS for rule in self.values())
+        lines = ["# ascend_nb rules", f"format = {FORMAT if needs_tables else 1}"]
         for name, rule in self.items():
             lines += ["", f"[{name if name.isascii() else _toml(name)}]"]
-            lines += [f"{key} = {_toml(value)}" for key, value in asdict(rule).items()]
+            given = {k: v for k, v in asdict(rule).items() if (k, v) != ("table", TASKS)}
+            lines += [f"{key} = {_toml(value)}" for key, value in given.items()]
         with replacing(as_path(path)) as scratch:
             scratch.write_text("\n".join([*lines, ""]), encoding="utf-8")
 
@@ -138,7 +151,7 @@ class Rules(Mapping[str, Rule]):
         text = read_text(file, MAX_BYTES)
         try:
             tables = _tables(re.split(r"\r\n?|\n", text))
-            if str(version := tables.pop("format", FORMAT)) != str(FORMAT):
+            if str(version := tables.pop("format", FORMAT)) not in ("1", str(FORMAT)):
                 raise AscendError(f"Its format is {version!r:.20}. Upgrade ascend_nb to open it.")
             if not tables:
                 raise AscendError("It holds no rule.")

@@ -45,7 +45,11 @@ def load_of(scope: ProfileScope) -> Load:
         np.asarray(pd.util.hash_pandas_object(keys, index=False), np.uint64),
         kernels.calls[top],
         kernels.total_us[top],
-        (*scope.notes, *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all())),
+        (
+            *scope.notes,
+            *scope.truth.table.lost.values(),
+            *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all()),
+        ),
     )
 
 

@@ -1,7 +1,7 @@
 """What each task had to do, by its type and its tensors, and what the user says of it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -13,17 +13,14 @@ import pandas as pd
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula.api import Floats, Groups, Mask, Positions
-from ascend_nb.profile.analysis import flops
-from ascend_nb.profile.analysis.shapes import Shapes, Tensor, Tensors, Words, dtype_of
+from ascend_nb.formula.api import Floats, Groups, Mask
+from ascend_nb.ops.api import CLASSES, COLUMNS, Calls, Remark, classes_of
 from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import categorical
 from ascend_nb.profile.truth import Truth
 
 ByKernel = Mapping[Any, float]
 _CORE_TYPES = ("AI_CORE", "AI_VECTOR_CORE", "MIX_AIC", "MIX_AIV")
-_PARTS = ("shapes", "dtypes", "formats")
-_STATISTICS_SLOTS = ("out0", *(f"in{slot}" for slot in range(4, 12)))
 
 
 @dataclass(frozen=True)
@@ -91,25 +88,15 @@ class Work:
         self._truth = truth
 
     @cached_property
-    def _kind_of_type(self) -> Positions:
-        """For each type, and last for none: its place among the kinds of ops.toml, or -1."""
-        patterns = [re.compile(kind["pattern"], re.IGNORECASE) for kind in flops.facts("kind")]
-        # Op names that stand in for types can be a million, which differ only in a last number.
-        stems, distinct = pd.factorize(self._truth.column("type").categories.map(_stem))
-        found = [next((n for n, p in enumerate(patterns) if p.search(s)), -1) for s in distinct]
-        return np.append(np.array(found, np.intp)[stems], -1)
-
-    @cached_property
     def op_class(self) -> "pd.Categorical[str]":
-        classes = [*(kind["class"] for kind in flops.facts("kind")), "other", "communication"]
-        kinds = self._kind_of_type[self._truth.column("type").codes]
-        codes = np.where(kinds < 0, len(classes) - 2, kinds)
-        codes[_having(self._truth, "core_type", "COMMUNICATION")] = len(classes) - 1
-        return categorical(classes, codes)
+        codes = classes_of(self._truth.column("type"))
+        codes[_having(self._truth, "core_type", "COMMUNICATION")] = CLASSES.index("communication")
+        return categorical([*CLASSES], codes)
 
     @cached_property
     def is_compute(self) -> Mask:
-        return np.asarray(self.op_class != "communication") & (self._truth.table.roles == COMPUTE)
+        computes = self._truth.table.roles == COMPUTE
+        return np.asarray(computes & (self.op_class != "communication"))
 
     def on_cores(self) -> Mask:
         """A task of no recorded core type did, unless other tasks have counters and it has none."""
@@ -119,84 +106,43 @@ class Work:
         return (kinds.isin(_CORE_TYPES).to_numpy() | truth.counted | presumed) & self.is_compute
 
     @cached_property
-    def _calls(self) -> Groups:
-        names = ["type", *(f"{way}_{part}" for way in ("input", "output") for part in _PARTS)]
-        codes = {name: self._truth.column(name).codes for name in names}
+    def _distinct(self) -> Groups:
+        codes = {name: self._truth.column(name).codes for name in COLUMNS}
         return Groups.of(codes, self._truth.table.size)
 
     @cached_property
-    def _tensors(self) -> dict[str, Tensors]:
-        found = {}
-        for way in ("in", "out"):
-            names = [f"{way}put_{part}" for part in _PARTS]
-            shapes, kinds, formats = (self._truth.column(n).categories.tolist() for n in names)
-            codes = (self._calls.keys[name] for name in names)
-            found[way] = Tensors(Shapes(shapes), Words(kinds), Words(formats), *codes)
+    def calls(self) -> Calls:
+        """The distinct calls."""
+        dtypes = {name: self._truth.column(name).dtype for name in COLUMNS}
+        keys = self._distinct.keys.items()
+        return Calls({n: pd.Categorical.from_codes(codes, dtype=dtypes[n]) for n, codes in keys})
+
+    def each_task(self, of_calls: Callable[[Calls], Any]) -> Any:
+        return of_calls(self.calls)[self._distinct.codes]
+
+    def figure(self, name: str) -> Floats:
+        found: Floats = self.each_task(lambda calls: calls.figure(name))
         return found
-
-    def _operand(self, slot: str, calls: Positions) -> Tensor:
-        way = slot.rstrip("0123456789")
-        return Tensor(self._tensors[way], calls, int(slot.removeprefix(way)))
-
-    def _kinds(self) -> Iterator[tuple[dict[str, Any], Positions]]:
-        """Each kind whose FLOPs follow from shapes, with its calls."""
-        numbers = self._kind_of_type[self._calls.keys["type"]]
-        for number, kind in enumerate(flops.facts("kind")):
-            if "count" in kind and len(calls := np.flatnonzero(numbers == number)):
-                yield kind, calls
-
-    @cached_property
-    def _arithmetic(self) -> dict[str, Floats]:
-        total, aligned, fill, keys = np.full((4, self._calls.count), np.nan)
-        for kind, calls in self._kinds():
-            first, second, *rest = (self._operand(slot, calls) for slot in kind["operands"])
-            if kind["count"] == "matmul":
-                total[calls] = flops.matmul(first, second, rest[0])
-                aligned[calls] = flops.alignment(first, second)
-                fill[calls] = flops.row_fill(first, second)
-            elif kind["count"] == "attention":
-                others = [self._operand(slot, calls) for slot in _STATISTICS_SLOTS]
-                keys[calls] = flops.key_length(first, second, others)
-                total[calls] = flops.attention(first, second, rest[0], keys[calls])
-            else:
-                total[calls] = flops.convolution(first, second)
-            total[calls] *= kind.get("times", 1)
-        return {"shape_flops": total, "alignment": aligned, "row_fill": fill, "key_length": keys}
-
-    def arithmetic(self, name: str) -> Floats:
-        return self._arithmetic[name][self._calls.codes]
-
-    @cached_property
-    def _traffic(self) -> dict[str, Floats]:
-        used, types = np.unique(self._calls.keys["type"], return_inverse=True)
-        read, written = (self._tensors[way].bytes() for way in ("in", "out"))
-        if np.isnan(read).all():
-            return {"in": read, "out": written}
-        labels = pd.Series([*self._truth.column("type").categories, ""], dtype=object).iloc[used]
-        partial, writes_only = (
-            labels.map(re.compile(flops.facts("traffic")[key], re.IGNORECASE).search)
-            .notna()
-            .to_numpy()[types]
-            for key in ("partial", "writes_only")
-        )
-        return {"in": np.where(partial, np.nan, read * ~writes_only), "out": written}
 
     def traffic(self, *ways: str) -> Floats:
         """The bytes of the inputs ("in"), of the outputs ("out") or of both."""
-        total = np.sum([self._traffic[way] for way in ways], axis=0)
-        return np.where(total > 0, total, np.nan)[self._calls.codes]
+        total = self.each_task(lambda calls: calls.bytes(*ways))
+        return np.where(total > 0, total, np.nan)
+
+    def flops_remarks(self) -> Any:
+        return self.each_task(lambda calls: calls.flops_remarks)
+
+    def bytes_remarks(self) -> Any:
+        return self.each_task(lambda calls: calls.bytes_remarks)
+
+    def flops_is_bound(self) -> Mask:
+        found: Mask = np.array([remark.is_bound for remark in Remark])[self.flops_remarks()]
+        return found
 
     def by_dtype(self, meaning: Callable[[str | None], float]) -> Floats:
         """A figure for the dtype that each task computes in, which is None if it is unknown."""
-
-        def of_word(word: str) -> float:
-            return meaning(dtype.name if (dtype := dtype_of(word)) else None)
-
-        values: Floats = self._operand("in0", np.arange(self._calls.count)).by_dtype(of_word)
-        for kind, calls in self._kinds():
-            slot = kind.get("dtype", kind["operands"][0])
-            values[calls] = self._operand(slot, calls).by_dtype(of_word)
-        return values[self._calls.codes]
+        found: Floats = self.each_task(lambda calls: calls.by_dtype(meaning))
+        return found
 
     def given(self, amounts: ByKernel) -> Floats | float:
         """The user's figures. One for a kernel wins over one for its whole type."""
@@ -206,7 +152,3 @@ class Work:
         for kernel in sorted(amounts, key=lambda kernel: isinstance(kernel, tuple)):
             values[kernel_rows(self._truth, kernel)] = amounts[kernel]
         return values
-
-
-def _stem(label: str) -> str:
-    return label.rstrip("0123456789_") + "0" * label[-1:].isdigit()

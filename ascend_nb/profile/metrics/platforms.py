@@ -32,6 +32,7 @@ class Platform:
     native_from_driver: int | None = None
     counters: dict[str, list[str]] = field(default_factory=dict)
     blank: list[str] = field(default_factory=list)
+    operator_columns: list[str] = field(default_factory=list)
 
     @property
     def prefixes(self) -> tuple[str, ...]:

@@ -54,11 +54,12 @@ def read(files: list[Path]) -> TaskTable:
             cores.append(pd.DataFrame({**own, **shared, "task": number, "core_id": own.index}))
     launches = pd.DataFrame(kernels).reindex(columns=[*dict.fromkeys(_KERNEL.values()), "task"])
     hardware = _hardware(files, launches.pop("mhz").max(), launches.pop("now_mhz"), notes)
+    hardware = _narrowed(hardware, {header for own in cores for header in own.columns})
     launches["core_type"] = [_CORE_TYPES.get(str(kind).lower()) for kind in launches["core_type"]]
     timed = replace(small.table(launches[launches["duration_us"] >= 0]), hardware=hardware)
     table = _by_core(pd.concat(cores, ignore_index=True), timed, notes) if cores else timed
     if not cores:
-        notes.append("msprof op wrote no table of cores: it did not run the kernel, or failed.")
+        notes.append("msprof op wrote no table of blocks: it did not run the kernel, or failed.")
     what = (
         f"Read {counted(table.size, table.row)} from msprof op's {listing(f.name for f in files)}."
     )
@@ -104,7 +105,7 @@ def _keyed(cores: pd.DataFrame, file: Path) -> pd.DataFrame:
     if not set(_KEYS) <= set(cores):
         return cores
     if cores.duplicated(_KEYS).any():
-        raise AscendError(f"{file.name} lists a core twice, so it cannot be joined to the others.")
+        raise AscendError(f"{file.name} lists a block twice, so it cannot be joined to the others.")
     return cores.set_index(_KEYS)
 
 
@@ -134,7 +135,10 @@ def _by_core(cores: pd.DataFrame, timed: TaskTable, notes: list[str]) -> TaskTab
         side(chip, prefix, "those of msprof op", (), "sample") for prefix in chip.prefixes
     )
     whole = listing(f"{us:g} µs" for us in timed.columns["duration_us"]) or "unknown"
-    notes.append(f"A row is one core, with its own duration_us. The kernel's is {whole}.")
+    notes.append(
+        "A row is one block on one core, with its own duration_us. Blocks take turns on the cores. "
+        f"The kernel's duration is {whole}."
+    )
     notes += _about_ratios(printed, core_us)
     return replace(
         small.table(pd.DataFrame({**others, "duration_us": core_us, "core_type": kinds})),
@@ -152,8 +156,8 @@ def _about_ratios(printed: dict[Any, Any], core_us: Any) -> list[str]:
         busy_us, ratio = (named.get(f"{prefix}scalar_{end}", np.nan) for end in ("time", "ratio"))
         if (np.abs(ratio * core_us - busy_us) > 0.02 * core_us).any():
             return [
-                "This release of msprof op divides by the whole kernel's time, not by the core's, "
-                "so ratios and bandwidths are lower than a core's own. Its times are not affected."
+                "This release of msprof op divides by the whole kernel's time, not by the block's, "
+                "so ratios and bandwidths are lower than a block's own. Its times are not affected."
             ]
     return []
 
@@ -169,6 +173,15 @@ def _hardware(files: list[Path], rated_mhz: float, now_mhz: Any, notes: list[str
         return Hardware(versions, chip.ai_cores, chip.vector_cores, clock, soc=chip.name)
     split = tuple(each.version for each in known_platforms() if each.split)
     return Hardware(split if clock else (), clock_mhz=clock)
+
+
+def _narrowed(hardware: Hardware, columns: set[str]) -> Hardware:
+    """Each family of chips has columns that no other writes."""
+    names = {header.partition("(")[0].lower()[len("aic_") :] for header in columns}
+    marked = tuple(
+        each.version for each in known_platforms() if names.intersection(each.operator_columns)
+    )
+    return replace(hardware, platforms=marked) if marked and not hardware.soc else hardware
 
 
 def _of_the_launch(file: Path) -> list[Path]:

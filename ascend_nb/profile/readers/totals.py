@@ -39,7 +39,10 @@ def _read_cores(files: list[Path], notes: list[str]) -> pd.DataFrame:
     parts = []
     for file in files:
         cores = small.read(file, _CORES_FORM, notes)
-        names = {plain_header(header): header.partition("(")[0].lower().strip() for header in cores}
+        names = {
+            plain_header(header): header.partition("(")[0].lower().strip()
+            for header in cores.columns
+        }
         cores = small.renamed(cores, names | {"deviceid": "device", "coreid": "core_id"})
         ids = cores["core_id"].astype(str).str.extract(r"(?i)^(?:core)?\s*(\d+)$", expand=False)
         cores = cores.assign(core_id=ids.astype(float)).dropna(subset="core_id")  # less the Average

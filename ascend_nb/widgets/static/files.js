@@ -51,7 +51,7 @@ function render({ model, el }) {
     }
   }
 
-  const dumps = chooser("Upload a dump", "dump", ".zip,.gz,.tgz,.tar,.csv,.xlsx", "An archive of a PROF folder, or an export");
+  const dumps = chooser("Upload a dump", "dump", "", "An archive of a PROF folder, an export or a database");
   claimKeys(el);
   el.append(
     element(

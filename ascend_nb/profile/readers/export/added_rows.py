@@ -40,4 +40,5 @@ def summary_rows(labels: list[Any], others: list[Any], durations: Any) -> Mask:
     found |= is_bare & (~is_named | anywhere(_matches(column, _ALSO_AN_OP) for column in labels))
     is_total = np.isclose(2 * durations, np.nansum(durations[~found]), rtol=5e-4) & ~is_described
     is_sum = anywhere(_matches(column, r"(?i)sum\W*") for column in labels)
-    return found | (is_total & (is_sum | (~is_named & is_named.any())))
+    found |= is_total & (is_sum | (~is_named & is_named.any()))
+    return found

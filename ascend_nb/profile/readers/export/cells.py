@@ -1,6 +1,7 @@
 """Numbers, text and start times from cells, as spreadsheets of any locale write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -56,9 +57,9 @@ class Notation:
     def plain(self, cell: str) -> str:
         """Digits and a point. The only percentages are in columns whose unit that is."""
         return (
-            cell.strip()
+            unicodedata.normalize("NFKC", cell.replace(self.thousands or "", ""))
+            .strip()
             .removesuffix("%")
-            .replace(self.thousands or "", "")
             .replace(self.decimal, ".")
         )
 

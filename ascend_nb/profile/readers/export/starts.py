@@ -55,7 +55,7 @@ def checked(table: TaskTable) -> TaskTable:
     starts = ordered.columns["start_ns"]
     if table.size > 3 and starts[-1] > 10**17 and (step := int(np.gcd.reduce(starts))) % 100 == 0:
         note = f"Start times were rounded to {step / 1000:g} µs or so when the file was saved."
-        return replace(ordered, notes=(*table.notes, note))
+        return replace(ordered, notes=(*table.notes, note), assumed=(*table.assumed, note))
     return ordered
 
 

@@ -1,18 +1,37 @@
 """The tensors that a table's text describes, parsed in bulk so that a million shapes are quick."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ascend_nb import dtypes
-from ascend_nb.errors import AscendError
-from ascend_nb.formula.api import Floats, Mask, Positions
 
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
 _MAX_DIGITS = 15
+_ABSENT = ("DT_UNDEFINED", "UNDEFINED")
+
+
+class Operand(NamedTuple):
+    """One tensor of one call. Its dtype and its format are spelt as in the profile."""
+
+    shape: tuple[int, ...]
+    dtype: str = ""
+    format: str = ""
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def is_present(self) -> bool:
+        return self.dtype not in _ABSENT
 
 
 class Lists:
@@ -36,19 +55,21 @@ class Words(Lists):
     def __init__(self, labels: Sequence[str]) -> None:
         split = [label.split(";") for label in [*labels, ""]]
         super().__init__(np.array([len(words) for words in split]))
-        self._words = [word.strip().upper() for words in split for word in words]
+        self.words = [
+            word.strip().upper().removeprefix("FORMAT_") for words in split for word in words
+        ]
 
     def each(self, meaning: Callable[[str], Any]) -> Any:
         """An array with the meaning of every item."""
-        meanings = {word: meaning(word) for word in set(self._words)}
-        return np.array([meanings[word] for word in self._words])
+        meanings = {word: meaning(word) for word in set(self.words)}
+        return np.array([meanings[word] for word in self.words])
 
 
 class Shapes(Lists):
     """Lists of shapes. A dimension that is not a whole number, such as -1, is missing."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        text = "\0".join([*labels, "", ""]).replace(" ", "")
+        text = "\0".join([*labels, "", ""]).replace(" ", "").replace('"', "")
         data = np.frombuffer(text.encode(errors="replace"), np.uint8)
         ends = np.flatnonzero((data == ord(",")) | (data == ord(";")) | (data == 0))
         widths = np.diff(ends, prepend=-1) - 1
@@ -74,14 +95,8 @@ def _numbers(data: Any, starts: Positions, widths: Positions) -> Floats:
     return numbers
 
 
-def dtype_of(word: str) -> dtypes.DType | None:
-    with suppress(AscendError):
-        return dtypes.parse(word)
-    return None
-
-
 def _element_bytes(word: str) -> float:
-    dtype = dtype_of(word)
+    dtype = dtypes.find(word)
     return dtype.bits / 8 if dtype else np.nan
 
 
@@ -96,14 +111,46 @@ class Tensors:
     dtype_codes: Positions
     format_codes: Positions
 
-    def bytes(self) -> Floats:
-        """The size of all tensors of each call. Scalars and absent tensors count for nothing."""
+    @cached_property
+    def _all(self) -> "Tensor":
         lengths = self.shapes.lengths[self.shape_codes]
         calls = np.repeat(np.arange(len(lengths)), lengths)
         slots = np.arange(len(calls)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-        tensors = Tensor(self, calls, slots)
-        sizes = np.where(tensors.rank > 0, tensors.count * tensors.element_bytes, 0)
-        return np.where(self.shape_codes < 0, np.nan, np.bincount(calls, sizes, len(lengths)))
+        return Tensor(self, calls, slots)
+
+    def _total(self, sizes: Floats) -> Floats:
+        """Scalars and absent tensors count for nothing."""
+        sizes = np.where(self._all.rank > 0, sizes, 0)
+        total = np.bincount(self._all.calls, sizes, len(self.shape_codes))
+        return np.where(self.shape_codes < 0, np.nan, total)
+
+    def elements(self) -> Floats:
+        return self._total(self._all.count)
+
+    def bytes(self) -> Floats:
+        return self._total(self._all.count * self._all.element_bytes)
+
+    def unknown_dtypes(self) -> list[str]:
+        """The dtypes that leave some tensor without a size."""
+        unsized = np.isnan(self._all.element_bytes) & (self._all.count > 0)
+        places = self.dtypes.item(self.dtype_codes[self._all.calls], self._all.slot)[unsized]
+        return sorted({self.dtypes.words[at] for at in np.unique(places)} - {""})
+
+    def of_call(self, call: int) -> list[Operand] | None:
+        """Every slot of one call, or None if its shapes are missing or dynamic."""
+        if (code := self.shape_codes[call]) < 0:
+            return None
+        found, shapes = [], self.shapes
+        for slot in range(shapes.lengths[code]):
+            at = shapes.firsts[code] + slot
+            dims = shapes.dims[shapes.starts[at] :][: shapes.ranks[at]]
+            dtype = self.dtypes.words[self.dtypes.item(self.dtype_codes[call], slot)]
+            layout = self.formats.words[self.formats.item(self.format_codes[call], slot)]
+            if np.isnan(dims).any() and dtype not in _ABSENT:
+                return None
+            shape = () if dtype in _ABSENT else tuple(map(int, dims))
+            found.append(Operand(shape, dtype, layout))
+        return found
 
 
 @dataclass(frozen=True)
@@ -133,7 +180,9 @@ class Tensor:
 
     @cached_property
     def is_tiled(self) -> Mask:
-        found: Mask = self.by_format(lambda word: "NZ" in word) & (self.rank >= 4)
+        found: Mask = self.by_format(lambda word: word.startswith(("FRACTAL_NZ", "NZ"))) & (
+            self.rank >= 4
+        )
         return found
 
     def dim(self, axis: int | Positions) -> Floats:

@@ -1,0 +1,80 @@
+"""What the formula editor offers for one of a profile's tables."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ascend_nb.profile import Profile, advice, library, tables
+from ascend_nb.profile.recording import TASKS
+from ascend_nb.profile.table import for_users
+from ascend_nb.widgets._results import Subject, labelling
+
+_EXPORTED = ("name", "type", "input_shapes", "stream", "task", "duration_us")
+
+
+@dataclass(frozen=True)
+class TableOnShow:
+    profile: Profile
+    name: str
+
+    @property
+    def is_tasks(self) -> bool:
+        return self.name == TASKS
+
+    def first_sheet(self) -> str:
+        if self.is_tasks:
+            return library.first_sheet(self.profile._scope)
+        measures = self.profile.tables[self.name].select_dtypes(float).columns[:1]
+        return "\n".join(["rows = COUNT()", *(f"largest = MAX({_word(n)})" for n in measures)])
+
+    def groupings(self) -> tuple[str, ...]:
+        """Those of a named table. The editor has its own for the tasks."""
+        return () if self.is_tasks else tuple(self._keys())
+
+    def completions(self) -> list[dict[str, str]]:
+        if self.is_tasks:
+            return library.completions(self.profile._scope)
+        meanings = tables.stored(self.profile._recording, self.name).about.meanings
+        return [
+            {"word": _word(name), "kind": "column", "unit": "", "meaning": meanings.get(name, "")}
+            for name in map(str, self.profile.tables[self.name])
+        ] + library.functions()
+
+    def metrics(self) -> list[dict[str, str]]:
+        return library.metrics(self.profile._scope) if self.is_tasks else []
+
+    def subject(self) -> Subject:
+        if self.is_tasks:
+            return self._tasks_subject()
+        keys = {name: column.array for name, column in self._keys().items()}
+        return Subject(
+            noun=tables.stored(self.profile._recording, self.name).about.row,
+            table=f'profile.tables["{self.name}"]',
+            origin=f"the table {self.name}",
+            shown=keys,
+            exported=lambda rows: {name: column[rows] for name, column in keys.items()},
+        )
+
+    def _keys(self) -> dict[str, "pd.Series[str]"]:
+        frame = self.profile.tables[self.name]
+        keys = tables.stored(self.profile._recording, self.name).about.keys
+        return {name: frame[name] for name in keys if name in frame}
+
+    def _tasks_subject(self) -> Subject:
+        truth = self.profile._truth
+        detail = "input_shapes" if truth.table.timed is None else "core_type"
+        return Subject(
+            noun=truth.table.row,
+            table="profile.tasks",
+            origin=f"{truth.table.origin} data",
+            shown={name: truth.column(name) for name in ("name", detail, "duration_us")},
+            exported=lambda rows: {
+                name: for_users(column[rows], integer=name != "duration_us")
+                for name, column in labelling({n: truth.column(n) for n in _EXPORTED}).items()
+            },
+            said=(advice.SYNTHETIC,),
+        )
+
+
+def _word(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
