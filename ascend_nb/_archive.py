@@ -279,10 +279,10 @@ def _listed(file: Path) -> Iterator[dict[PurePosixPath, _Member]]:
                 f"Cannot unpack {file.name} into {tempfile.gettempdir()}: {error.strerror}. Free "
                 "some space there, or set TMPDIR to a folder on another disk."
             ) from None
-        cause = str(error).splitlines()[0][:200] if str(error) else "it ends early"
+        cause = (getattr(error, "strerror", None) or str(error) or "it ends early").splitlines()[0]
         raise AscendError(
-            f"Cannot unpack {file.name}: {cause.rstrip(':.')}. It is truncated, damaged or not an "
-            "archive. Copy it again, or unpack it yourself and open the folder."
+            f"Cannot unpack {file.name}: {cause[:200].rstrip(':.')}. It is truncated, damaged or "
+            "not an archive. Copy it again, or unpack it yourself and open the folder."
         ) from None
 
 

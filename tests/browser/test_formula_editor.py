@@ -85,3 +85,20 @@ def test_edits_that_arrive_while_the_kernel_works_are_merged(lab):
         formula.press_sequentially("123456 + 654321")
         expect(page.locator(".anb-figure")).to_contain_text("777777")
         assert int(ask(page, "len(seen)")) <= 5
+
+
+def test_the_choice_of_table(lab, dump):
+    (dump / "op_statistic.csv").write_text(
+        "OP Type,Core Type,Count,Total Time(us)\nPad,AI_CPU,4,90"
+    )
+    code = f"import ascend_nb as anb\neditor = anb.widgets.FormulaEditor({str(dump)!r})\neditor"
+    with lab.notebook(code) as page:
+        formula = open_editor(page)
+        formula.fill("mine = COUNT()")
+        expect(page.locator(".anb-figure")).to_contain_text("12")
+        page.get_by_label("Table", exact=True).select_option("op_statistic")
+        expect(formula).to_have_value("rows = COUNT()\nlargest = MAX(total_us)")
+        formula.fill("each = total_us / calls")
+        expect(page.locator(".anb-table tbody tr").first).to_contain_text("Pad 22.5")
+        page.get_by_label("Table", exact=True).select_option("tasks")
+        expect(formula).to_have_value("mine = COUNT()")

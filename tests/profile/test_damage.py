@@ -1,5 +1,6 @@
 """Any file of any format, cut or overwritten anywhere, gives a profile or an AscendError."""
 
+import gzip
 import shutil
 import tracemalloc
 
@@ -10,6 +11,12 @@ from hypothesis import strategies as st
 import ascend_nb as anb
 from tests.conversions import as_database, as_hwts, as_sampled, as_v6, write_texts
 from tests.dumps import KERNELS, exported, write
+
+
+def gzipped(file):
+    (packed := file.with_suffix(".csv.gz")).write_bytes(gzip.compress(file.read_bytes()))
+    return packed
+
 
 FORMATS = {
     "910B": lambda dump: dump,
@@ -23,6 +30,7 @@ FORMATS = {
     "tar": lambda dump: dump.parent / shutil.make_archive(dump, "tar", dump),
     "msprof op": lambda dump: write_texts(dump.parent) / "OPPROF_1",
     "simulator": lambda dump: write_texts(dump.parent) / "OPPROF_2",
+    "csv.gz": lambda dump: gzipped(exported(dump)),
     "mindspore": lambda dump: write_texts(dump.parent) / "mindspore",
 }
 PATCHES = st.binary(max_size=16) | st.sampled_from(

@@ -76,6 +76,12 @@ AGAIN = {
     "european thousands": lambda f, r: saved(
         f, numbers(r, lambda c: grouped(c).translate({44: 46, 46: 44})), delimiter=";"
     ),
+    "full-width digits": lambda f, r: saved(
+        f,
+        numbers(
+            r, lambda c: c if "\t" in c else c.translate({n: n + 0xFEE0 for n in range(46, 58)})
+        ),
+    ),
     "tabs": lambda f, r: saved(f, r, "utf-16", delimiter="\t"),
     "mark and quotes": lambda f, r: saved(f, r, "utf-8-sig", quoting=csv.QUOTE_ALL),
     "old line ends": lambda f, r: saved(f, r, lineterminator="\r"),

@@ -44,8 +44,9 @@ class Explanation:
         self._definitions = {each.name: each.rule for each in diagnosis.verdicts}
         keys = (column[self._kernel] for column in kernels.groups.keys.values())
         self.type, self.input_shapes = (key if isinstance(key, str) else None for key in keys)
-        self.durations: Floats = kernels.durations[self._rows]
-        self.calls, self.total_us = len(self._rows), float(np.nansum(self.durations))
+        calls, totals = scope.truth.table.calls[self._rows], kernels.durations[self._rows]
+        self.durations: Floats = totals / np.fmax(calls, 1)
+        self.calls, self.total_us = int(np.nansum(calls)), float(np.nansum(totals))
         is_compute = kernels.counted[self._rows[0]]
         self.share = self.total_us / (kernels.all_us or np.nan) if is_compute else np.nan
         self.flops, self.bytes = self._checked("flops"), self._checked("bytes")

@@ -82,7 +82,8 @@ class Diagnosis:
         is_dynamic = self.kernels.having(self.kernels.scope.derived.is_dynamic)
         parts = [self._rows(*self._found(~is_dynamic))]
         found, leaders, stakes = self._found(is_dynamic)
-        types = pd.Series(found).groupby(self.kernels.groups.keys["type"][found], dropna=False)
+        kinds = np.asarray(self.kernels.groups.keys["type"][found], object)
+        types = pd.Series(found).groupby(pd.factorize(kinds)[0])
         parts += [
             self._type_row(found[at], leaders[at], stakes[at]) for at in types.indices.values()
         ]
