@@ -25,19 +25,20 @@ DIFFERENCES = {
 }
 
 
-def run(folder, calls, *, period=CALLS, noise=0.0, faulty=None):
+def run(folder, calls, *, period=CALLS, noise=0.0, faulty=None, numbers=None):
     """Layers of the same few ops, numbered afresh. The values repeat after ``period`` calls."""
     ops = np.random.default_rng(1).choice(["add", "mul", "mul", "view", "tanh"], LAYER)
     values = np.random.default_rng(2).uniform(1, 2, (period, 2))[calls % period]
     values *= 1 + noise * np.random.default_rng(3).uniform(-1, 1, values.shape)
     values[calls == faulty, 1] *= 3
     data, counts = {}, Counter()
-    for op, sizes in zip(ops[calls % LAYER], values.tolist(), strict=True):
+    for at, (op, sizes) in enumerate(zip(ops[calls % LAYER], values.tolist(), strict=True)):
         given, made = (
             [{"dtype": "torch.bfloat16", "shape": [4], "Max": n, "Min": -n, "Norm": 2 * n}]
             for n in sizes
         )
-        data[f"Torch.{op}.{counts[op]}.forward"] = {"input_args": given, "output": made}
+        number = counts[op] if numbers is None else numbers[at]
+        data[f"Torch.{op}.{number}.forward"] = {"input_args": given, "output": made}
         counts[op] += 1
     folder.mkdir()
     (folder / "dump.json").write_text(json.dumps({"data": data}))
@@ -63,6 +64,22 @@ def test_a_run_that_repeats_itself_has_no_origin(tmp_path, difference, period):
     comparison = anb.precision.compare(*runs)
     assert comparison.origin is None
     assert set(comparison.frame["verdict"]) == {"pass", "unmatched"}
+
+
+def test_numbers_that_agree_settle_which_of_many_equal_repeats_are_missing(tmp_path):
+    theirs = np.delete(EVERY, slice(1000, 3013))
+    target = run(tmp_path / "t", EVERY, period=LAYER, faulty=FAULTY, numbers=EVERY)
+    bench = run(tmp_path / "b", theirs, period=LAYER, numbers=theirs)
+    assert anb.precision.compare(target, bench).origin.name.endswith(f".{FAULTY}.forward")
+
+
+def test_neighbours_that_each_run_has_alone_do_not_pair(tmp_path):
+    for first in range(LAYER - 1):
+        ours, theirs = np.delete(EVERY[:LAYER], first), np.delete(EVERY[:LAYER], first + 1)
+        # With one more call, the two runs do not make the very same ops.
+        calls = {"t": ours, "b": np.append(theirs, LAYER)}
+        runs = (run(tmp_path / f"{side}{first}", own, numbers=own) for side, own in calls.items())
+        assert anb.precision.compare(*runs).origin is None
 
 
 def test_equal_values_settle_which_call_is_missing_next_to_another_gap(tmp_path):

@@ -202,6 +202,21 @@ def test_an_extra_call_that_changes_values_is_the_origin(tmp_path, side):
     }
 
 
+def test_an_extra_call_is_not_blamed_for_a_later_call_that_makes_the_same_tensor(tmp_path):
+    sound, faulty = chain([TANH, SCALE]), chain([TANH, ("Tensor.mul", lambda x: x * 5)])
+    extra = ("Tensor.__mul__", *sound[1][1:])
+    origin = compared(tmp_path, faulty, [sound[0], extra, sound[1]]).origin
+    assert (origin.name, origin.kind) == ("Tensor.mul.0.forward", "output")
+
+
+def test_an_extra_call_is_not_blamed_once_both_runs_have_made_its_result(tmp_path):
+    made, other = chain([TANH]), chain([SCALE], np.tanh(X) * 3)
+    extra = ("Tensor.tanh", *made[0][1:])
+    bench = [extra, *made, *chain([SCALE], np.tanh(X))]
+    origin = compared(tmp_path, [*made, *other], bench).origin
+    assert (origin.name, origin.kind) == ("Tensor.mul.0.forward", "input")
+
+
 def test_a_fused_op_and_a_logged_mean_are_no_faults(tmp_path):
     fused = chain([TANH, ("NPU.fused", lambda x: x * 1.5 + 1), TANH])
     fused.insert(1, ("Tensor.mean", [X], X.mean()))

@@ -39,7 +39,7 @@ _PAIRED, _UP, _LEFT, _UNBROKEN = 0, 1, 2, 4
 
 
 class _Calls(NamedTuple):
-    """``keys`` has a column for each test of agreement, from equal statistics to the same op.
+    """``keys`` has a column for each test of agreement, from the strictest to the loosest.
 
     ``magnitudes`` has the logarithms of the size of the inputs and of the outputs.
     """
@@ -51,7 +51,7 @@ class _Calls(NamedTuple):
         return _Calls(self.keys[start:stop], self.magnitudes[start:stop])
 
 
-_EQUAL, _SHAPES, _OP = 0, -2, -1
+_NUMBERED, _EQUAL, _SHAPES, _OP = 0, 1, -2, -1
 
 
 def align(target: Trace, bench: Trace) -> Links:
@@ -61,7 +61,12 @@ def align(target: Trace, bench: Trace) -> Links:
     if np.array_equal(ops[0], ops[1]):
         return [(at, at) for at in range(len(ops[0]))]
     ours, theirs = _calls(target, ops[0], codes), _calls(bench, ops[1], codes)
-    partners = dict(_aligned(ours, theirs, 0, 0, 0))
+    # Numbers tell equal repeats apart, but only if they agree nearly throughout.
+    numbered = np.isin(ours.keys[:, _NUMBERED], theirs.keys[:, _NUMBERED]).sum()
+    first_test = _NUMBERED if numbered > 0.9 * min(map(len, ops)) else _EQUAL
+    partners = dict(_aligned(ours, theirs, 0, 0, first_test))
+    if first_test == _NUMBERED:
+        _drop_unrelated(partners, target, bench, ours.keys[:, _EQUAL], theirs.keys[:, _EQUAL])
     _pair_moved_calls(partners, target, bench, ours.keys[:, _SHAPES], theirs.keys[:, _SHAPES])
     return _merged(partners, len(target.entries), len(bench.entries))
 
@@ -94,8 +99,10 @@ def _calls(run: Trace, ops: Positions, codes: dict[Hashable, int]) -> _Calls:
     ]
     shapes = _hashed(ops, by_entry(_coded((row.shape for row in run.rows), codes)))
     checksums = _coded((row.checksum for row in run.rows), codes)
+    equal = _hashed(shapes, by_entry(checksums, *run.numbers[:-1].T))
     keys = [
-        _hashed(shapes, by_entry(checksums, *run.numbers[:-1].T)),
+        _hashed(equal, _coded((entry.call for entry in run.entries), codes)),
+        equal,
         *(_hashed(shapes, *(each // step for each in magnitudes)) for step in _TOLERANCES),
         shapes,
         _hashed(ops),
@@ -226,6 +233,17 @@ def _best_path(ours: _Calls, theirs: _Calls) -> Links:
         else:
             i, j = (i - 1, j) if step % _UNBROKEN == _UP else (i, j - 1)
     return links[::-1]
+
+
+def _drop_unrelated(
+    partners: dict[int, int], target: Trace, bench: Trace, ours: Hashes, theirs: Hashes
+) -> None:
+    """Two calls with other values are not one call if each run lacks the name of the other's."""
+    names = [{entry.name for entry in run.entries} for run in (target, bench)]
+    for t, b in list(partners.items()):
+        is_lacked = target.entries[t].name not in names[1] and bench.entries[b].name not in names[0]
+        if is_lacked and ours[t] != theirs[b]:
+            del partners[t]
 
 
 def _pair_moved_calls(

@@ -82,7 +82,13 @@ class Search:
         pair = self.pair
         if all(t >= 0 and b >= 0 for t, b in pair.links):
             return
+        # For each run, the extra call that last made each tensor.
         authors: tuple[dict[Hashable, int], ...] = {}, {}
+        sides = list(zip((pair.target, pair.bench), (pair.t, pair.b), authors, strict=True))
+        # An API makes its own results, but a module may hand on those of a call inside it.
+        in_module = self.seen.entries_where(lambda entry: entry.is_module)[pair.owners]
+        is_sign = (stands_out & (~pair.is_result | in_module)).tolist()
+        is_remade = (~stands_out & pair.is_result & pair.is_tensor & pair.is_matched).tolist()
         since_shared: list[int] = []
         for entry, link in enumerate(pair.links):
             if -1 in link:
@@ -90,16 +96,14 @@ class Search:
                 if _trace_authors(pair.trace_of(entry), link[side], entry, authors[side]):
                     since_shared.append(entry)
                 continue
-            shown = [at for at in pair.span(entry) if stands_out[at]]
-            blamed = [
-                (known[mark], at)
-                for run, rows, known in zip(
-                    (pair.target, pair.bench), (pair.t, pair.b), authors, strict=True
-                )
-                for at in shown
-                if (mark := run.fingerprint(rows[at])) in known
-            ]
-            if not blamed and since_shared and sources.get(entry, ("",))[0] == "input":
+            blamed = []
+            for run, rows, known in sides:
+                for at in pair.span(entry) if known else ():
+                    if is_remade[at]:
+                        known.pop(run.fingerprint(rows[at]), None)
+                    elif is_sign[at] and (mark := run.fingerprint(rows[at])) in known:
+                        blamed.append((known[mark], at))
+            if not blamed and since_shared and entry in sources and sources[entry].kind == "input":
                 blamed = [(since_shared[0], sources[entry].row)]
             if blamed:
                 sources.pop(entry, None)
