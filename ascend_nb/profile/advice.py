@@ -3,22 +3,22 @@
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import described
 from ascend_nb.errors import listing
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import CORE_TIME_NAMES, family_sheet, side
 from ascend_nb.profile.metrics.platforms import COUNTER, Platform, platform
 from ascend_nb.profile.table import COUNTERS, TaskTable
-from ascend_nb.profile.truth import Truth
 
 SYNTHETIC = "This profile is synthetic: a model wrote it, and nothing in it was measured."
 _USUAL_PLATFORM = 5
 _WORDS = {"ai_cores": "core count", "vector_cores": "core count", "clock_mhz": "clock"}
 
 
-def about_hardware(truth: Truth, figure: str) -> str:
-    hardware, word = truth.table.hardware, _WORDS[figure]
+def about_hardware(cleaned: CleanedTasks, figure: str) -> str:
+    hardware, word = cleaned.table.hardware, _WORDS[figure]
     if getattr(hardware, figure):
         return f"The {word} is inferred from the export's columns." if hardware.inferred else ""
-    if truth.chip:
-        return f"The profile does not tell its {word}, so that of {truth.chip.name} is used."
+    if cleaned.chip:
+        return f"The profile does not tell its {word}, so that of {cleaned.chip.name} is used."
     return f"The profile does not tell its {word}, so what needs it is missing. Pick a chip."
 
 
@@ -35,9 +35,9 @@ def about_figure(figure: str, holder: Chip | None, chips: tuple[Chip, ...], *, p
     )
 
 
-def about_one_side(truth: Truth, name: str, prefix: str) -> str:
+def about_one_side(cleaned: CleanedTasks, name: str, prefix: str) -> str:
     """For a name that only one side has, if some task runs on the other."""
-    if not (truth.on_cube == (prefix == "aiv_")).any():
+    if not (cleaned.on_cube == (prefix == "aiv_")).any():
         return ""
     if prefix == "aic_":
         return (

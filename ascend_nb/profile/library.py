@@ -85,7 +85,7 @@ def metrics(scope: ProfileScope) -> list[dict[str, str]]:
         elif not scope.is_there(key) and not key.startswith(("aic_", "aiv_")):
             problem = (plan.problem(key) or "").partition("computed here. ")[2]
             unusable.append(about | {"problem": problem})
-    layout = scope.truth.table.layout
+    layout = scope.cleaned.table.layout
     for key, line in family_sheet(layout.platform.family if layout else "DEFAULT").items():
         if key not in listed:
             about = {"word": line.name, "unit": line.unit, "meaning": line.comment}

@@ -11,7 +11,7 @@ from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.profile.readers import locate, raw
 from ascend_nb.profile.readers.export import other_tables
 from ascend_nb.profile.readers.formats import READERS
-from ascend_nb.profile.readers.locate import Run, Source
+from ascend_nb.profile.readers.locate import FileSet, RunFiles
 from ascend_nb.profile.readers.reader import OtherFormatError
 from ascend_nb.profile.recording import Recording, StoredTable
 from ascend_nb.profile.table import TaskTable
@@ -50,9 +50,9 @@ def _read_file(file: Path, place: Place) -> Recording:
         raise AscendError(f"{file.name} is one piece of a raw dump. Open its whole PROF_* folder.")
     refusals = []
     for reader in sorted(READERS, key=lambda reader: not reader.files.fullmatch(file.name)):
-        source = Source(reader, [file, *reader.beside(file)])
+        source = FileSet(reader, [file, *reader.beside(file)])
         try:
-            return _read_run(Run(file, None, [source]), place)
+            return _read_run(RunFiles(file, None, [source]), place)
         except OtherFormatError as error:
             refusals.append(error)
     raise other_tables.refusal(file) or refusals[0]
@@ -81,14 +81,14 @@ def _read_folder(folder: Path, place: Place) -> Recording:
     raise AscendError(_why_no_run(folder, found.others, place))
 
 
-def _read_only_run(run: Run, place: Place) -> Recording:
+def _read_only_run(run: RunFiles, place: Place) -> Recording:
     try:
         return _read_run(run, place)
     except OtherFormatError as error:
         raise (run.sources and other_tables.refusal(run.sources[0].files[0])) or error from None
 
 
-def _with_the_rest(found: Recording, run: Run, contents: locate.Contents) -> Recording:
+def _with_the_rest(found: Recording, run: RunFiles, contents: locate.Contents) -> Recording:
     """Name what lies beside the run, and was not read."""
     lacking = [other.root.name for other in contents.runs if other is not run]
     if lacking:
@@ -142,11 +142,11 @@ def _why_no_run(folder: Path, others: list[Path], place: Place) -> str:
     return f"{start} {_WHAT_OPENS} A precision dump opens with anb.precision.load."
 
 
-def _read_run(run: Run, place: Place) -> Recording:
+def _read_run(run: RunFiles, place: Place) -> Recording:
     """Tables other than the tasks are read now only if they are all that there is."""
     places, sources = [place], []
     for source in run.sources:
-        sources.append(Source(source.reader, [_unzipped(file, places) for file in source.files]))
+        sources.append(FileSet(source.reader, [_unzipped(file, places) for file in source.files]))
     rank, others = locate.recorded_rank(run.root), dict[str, StoredTable]()
     for source in sources:
         for table in source.reader.tables:
@@ -166,7 +166,7 @@ def _read_run(run: Run, place: Place) -> Recording:
     return Recording(tasks, others)
 
 
-def _is_only_a_capture(run: Run) -> bool:
+def _is_only_a_capture(run: RunFiles) -> bool:
     """Whether nothing of the user's lies in the run's folder, as where a dump was unpacked."""
     made = ("PROF_", "OPPROF_", "profiler_", "FRAMEWORK", "logs", *locate.OUTPUTS)
     return run.is_capture and all(each.name.startswith(made) for each in run.root.iterdir())
@@ -179,7 +179,7 @@ def _unzipped(file: Path, places: list[Place]) -> Path:
     return places[-1].path / name
 
 
-def _read_tasks(dump: Path | None, sources: list[Source]) -> TaskTable:
+def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
     """The raw counters win, unless an export has rows that they do not give."""
     if dump is None:
         return _best_of(sources)
@@ -198,9 +198,9 @@ def _read_tasks(dump: Path | None, sources: list[Source]) -> TaskTable:
     return table
 
 
-def _best_of(sources: list[Source]) -> TaskTable:
+def _best_of(sources: list[FileSet]) -> TaskTable:
     """The first that can be read, unless it is only a part of what a later one holds."""
-    best: tuple[Source, TaskTable] | None = None
+    best: tuple[FileSet, TaskTable] | None = None
     failures: list[AscendError] = []
     notes: list[str] = []
     for source in sources:
@@ -227,6 +227,6 @@ def _best_of(sources: list[Source]) -> TaskTable:
     return replace(best[1], notes=(*best[1].notes, *notes, *map(str, failures)))
 
 
-def _instead(sources: list[Source], reason: str) -> TaskTable:
+def _instead(sources: list[FileSet], reason: str) -> TaskTable:
     table = _best_of(sources)
     return replace(table, notes=(*table.notes, f"The raw dump was passed over. {reason}"))

@@ -11,10 +11,10 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import about, catalogue, numbers_of
 from ascend_nb.formula.api import Definition, Entry, Floats, parse_line
 from ascend_nb.profile import advice
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
 from ascend_nb.profile.metrics.platforms import COUNTER
 from ascend_nb.profile.table import fixed_columns, leads_vector, names_by_header, plain_header
-from ascend_nb.profile.truth import Truth
 
 _MISSING = "0 / 0"
 _SHARED = ("freq", "base_freq")
@@ -72,9 +72,9 @@ class Names:
     """
 
     def __init__(
-        self, truth: Truth, candidates: tuple[Chip, ...], compute: Callable[[str], Floats]
+        self, cleaned: CleanedTasks, candidates: tuple[Chip, ...], compute: Callable[[str], Floats]
     ) -> None:
-        self._truth, self.compute = truth, compute
+        self._cleaned, self.compute = cleaned, compute
         self.known: dict[str, Name] = {}
         self.aliases = {"device_id": "device"}
         self.headers = {
@@ -82,7 +82,7 @@ class Names:
             for header, name in names_by_header().items()
         }
         self._add_columns()
-        if layout := truth.table.layout:
+        if layout := cleaned.table.layout:
             for side in layout.sides:
                 self._add_inputs(side)
                 self._add_metrics(side)
@@ -106,30 +106,32 @@ class Names:
 
     def _add_extras(self) -> None:
         """The file's other columns. One takes the place of a built-in name that has no values."""
-        for header, column in self._truth.table.extras.items():
+        for header, column in self._cleaned.table.extras.items():
             if not self.is_there(header.casefold()):
                 name = Name(header, "column", stored(column), "", "A column of the file")
                 self.known[header.casefold()] = name
-        for header, given in self._truth.table.spellings.items():
+        for header, given in self._cleaned.table.spellings.items():
             key = given.casefold()
             key = key if key in self.known else self.aliases.get(key, key)
             self.headers[plain_header(header)] = key
             self.aliases.setdefault(header.partition("(")[0].casefold(), key)
 
     def _everywhere(self, value: Any) -> Any:
-        return np.broadcast_to(value, self._truth.table.size)
+        return np.broadcast_to(value, self._cleaned.table.size)
 
     def _add_columns(self) -> None:
-        truth = self._truth
+        cleaned = self._cleaned
         for name, facts in fixed_columns().items():
-            entry = Entry(partial(truth.column, name), integer=facts["kind"] == "integer")
+            entry = Entry(partial(cleaned.column, name), integer=facts["kind"] == "integer")
             self._add(name, "column", entry, facts.get("unit", ""), facts["meaning"])
         start = Entry(formula="start_ns / 1000")
         self._add("start_us", "column", start, "us", "When the task started, to about 0.25 us")
-        note = advice.about_hardware(truth, "clock_mhz")
-        nominal = actual = self._everywhere(truth.table.counts.get("base_freq", truth.base_freq))
-        if truth.table.hardware.clock_mhz:
-            actual = truth.table.counts.get("freq", nominal)
+        note = advice.about_hardware(cleaned, "clock_mhz")
+        nominal = actual = self._everywhere(
+            cleaned.table.counts.get("base_freq", cleaned.base_freq)
+        )
+        if cleaned.table.hardware.clock_mhz:
+            actual = cleaned.table.counts.get("freq", nominal)
         self._add(
             "freq", "column", stored(actual, note=note), "Hz", "The clock when the task ended"
         )
@@ -137,12 +139,12 @@ class Names:
         self._add("base_freq", "column", base, "Hz", "The nominal clock, which bandwidths use")
         scale = Entry(lambda: np.nan_to_num(nominal / actual, nan=1))
         self._add("clock_scale", "column", scale, "", "The nominal clock over the task's own")
-        if "logged_freq" in truth.table.counts:
-            logged = stored(truth.table.counts["logged_freq"])
+        if "logged_freq" in cleaned.table.counts:
+            logged = stored(cleaned.table.counts["logged_freq"])
             self._add(
                 "logged_freq", "column", logged, "Hz", "The clock by a log that msprof may skip"
             )
-        if truth.table.layout is None:
+        if cleaned.table.layout is None:
             self._add(
                 "block_num",
                 "column",
@@ -150,49 +152,51 @@ class Names:
                 *_PER_SIDE["block_num"],
             )
             cores = Entry(
-                lambda: np.where(leads_vector(truth.table), truth.cores("aiv_"), truth.cores("")),
+                lambda: np.where(
+                    leads_vector(cleaned.table), cleaned.cores("aiv_"), cleaned.cores("")
+                ),
                 integer=True,
-                note=advice.about_hardware(truth, "ai_cores"),
+                note=advice.about_hardware(cleaned, "ai_cores"),
             )
             self._add("core_num", "column", cores, *_PER_SIDE["core_num"])
 
     def _add_chip(self, candidates: tuple[Chip, ...]) -> None:
         figures = {chip: numbers_of(chip) for chip in candidates}
-        picked = self._truth.chip is not None
+        picked = self._cleaned.chip is not None
         for figure in _figure_names():
             holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)
             note = advice.about_figure(figure, holder, candidates, picked=picked)
             entry = stored(figures[holder][figure] if holder else np.nan, note=note)
-            if not picked and (own := getattr(self._truth.table.hardware, figure, None)):
-                entry = stored(own, note=advice.about_hardware(self._truth, figure))
+            if not picked and (own := getattr(self._cleaned.table.hardware, figure, None)):
+                entry = stored(own, note=advice.about_hardware(self._cleaned, figure))
             facts = about(figure)
             self._add(f"chip.{figure}", "chip", entry, facts["unit"], facts["meaning"])
 
     def _printed(self, side: Side) -> dict[str, Column]:
-        return {c.key: c for c in self._truth.table.printed if c.prefix == side.prefix}
+        return {c.key: c for c in self._cleaned.table.printed if c.prefix == side.prefix}
 
     def _add_inputs(self, side: Side) -> None:
-        truth, prefix = self._truth, side.prefix
-        note = advice.about_hardware(truth, "ai_cores")
+        cleaned, prefix = self._cleaned, side.prefix
+        note = advice.about_hardware(cleaned, "ai_cores")
         inputs = {
             "block_num": Entry(formula=_BLOCKS[prefix]),
-            "core_num": stored(self._everywhere(truth.cores(prefix)), note=note),
+            "core_num": stored(self._everywhere(cleaned.cores(prefix)), note=note),
         }
         for key in ("task_cyc", "record_time", *side.counters):
-            if prefix + key in truth.table.counts:
-                inputs[key] = Entry(partial(truth.count, prefix, key))
+            if prefix + key in cleaned.table.counts:
+                inputs[key] = Entry(partial(cleaned.count, prefix, key))
         for key, column in self._printed(side).items():
             if key == "total_cycles" or COUNTER.fullmatch(key):
                 inputs[key.replace("total_cycles", "task_cyc")] = Entry(
-                    partial(truth.printed, column)
+                    partial(cleaned.printed, column)
                 )
         # msprof op's ratios are not always shares of the core's cycles.
-        for key, column in () if truth.table.timed else self._printed(side).items():
+        for key, column in () if cleaned.table.timed else self._printed(side).items():
             counter = side.proportional_counter(key)
             if counter and ("task_cyc" in inputs or "task_cyc" not in side.reach([key])):
                 note = f"{prefix}{counter} is approximate: it is recovered from the rounded "
-                note = "" if truth.table.unrounded else f"{note}{column.header}."
-                recover = partial(truth.recovered, side, counter, column)
+                note = "" if cleaned.table.unrounded else f"{note}{column.header}."
+                recover = partial(cleaned.recovered, side, counter, column)
                 inputs.setdefault(counter, Entry(recover, note=note))
         for key, entry in inputs.items():
             event = side.platform.events.get(key, {"unit": "", "meaning": f"Event 0x{key[1:]}"})
@@ -226,7 +230,7 @@ class Names:
             if is_printed or not side.lacks(key):
                 load = partial(self._exported, printed[key], text) if is_printed else None
                 # msprof op has its own formulas, and some of its ratios are not of the core's time.
-                is_own = is_printed and self._truth.table.is_by_block and key != "core_time"
+                is_own = is_printed and self._cleaned.table.is_by_block and key != "core_time"
                 entry = Entry(load, None if is_own else text, integer=key == "total_cycles")
                 needs = tuple(prefix * (n.word not in _SHARED) + n.word for n in line.uses)
                 meaning = line.comment + _SIDE_WORDS[prefix]
@@ -235,13 +239,16 @@ class Names:
 
     def _exported(self, column: Column, text: str) -> Floats:
         """A printed metric, with times recomputed where they are zeros for want of blocks."""
-        values = self._truth.printed(column)
-        if column.header.endswith("(us)") and (untimed := self._truth.untimed(column.prefix)).any():
+        values = self._cleaned.printed(column)
+        if (
+            column.header.endswith("(us)")
+            and (untimed := self._cleaned.untimed(column.prefix)).any()
+        ):
             values[untimed] = self.compute(text)[untimed]
         return values
 
     def _add_whole_task(self, layout: Layout) -> None:
-        printed = self._truth.table.printed
+        printed = self._cleaned.table.printed
         for metric in layout.whole.values():
             line, column = metric.line, metric.column
             load = (
@@ -257,12 +264,12 @@ class Names:
 
     def _exported_whole(self, column: Column, text: str) -> Floats:
         """msprof prints 0 where it has nothing to divide by, and a database has no such column."""
-        values, computed = self._truth.table.printed[column], self.compute(text)
+        values, computed = self._cleaned.table.printed[column], self.compute(text)
         return np.where(np.isnan(values) | ((values == 0) & np.isnan(computed)), computed, values)
 
     def _add_main_side(self, layout: Layout) -> None:
         """Each bare name, as that of the side that leads each task."""
-        on_cube = stored(self._truth.on_cube, integer=True)
+        on_cube = stored(self._cleaned.on_cube, integer=True)
         self._add("on_cube", "column", on_cube, "", "1 where the main side is the cube, else 0")
         prefixes = layout.platform.prefixes
         for bare in dict.fromkeys(key[4:] for key in self.known if key.startswith(prefixes)):
@@ -274,7 +281,7 @@ class Names:
             like = self.known[usable[0]]
             formula, note = f"if(on_cube, {cube}, {vector})", ""
             if len(usable) == 1 and self.is_there(usable[0]):
-                note = advice.about_one_side(self._truth, bare, usable[0][:4])
+                note = advice.about_one_side(self._cleaned, bare, usable[0][:4])
             entry = Entry(formula=formula, integer=like.entry.integer, note=note)
             meaning = like.meaning.removesuffix(_SIDE_WORDS[usable[0][:4]])
             self._add(like.label[4:], like.kind, entry, like.unit, meaning)

@@ -24,11 +24,11 @@ from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
-from ascend_nb.profile.analysis.work import ByKernel, Given, kernel_rows
+from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
+from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import Hardware, TaskTable, for_users
-from ascend_nb.profile.truth import Blocks, Truth
 
 _LABELS = ["name", "type", "core_type", "core_id"]
 _TIMES = ["start_ns", "duration_us", "wait_us"]
@@ -47,24 +47,24 @@ class Profile:
         path: Path,
         chip: Chip | None,
         blocks: Blocks,
-        given: Given | None = None,
+        given: Assumptions | None = None,
         rules: Rules | None = None,
     ) -> None:
-        self._given, self._rules = given or Given(), rules
+        self._given, self._rules = given or Assumptions(), rules
         self._recording = recording if isinstance(recording, Recording) else Recording(recording)
         self._path, self._chip, self._blocks = path, chip, blocks
         tasks = self._recording.tasks
-        self._task_columns = None if tasks is None else Truth(tasks, chip, blocks)
+        self._task_columns = None if tasks is None else CleanedTasks(tasks, chip, blocks)
 
     @property
-    def _truth(self) -> Truth:
+    def _cleaned(self) -> CleanedTasks:
         if self._task_columns is None:
             raise tables.absent(self._recording, TASKS)
         return self._task_columns
 
     @property
     def _table(self) -> TaskTable:
-        return self._truth.table
+        return self._cleaned.table
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -80,7 +80,7 @@ class Profile:
         """
         table = self._table
         columns = {
-            name: for_users(self._truth.column(name), integer=name in (*_IDS, "core_id"))
+            name: for_users(self._cleaned.column(name), integer=name in (*_IDS, "core_id"))
             for name in (*_LABELS, *_TIMES, *_IDS, *_TENSORS)
         }
         metrics = table.layout.columns if table.layout and table.counts else list(table.printed)
@@ -124,7 +124,7 @@ class Profile:
             return list(self._recording.facts())
         others = listing(self._recording.others, 20)
         also = [f"Other tables, which are read on first use: {others}."] if others else []
-        return [*notes.facts(self._truth, self.chips), *also]
+        return [*notes.facts(self._cleaned, self.chips), *also]
 
     def op_summary(self) -> pd.DataFrame:
         """The table that msprof exports, with its headers, its zeros and its rounding.
@@ -232,7 +232,7 @@ class Profile:
     def _as_baseline(self, other: "Profile") -> "Profile":
         """Another run, with this one's block counts and chip where it has none and they fit it."""
         blocks = self._blocks if other._blocks is None else other._blocks
-        names = other._truth.column("name").categories
+        names = other._cleaned.column("name").categories
         if other._blocks is None and isinstance(blocks, Mapping):
             blocks = {name: count for name, count in blocks.items() if name in names}
         fits = not other.chips or self._chip in other.chips
@@ -253,7 +253,7 @@ class Profile:
         """
         given = self._given.updated(flops=flops, bytes=bytes, peak_tflops=peak_tflops)
         for kernel in (*given.flops, *given.bytes):
-            kernel_rows(self._timed._truth, kernel)
+            kernel_rows(self._timed._cleaned, kernel)
         chosen = self._rules if rules is None else as_rules(rules)
         return self._twin(self._chip, self._blocks, given, chosen)
 
@@ -266,7 +266,7 @@ class Profile:
 
     @cached_property
     def _scope(self) -> ProfileScope:
-        return ProfileScope(self._truth, self.chips, self._given)
+        return ProfileScope(self._cleaned, self.chips, self._given)
 
     @cached_property
     def _kernels(self) -> Kernels:
@@ -303,7 +303,7 @@ class Profile:
         return Profile, (self._recording, self._path, self._chip, self._blocks, *self._assumed)
 
     @property
-    def _assumed(self) -> tuple[Given, Rules | None]:
+    def _assumed(self) -> tuple[Assumptions, Rules | None]:
         return self._given, self._rules
 
     @property

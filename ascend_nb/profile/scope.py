@@ -25,12 +25,12 @@ from ascend_nb.formula.api import (
 )
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.derived import Derived
-from ascend_nb.profile.analysis.work import Given, Work
+from ascend_nb.profile.analysis.work import Assumptions, TaskWork
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column
 from ascend_nb.profile.names import Name, Names, stored
 from ascend_nb.profile.roles import COMMUNICATION, COMPUTE, ROLES
 from ascend_nb.profile.table import categorical, plain_header
-from ascend_nb.profile.truth import Truth
 
 _OWN = "own."
 """Before a side's name: its value whatever the sheet makes of the bare name."""
@@ -40,30 +40,32 @@ _COMES_FROM = {"idle_us": "start_ns"}
 class ProfileScope(Scope):
     """``tasks`` is the user's own copy of the table, whose added columns are names too."""
 
-    def __init__(self, truth: Truth, candidates: tuple[Chip, ...], given: Given) -> None:
-        super().__init__(truth.table.size, [advice.SYNTHETIC] if truth.table.synthetic else [])
-        self.truth, self.chips, self.given = truth, candidates, given
-        self.work = Work(truth)
-        self.built_in = Names(truth, candidates, self.numbers)
+    def __init__(
+        self, cleaned: CleanedTasks, candidates: tuple[Chip, ...], given: Assumptions
+    ) -> None:
+        super().__init__(cleaned.table.size, [advice.SYNTHETIC] if cleaned.table.synthetic else [])
+        self.cleaned, self.chips, self.given = cleaned, candidates, given
+        self.work = TaskWork(cleaned)
+        self.built_in = Names(cleaned, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
         for name, meaning, entry in (
             ("task_role", f"What the time counts as: {listing(ROLES)}", Entry(self._roles)),
             (
                 "task_calls",
                 "How many executions a row stands for: 1, except in the simulator's output",
-                Entry(lambda: truth.table.calls, integer=True),
+                Entry(lambda: cleaned.table.calls, integer=True),
             ),
         ):
             self.built_in.known[name] = Name(name, "column", entry, "", meaning)
 
     def _roles(self) -> "pd.Categorical[str]":
-        roles = self.truth.table.roles
+        roles = self.cleaned.table.roles
         is_collective = (roles == COMPUTE) & ~self.work.is_compute
         return categorical([*ROLES], np.where(is_collective, COMMUNICATION, roles))
 
     @cached_property
     def derived(self) -> Derived:
-        return Derived(self.truth, self.built_in, self.chips, self.work, self.given)
+        return Derived(self.cleaned, self.built_in, self.chips, self.work, self.given)
 
     @property
     def known(self) -> dict[str, Name]:
@@ -98,7 +100,7 @@ class ProfileScope(Scope):
 
     def _with_cause(self, key: str, entry: Entry | None) -> Entry | None:
         """A name that is missing because its column was lost says so in every result."""
-        cause = self.truth.table.lost.get(_COMES_FROM.get(key, key))
+        cause = self.cleaned.table.lost.get(_COMES_FROM.get(key, key))
         return replace(entry, note=cause) if entry and cause else entry
 
     def names(self) -> Iterable[str]:
@@ -106,7 +108,7 @@ class ProfileScope(Scope):
         return [*labels, *self.built_in.aliases, *self.added()]
 
     def why_absent(self, key: str) -> str | None:
-        return advice.why_absent(self.truth.table, key.removeprefix(_OWN))
+        return advice.why_absent(self.cleaned.table, key.removeprefix(_OWN))
 
     def numbers(self, text: str, rows: Positions | None = None) -> Floats:
         """A formula over built-in names, on some tasks or all. An absent name gives missing."""
@@ -144,7 +146,7 @@ class ProfileScope(Scope):
         """The columns that the user has added to the tasks, by key."""
         if self.tasks is None or len(self.tasks) != self.size:
             return {}
-        layout = self.truth.table.layout
+        layout = self.cleaned.table.layout
         taken = {*self.built_in.known, *(c.name for c in (layout.columns if layout else ()))}
         labels = (label for label in self.tasks if self.key(str(label)) not in taken)
         # The index still numbers the tasks if the user has sorted the table in place.

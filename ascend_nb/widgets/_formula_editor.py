@@ -14,8 +14,8 @@ from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys
 from ascend_nb.profile import Profile, library, load
+from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.recording import TASKS
-from ascend_nb.profile.truth import Blocks
 from ascend_nb.widgets._base import ChipName, render
 from ascend_nb.widgets._chip_selector import ChipSelector
 from ascend_nb.widgets._controls import box, offer, reveal
@@ -111,7 +111,7 @@ class FormulaEditor(SheetEditor):
         self._by.placeholder = self._by.options[0]
         self._where.placeholder = self._example_filter if shown.is_tasks else ""
         reveal(self._tables, len(names) > 1)
-        reveal(self._blocks, shown.is_tasks and self._loaded._truth.lacks_blocks)
+        reveal(self._blocks, shown.is_tasks and self._loaded._cleaned.lacks_blocks)
         for control in (self._chip_choice, self._details):
             reveal(control, shown.is_tasks)
         self._introduced = self.table

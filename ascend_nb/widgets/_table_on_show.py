@@ -61,16 +61,16 @@ class TableOnShow:
         return {name: frame[name] for name in keys if name in frame}
 
     def _tasks_subject(self) -> Subject:
-        truth = self.profile._truth
-        detail = "input_shapes" if truth.table.timed is None else "core_type"
+        cleaned = self.profile._cleaned
+        detail = "input_shapes" if cleaned.table.timed is None else "core_type"
         return Subject(
-            noun=truth.table.row,
+            noun=cleaned.table.row,
             table="profile.tasks",
-            origin=f"{truth.table.origin} data",
-            shown={name: truth.column(name) for name in ("name", detail, "duration_us")},
+            origin=f"{cleaned.table.origin} data",
+            shown={name: cleaned.column(name) for name in ("name", detail, "duration_us")},
             exported=lambda rows: {
                 name: for_users(column[rows], integer=name != "duration_us")
-                for name, column in labelling({n: truth.column(n) for n in _EXPORTED}).items()
+                for name, column in labelling({n: cleaned.column(n) for n in _EXPORTED}).items()
             },
             said=(advice.SYNTHETIC,),
         )

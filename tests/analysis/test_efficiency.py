@@ -166,7 +166,7 @@ def test_flops_bytes_and_mfu_are_names_in_formulas(profile):
 
 def test_loading_works_none_of_it_out(profile):
     assert len(profile.tasks) == len(profile.evaluate("x = duration_us").frame)
-    assert vars(profile._scope.work).keys() == {"_truth"}
+    assert vars(profile._scope.work).keys() == {"_cleaned"}
 
 
 def test_with_no_chip_what_no_chip_could_do_is_withheld(tmp_path):

@@ -100,7 +100,7 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
         if len(recorded) > 1 and now.all_us and before.all_us:
             yield f'Only one run records {key}, so little can match. Compare with by="name".'
-    hardware = [each.scope.truth.table.hardware for each in (now, before)]
+    hardware = [each.scope.cleaned.table.hardware for each in (now, before)]
     chips = [
         (each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz
     ]
@@ -108,10 +108,10 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
             *chips[0], *chips[1]
         )
-    truths = {"This run": now.scope.truth, "The baseline": before.scope.truth}
-    for run, truth in truths.items():
-        if (truth.counted & (truth.supplied > 0)).any():
+    runs = {"This run": now.scope.cleaned, "The baseline": before.scope.cleaned}
+    for run, cleaned in runs.items():
+        if (cleaned.counted & (cleaned.supplied > 0)).any():
             yield f"{run} has pipe times from the block count that was given."
-        elif truth.lacks_blocks:
+        elif cleaned.lacks_blocks:
             yield f"{run} lacks block counts, so those pipes are not compared. Give blocks."
     yield from (*origin_notes(now.scope), *origin_notes(before.scope))

@@ -24,9 +24,9 @@ from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.launches import BALANCE
 from ascend_nb.profile.analysis.pipes import Pipe, SideCounters, facts
-from ascend_nb.profile.analysis.work import Given, Work
+from ascend_nb.profile.analysis.work import Assumptions, TaskWork
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.names import Name, Names
-from ascend_nb.profile.truth import Truth
 
 FLOPS_NOTE = "FLOPs and MFU are estimates, from shapes or else from counters."
 BYTES_NOTE = "Bytes from shapes are an estimate: each input read once and each output written once."
@@ -44,14 +44,19 @@ class Derived:
     """``known`` by key. Making them computes nothing: values are worked out when first used."""
 
     def __init__(
-        self, truth: Truth, names: Names, chips: tuple[Chip, ...], work: Work, given: Given
+        self,
+        cleaned: CleanedTasks,
+        names: Names,
+        chips: tuple[Chip, ...],
+        work: TaskWork,
+        given: Assumptions,
     ) -> None:
-        self._truth, self._names, self._chips = truth, names, chips
+        self._cleaned, self._names, self._chips = cleaned, names, chips
         self._work, self._given = work, given
         self.known: dict[str, Name] = {}
         self._lacking: set[str] = set()
         self._is_built_in = cache(names.is_there)
-        prefixes = truth.table.layout.platform.prefixes if truth.table.layout else ()
+        prefixes = cleaned.table.layout.platform.prefixes if cleaned.table.layout else ()
         self.sides = [SideCounters(side, self._is_built_in, names.compute) for side in prefixes]
         self.pipes: list[Pipe] = [pipe for side in self.sides for pipe in side.pipes]
         self._add_columns()
@@ -78,7 +83,7 @@ class Derived:
     def overcounted(self) -> Mask:
         """Where either side counted more cycles than fit in the duration."""
         masks = (side.overcounted for side in self.sides)
-        found: Mask = np.logical_or.reduce([np.zeros(self._truth.table.size, bool), *masks])
+        found: Mask = np.logical_or.reduce([np.zeros(self._cleaned.table.size, bool), *masks])
         return found
 
     def _add_checks(self) -> None:
@@ -101,10 +106,10 @@ class Derived:
         meaning = "1 where shape_flops is only an upper bound"
         add("shape_flops_is_bound", "", meaning, work.flops_is_bound)
         meaning = "From msprof op: the mean time of the cores over that of the slowest"
-        balance = self._truth.table.extras.get(BALANCE, np.nan)
+        balance = self._cleaned.table.extras.get(BALANCE, np.nan)
         add(BALANCE, "fraction", meaning, lambda: balance)
         add("on_cores", "", "1 where the task ran on the cube or vector cores", work.on_cores)
-        idle = partial(timeline.idle_before, self._truth)
+        idle = partial(timeline.idle_before, self._cleaned)
         add("idle_us", "us", "How long the device had run nothing when the task started", idle)
         for name, unit, meaning, note in (
             ("shape_flops", "FLOP", "Arithmetic by the shapes, with attention dense", FLOPS_NOTE),
@@ -121,11 +126,11 @@ class Derived:
             "cube_ops_per_cycle",
             next(iter(self._chips), None),
             self._chips,
-            picked=self._truth.chip is not None,
+            picked=self._cleaned.chip is not None,
         )
         meaning = "Operations of one cube in one cycle, for the task's dtype"
         add("cube_rate", "operations", meaning, self._cube_rates, rate_note)
-        note = GIVEN_NOTE if given != Given() else ""
+        note = GIVEN_NOTE if given != Assumptions() else ""
         for name, unit, load in (
             ("flops", "FLOP", partial(work.given, given.flops)),
             ("bytes", "bytes", partial(work.given, given.bytes)),
@@ -140,7 +145,7 @@ class Derived:
 
     def _cube_rates(self) -> Floats:
         rates = self._work.by_dtype(self.cube_rate)
-        if (may_round := np.asarray(self._truth.column("hf32") == "YES")).any():
+        if (may_round := np.asarray(self._cleaned.column("hf32") == "YES")).any():
             rates[may_round] = self._work.by_dtype(partial(self.cube_rate, hf32=True))[may_round]
         return rates
 
@@ -153,8 +158,8 @@ class Derived:
 
     @cached_property
     def _kernels(self) -> Groups:
-        keys = {name: self._truth.column(name).codes for name in ("type", "input_shapes")}
-        return Groups.of(keys, self._truth.table.size)
+        keys = {name: self._cleaned.column(name).codes for name in ("type", "input_shapes")}
+        return Groups.of(keys, self._cleaned.table.size)
 
     @cached_property
     def is_dynamic(self) -> Mask:
@@ -167,11 +172,11 @@ class Derived:
         return self._share_of(self._kernels.codes)
 
     def _finding_share(self) -> Floats:
-        of_type = self._share_of(self._truth.column("type").codes.astype(np.intp) + 1)
+        of_type = self._share_of(self._cleaned.column("type").codes.astype(np.intp) + 1)
         return np.where(self.is_dynamic, of_type, self._kernel_share())
 
     def _share_of(self, codes: Positions) -> Floats:
-        times = np.fmax(self._truth.column("duration_us"), 0) * self._work.is_compute
+        times = np.fmax(self._cleaned.column("duration_us"), 0) * self._work.is_compute
         shares: Floats = np.bincount(codes, times)[codes] / (times.sum() or np.nan)
         return shares
 

@@ -33,13 +33,13 @@ class Roofs:
 
 def roofs(scope: ProfileScope) -> Roofs:
     """The peaks of the dtypes that the profile has FLOPs in, or else that of f16."""
-    truth, derived = scope.truth, scope.derived
+    cleaned, derived = scope.cleaned, scope.derived
     places = {name: float(at) for at, name in enumerate(dtypes.NAMES)}
     own = scope.work.by_dtype(lambda name: places.get(name or "", np.nan))
     used = np.unique(own[~np.isnan(own + scope.numbers("flops"))]).astype(int)
     names: dict[float, list[str]] = {}
     for name in [dtypes.NAMES[at] for at in used] or ["f16"]:
-        by_chip = truth.cores("") * truth.base_freq * derived.cube_rate(name)
+        by_chip = cleaned.cores("") * cleaned.base_freq * derived.cube_rate(name)
         if peak := next((p for p in (derived.given_peak(name), by_chip) if p > 0), None):
             names.setdefault(peak, []).append(name)
     figures = {"Memory": "chip.hbm_bw_tb_s", "L2": "chip.l2_bw_tb_s"}

@@ -35,7 +35,7 @@ class Explanation:
     def __init__(self, diagnosis: Diagnosis, type: Any, input_shapes: Any) -> None:
         kernels = diagnosis.kernels
         self._scope = scope = kernels.scope
-        chosen = kernel_rows(scope.truth, (type, input_shapes))
+        chosen = kernel_rows(scope.cleaned, (type, input_shapes))
         chosen = own if (own := chosen & kernels.counted).any() else chosen
         codes = kernels.groups.codes
         candidates = np.unique(codes[chosen])
@@ -44,7 +44,7 @@ class Explanation:
         self._definitions = {each.name: each.rule for each in diagnosis.verdicts}
         keys = (column[self._kernel] for column in kernels.groups.keys.values())
         self.type, self.input_shapes = (key if isinstance(key, str) else None for key in keys)
-        calls, totals = scope.truth.table.calls[self._rows], kernels.durations[self._rows]
+        calls, totals = scope.cleaned.table.calls[self._rows], kernels.durations[self._rows]
         self.durations: Floats = totals / np.fmax(calls, 1)
         self.calls, self.total_us = int(np.nansum(calls)), float(np.nansum(totals))
         is_compute = kernels.counted[self._rows[0]]
@@ -106,7 +106,7 @@ class Explanation:
     def _label(self, column: str) -> str:
         """What a text column says of the calls, in all its variants."""
         return " or ".join(
-            pd.Series(self._scope.truth.column(column)[self._rows]).dropna().unique()[:3]
+            pd.Series(self._scope.cleaned.column(column)[self._rows]).dropna().unique()[:3]
         )
 
     def _spread(self) -> "pd.Series[float]":
@@ -140,7 +140,7 @@ class Explanation:
 
     def _traffic(self) -> dict[str, tuple[float, float]]:
         """For each path and unit of the core: its busy share, and its GiB/s a core if counted."""
-        layout, found = self._scope.truth.table.layout, {}
+        layout, found = self._scope.cleaned.table.layout, {}
         shares = {(pipe.side, pipe.unit): pipe.share for pipe in self._scope.derived.pipes}
         for name, path in facts("path").items():
             side = path["side"] if layout and layout.platform.split else ""
@@ -152,10 +152,10 @@ class Explanation:
     def _caveats(self, candidates: int) -> Iterator[str]:
         if candidates > 1:
             yield f"This is the costliest of {candidates:,} kernels of that type."
-        if self._scope.truth.table.simulated:
+        if self._scope.cleaned.table.simulated:
             return
-        if COUNTERS in self._scope.truth.table.lost and self.pipes.empty:
-            yield self._scope.truth.table.lost[COUNTERS]
+        if COUNTERS in self._scope.cleaned.table.lost and self.pipes.empty:
+            yield self._scope.cleaned.table.lost[COUNTERS]
         elif self.pipes.empty and not self._scope.derived.pipes:
             yield f"No pipe was counted for each task. {_CAPTURE_PIPES}"
         elif self.pipes.empty:
@@ -171,7 +171,9 @@ class Explanation:
             )
 
     def _about_figures(self, estimates: Estimates) -> Iterator[str]:
-        if self._scope.truth.table.simulated or (self.input_shapes is None and not self.flops > 0):
+        if self._scope.cleaned.table.simulated or (
+            self.input_shapes is None and not self.flops > 0
+        ):
             return
         flops_note, bytes_note = (
             estimates.flops_notes[self._kernel],

@@ -96,7 +96,7 @@ class Diagnosis:
     def of_type(self, kind: str) -> pd.DataFrame:
         """As ``ranking``, with a row for each kernel of one type."""
         return self._rows(
-            *self._found(self.kernels.having(kernel_rows(self.kernels.scope.truth, kind)))
+            *self._found(self.kernels.having(kernel_rows(self.kernels.scope.cleaned, kind)))
         )
 
     def _rows(self, found: Positions, leaders: Positions, stakes: Floats) -> pd.DataFrame:
@@ -172,7 +172,7 @@ class Diagnosis:
         worst = np.nanargmax(stakes, keepdims=True)
         row = self._rows(worst, np.array([number]), np.nansum(stakes, keepdims=True))
         value = (np.max if each.rule.fires == "above" else np.min)(each.values[stakes > 0])
-        by_type = pd.Series(stakes).groupby(keys["type"], dropna=False).sum()
+        by_type = pd.Series(stakes).groupby(np.asarray(keys["type"], object), dropna=False).sum()
         places = "; ".join(
             f"{time_text(stake)} before {kernel_text(kind, None)}"
             for kind, stake in by_type[by_type > 0].nlargest(_NAMED).items()
@@ -207,7 +207,7 @@ class Diagnosis:
         if not times:
             return "Nothing was checked, because no rule applies to this profile."
         if not checked and table.empty:
-            causes = self.kernels.scope.truth.table.lost.values()
+            causes = self.kernels.scope.cleaned.table.lost.values()
             nothing = f"None of the {len(times)} rules that apply could be checked."
             return " ".join([nothing, *dict.fromkeys(causes)])
         coverage = (

@@ -57,10 +57,12 @@ class Kernels:
         self.scope = scope
         self.groups: Groups = groups_of(Plan([], scope), by, sql=False)
         self.counted = scope.work.is_compute
-        self.durations: Floats = scope.truth.column("duration_us")
+        self.durations: Floats = scope.cleaned.column("duration_us")
         self.calls = Reducer(self.groups, self.counted).sizes
-        if "calls" in scope.truth.table.columns:
-            self.calls = np.nan_to_num(self.reduce("sum", scope.truth.table.calls)).astype(np.intp)
+        if "calls" in scope.cleaned.table.columns:
+            self.calls = np.nan_to_num(self.reduce("sum", scope.cleaned.table.calls)).astype(
+                np.intp
+            )
         self.total_us = self.reduce("sum", self.durations)
         self.all_us = float(np.nansum(self.total_us))
 
@@ -115,7 +117,7 @@ class Kernels:
 
 def origin_notes(scope: ProfileScope) -> list[str]:
     """What every result has to say of its profile: what was not measured, lost or set aside."""
-    table = scope.truth.table
+    table = scope.cleaned.table
     aside = [
         text.format(time_text(np.nansum(table.columns["duration_us"][rows])))
         for role, text in _ASIDE.items()
@@ -154,7 +156,7 @@ def hotspot_table(totals: Result, kind: str, where: str | None, notes: Iterable[
 
 
 def breakdown(scope: ProfileScope) -> Noted:
-    table = timeline.breakdown(scope.truth, scope.work.is_compute)
+    table = timeline.breakdown(scope.cleaned, scope.work.is_compute)
     about = (
         "Some tasks have no start time, so durations are added up and idle time is unknown."
         if table["span_us"].isna().any()

@@ -28,9 +28,9 @@ from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, ki
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rank_paths import rank_paths
 from ascend_nb.profile.analysis.tables import noted
+from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile, with_chip
 from ascend_nb.profile.recording import TASKS, Recording
-from ascend_nb.profile.truth import Blocks
 
 T = TypeVar("T")
 IN_FLIGHT = 256

@@ -23,7 +23,7 @@ MOST_KERNELS = 1_000
 
 
 @dataclass(frozen=True)
-class Load:
+class RankLoad:
     """One rank: its times, and its costliest kernels by the hashes of their keys."""
 
     rank: float
@@ -34,20 +34,20 @@ class Load:
     notes: tuple[str, ...]
 
 
-def load_of(scope: ProfileScope) -> Load:
+def load_of(scope: ProfileScope) -> RankLoad:
     kernels = Kernels(scope)
     top = kernels.ranked[kernels.total_us[kernels.ranked] > 0][:MOST_KERNELS]
-    parts: Any = timeline.breakdown(scope.truth, kernels.counted)[_TIMES]
+    parts: Any = timeline.breakdown(scope.cleaned, kernels.counted)[_TIMES]
     keys = pd.DataFrame(kernels.keys(top), dtype=object).fillna("")
-    return Load(
-        next(iter(scope.truth.column("rank")), np.nan),
+    return RankLoad(
+        next(iter(scope.cleaned.column("rank")), np.nan),
         parts.sum(min_count=1).to_dict() | {"compute_us": kernels.all_us},
         np.asarray(pd.util.hash_pandas_object(keys, index=False), np.uint64),
         kernels.calls[top],
         kernels.total_us[top],
         (
             *scope.notes,
-            *scope.truth.table.lost.values(),
+            *scope.cleaned.table.lost.values(),
             *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all()),
         ),
     )
@@ -63,7 +63,7 @@ def _median_of_others(groups: Positions, values: Floats) -> Floats:
     return np.where(others > 0, medians, np.nan)
 
 
-def table(named: list[tuple[str, Load]], tolerance: float) -> Noted:
+def table(named: list[tuple[str, RankLoad]], tolerance: float) -> Noted:
     paths, loads = zip(*named, strict=True)
     owners = np.repeat(np.arange(len(loads)), [len(load.calls) for load in loads])
     kernels, calls, total_us = (

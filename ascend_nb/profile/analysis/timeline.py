@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Floats, Groups, Mask, Positions
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.roles import COMMUNICATION
 from ascend_nb.profile.table import for_users
-from ascend_nb.profile.truth import Truth
 
 PARTS = ["compute_us", "communication_us", "overlapped_us", "idle_us", "span_us"]
 
 
-def _devices(truth: Truth) -> Groups:
-    return Groups.of({name: truth.column(name) for name in ("rank", "device")}, truth.table.size)
+def _devices(cleaned: CleanedTasks) -> Groups:
+    return Groups.of(
+        {name: cleaned.column(name) for name in ("rank", "device")}, cleaned.table.size
+    )
 
 
 def _members(groups: Groups) -> Iterator[Positions]:
@@ -22,18 +24,18 @@ def _members(groups: Groups) -> Iterator[Positions]:
     yield from np.split(order, np.cumsum(sizes)[:-1]) if len(order) else ()
 
 
-def _working(truth: Truth, rows: Positions) -> Positions:
+def _working(cleaned: CleanedTasks, rows: Positions) -> Positions:
     """Those of the rows that compute or communicate."""
-    return rows[truth.table.roles[rows] <= COMMUNICATION]
+    return rows[cleaned.table.roles[rows] <= COMMUNICATION]
 
 
-def _intervals(truth: Truth, rows: Positions) -> tuple[Floats, Floats] | None:
+def _intervals(cleaned: CleanedTasks, rows: Positions) -> tuple[Floats, Floats] | None:
     """Starts and ends in microseconds from the first start, if every task has a start."""
-    starts = truth.column("start_ns")[rows]
+    starts = cleaned.column("start_ns")[rows]
     if not len(rows) or pd.isna(starts).any():
         return None
     relative = np.asarray(starts - starts.min(), np.float64) / 1000
-    return relative, relative + np.fmax(truth.column("duration_us")[rows], 0)
+    return relative, relative + np.fmax(cleaned.column("duration_us")[rows], 0)
 
 
 def _gaps(starts: Floats, ends: Floats) -> Floats:
@@ -45,33 +47,33 @@ def _covered(starts: Floats, ends: Floats) -> float:
     return float(ends.max() - starts[0] - _gaps(starts, ends).sum()) if len(starts) else 0.0
 
 
-def idle_before(truth: Truth) -> Floats:
+def idle_before(cleaned: CleanedTasks) -> Floats:
     """For each task: how long its device had run nothing.
 
     It is missing without start times. The recorded wait is no substitute: it runs from the end of
     the row before, while a longer task on another stream may keep the device busy.
     """
-    idle: Floats = np.full(truth.table.size, np.nan)
-    for rows in _members(_devices(truth)):
-        if intervals := _intervals(truth, working := _working(truth, rows)):
+    idle: Floats = np.full(cleaned.table.size, np.nan)
+    for rows in _members(_devices(cleaned)):
+        if intervals := _intervals(cleaned, working := _working(cleaned, rows)):
             idle[rows] = 0
             idle[working] = _gaps(*intervals)
     return idle
 
 
-def breakdown(truth: Truth, is_compute: Mask) -> pd.DataFrame:
-    devices, table = _devices(truth), []
+def breakdown(cleaned: CleanedTasks, is_compute: Mask) -> pd.DataFrame:
+    devices, table = _devices(cleaned), []
     for rows in _members(devices):
-        rows = _working(truth, rows)
+        rows = _working(cleaned, rows)
         own = is_compute[rows]
-        if intervals := _intervals(truth, rows):
+        if intervals := _intervals(cleaned, rows):
             starts, ends = intervals
             compute, talk = (_covered(starts[kind], ends[kind]) for kind in (own, ~own))
             busy, span = _covered(starts, ends), ends.max()
             overlapped = round(compute + talk - busy, 4) + 0.0
             table.append([compute, max(talk - overlapped, 0), overlapped, span - busy, span])
         else:
-            durations = truth.column("duration_us")[rows]
+            durations = cleaned.column("duration_us")[rows]
             table.append([np.nansum(durations[own]), np.nansum(durations[~own]), *[np.nan] * 3])
     keys = {name: for_users(column, integer=True) for name, column in devices.keys.items()}
     return pd.DataFrame(keys).join(pd.DataFrame(table, columns=PARTS, dtype=float))

@@ -75,7 +75,7 @@ class Trial:
     def _spoilt(self, unseen: Mask) -> str:
         """If what the rule needs was captured and cannot be used: the cause."""
         scope, kernels = self._scope, self._kernels
-        lost = scope.truth.table.lost.values()
+        lost = scope.cleaned.table.lost.values()
         plan = Plan([], scope)
         fields = ("applies", "value") if lost else ()
         said = [plan.problem(n.word) or "" for f in fields for n in self._rule._line(f).uses]

@@ -15,23 +15,23 @@ from ascend_nb import dtypes
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.formula.api import Floats, Groups, Mask
 from ascend_nb.ops.api import CLASSES, COLUMNS, Calls, Remark, classes_of
+from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import categorical
-from ascend_nb.profile.truth import Truth
 
 ByKernel = Mapping[Any, float]
 _CORE_TYPES = ("AI_CORE", "AI_VECTOR_CORE", "MIX_AIC", "MIX_AIV")
 
 
 @dataclass(frozen=True)
-class Given:
+class Assumptions:
     """What the user supplied: see ``Profile.assuming``."""
 
     flops: ByKernel = field(default_factory=dict)
     bytes: ByKernel = field(default_factory=dict)
     peak_tflops: ByKernel = field(default_factory=dict)
 
-    def updated(self, **changes: Any) -> "Given":
+    def updated(self, **changes: Any) -> "Assumptions":
         merged = dict(vars(self))
         for name, given in changes.items():
             if name == "peak_tflops" and isinstance(given, Real):
@@ -44,76 +44,76 @@ class Given:
                 if name == "peak_tflops" and key is not None:
                     key = dtypes.parse(key).name
                 merged[name] = {**merged[name], key: float(amount)}
-        return Given(**merged)
+        return Assumptions(**merged)
 
 
-def kernel_rows(truth: Truth, kernel: Any) -> Mask:
+def kernel_rows(cleaned: CleanedTasks, kernel: Any) -> Mask:
     """The tasks of a type or an op name, or of a (type, input_shapes) pair."""
     is_pair = isinstance(kernel, tuple | list) and len(kernel) == 2
     kind, shapes = kernel if is_pair else (kernel, None)
     if not all(isinstance(part, str) or pd.isna([part]).all() for part in (kind, shapes)):
         raise AscendError(f"A kernel is a type, or (type, input_shapes), not {kernel!r:.80}.")
-    rows = _having(truth, "type", kind)
+    rows = _having(cleaned, "type", kind)
     if isinstance(kind, str) and not rows.any():
-        rows = _having(truth, "name", kind)
+        rows = _having(cleaned, "name", kind)
     if not rows.any() and not isinstance(kind, str):
         raise AscendError(
             "Give a kernel's type. A finding with no type is about the idle time between kernels, "
             "and its evidence names the kernels that waited."
         )
     if not rows.any():
-        close = near_matches(str(kind), truth.column("type").categories[:5_000])
+        close = near_matches(str(kind), cleaned.column("type").categories[:5_000])
         raise AscendError(f"No kernel here has the type {kind!r:.200}.{close}")
     if not isinstance(shapes, str):
-        shapeless = rows & _having(truth, "input_shapes", None)
+        shapeless = rows & _having(cleaned, "input_shapes", None)
         return shapeless if shapeless.any() and is_pair else rows
     for spelling in (shapes, re.sub(r'[\s"]', "", shapes)):
-        if (found := rows & _having(truth, "input_shapes", spelling)).any():
+        if (found := rows & _having(cleaned, "input_shapes", spelling)).any():
             return found
-    known = pd.Series(truth.column("input_shapes")[rows][:5_000]).dropna().unique()
+    known = pd.Series(cleaned.column("input_shapes")[rows][:5_000]).dropna().unique()
     close = near_matches(shapes, known) or " hotspots() lists the kernels."
     raise AscendError(f"No {kind} here has the input shapes {shapes!r:.200}.{close}")
 
 
-def _having(truth: Truth, name: str, label: Any) -> Mask:
-    column = truth.column(name)
+def _having(cleaned: CleanedTasks, name: str, label: Any) -> Mask:
+    column = cleaned.column(name)
     found: Mask = np.asarray(column == label if isinstance(label, str) else column.codes < 0)
     return found
 
 
-class Work:
+class TaskWork:
     """Columns for each task. They are worked out once for each distinct call, when first used."""
 
-    def __init__(self, truth: Truth) -> None:
-        self._truth = truth
+    def __init__(self, cleaned: CleanedTasks) -> None:
+        self._cleaned = cleaned
 
     @cached_property
     def op_class(self) -> "pd.Categorical[str]":
-        codes = classes_of(self._truth.column("type"))
-        codes[_having(self._truth, "core_type", "COMMUNICATION")] = CLASSES.index("communication")
+        codes = classes_of(self._cleaned.column("type"))
+        codes[_having(self._cleaned, "core_type", "COMMUNICATION")] = CLASSES.index("communication")
         return categorical([*CLASSES], codes)
 
     @cached_property
     def is_compute(self) -> Mask:
-        computes = self._truth.table.roles == COMPUTE
+        computes = self._cleaned.table.roles == COMPUTE
         return np.asarray(computes & (self.op_class != "communication"))
 
     def on_cores(self) -> Mask:
         """A task of no recorded core type did, unless other tasks have counters and it has none."""
-        truth = self._truth
-        kinds = pd.Series(truth.column("core_type"))
-        presumed = kinds.isna().to_numpy() & (truth.table.layout is None)
-        return (kinds.isin(_CORE_TYPES).to_numpy() | truth.counted | presumed) & self.is_compute
+        cleaned = self._cleaned
+        kinds = pd.Series(cleaned.column("core_type"))
+        presumed = kinds.isna().to_numpy() & (cleaned.table.layout is None)
+        return (kinds.isin(_CORE_TYPES).to_numpy() | cleaned.counted | presumed) & self.is_compute
 
     @cached_property
     def _distinct(self) -> Groups:
-        codes = {name: self._truth.column(name).codes for name in COLUMNS}
-        return Groups.of(codes, self._truth.table.size)
+        codes = {name: self._cleaned.column(name).codes for name in COLUMNS}
+        return Groups.of(codes, self._cleaned.table.size)
 
     @cached_property
     def calls(self) -> Calls:
         """The distinct calls."""
-        dtypes = {name: self._truth.column(name).dtype for name in COLUMNS}
+        dtypes = {name: self._cleaned.column(name).dtype for name in COLUMNS}
         keys = self._distinct.keys.items()
         return Calls({n: pd.Categorical.from_codes(codes, dtype=dtypes[n]) for n, codes in keys})
 
@@ -148,7 +148,7 @@ class Work:
         """The user's figures. One for a kernel wins over one for its whole type."""
         if not amounts:
             return np.nan
-        values = np.full(self._truth.table.size, np.nan)
+        values = np.full(self._cleaned.table.size, np.nan)
         for kernel in sorted(amounts, key=lambda kernel: isinstance(kernel, tuple)):
-            values[kernel_rows(self._truth, kernel)] = amounts[kernel]
+            values[kernel_rows(self._cleaned, kernel)] = amounts[kernel]
         return values

@@ -25,7 +25,7 @@ _WORTH_NAMING = (".csv", ".xlsx", ".xls", ".db", *ALL_SUFFIXES)
 
 
 @dataclass
-class Source:
+class FileSet:
     """One form of a run: the files that one reader takes together."""
 
     reader: Reader
@@ -33,7 +33,7 @@ class Source:
 
 
 @dataclass
-class Run:
+class RunFiles:
     """One capture: its raw dump if it is there, and its other forms, the best first.
 
     ``is_capture`` says that ``root`` is a folder that a profiler made, and not the user's own.
@@ -41,7 +41,7 @@ class Run:
 
     root: Path
     dump: Path | None = None
-    sources: list[Source] = field(default_factory=list)
+    sources: list[FileSet] = field(default_factory=list)
     is_capture: bool = False
 
     @property
@@ -51,7 +51,7 @@ class Run:
 
 @dataclass
 class Contents:
-    runs: list[Run]
+    runs: list[RunFiles]
     others: list[Path]
     """Tables, databases and archives that belong to none of the runs."""
 
@@ -144,14 +144,14 @@ def _own(reader: Reader, files: Iterable[Path]) -> list[Path]:
     return [file for file in files if reader.files.fullmatch(plain_name(file.name))]
 
 
-def _loose_runs(folder: Path, sources: list[Source], is_alone: bool) -> list[Run]:
+def _loose_runs(folder: Path, sources: list[FileSet], is_alone: bool) -> list[RunFiles]:
     """Files among the user's own are one run, unless a format is there twice."""
     if len({id(source.reader) for source in sources}) < len(sources):
         timed = [source for source in sources if source.reader.read_tasks]
         if len({id(source.reader) for source in timed}) < len(timed) or not timed:
-            return [Run(source.files[0], None, [source]) for source in timed or sources]
+            return [RunFiles(source.files[0], None, [source]) for source in timed or sources]
     files = [file for source in sources for file in source.files]
-    return [Run(folder if is_alone and len(files) > 1 else files[0], None, sources)]
+    return [RunFiles(folder if is_alone and len(files) > 1 else files[0], None, sources)]
 
 
 def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Contents:
@@ -159,25 +159,25 @@ def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Content
     for file in files:
         by_folder[file.parent].append(file)
     dumps, frameworks = _captures(top, by_folder)
-    runs: dict[Path, Run] = {}
+    runs: dict[Path, RunFiles] = {}
     for dump in dumps:
         root = _root(dump, top, frameworks)
         root = dump if root in runs else root
-        runs[root] = Run(root, dump, is_capture=True)
+        runs[root] = RunFiles(root, dump, is_capture=True)
     hosts = [f.parent for f in by_folder if f.name == "host" and f.parent.name.startswith("PROF_")]
     for folder in [*frameworks, *hosts, *(f for f in by_folder if f.name in OUTPUTS)]:
         if folder.is_relative_to(top) and (root := _root(folder, top, frameworks)) not in runs:
-            runs[root] = Run(root, is_capture=True)
+            runs[root] = RunFiles(root, is_capture=True)
 
-    loose: dict[Path, list[Source]] = defaultdict(list)
+    loose: dict[Path, list[FileSet]] = defaultdict(list)
     # PyTorch's export comes first: it is msprof's, with the step added.
     for folder in sorted(by_folder, key=lambda f: (f.name != TORCH_OUTPUT, -len(f.parts))):
         root = _root(folder, top, frameworks)
         for reader in readers:
             if not reader.run_folder and (own := _own(reader, by_folder[folder])):
-                sources = [Source(reader, group) for group in reader.group(own)]
+                sources = [FileSet(reader, group) for group in reader.group(own)]
                 if root != folder or root in runs:
-                    runs.setdefault(root, Run(root, is_capture=True)).sources += sources
+                    runs.setdefault(root, RunFiles(root, is_capture=True)).sources += sources
                 else:
                     loose[folder] += sources
 
@@ -200,8 +200,8 @@ def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Content
 
 def _runs_of_their_own(
     top: Path, files: list[Path], readers: Sequence[Reader], captures: set[Path]
-) -> list[Run]:
-    runs: dict[Path, Run] = {}
+) -> list[RunFiles]:
+    runs: dict[Path, RunFiles] = {}
     for reader in readers:
         if reader.run_folder is None:
             continue
@@ -210,6 +210,8 @@ def _runs_of_their_own(
             by_root[reader.run_folder(file, top)].append(file)
         for root, own in by_root.items():
             if captures.isdisjoint((root, *root.parents)):
-                run = runs.setdefault(root, Run(root, is_capture=root.name.startswith("OPPROF_")))
-                run.sources += [Source(reader, group) for group in reader.group(own)]
+                run = runs.setdefault(
+                    root, RunFiles(root, is_capture=root.name.startswith("OPPROF_"))
+                )
+                run.sources += [FileSet(reader, group) for group in reader.group(own)]
     return list(runs.values())

@@ -1,4 +1,4 @@
-"""The task table as it should be read: missing where msprof prints a zero for "not measured"."""
+"""The task table with missing values where msprof prints a zero for "not measured"."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -34,11 +34,11 @@ _TIDY: dict[str, Callable[[str], str]] = {
 _T = TypeVar("_T")
 
 
-def _kept(method: Callable[["Truth", str], _T]) -> Callable[["Truth", str], _T]:
+def _kept(method: Callable[["CleanedTasks", str], _T]) -> Callable[["CleanedTasks", str], _T]:
     """Keeps a method's results on the instance, where functools.cache would keep the instance."""
 
     @wraps(method)
-    def keeping(self: "Truth", word: str) -> _T:
+    def keeping(self: "CleanedTasks", word: str) -> _T:
         if (key := (method.__name__, word)) not in self._kept:
             self._kept[key] = method(self, word)
         found: _T = self._kept[key]
@@ -47,7 +47,7 @@ def _kept(method: Callable[["Truth", str], _T]) -> Callable[["Truth", str], _T]:
     return keeping
 
 
-class Truth:
+class CleanedTasks:
     """A task table, with the block counts and the chip that its user supplied."""
 
     def __init__(self, table: TaskTable, chip: Chip | None, blocks: Blocks) -> None:
