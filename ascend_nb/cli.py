@@ -98,7 +98,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _is_in_a_dump(path: Path) -> bool:
-    from ascend_nb.profile.readers.locate import is_device
+    from ascend_nb.profile.api import is_device
 
     folders = (path.resolve(), *path.resolve().parents)
     return any(is_device(each) for folder in folders for each in folder.glob("device_*"))
@@ -160,8 +160,8 @@ def _standard_output() -> Iterator[None]:
 
 
 def _export(path: str, output: str | None, name: str | None) -> None:
-    from ascend_nb.profile import load, notes
-    from ascend_nb.profile.summary import START_HEADER
+    from ascend_nb.profile import load
+    from ascend_nb.profile.api import START_HEADER, TASKS, ProfileDetails
 
     target, profile = _target(output), load(path)
     if target:
@@ -172,8 +172,9 @@ def _export(path: str, output: str | None, name: str | None) -> None:
     if START_HEADER in table and not _is_workbook(target):
         table[START_HEADER] += "\t"  # msprof's tab keeps spreadsheets from rounding the 19 digits
     _write(table, target, name or "op_summary", missing="" if name else "N/A")
-    cautions = notes.cautions(profile._scope) if name in (None, "tasks") else ()
-    for note in [*profile._scope_of(name or "tasks").notes, *cautions]:
+    about = ProfileDetails(profile)
+    cautions = about.cautions if name in (None, TASKS) else ()
+    for note in [*about.scope(name or TASKS).notes, *cautions]:
         print(f"note: {note}", file=sys.stderr)
 
 

@@ -4,7 +4,6 @@ import json
 import platform
 from contextlib import suppress
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 
 from markupsafe import Markup
@@ -12,63 +11,74 @@ from markupsafe import Markup
 from ascend_nb._files import read_text
 from ascend_nb.chips.api import described
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.plot._profile_html import Kernel, Manner, Views, kernel_of, render
 from ascend_nb.profile import Profile
-from ascend_nb.profile.analysis.efficiency import roofs
+from ascend_nb.profile.api import TASKS, Kernel, ProfileDetails
+from ascend_nb.views.api import (
+    PROFILE_TABS,
+    STYLES,
+    Analyses,
+    Screen,
+    explanation,
+    kernel_of,
+    kernel_value,
+    offered,
+    static,
+    summary,
+    templates,
+)
 
 __all__: list[str] = []
 
+render = templates("ascend_nb.views.profile")
 _ROWS, _EXPLAINED = 15, 6
-_STYLES = ("base.css", "results.css", "profile.css")
 
 
 def html(profile: Profile, baseline: Profile | None = None) -> str:
-    views = Views(profile, baseline)
-    anchors = {kernel: f"kernel-{n}" for n, kernel in enumerate(_worth_explaining(views), 1)}
-    manner = Manner(lambda key: {"href": f"#{anchors[key]}"} if key in anchors else {}, rows=_ROWS)
-    sections = {"Findings": views.findings(manner), "Hotspots": views.hotspots(manner)}
-    if len(views.hotspot_table(("type",), kind="communication")):
-        sections["Communication"] = views.hotspots(Manner(), "Type", "communication")
-    sections["Roofline"] = views.roofline(manner)
-    if baseline:
-        sections["Comparison"] = views.comparison(manner)
-    styles = (files("ascend_nb") / "widgets" / "static" / name for name in _STYLES)
+    shown = Analyses(profile, baseline)
+    about, kernels = shown.details, _worth_explaining(shown)
+    anchors = {kernel_value(kernel): f"kernel-{n}" for n, kernel in enumerate(kernels, 1)}
+    screen, tabs = Screen(rows=_ROWS, anchors=anchors), offered(PROFILE_TABS, shown)
+    # The findings lead, as the reader of a report wants the answer first.
+    sections = {"Findings": ""} | {title: tab.html(shown, screen) for title, tab in tabs.items()}
+    if len(shown.hotspots(("type",), kind="communication")):
+        talk = Screen(choices={"grouping": "Type", "kind": "communication"})
+        sections["Communication"] = tabs["Hotspots"].html(shown, talk)
     packages = ("ascend_nb", "numpy", "pandas", "matplotlib")
     return render(
-        "profile_report",
-        title=profile._title,
-        origin=profile._table.origin,
-        style=Markup("\n".join(style.read_text(encoding="utf-8") for style in styles)),
-        summary=views.summary,
-        sections=sections,
+        "report",
+        title=about.title,
+        origin=about.origin,
+        style=Markup(static(*STYLES, "views/profile/profile.css")),
+        summary=summary.html(shown),
+        sections={title: view for title, view in sections.items() if view},
         explanations={
-            anchor: views.explanation(profile.explain(*kernel))
-            for kernel, anchor in anchors.items()
+            anchor: explanation.html(shown, screen, profile.explain(*kernel))
+            for kernel, anchor in zip(kernels, anchors.values(), strict=True)
         },
-        chip=_chip(profile),
-        roofs=roofs(profile._timed._scope),
-        captured=_captured_with(profile._table.sources),
+        chip=_chip(about),
+        roofs=about.roofs,
+        captured=_captured_with(about.task_scope.cleaned.table.sources),
         versions={name: version(name) for name in packages} | {"Python": platform.python_version()},
     )
 
 
-def _worth_explaining(views: Views) -> list[Kernel]:
-    found = views.finding_table.dropna(subset="type")
-    tables = [found.query("table == 'tasks'") if "table" in found else found, views.hotspot_table()]
-    if views.baseline:
-        tables.append(views.comparison_table.query("status != 'gone'"))
+def _worth_explaining(shown: Analyses) -> list[Kernel]:
+    found = shown.findings().dropna(subset="type")
+    tables = [found[found["table"] == TASKS] if "table" in found else found, shown.hotspots()]
+    if shown.baseline:
+        tables.append(shown.comparison.query("status != 'gone'"))
     rows = (row for table in tables for row in table[:_EXPLAINED].to_dict("records"))
     return list(dict.fromkeys(map(kernel_of, rows)))
 
 
-def _chip(profile: Profile) -> str:
-    if profile._chip:
-        return f"{described(profile._chip)}, as chosen."
-    if soc := profile._table.hardware.soc:
+def _chip(about: ProfileDetails) -> str:
+    if about.chip:
+        return f"{described(about.chip)}, as chosen."
+    if soc := about.hardware.soc:
         return f"{soc}, as the profile names it."
-    if not profile.chips:
+    if not about.profile.chips:
         return "Unknown: the profile does not tell. Choose one with --chip."
-    names = [described(chip) for chip in profile.chips]
+    names = [described(chip) for chip in about.profile.chips]
     return f"{names[0]} is assumed. The profile names no chip, and fits {listing(names)}."
 
 

@@ -2,14 +2,13 @@
 
 from ascend_nb.chips.catalogue import catalogue, described, identify, resolve, runs_at, search
 from ascend_nb.chips.chip import cube_rate, numbers_of, provenance
-from ascend_nb.chips.figures import about, bytes_text, facts, figure_text
+from ascend_nb.chips.figures import about, facts, figure_text
 from ascend_nb.chips.fit import MAX_DIMENSIONS, MAX_EXTENT
 
 __all__ = [
     "MAX_DIMENSIONS",
     "MAX_EXTENT",
     "about",
-    "bytes_text",
     "catalogue",
     "cube_rate",
     "described",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ascend_nb._files import package_data
+from ascend_nb._numbers import bytes_text
 
 
 def facts(table: str) -> dict[str, Any]:
@@ -18,13 +19,6 @@ def about(name: str) -> dict[str, str]:
         known["meaning"] += f": {part}"
         known["label"] = known["label"] and f"{known['label']}, {part}"
     return known
-
-
-def bytes_text(count: float) -> str:
-    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if count >= size:
-            return f"{count / size:,.2f}".rstrip("0").rstrip(".") + f" {unit}"
-    return f"{count:g} B"
 
 
 def figure_text(name: str, value: float | None) -> str:

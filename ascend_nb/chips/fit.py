@@ -11,7 +11,8 @@ import pandas as pd
 from ascend_nb import dtypes
 from ascend_nb._html import page, tagged
 from ascend_nb._keyboard import split_shape
-from ascend_nb.chips.figures import bytes_text, facts
+from ascend_nb._numbers import bytes_text
+from ascend_nb.chips.figures import facts
 from ascend_nb.errors import AscendError
 
 BLOCK_BITS = 256

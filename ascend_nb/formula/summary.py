@@ -65,10 +65,10 @@ class Spread:
         with np.errstate(all="ignore"):
             return float(self._known.sum() / np.float64(self.count))
 
-    def share(self, value: float) -> float:
-        """A value's size against the largest, for the length of its bar."""
-        largest = max(abs(self.low), abs(self.high))
-        return abs(value) / largest if largest > 0 and not np.isnan(value) else 0.0
+    @property
+    def largest(self) -> float:
+        """The greatest size of a value, or 1 if none has any."""
+        return float(np.fmax(abs(self.low), abs(self.high))) if self.low < 0 or self.high > 0 else 1.0
 
     def bins(self) -> list[Bin]:
         """Equal bins from the least value to the greatest. There are none if those are the same."""

@@ -15,6 +15,7 @@ from ascend_nb.latency._query import Shapes, complete_query, described, read_que
 from ascend_nb.latency._report import Report
 from ascend_nb.ops.api import Operand, class_of
 from ascend_nb.profile import Profile
+from ascend_nb.profile.api import ProfileDetails
 
 LEAST_SIZES = 3
 """With one size left out, two remain to draw a line through."""
@@ -76,7 +77,7 @@ class LatencyFit(Report):
     def __init__(self, profile: Profile) -> None:
         kernels, left_out = measured_kernels(profile)
         self._profile = profile
-        self._origin, self._method = profile._table.origin, [_vendor_note(profile), *left_out]
+        self._origin, self._method = ProfileDetails(profile).origin, [_vendor_note(profile), *left_out]
         kernels = kernels.assign(size=np.nan, predicted_us=np.nan, held_out_us=np.nan)
         fitted = [_fit_type(str(kind), own) for kind, own in kernels.groupby("type", sort=False)]
         self._lines = {line["type"]: line for line, _ in fitted}

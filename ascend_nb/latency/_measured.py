@@ -10,6 +10,7 @@ from ascend_nb.formula.api import Mask
 from ascend_nb.latency._work import sizes, vendor_cycles
 from ascend_nb.ops.api import Calls, class_of
 from ascend_nb.profile import Profile
+from ascend_nb.profile.api import ProfileDetails
 
 KEYS = ["type", "input_shapes", "input_dtypes", "output_shapes", "output_dtypes"]
 _FORMATS = ["input_formats", "output_formats"]
@@ -19,7 +20,7 @@ def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
     """The kernels, with their ``inputs`` (None if unknown), ``outputs`` and sizes, and notes."""
     if not isinstance(profile, Profile):
         raise AscendError(f"Expected a Profile from anb.load, but got {profile!r:.60}.")
-    tasks, notes = _compute_tasks(profile._timed.tasks, profile._timed._scope.work.is_compute)
+    tasks, notes = _compute_tasks(*ProfileDetails(profile).analysed)
     kernels = (
         tasks.groupby([*KEYS, *_FORMATS], dropna=False, sort=False, observed=True)
         .agg(
@@ -63,7 +64,7 @@ def vendor_basis(profile: Profile) -> tuple[str, float] | None:
     if not profile.chips:
         return None
     chip = profile.chips[0]
-    clock_mhz = profile._table.hardware.clock_mhz or chip.clock_mhz
+    clock_mhz = ProfileDetails(profile).hardware.clock_mhz or chip.clock_mhz
     return (chip.cost_model_arch, clock_mhz) if chip.cost_model_arch and clock_mhz else None
 
 

@@ -114,7 +114,7 @@ class Exercise:
     def picture(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the task. The labels are names from the task, so they need no Chinese font."""
         from ascend_nb.lessons.pictures import INCHES
-        from ascend_nb.plot._theme import axes
+        from ascend_nb.plot.api import axes
 
         ax = axes(ax, INCHES)
         self._draw(ax)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from ascend_nb.plot._theme import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT, WARM, plain_axes
+from ascend_nb.plot.api import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT, WARM, plain_axes
 
 INCHES = (7.0, 2.0)
 _STYLES: list[dict[str, Any]] = [

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from ascend_nb import _lazy
 
 if TYPE_CHECKING:
-    from ascend_nb.plot._core import core, traffic
-    from ascend_nb.plot._latency import op_curves, predictions, tilings
-    from ascend_nb.plot._latency_timeline import timeline
-    from ascend_nb.plot._pipes import pipes
-    from ascend_nb.plot._precision import precision_errors, precision_headroom
-    from ascend_nb.plot._roofline import roofline
-    from ascend_nb.plot._schedule import cliffs
+    from ascend_nb.plot.core_diagram import core, traffic
+    from ascend_nb.plot.latency_charts import op_curves, predictions, tilings
+    from ascend_nb.plot.pipes_chart import pipes
+    from ascend_nb.plot.precision_charts import precision_errors, precision_headroom
+    from ascend_nb.plot.roofline_chart import roofline
+    from ascend_nb.plot.schedule_chart import cliffs
+    from ascend_nb.plot.timeline_chart import timeline
 
 __all__ = [
     "cliffs",
@@ -28,17 +28,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "cliffs": "_schedule",
-    "core": "_core",
-    "op_curves": "_latency",
-    "pipes": "_pipes",
-    "precision_errors": "_precision",
-    "precision_headroom": "_precision",
-    "predictions": "_latency",
-    "roofline": "_roofline",
-    "tilings": "_latency",
-    "timeline": "_latency_timeline",
-    "traffic": "_core",
+    "cliffs": "schedule_chart",
+    "core": "core_diagram",
+    "op_curves": "latency_charts",
+    "pipes": "pipes_chart",
+    "precision_errors": "precision_charts",
+    "precision_headroom": "precision_charts",
+    "predictions": "latency_charts",
+    "roofline": "roofline_chart",
+    "tilings": "latency_charts",
+    "timeline": "timeline_chart",
+    "traffic": "core_diagram",
 }
 __getattr__ = _lazy.getter(__name__, _HOMES)
 

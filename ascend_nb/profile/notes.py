@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ascend_nb._numbers import time_text
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import described
 from ascend_nb.errors import counted, listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.launches import lost_counters
-from ascend_nb.profile.analysis.tables import time_text
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.scope import ProfileScope
 

@@ -102,13 +102,6 @@ class Profile:
     def _hardware(self) -> Hardware:
         return self._table.hardware if TASKS in self.tables else Hardware()
 
-    @property
-    def _default_chip(self) -> str:
-        """What applies while no chip is chosen, as a list of chips offers it."""
-        if not (chips := self._with(None, self._blocks).chips):
-            return "unknown"
-        return f"{chips[0].name} ({'named' if self._hardware.soc else 'assumed'})"
-
     @cached_property
     def notes(self) -> list[str]:
         """What was read, and what is absent or implausible."""

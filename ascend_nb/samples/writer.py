@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.formula.api import Positions
-from ascend_nb.profile.metrics.platforms import platform
-from ascend_nb.profile.readers.joins import expand
-from ascend_nb.profile.readers.raw import records as rec
+from ascend_nb.profile.api import expand, platform
+from ascend_nb.profile.api import records as rec
 from ascend_nb.samples.kernels import CLOCK_MHZ, CORES, Kernel
 
 BEGIN_US, MONOTONIC_NS, FIRST_TICK = 1_767_225_600_000_000, 10**12, 5 * 10**10

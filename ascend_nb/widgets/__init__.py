@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from ascend_nb import _lazy
 
 if TYPE_CHECKING:
-    from ascend_nb.widgets._chip_selector import ChipSelector
-    from ascend_nb.widgets._dump_config_editor import DumpConfigEditor
-    from ascend_nb.widgets._explore import explore
-    from ascend_nb.widgets._formula_editor import FormulaEditor
-    from ascend_nb.widgets._latency_explorer import LatencyExplorer
-    from ascend_nb.widgets._precision_explorer import PrecisionExplorer
-    from ascend_nb.widgets._profile_explorer import ProfileExplorer
-    from ascend_nb.widgets._schedule_visualizer import ScheduleVisualizer
+    from ascend_nb.widgets.chips.selector import ChipSelector
+    from ascend_nb.widgets.dump_config.editor import DumpConfigEditor
+    from ascend_nb.widgets.choosing import explore
+    from ascend_nb.widgets.formulas.editor import FormulaEditor
+    from ascend_nb.widgets.latency.explorer import LatencyExplorer
+    from ascend_nb.widgets.precision.explorer import PrecisionExplorer
+    from ascend_nb.widgets.profile.explorer import ProfileExplorer
+    from ascend_nb.widgets.schedule.visualizer import ScheduleVisualizer
 
 __all__ = [
     "ChipSelector",
@@ -26,14 +26,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ChipSelector": "_chip_selector",
-    "DumpConfigEditor": "_dump_config_editor",
-    "FormulaEditor": "_formula_editor",
-    "LatencyExplorer": "_latency_explorer",
-    "PrecisionExplorer": "_precision_explorer",
-    "ProfileExplorer": "_profile_explorer",
-    "ScheduleVisualizer": "_schedule_visualizer",
-    "explore": "_explore",
+    "ChipSelector": "chips.selector",
+    "DumpConfigEditor": "dump_config.editor",
+    "FormulaEditor": "formulas.editor",
+    "LatencyExplorer": "latency.explorer",
+    "PrecisionExplorer": "precision.explorer",
+    "ProfileExplorer": "profile.explorer",
+    "ScheduleVisualizer": "schedule.visualizer",
+    "explore": "choosing",
 }
 __getattr__ = _lazy.getter(__name__, _HOMES)
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from ascend_nb.widgets._base import static
+from ascend_nb.widgets.shared.explorer import static
 
 # Each explorer's cell, a text that shows it is drawn, and the sheets that are meant for it.
 EXPLORERS = [

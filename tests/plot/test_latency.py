@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 import ascend_nb as anb
 from ascend_nb import latency, plot
-from ascend_nb.plot._latency_timeline import STEPS
+from ascend_nb.plot.timeline_chart import STEPS
 from tests.latency.graphs import additions, graphs
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from ascend_nb.plot._precision import MOST_POINTS, precision_errors, precision_headroom
+from ascend_nb.plot.precision_charts import MOST_POINTS, precision_errors, precision_headroom
 from tests.precision.runs import X, compared, sample_pair
 
 

@@ -2,9 +2,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import ascend_nb as anb
-from ascend_nb.plot._core import traffic
-from ascend_nb.plot._pipes import pipes
-from ascend_nb.plot._roofline import roofline
+from ascend_nb.plot.core_diagram import traffic
+from ascend_nb.plot.pipes_chart import pipes
+from ascend_nb.plot.roofline_chart import roofline
 from tests.analysis.exports import PEAK, loaded, task
 
 

@@ -1,8 +1,6 @@
-import io
 import shutil
 
 import numpy as np
-import pandas as pd
 import pytest
 import traitlets
 from bs4 import BeautifulSoup
@@ -12,31 +10,8 @@ import ascend_nb as anb
 from ascend_nb.widgets import ChipSelector, FormulaEditor
 from tests.conversions import write_texts
 from tests.dumps import HOSTILE, KERNELS, exported, hostile_dump, write
-
-
-def page(editor):
-    return BeautifulSoup(editor._results.html, "html.parser")
-
-
-def cells(editor, column):
-    rows = page(editor).select("tbody tr")
-    return [row.select("td")[column].get_text(" ", strip=True) for row in rows]
-
-
-def from_browser(pane, message, *buffers):
-    """Deliver a message as the pane's view would, and return what the pane sends back."""
-    sent = []
-    pane.send = lambda content, buffers=None: sent.append((content, buffers))
-    pane._handle_custom_msg(message, list(buffers))
-    return sent
-
-
-def upload(editor, action, file, piece=2**20):
-    data = file.read_bytes()
-    for offset in range(0, len(data), piece):
-        about = {"action": action, "name": file.name, "size": len(data), "offset": offset}
-        ((answer, _),) = from_browser(editor._files, about, data[offset : offset + piece])
-    return answer["ok"]
+from tests.widgets import user
+from tests.widgets.user import act, column, control, page, send, text, upload, with_trait
 
 
 def test_the_result_is_that_of_evaluate(profile):
@@ -46,7 +21,7 @@ def test_the_result_is_that_of_evaluate(profile):
     assert editor.result.frame["type"].tolist() == ["Sort"]
     editor.by = ["type", "stream"]
     assert list(editor.result.frame) == ["type", "stream", "t"]
-    assert editor._by.value == "type, stream"
+    assert control(editor, "Group by").value == "type, stream"
 
 
 def test_it_opens_on_formulas_that_the_dump_can_compute(dump):
@@ -60,12 +35,12 @@ def test_it_opens_on_formulas_that_the_dump_can_compute(dump):
 
 def test_an_error_leaves_the_last_good_result(profile):
     editor = FormulaEditor(profile, formula="x = r9 / task_cyc")
-    good, shown = editor.result, editor._results.html
+    good, shown = editor.result, page(editor).table
     editor.formula = "x = r9 / task_cyk"
     assert editor.error.span == (9, 17)
     assert "task_cyc" in str(editor.error)
     assert editor.result is good
-    assert editor._results.html == shown
+    assert page(editor).table == shown
     editor.formula = "x = r9"
     assert editor.error is None
     assert editor.result is not good
@@ -76,7 +51,7 @@ def test_a_fault_elsewhere_underlines_nothing_in_the_sheet(profile, trait, value
     editor = FormulaEditor(profile, formula="n = COUNT()")
     setattr(editor, trait, value)
     assert editor.error is not None
-    assert editor._sheet.fault["span"] is None
+    assert with_trait(editor, "fault").fault["span"] is None
     assert editor.result.frame["n"][0] == 12
 
 
@@ -96,21 +71,21 @@ def test_the_chip_links_to_a_selector(profile):
 def test_the_switch_asks_what_another_chip_would_give(profile):
     editor = FormulaEditor(profile, formula="t = SUM(aic_mac_time)", chip="910B4")
     before = editor.result.frame["t"][0]
-    editor._what_if.value = True
+    control(editor, "Use its cores and clock").value = True
     clock = anb.chips.get("910B4").clock_mhz
     assert editor.result.frame["t"][0] == pytest.approx(before * 1800 / clock)
     assert "Modelled" in page(editor).text
-    editor._what_if.value = False
+    control(editor, "Use its cores and clock").value = False
     assert editor.formula == "t = SUM(aic_mac_time)"
 
 
 def test_blocks_typed_in_the_editor_recover_the_times(level0, profile):
     editor = FormulaEditor(level0, formula="t = MAX(aic_mac_time)")
     assert np.isnan(editor.result.frame["t"][0])
-    assert "No block count" in editor._heading.value
-    editor._blocks.value = "20"
+    assert "No block count" in text(editor)
+    control(editor, "Blocks").value = "20"
     assert editor.result.frame["t"][0] == pytest.approx(profile.tasks["aic_mac_time"].max())
-    assert "No block count" not in editor._heading.value
+    assert "No block count" not in text(editor)
 
 
 def test_a_redefined_metric_shows_its_change(profile):
@@ -120,7 +95,9 @@ def test_a_redefined_metric_shows_its_change(profile):
 
 def test_the_library_offers_only_lines_that_evaluate(profile, dump):
     for each in (profile, anb.load(exported(dump))):
-        metrics = {metric["word"]: metric for metric in FormulaEditor(each)._sheet.metrics}
+        metrics = {
+            metric["word"]: metric for metric in with_trait(FormulaEditor(each), "metrics").metrics
+        }
         assert "--aic-metrics=Memory" in metrics["ub_read_bw"]["problem"]
         assert "line" in metrics["aic_mac_ratio"]
         for metric in metrics.values():
@@ -130,15 +107,19 @@ def test_the_library_offers_only_lines_that_evaluate(profile, dump):
 def test_sorting_and_paging(tmp_path):
     profile = anb.load(write(tmp_path / "PROF", KERNELS, rounds=6))
     editor = FormulaEditor(profile, formula="t = task")
-    from_browser(editor._results, {"action": "sort", "table": "task", "column": "t"})
-    assert cells(editor, -1) == [str(task) for task in range(23, 13, -1)]
-    from_browser(editor._results, {"action": "page", "table": "task", "value": "99"})
-    assert cells(editor, -1) == ["3", "2", "1", "0"]
+    act(editor, "t", within="th")
+    assert column(editor, "t") == [str(task) for task in range(23, 13, -1)]
+    act(editor, "Last page")
+    assert column(editor, "t") == ["3", "2", "1", "0"]
+    assert user.exported(editor)["t"].tolist() == list(range(23, -1, -1))
+    assert user.exported(editor)["t"].dtype == int
+    editor.where = "task > 2"
+    assert "1–10 of 21" in text(editor)
 
 
 def test_what_goes_to_the_browser_does_not_grow_with_the_dump(tmp_path):
     small, large = (
-        len(FormulaEditor(write(tmp_path / f"PROF_{n}", KERNELS, rounds=n))._results.html)
+        len(str(page(FormulaEditor(write(tmp_path / f"PROF_{n}", KERNELS, rounds=n)))))
         for n in (10, 2000)
     )
     assert large < 1.1 * small
@@ -147,12 +128,11 @@ def test_what_goes_to_the_browser_does_not_grow_with_the_dump(tmp_path):
 def test_names_stay_text(tmp_path):
     editor = FormulaEditor(hostile_dump(tmp_path / "PROF"), formula="`<b>` [<i>] = task # </pre>")
     editor.by = "name"
-    for html in (editor._results.html, editor._repr_mimebundle_()["text/html"]):
+    for html in (str(page(editor)), editor._repr_mimebundle_()["text/html"]):
         soup = BeautifulSoup(html, "html.parser")
         assert soup.find("img") is None
         assert all(text in soup.text for text in (*HOSTILE, "<b>", "<i>"))
-    ((_, (data,)),) = from_browser(editor._results, {"action": "export", "table": "task"})
-    assert pd.read_csv(io.BytesIO(data))["name"].tolist() == [HOSTILE[0], "'=1+1", HOSTILE[2]]
+    assert user.exported(editor)["name"].tolist() == [HOSTILE[0], "'=1+1", HOSTILE[2]]
 
 
 @pytest.mark.parametrize("formula", ['n = COUNT() # """ \\', "x = name == 'a\\b'\r\ny = 1"])
@@ -160,14 +140,14 @@ def test_the_copied_python_gives_the_same_result(level0, formula):
     editor = FormulaEditor(level0, formula=formula, by="name", where="task > 1", chip="910B2")
     editor.blocks = 8
     names = {}
-    exec(editor._files.python, names)
+    exec(with_trait(editor, "python").python, names)
     assert_frame_equal(names["result"].frame, editor.result.frame)
     assert names["profile"].notes == editor.profile.notes
 
 
 def test_a_sheet_is_saved_and_loaded(profile, tmp_path):
     editor = FormulaEditor(profile, formula="时间 = SUM(duration_us)")
-    (_, (data,)), *_ = from_browser(editor._files, {"action": "save"})
+    (_, (data,)), *_ = send(with_trait(editor, "python"), {"action": "save"})
     (tmp_path / "a.sheet").write_bytes(data)
     other = FormulaEditor(profile)
     assert upload(other, "sheet", tmp_path / "a.sheet")
@@ -185,16 +165,16 @@ def test_an_upload_in_pieces_opens_and_a_bad_one_changes_nothing(profile, tmp_pa
     assert editor.result.frame["n"][0] == 20
 
 
-def test_the_profile_can_be_followed_through_an_upload(profile, level0):
+def test_the_profile_can_be_followed_through_an_upload(profile, level0, tmp_path):
     editor, seen = FormulaEditor(profile), []
     editor.observe(lambda change: seen.append(change["new"]), "profile")
     editor.formula = "COUNT()"
     assert seen == []
-    editor._open(level0)
+    upload(editor, "dump", tmp_path / shutil.make_archive(tmp_path / "up", "zip", level0))
     assert seen == [editor.profile]
     assert editor.profile is not profile
 
 
 def test_rows_that_are_cores_say_which_kind(tmp_path):
     editor = FormulaEditor(write_texts(tmp_path) / "OPPROF_1")
-    assert cells(editor, 2) == ["AI_CORE", "AI_VECTOR_CORE", "AI_VECTOR_CORE"]
+    assert column(editor, "core_type") == ["AI_CORE", "AI_VECTOR_CORE", "AI_VECTOR_CORE"]

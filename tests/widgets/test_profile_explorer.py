@@ -1,20 +1,17 @@
-import json
+import shutil
 
 import pytest
 import traitlets
 
 import ascend_nb as anb
 from ascend_nb.widgets import ChipSelector, ProfileExplorer
+from tests.analysis.exports import loaded, task
 from tests.conversions import write_texts
 from tests.dumps import HOSTILE, KERNELS, hostile_dump, write
+from tests.widgets.user import act, column, control, exported, page, text, upload
 
 MATMUL = ("MatMulV3", "512,1024;1024,2048")
 TABS = ["Hotspots", "Findings", "Roofline", "Compare"]
-
-
-def act(explorer, action, value=None):
-    explorer._on_message(explorer._main, {"action": action, "value": value}, [])
-    return explorer._main.html
 
 
 def test_it_is_what_explore_and_the_magic_open(dump, shell):
@@ -27,13 +24,14 @@ def test_it_is_what_explore_and_the_magic_open(dump, shell):
 
 def test_one_selection_runs_through_every_view(profile):
     explorer = ProfileExplorer(profile, baseline=profile)
-    act(explorer, "select", json.dumps(["Sort", "512,1024"]))
+    act(explorer, "Sort")
     assert explorer.selection == ("Sort", "512,1024")
-    assert "AI CPU fallback" in explorer._detail.html
-    assert "the same kernel in the baseline" in explorer._detail.html
+    assert "AI CPU fallback" in text(explorer)
+    assert "the same kernel in the baseline" in text(explorer)
     for tab in TABS:
-        (marked,) = act(explorer, "tab", tab).split("aria-current")[1:]
-        assert "<b>Sort</b>" in marked.partition("</tr>")[0]
+        act(explorer, tab)
+        (marked,) = page(explorer).select("tr[aria-current]")
+        assert marked.b.text == "Sort"
     assert len(explorer.editor.result.rows) == 3
     explorer.selection = None
     assert (explorer.explanation, explorer.editor.where) == (None, None)
@@ -48,19 +46,20 @@ def test_a_filter_that_the_user_typed_is_kept(profile):
 
 def test_a_view_turns_to_the_page_of_the_selection():
     explorer = ProfileExplorer()
-    assert "1–10 of 29" in explorer._main.html
+    assert "1–10 of 29" in text(explorer)
     explorer.selection = tuple(explorer.profile.hotspots().iloc[-1, :2])
-    assert "21–29 of 29" in explorer._main.html
-    assert "11–20 of 29" in act(explorer, "page", "1")
+    assert "21–29 of 29" in text(explorer)
+    act(explorer, "Previous page")
+    assert "11–20 of 29" in text(explorer)
 
 
 def test_two_kernels_of_one_run_are_compared_by_pinning(profile):
     explorer = ProfileExplorer(profile, selection="Add")
-    act(explorer, "pin")
+    act(explorer, "Pin to compare")
     explorer.selection = MATMUL
-    assert "Beside the pinned Add" in explorer._detail.html
-    act(explorer, "unpin")
-    assert "Beside" not in explorer._detail.html
+    assert "Beside the pinned Add" in text(explorer)
+    act(explorer, "Unpin")
+    assert "Beside" not in text(explorer)
 
 
 @pytest.mark.parametrize(
@@ -73,11 +72,11 @@ def test_two_kernels_of_one_run_are_compared_by_pinning(profile):
 )
 def test_an_error_shows_beside_the_last_good_view(profile, trait, value, message):
     explorer = ProfileExplorer(profile, selection=MATMUL, baseline=profile)
-    act(explorer, "tab", "Compare")
+    act(explorer, "Compare")
     setattr(explorer, trait, value)
     assert message in str(explorer.error)
-    assert 'role="alert"' in explorer._main.html
-    assert "The runs share 4 kernels" in explorer._main.html
+    assert message in page(explorer).find(role="alert").text
+    assert "The runs share 4 kernels" in text(explorer)
     assert explorer.explanation.type == MATMUL[0]
 
 
@@ -92,34 +91,90 @@ def test_the_chip_links_and_changes_the_roofs(profile):
     for rate in (2.5, 3.5):
         explorer.chip = anb.chips.get("910b3").replace(hbm_bw_tb_s=rate)
         assert explorer.explanation.peaks["peak"][1] == rate
-    act(explorer, "chip", "")
+    act(explorer, "Peaks of", "")
     assert explorer.editor.chip is explorer.chip is None
 
 
 def test_it_turns_to_a_dump_that_the_editor_takes(profile, tmp_path):
     explorer = ProfileExplorer(profile, selection=MATMUL)
-    explorer.editor._open(write(tmp_path / "PROF_2", KERNELS[1:2]))
+    archive = shutil.make_archive(tmp_path / "PROF_2", "zip", write(tmp_path / "P", KERNELS[1:2]))
+    assert upload(explorer.editor, "dump", tmp_path / archive)
     assert len(explorer.profile.tasks) == 3
     assert (explorer.selection, explorer.error, explorer.editor.where) == (None, None, None)
-    assert "PROF_2" in explorer._main.html
+    assert "PROF_2" in text(explorer)
 
 
 def test_what_goes_to_the_browser_does_not_grow_with_the_dump(tmp_path):
     def size(rounds):
         explorer = ProfileExplorer(write(tmp_path / str(rounds), KERNELS, rounds), selection=MATMUL)
-        views = (act(explorer, "tab", tab) for tab in TABS)
-        return len("".join([*views, explorer._detail.html, explorer.snapshot().data]))
+        views = (str([act(explorer, tab), page(explorer)]) for tab in TABS)
+        return len("".join([*views, explorer.snapshot().data]))
 
     assert size(5000) < 1.05 * size(50)
 
 
-def test_hotspots_by_other_keys_and_their_download(profile, monkeypatch):
-    explorer, sent = ProfileExplorer(profile), []
-    monkeypatch.setattr(explorer._main, "send", lambda _, buffers: sent.extend(buffers))
-    assert "AI_CPU" in act(explorer, "grouping", "Core type")
-    act(explorer, "export")
-    assert sent[0].decode("utf-8-sig").startswith("core_type,calls,total_us")
-    assert "no communication tasks" in act(explorer, "kind", "communication")
+def test_hotspots_by_other_keys_and_their_download(profile):
+    explorer = ProfileExplorer(profile)
+    act(explorer, "Rows", "Core type")
+    assert "AI_CPU" in column(explorer, "Core type")
+    assert list(exported(explorer))[:3] == ["core_type", "calls", "total_us"]
+    act(explorer, "Tasks", "communication")
+    assert "no communication tasks" in text(explorer)
+
+
+@pytest.mark.parametrize("tab", TABS)
+def test_every_column_sorts_and_the_export_follows(tab):
+    explorer = ProfileExplorer(anb.sample("transformer-slow"), baseline=anb.sample())
+    act(explorer, tab)
+    for button in page(explorer).table.select("th button"):
+        act(explorer, button.text, within="th")
+        values = exported(explorer)[button["data-value"]]
+        known = values.dropna()
+        assert (
+            known.is_monotonic_decreasing
+            if values.dtype.kind in "if"
+            else known.is_monotonic_increasing
+        )
+        assert values[: len(known)].notna().all()
+
+
+def test_a_sorted_table_turns_to_the_selection():
+    explorer = ProfileExplorer()
+    act(explorer, "Calls", within="th")
+    explorer.selection = tuple(explorer.profile.hotspots().nsmallest(1, "calls").iloc[0, :2])
+    assert len(page(explorer).select("tr[aria-current]")) == 1
+    assert "1–10 of" not in text(explorer)
+
+
+def test_a_finding_over_many_shapes_leads_to_its_kernels(tmp_path):
+    rows = [task("Rope", 30 + n, f"{n},8", scalar=0.95, core="AI_VECTOR_CORE") for n in range(50)]
+    explorer = ProfileExplorer(loaded(tmp_path, *rows))
+    assert set(column(explorer, "Finding")) == {"Scalar-bound"}
+    act(explorer, "Findings")
+    act(explorer, "Scalar-bound Rope 50 shapes")
+    assert "1–6 of 50" in text(explorer)
+    act(explorer, "Scalar-bound Rope 48,8")
+    assert explorer.selection == ("Rope", "48,8")
+    act(explorer, "All findings")
+    assert "1–1 of 1" in text(explorer)
+
+
+def test_an_error_stays_while_its_cause_does_and_marks_the_view(profile):
+    explorer = ProfileExplorer(profile, baseline="/no/run")
+    act(explorer, "Hotspots")
+    act(explorer, "Sort")
+    assert "no file" in str(explorer.error)
+    assert explorer.explanation.type == "Sort"
+    assert "out of date" in text(explorer)
+    explorer.baseline = None
+    assert (explorer.error, page(explorer).find(role="alert")) == (None, None)
+
+
+def test_a_tab_that_fails_says_so(profile, monkeypatch):
+    explorer = ProfileExplorer(profile)
+    monkeypatch.setattr("ascend_nb.views.profile.roofline.html", lambda *_: 1 / 0)
+    act(explorer, "Roofline")
+    assert "ZeroDivisionError" in page(explorer).find(role="alert").text
 
 
 @pytest.mark.parametrize("name", HOSTILE)
@@ -127,7 +182,7 @@ def test_names_stay_text_in_the_views_and_the_snapshot(tmp_path, name):
     profile = anb.load(hostile_dump(tmp_path / "PROF")).assuming(flops={name: 1e6})
     explorer = ProfileExplorer(profile, selection=name, baseline=profile)
     static = explorer._repr_mimebundle_()["text/html"]
-    assert "<img" not in static + explorer._main.html
+    assert "<img" not in static + str(page(explorer))
     assert all(f">{tab}</h4>" in static for tab in [*TABS, "Formulas"])
     assert len(explorer.editor.result.rows) == 1
 
@@ -140,5 +195,5 @@ def test_a_chip_that_the_dump_names_is_not_called_assumed(profile, tmp_path):
         explorer = ProfileExplorer(opened)
         for chip in (None, "910B4"):
             explorer.chip = chip
-            assert label in explorer._main.html
-            assert explorer.editor._picker.options[0] == (label, None)
+            assert label in text(explorer)
+            assert control(explorer.editor, "Chip").options[0] == (label, None)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ascend_nb._numbers import signed, time_text
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.tables import Noted, noted, time_text
+from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.table import categorical, for_users
 
 _FIRST = ["status", "total_us", "baseline_us", "delta_us"]
@@ -89,10 +90,6 @@ def _story(table: pd.DataFrame) -> Iterator[str]:
             f"The gap is mostly {cause}: {signed(sum(others))} from new, gone and repeated "
             f"kernels, and {signed(speed)} from the speed of the shared ones."
         )
-
-
-def signed(microseconds: float) -> str:
-    return ("+" if round(microseconds, 4) > 0 else "") + time_text(microseconds)
 
 
 def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:

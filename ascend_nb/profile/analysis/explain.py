@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb._html import page, tagged
+from ascend_nb._numbers import MISSING, amount_text, number_text, share_text, time_text
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats, Mask
-from ascend_nb.profile.analysis import tables
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import origin_notes
 from ascend_nb.profile.analysis.pipes import facts
-from ascend_nb.profile.analysis.tables import Noted, amount_text, noted, share_text, time_text
+from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
 from ascend_nb.profile.analysis.work import kernel_rows
 from ascend_nb.profile.table import COUNTERS
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
-_STYLE: Any = {"index": False, "na_rep": tables.MISSING, "float_format": tables.number_text}
+_STYLE: Any = {"index": False, "na_rep": MISSING, "float_format": number_text}
 _CAPTURE_PIPES = "Capture with msprof --aic-mode=task-based --aic-metrics=PipeUtilization."
 
 
@@ -197,12 +197,8 @@ class Explanation:
             yield "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
 
     @property
-    def _key(self) -> tuple[str | None, str | None]:
-        return self.type, self.input_shapes
-
-    @property
     def _title(self) -> str:
-        return tables.kernel_text(self.type, self.input_shapes)
+        return kernel_text(self.type, self.input_shapes)
 
     @property
     def _summary(self) -> str:

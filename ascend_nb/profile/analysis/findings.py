@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._numbers import time_text
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula.api import (
     Floats,
@@ -17,8 +18,8 @@ from ascend_nb.formula.api import (
 from ascend_nb.profile.analysis.efficiency import assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.rules import Rules
-from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted, time_text
+from ascend_nb.profile.analysis.rules import Rules, evidence_text
+from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
 from ascend_nb.profile.analysis.verdicts import (
     FIRED,
     NOT_APPLICABLE,
@@ -78,7 +79,7 @@ class Diagnosis:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """The findings, with the number of the ``kernel`` that explains each."""
+        """The findings, the largest first."""
         is_dynamic = self.kernels.having(self.kernels.scope.derived.is_dynamic)
         parts = [self._rows(*self._found(~is_dynamic))]
         found, leaders, stakes = self._found(is_dynamic)
@@ -92,6 +93,13 @@ class Diagnosis:
             parts.append(self._idle_row(number, np.where(leaders == number, stakes, np.nan)))
         table = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
         return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def by_kernel(self) -> pd.DataFrame:
+        """Each kernel's keys, and the title and the stake of its leading rule."""
+        leaders, stakes = self.of_kernels
+        titles = _texts([each.rule.title for each in self.verdicts], leaders)
+        return pd.DataFrame(self.kernels.groups.keys | {"finding": titles, "at_stake_us": stakes})
 
     def of_type(self, kind: str) -> pd.DataFrame:
         """As ``ranking``, with a row for each kernel of one type."""
@@ -118,7 +126,7 @@ class Diagnosis:
         )
         titles = {each.name: each.rule.title for each in self.verdicts}
         evidence = [
-            self.verdicts[rule].rule._evidence(value)
+            evidence_text(self.verdicts[rule].rule, value)
             + (f" Also: {'; '.join(titles[name] for name in also[at])}." if also[at] else "")
             for rule, value, at in zip(*cases.keys.values(), strict=True)
         ]
@@ -135,7 +143,6 @@ class Diagnosis:
             "source": said("source"),
             "also": _texts([", ".join(names) for names in also], others.codes),
             "kernels": np.ones(len(found), np.int64),
-            "kernel": found,
         }
         return pd.DataFrame(columns, copy=False)
 
@@ -153,7 +160,7 @@ class Diagnosis:
         weights = np.fmax(self.kernels.total_us[found[own]], 1e-9)
         value = np.average(lead.values[found[own]], weights=weights)
         evidence = (
-            f"{lead.rule._evidence(value)} That is the mean of {counted(len(own), 'shape')}. "
+            f"{evidence_text(lead.rule, value)} That is the mean of {counted(len(own), 'shape')}. "
             f"This finding covers {len(found):,} shapes, and {row['input_shapes'][0]} has the most "
             "at stake under this rule."
         )
@@ -177,13 +184,13 @@ class Diagnosis:
             f"{time_text(stake)} before {kernel_text(kind, None)}"
             for kind, stake in by_type[by_type > 0].nlargest(_NAMED).items()
         )
-        evidence = f"{each.rule._evidence(value)} Most at stake, by op type: {places}."
+        evidence = f"{evidence_text(each.rule, value)} Most at stake, by op type: {places}."
         blank = {name: _blank(row[name]) for name in keys}
         count = np.count_nonzero(stakes > 0)
         return row.assign(**blank, value=value, evidence=evidence, also="", kernels=count)
 
     def findings(self, kind: str | None = None) -> Noted:
-        table = (self.ranking if kind is None else self.of_type(kind)).drop(columns="kernel")
+        table = self.ranking.copy() if kind is None else self.of_type(kind)
         folded = table["type"][(table["kernels"] > 1) & table["type"].notna()]
         notes = [self._headline(table), *self.blind_spots(), *self._set_aside()]
         if len(folded):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb._numbers import share_text, time_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import (
@@ -23,7 +24,7 @@ from ascend_nb.formula.api import (
     groups_of,
 )
 from ascend_nb.profile.analysis import timeline
-from ascend_nb.profile.analysis.tables import Noted, noted, share_text, time_text
+from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.roles import HELPER, WAIT
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import for_users

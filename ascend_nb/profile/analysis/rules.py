@@ -15,9 +15,9 @@ import tomli
 
 from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
 from ascend_nb._html import page
+from ascend_nb._numbers import number_text, share_text, time_text
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import Definition, parse
-from ascend_nb.profile.analysis.tables import number_text, share_text, time_text
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.tables import how_to_capture
 
@@ -50,18 +50,22 @@ class Rule:
     time: str = "kernel"
     table: str = TASKS
 
-    def _line(self, field: str) -> Definition:
-        """One of its formulas, as the definition of that field's name."""
-        return parse(f"{field} = {' '.join(str(getattr(self, field)).splitlines())}")[0]
 
-    def _text(self, value: float) -> str:
-        """A value or the threshold, in this rule's unit."""
-        if worded := {"%": share_text, "us": time_text}.get(self.unit):
-            return worded(value)
-        return number_text(value) + (f" {self.unit}" if self.unit and not math.isnan(value) else "")
+def definition(rule: Rule, field: str) -> Definition:
+    """One of a rule's formulas, as the definition of that field's name."""
+    return parse(f"{field} = {' '.join(str(getattr(rule, field)).splitlines())}")[0]
 
-    def _evidence(self, value: float) -> str:
-        return f"{self.measures}: {self._text(value)}, {self.fires} {self._text(self.threshold)}."
+
+def value_text(rule: Rule, value: float) -> str:
+    """A value or the threshold, in the rule's unit."""
+    if worded := {"%": share_text, "us": time_text}.get(rule.unit):
+        return worded(value)
+    return number_text(value) + (f" {rule.unit}" if rule.unit and not math.isnan(value) else "")
+
+
+def evidence_text(rule: Rule, value: float) -> str:
+    threshold = value_text(rule, rule.threshold)
+    return f"{rule.measures}: {value_text(rule, value)}, {rule.fires} {threshold}."
 
 
 def _rule(name: Any, given: Any) -> Rule:
@@ -94,7 +98,7 @@ def _rule(name: Any, given: Any) -> Rule:
         raise AscendError(f"In rule {name}: {error}") from None
     for key in ("applies", "value", "at_stake"):
         try:
-            rule._line(key)
+            definition(rule, key)
         except AscendError as error:
             raise AscendError(f"In {key} of rule {name}: {error}") from None
     return rule

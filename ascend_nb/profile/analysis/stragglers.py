@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ascend_nb._numbers import share_text
 from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.kernels import Kernels
-from ascend_nb.profile.analysis.tables import Noted, noted, share_text
+from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 
 _SHAPELESS = "Where no shapes are recorded, larger inputs to the same op look like a slower rank."

@@ -8,7 +8,7 @@ import pandas as pd
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import evaluate_in
 from ascend_nb.profile import tables
-from ascend_nb.profile.analysis.rules import Rule, Rules
+from ascend_nb.profile.analysis.rules import Rule, Rules, evidence_text
 from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.recording import TASKS, Recording
 
@@ -69,7 +69,10 @@ class TableDiagnosis:
                 {field: getattr(rule, field) for field in ("advice", "title", "threshold")}
                 | {field: getattr(rule, field) for field in ("method", "source", "table")}
                 | {"rule": name, "type": own.get("type"), "at_stake_us": savings[at], "also": ""}
-                | {"value": values[at], "evidence": f"{rule._evidence(values[at])} Where: {place}."}
+                | {
+                    "value": values[at],
+                    "evidence": f"{evidence_text(rule, values[at])} Where: {place}.",
+                }
             )
         unknown = int(np.isnan(values).sum())
         needs = (rule.needs or f"Its value is missing in the table {rule.table}.") * bool(unknown)

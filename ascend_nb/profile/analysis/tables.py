@@ -1,14 +1,12 @@
-"""Tables that carry their notes, and the wording of times, shares and amounts."""
+"""Tables that carry their notes."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from ascend_nb._html import page, tagged
-
-MISSING = "–"
+from ascend_nb._numbers import MISSING
 
 
 class Noted(pd.DataFrame):
@@ -28,37 +26,6 @@ def noted(table: Any, notes: Iterable[str]) -> Noted:
     result = Noted(table)
     result.notes = list(dict.fromkeys(notes))
     return result
-
-
-def number_text(value: float) -> str:
-    """Three significant digits, and no exponent for a number of ordinary size."""
-    if math.isnan(value):
-        return MISSING
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
-
-
-def _scaled(value: float, units: list[str]) -> str:
-    if math.isnan(value):
-        return MISSING
-    power = sum(abs(value) >= 999.5 * 1000**at for at in range(len(units) - 1))
-    return f"{number_text(value / 1000**power)} {units[power]}"
-
-
-def time_text(microseconds: float) -> str:
-    return _scaled(round(microseconds, 4), ["µs", "ms", "s"])
-
-
-def amount_text(value: float, unit: str) -> str:
-    return _scaled(value, [prefix + unit for prefix in ("", "k", "M", "G", "T", "P")])
-
-
-def share_text(share: float) -> str:
-    """Never 100% for a part that falls short of the whole."""
-    if math.isnan(share):
-        return MISSING
-    if 0 < share < 0.0001:
-        return "<0.01%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{number_text(100 * share)}%"
 
 
 def kernel_text(kind: Any, shapes: Any) -> str:

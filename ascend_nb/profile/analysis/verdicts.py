@@ -19,7 +19,7 @@ from ascend_nb.formula.api import (
 )
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.pipes import OVERCOUNTED
-from ascend_nb.profile.analysis.rules import Rule
+from ascend_nb.profile.analysis.rules import Rule, definition
 from ascend_nb.profile.scope import ProfileScope
 
 OUTCOMES = ("fired", "passed", "not collected", "not applicable")
@@ -78,7 +78,7 @@ class Trial:
         lost = scope.cleaned.table.lost.values()
         plan = Plan([], scope)
         fields = ("applies", "value") if lost else ()
-        said = [plan.problem(n.word) or "" for f in fields for n in self._rule._line(f).uses]
+        said = [plan.problem(n.word) or "" for f in fields for n in definition(self._rule, f).uses]
         for cause in lost:
             if any(cause in text for text in (*said, *plan.notes)):
                 return cause
@@ -88,7 +88,7 @@ class Trial:
 
     def _line(self, field: str) -> Definition:
         """The formula, less the alternatives that this profile lacks, or else "missing"."""
-        line, scope = self._rule._line(field), self._scope
+        line, scope = definition(self._rule, field), self._scope
         plan, own = _RulePlan([], scope), () if field == "applies" else ("value", "threshold")
         problems = {n.word: plan.problem(n.word) for n in line.uses if n.word.lower() not in own}
         for word, problem in problems.items():
@@ -110,7 +110,7 @@ class Trial:
     def _measure(self, rows: Positions) -> tuple[Floats, Floats]:
         """A value of each call is averaged over time, and a stake of each call is added up."""
         groups = self._kernels.groups
-        lines = [self._line("value"), self._line("at_stake"), self._rule._line("threshold")]
+        lines = [self._line("value"), self._line("at_stake"), definition(self._rule, "threshold")]
         run = Evaluator(
             _RulePlan(lines, self._scope), Groups(groups.codes[rows], groups.count, {}), rows
         )

@@ -1,0 +1,102 @@
+"""The magics for profiles and chips."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
+
+from ascend_nb.magics.options import Options, variable_or_path
+
+if TYPE_CHECKING:
+    from ascend_nb.profile import Profile
+    from ascend_nb.widgets import ChipSelector, FormulaEditor
+
+
+def _options(magic: str) -> Options:
+    options = Options(magic)
+    options.add_argument("profile", nargs="*")
+    options.add_argument("--chip")
+    options.add_argument("--blocks", type=int)
+    return options
+
+
+@magics_class
+class ProfileMagics(Magics):
+    def _named(self, options: argparse.Namespace) -> Any:
+        """What a variable holds, or the path as typed, or else the sample's."""
+        from ascend_nb.samples import sample
+
+        text = " ".join(options.profile)
+        return variable_or_path(self.shell, text) if text else sample()
+
+    def _profile(self, options: argparse.Namespace) -> "Profile":
+        from ascend_nb.profile import Profile, load
+        from ascend_nb.profile.api import ProfileDetails, with_chip
+
+        held = self._named(options)
+        if not isinstance(held, Profile):
+            return load(held, options.chip, options.blocks)
+        about = ProfileDetails(held)
+        blocks = about.blocks if options.blocks is None else options.blocks
+        return with_chip(about.under(about.chip, blocks), options.chip)
+
+    @line_magic
+    def ascend(self, line: str) -> Any:
+        """Explore a dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
+
+        PATH is a profile (a PROF_* folder, an export, a database, an archive), a precision dump,
+        or a variable that holds a path or anything else that explore takes. Without it, a synthetic
+        sample opens. --baseline is another run to compare with, as a path or a variable. --chip
+        and --blocks are as for load, and serve the baseline too.
+        """
+        from ascend_nb import precision, widgets
+        from ascend_nb.errors import AscendError
+        from ascend_nb.widgets.choosing import explorer_for
+
+        parser = _options("%ascend")
+        parser.add_argument("--baseline")
+        options = parser.read(line)
+        thing = self._named(options)
+        other = options.baseline and parser.parse_args(["--", options.baseline])
+        if (kind := explorer_for(thing)) == "ProfileExplorer":
+            if not other:
+                return widgets.explore(self._profile(options))
+            return widgets.ProfileExplorer(self._profile(options), baseline=self._profile(other))
+        is_pair = other and kind == "PrecisionExplorer"
+        if options.chip or options.blocks is not None or (other and not is_pair):
+            raise AscendError(f"Those options are for profiles, and this opens a {kind}.")
+        return widgets.explore(precision.compare(thing, self._named(other)) if is_pair else thing)
+
+    @line_magic
+    def ascend_chip(self, line: str) -> "ChipSelector":
+        """Pick a chip, see its core and check that tiles fit: %ascend_chip [NAME]"""
+        from ascend_nb.widgets import ChipSelector
+
+        return ChipSelector(line.strip().strip("\"'") or None)
+
+    @cell_magic
+    def ascend_formula(self, line: str, cell: str) -> "FormulaEditor":
+        """Open the cell's formulas in an editor: %%ascend_formula [PROFILE] [--by KEY]
+
+        PROFILE is a variable or a path, and is the synthetic sample if left out. --by can be
+        repeated. --where "CONDITION" picks tasks; --chip NAME and --blocks N are as for load.
+        --table NAME is one of the profile's tables.
+        """
+        from ascend_nb.widgets import FormulaEditor
+
+        parser = _options("%%ascend_formula")
+        parser.add_argument("--by", action="append")
+        parser.add_argument("--where")
+        parser.add_argument("--table")
+        options = parser.read(line)
+        by = ", ".join(options.by) if options.by else None
+        return FormulaEditor(
+            self._profile(options),
+            formula=cell.rstrip(),
+            by=by,
+            where=options.where,
+            table=options.table,
+        )
+
+
+MAGICS = ProfileMagics

@@ -1,0 +1,169 @@
+"""Modelled latency against size: of opcodes, of a kernel's tilings, and of a profile's op types."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, StrMethodFormatter
+
+from ascend_nb._numbers import bytes_text
+from ascend_nb.errors import AscendError
+from ascend_nb.latency import LatencyFit, Sweep
+from ascend_nb.latency._ops import FALLBACK
+from ascend_nb.latency._sweep import FITS, NO_FIT
+from ascend_nb.plot.theme import (
+    ACCENT,
+    BAD,
+    GOOD,
+    INK,
+    LINE,
+    MARKERS,
+    MUTED,
+    SERIES,
+    WARM,
+    axes,
+    legend,
+    plain_axes,
+)
+
+INCHES = (7.0, 3.8)
+_MOST_DOTS = 1500
+_PREFIXES = ["", "k", "M", "G", "T", "P"]
+
+
+def op_curves(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the result of ``anb.latency.op_curves``. A fall-back cost is dashed, and says so."""
+    columns = {"op", "bytes", "cycles", "source", "dtype", "arch"}
+    if not isinstance(curves, pd.DataFrame) or curves.empty or columns - set(curves):
+        raise AscendError("op_curves draws the table that anb.latency.op_curves returns.")
+    if curves["arch"].nunique() > 1:
+        raise AscendError("A2A3 and A5 cannot be compared, so op_curves draws one at a time.")
+    ax, kinds, keys = axes(ax, INCHES), curves["dtype"].unique(), {}
+    styles = zip(cycle(SERIES), cycle(MARKERS[:-1]))
+    for (op, dtype, source), line in curves.groupby(["op", "dtype", "source"], sort=False):
+        colour, marker = next(styles)
+        is_fallback = source == FALLBACK
+        name = f"{op!s:.28}" + f" {dtype}" * (len(kinds) > 1) + f" ({FALLBACK})" * is_fallback
+        style = marker + ("--" if is_fallback else "-")
+        (keys[name],) = ax.plot(line["bytes"], line["cycles"], style, color=colour, markersize=4)
+    _bytes_axis(ax)
+    _log_axis(ax, "y")
+    x_label = f"Smallest operand ({', '.join(kinds)})"
+    plain_axes(ax, x_label, f"Modelled cycles ({curves['arch'].iloc[0]} costs)")
+    legend(ax, keys, columns=4 if max(map(len, keys)) < 18 else 3)
+    return ax
+
+
+def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
+    """Draw a sweep's cycles against tile size, with and without double buffering.
+
+    The lines join the fastest tiling of each size, and a cross is a size at which none fits.
+    """
+    if not isinstance(sweep, Sweep):
+        raise AscendError(f"tilings draws what anb.latency.sweep returns, not {sweep!r:.60}.")
+    ax, frame = axes(ax, INCHES), sweep.frame
+    fits = frame[frame["status"] == FITS].astype({"cycles": float, "single_buffered_cycles": float})
+    fastest = fits.drop_duplicates("tile_bytes").sort_values("tile_bytes")
+    sizes, double, single = (
+        fastest[name] for name in ("tile_bytes", "cycles", "single_buffered_cycles")
+    )
+    if sweep.best is not None:
+        ax.fill_between(sizes, double, single, color=ACCENT, alpha=0.12, linewidth=0)
+        ax.plot(sizes, single, "s--", color=WARM, markersize=3, label="single-buffered")
+        ax.plot(sizes, double, "o-", color=ACCENT, markersize=3, label="double-buffered if it fits")
+        if len(others := fits.drop(fastest.index).drop_duplicates(["tile_bytes", "cycles"])):
+            dots = others[["tile_bytes", "cycles"]].head(_MOST_DOTS).to_numpy().T
+            ax.plot(*dots, ".", color=LINE, zorder=1, label="slower shapes")
+        best = fits["tile_bytes"].iloc[0], fits["cycles"].iloc[0]
+        ax.plot(*best, "*", color=GOOD, markersize=15, label="best")
+    if sweep._paying:
+        start = sweep._paying["tile_bytes"]
+        ax.axvline(start, color=MUTED, linestyle=":", label="double buffering pays up to here")
+    too_large = np.setdiff1d(frame["tile_bytes"][frame["status"] == NO_FIT], sizes)[:4]
+    if len(too_large):
+        marks = too_large, np.full(len(too_large), 0.04)
+        ax.plot(*marks, "x", color=BAD, transform=ax.get_xaxis_transform(), label="does not fit")
+    _bytes_axis(ax, every=1)
+    ax.set_ylim(bottom=0)
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    if sweep.best is None:
+        ax.set_yticks([])
+    plain_axes(ax, "Largest tile", f"Modelled cycles ({sweep._target.arch} costs)")
+    legend(ax)
+    return ax
+
+
+def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = None) -> Axes:
+    """Draw measured durations beside a fit's, and the vendor's where its coefficients apply.
+
+    With a ``type``, they are drawn against its size, and the line is dashed where it extrapolates.
+    Without, each kernel is drawn at its measured time and that from a line that never saw its size.
+    """
+    if not isinstance(fit, LatencyFit):
+        raise AscendError(f"predictions draws what anb.latency.fit returns, not {fit!r:.60}.")
+    line = None if type is None else fit._line_of(type)
+    points = fit.points.dropna(subset="held_out_us")
+    if points.empty:
+        raise AscendError(f"No op type has a fit, so there is nothing to draw. {fit.notes[0]}")
+    points = points if type is None else points[points["type"] == type]
+    points, ax = points.iloc[:: -(-len(points) // _MOST_DOTS)], axes(ax, INCHES)
+    along = points["measured_us" if line is None else "size"]
+    if line is None:
+        ends = [along.min() / 1.5, along.max() * 1.5]
+        ax.plot(ends, ends, color=LINE, linewidth=1, label="exact")
+        ax.plot(
+            along, points["held_out_us"], "o", color=ACCENT, markersize=4, label="fit, held out"
+        )
+        labels = f"{fit._origin.capitalize()} duration (µs)", "Modelled duration (µs)"
+    else:
+        _draw_line(ax, line)
+        ax.plot(along, points["measured_us"], "o", color=INK, markersize=4, label=fit._origin)
+        ax.plot(along, points["held_out_us"], "+", color=ACCENT, label="fit, held out (modelled)")
+        labels = f"Size of {type} ({line['unit']})", "Duration (µs)"
+    if points["vendor_us"].notna().any():
+        label = "vendor's coefficients (modelled)"
+        ax.plot(along, points["vendor_us"], "x", color=WARM, markersize=5, label=label)
+    _log_axis(ax, "x")
+    _log_axis(ax, "y")
+    plain_axes(ax, *labels)
+    ax.xaxis.label.set_parse_math(False)
+    legend(ax)
+    return ax
+
+
+def _draw_line(ax: Axes, line: Mapping[str, Any]) -> None:
+    low, high = max(line["min_size"], 1), line["max_size"]
+    for (first, last), style, label in (
+        ((low, high), "-", "fit (modelled)"),
+        ((low / 4, low), ":", "extrapolated"),
+        ((high, high * 4), ":", None),
+    ):
+        sizes = np.geomspace(first, last, 40)
+        times = line["start_up_us"] + line["slope_us"] * sizes
+        ax.plot(sizes, times, style, color=ACCENT, label=label)
+
+
+def _bytes_axis(ax: Axes, every: int = 2) -> None:
+    ax.set_xscale("log", base=2)
+    low, high = ax.get_xlim()
+    ax.xaxis.set_major_locator(LogLocator(2 ** max(every, int(np.log2(high / low) // 9) + 1)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda size, _: bytes_text(int(size))))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _log_axis(ax: Axes, name: str) -> None:
+    ax.set(**{f"{name}scale": "log"})
+    axis = getattr(ax, f"{name}axis")
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,), numticks=9))
+    axis.set_major_formatter(FuncFormatter(_short))
+    axis.set_minor_formatter(NullFormatter())
+    ax.tick_params(which="minor", color=LINE)
+
+
+def _short(number: float, _: object) -> str:
+    power = min(int(np.log10(max(number, 1)) // 3), len(_PREFIXES) - 1)
+    return f"{number / 1000**power:g}{_PREFIXES[power]}"

@@ -1,0 +1,44 @@
+"""What other packages may import from here, besides the names for users."""
+
+from ascend_nb.profile import library
+from ascend_nb.profile.advice import SYNTHETIC
+from ascend_nb.profile.analysis.compare import gap
+from ascend_nb.profile.analysis.efficiency import Roofs
+from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.rules import evidence_text, value_text
+from ascend_nb.profile.analysis.timeline import PARTS
+from ascend_nb.profile.cleaned import Blocks
+from ascend_nb.profile.details import Kernel, KernelDetails, ProfileDetails
+from ascend_nb.profile.metrics.platforms import platform
+from ascend_nb.profile.profile import with_chip
+from ascend_nb.profile.readers.joins import expand
+from ascend_nb.profile.readers.locate import is_device
+from ascend_nb.profile.readers.raw import records
+from ascend_nb.profile.recording import TASKS
+from ascend_nb.profile.summary import START_HEADER
+from ascend_nb.profile.table import for_users
+from ascend_nb.profile.tables import stored
+
+__all__ = [
+    "PARTS",
+    "START_HEADER",
+    "SYNTHETIC",
+    "TASKS",
+    "Blocks",
+    "Explanation",
+    "Kernel",
+    "KernelDetails",
+    "ProfileDetails",
+    "Roofs",
+    "evidence_text",
+    "expand",
+    "for_users",
+    "gap",
+    "is_device",
+    "library",
+    "platform",
+    "records",
+    "stored",
+    "value_text",
+    "with_chip",
+]

@@ -1,0 +1,140 @@
+"""What other packages may know of a profile and of an explanation, beyond what users may."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ascend_nb.chips import Chip
+from ascend_nb.formula.api import Mask, Scope
+from ascend_nb.profile.analysis.efficiency import Roofs, roofs
+from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.rules import Rule
+from ascend_nb.profile.cleaned import Blocks
+from ascend_nb.profile.profile import Profile
+from ascend_nb.profile.recording import TASKS, Recording
+from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.table import Hardware
+
+Kernel = tuple[str | None, str | None]
+"""A type, and its input shapes."""
+
+
+@dataclass(frozen=True)
+class ProfileDetails:
+    profile: Profile
+
+    @property
+    def title(self) -> str:
+        return self.profile._title
+
+    @property
+    def facts(self) -> list[str]:
+        """The notes on what was read."""
+        return self.profile._facts
+
+    @property
+    def cautions(self) -> list[str]:
+        """The other notes."""
+        return self.profile.notes[len(self.facts) :]
+
+    @property
+    def path(self) -> Path:
+        return self.profile._path
+
+    @property
+    def recording(self) -> Recording:
+        return self.profile._recording
+
+    @property
+    def origin(self) -> str:
+        """Measured, simulated or synthetic."""
+        return self.profile._table.origin
+
+    @property
+    def hardware(self) -> Hardware:
+        return self.profile._hardware
+
+    @property
+    def chip(self) -> Chip | None:
+        """The one that the user chose."""
+        return self.profile._chip
+
+    @property
+    def blocks(self) -> Blocks:
+        return self.profile._blocks
+
+    @property
+    def default_chip(self) -> str:
+        """What applies while no chip is chosen, as a list of chips offers it."""
+        if not (chips := self.under(None, self.blocks).chips):
+            return "unknown"
+        return f"{chips[0].name} ({'named' if self.hardware.soc else 'assumed'})"
+
+    def under(self, chip: Chip | None, blocks: Blocks) -> Profile:
+        """The same recording, with another chip and other block counts."""
+        return self.profile._with(chip, blocks)
+
+    def as_baseline(self, other: Profile) -> Profile:
+        return self.profile._as_baseline(other)
+
+    def scope(self, table: str = TASKS) -> Scope:
+        return self.profile._scope_of(table)
+
+    @property
+    def task_scope(self) -> ProfileScope:
+        return self.profile._scope
+
+    @property
+    def analysed(self) -> tuple[pd.DataFrame, Mask]:
+        """The tasks that analyses see, and which of them compute."""
+        timed = self.profile._timed
+        return timed.tasks, timed._scope.work.is_compute
+
+    @property
+    def roofs(self) -> Roofs:
+        return roofs(self.profile._timed._scope)
+
+    @property
+    def findings_by_kernel(self) -> pd.DataFrame:
+        return self.profile._diagnosis.by_kernel
+
+    def detach(self) -> None:
+        """Read all that is left to read, because the files are about to go."""
+        for table in self.recording.others.values():
+            table.detach()
+        self.profile._path = Path(self.path.name)
+
+
+@dataclass(frozen=True)
+class KernelDetails:
+    explanation: Explanation
+
+    @property
+    def key(self) -> Kernel:
+        return self.explanation.type, self.explanation.input_shapes
+
+    @property
+    def title(self) -> str:
+        return self.explanation._title
+
+    @property
+    def summary(self) -> str:
+        return self.explanation._summary
+
+    @property
+    def rules(self) -> dict[str, Rule]:
+        return self.explanation._definitions
+
+    @property
+    def chips(self) -> tuple[Chip, ...]:
+        return self.explanation._scope.chips
+
+    def label(self, column: str) -> str:
+        return self.explanation._label(column)
+
+    def mean(self, formula: str) -> float:
+        return self.explanation._mean(formula)
+
+    def traffic(self) -> dict[str, tuple[float, float]]:
+        return self.explanation._traffic()

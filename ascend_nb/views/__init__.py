@@ -1,0 +1,1 @@
+"""The HTML of results, which the explorers and the report share."""

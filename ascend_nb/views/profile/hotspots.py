@@ -1,0 +1,37 @@
+"""Where the time went."""
+
+from markupsafe import Markup
+
+from ascend_nb.views.profile.analyses import Analyses, selecting
+from ascend_nb.views.screen import Screen
+from ascend_nb.views.templates import templates
+
+render = templates(__package__)
+TITLE = "Hotspots"
+GROUPINGS = {
+    "Kernel": ("type", "input_shapes"),
+    "Type": ("type",),
+    "Name": ("name",),
+    "Op class": ("op_class",),
+    "Core type": ("core_type",),
+    "Step": ("step",),
+    "Stream": ("stream",),
+    "Device": ("device",),
+}
+KINDS = ("compute", "communication")
+
+
+def html(shown: Analyses, screen: Screen) -> Markup:
+    grouping, kind = screen.chosen("grouping", GROUPINGS), screen.chosen("kind", KINDS)
+    keys = GROUPINGS[grouping]
+    frame = shown.hotspots(keys, kind=kind)
+    notes = frame.notes
+    if (grouping, kind) == ("Kernel", "compute"):
+        frame = frame.merge(shown.details.findings_by_kernel, "left", list(keys))
+    table = screen.table("hotspots", frame)
+    if keys[0] in ("type", "name"):
+        table.select(selecting, shown.is_selected(frame))
+    choices = screen.choice("grouping", "Rows", GROUPINGS), screen.choice("kind", "Tasks", KINDS)
+    return render(
+        "hotspots", table=table, key=keys[0], title=grouping, choices=choices, notes=notes
+    )

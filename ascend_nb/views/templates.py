@@ -1,0 +1,60 @@
+"""HTML templates, which escape all text, and the style sheets and scripts beside them."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from ascend_nb import _numbers
+from ascend_nb.errors import counted
+from ascend_nb.views.numbers import digits
+
+_VIEWS = Path(__file__).parent
+STYLES = ("views/base.css", "views/table.css", "views/results.css")
+"""The style sheets that every view may count on."""
+FILTERS: dict[str, Callable[..., Any]] = {
+    "amount": _numbers.amount_text,
+    "bytes": _numbers.bytes_text,
+    "count": "{:,}".format,
+    "counted": counted,
+    "digits": digits,
+    "number": _numbers.number_text,
+    "share": _numbers.share_text,
+    "signed": _numbers.signed,
+    "time": _numbers.time_text,
+}
+
+
+@cache
+def templates(package: str | None) -> Callable[..., Markup]:
+    """``render(name, **values)`` for the templates in a package's folder.
+
+    They can import those of this folder, such as controls.html.
+    """
+    folder = _VIEWS.parents[1].joinpath(*str(package).split("."))
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([folder, _VIEWS]),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
+    )
+    environment.filters.update(FILTERS)
+    environment.tests["known"] = pd.notna
+
+    def render(template: str, /, **values: Any) -> Markup:
+        return Markup(environment.get_template(f"{template}.html").render(values))
+
+    return render
+
+
+@cache
+def static(*paths: str) -> str:
+    """Files of the package end to end, by paths such as "views/base.css"."""
+    return "\n".join((_VIEWS.parent / path).read_text(encoding="utf-8") for path in paths)

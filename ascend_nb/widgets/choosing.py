@@ -1,0 +1,57 @@
+"""Choosing the explorer for a thing."""
+
+import os
+from typing import Any
+
+from ascend_nb import widgets
+from ascend_nb._files import as_path
+from ascend_nb.chips import Chip
+from ascend_nb.errors import AscendError
+from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
+from ascend_nb.precision import Comparison, Dump
+from ascend_nb.precision.api import holds_a_dump
+from ascend_nb.profile import Profile, load
+from ascend_nb.schedule import Schedule
+from ascend_nb.widgets.shared.explorer import Explorer
+
+_BY_TYPE = {
+    Profile: "ProfileExplorer",
+    Chip: "ChipSelector",
+    Schedule: "ScheduleVisualizer",
+    Kernel: "LatencyExplorer",
+    Timeline: "LatencyExplorer",
+    Sweep: "LatencyExplorer",
+    LatencyFit: "LatencyExplorer",
+    Dump: "PrecisionExplorer",
+    Comparison: "PrecisionExplorer",
+}
+
+
+def explorer_for(thing: object) -> str:
+    """The name of the explorer's class."""
+    if isinstance(thing, str | os.PathLike):
+        path = as_path(thing)
+        if path.name.lower() == "config.json":
+            return "DumpConfigEditor"
+        return "PrecisionExplorer" if holds_a_dump(path) else "ProfileExplorer"
+    for kind, explorer in _BY_TYPE.items():
+        if isinstance(thing, kind):
+            return explorer
+    kinds = ", ".join(kind.__name__ for kind in _BY_TYPE)
+    raise AscendError(
+        f"No explorer fits this {type(thing).__name__}. Give a path, or one of: {kinds}."
+    )
+
+
+def explore(thing: Any) -> Explorer:
+    """The explorer that fits a thing.
+
+    That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, a latency Kernel,
+    Timeline, Sweep or LatencyFit, or the path of a profile, a precision dump or a ``config.json``.
+    A profile with no tasks opens in the formula editor, on the table that it has.
+    """
+    if (kind := explorer_for(thing)) == "ProfileExplorer":
+        thing = thing if isinstance(thing, Profile) else load(thing)
+        kind = kind if "tasks" in thing.tables else "FormulaEditor"
+    explorer: Explorer = getattr(widgets, kind)(thing)
+    return explorer

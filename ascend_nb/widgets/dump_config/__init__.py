@@ -1,0 +1,1 @@
+"""The form for msprobe's config.json."""

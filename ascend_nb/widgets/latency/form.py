@@ -1,0 +1,138 @@
+"""The latency explorer's controls."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from ascend_nb import dtypes
+from ascend_nb.latency._costs import Target
+from ascend_nb.latency._kernels import READY, Problem, Tiling, problem_of
+from ascend_nb.latency._model import MODEL, PIPE_OF
+from ascend_nb.latency._ops import FALLBACK
+from ascend_nb.views.api import static
+from ascend_nb.widgets.shared.panes import DOM
+from ascend_nb.widgets.shared.controls import box, offer, reveal
+from ascend_nb.widgets.latency.subject import read_opcodes, read_sizes
+
+YOURS = "yours"
+
+
+class Sliders(anywidget.AnyWidget):
+    """A slider for each of ``sizes``: its name, its choices and its value. A move is a message."""
+
+    _esm = static(DOM, "widgets/latency/sliders.js")
+    sizes = traitlets.Any([]).tag(sync=True)
+
+
+def text_box(description: str, css_class: str, placeholder: str = "") -> Any:
+    text = ipywidgets.Text(
+        description=description, placeholder=placeholder, continuous_update=False
+    )
+    return text.add_class(css_class)
+
+
+class KernelForm:
+    """Which kernel, and for a ready one its problem."""
+
+    def __init__(self, on_pick: Callable[[Any], None], on_edit: Callable[[Any], None]) -> None:
+        self._name = ipywidgets.Dropdown(description="Kernel", options=list(READY))
+        self._shape = text_box("Shape", "anb-short")
+        self._dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
+        self._chain = text_box("Chain", "anb-long")
+        self.controls = [self._name, self._shape, self._dtype, self._chain]
+        self._name.observe(on_pick, "value")
+        for control in self.controls[1:]:
+            control.observe(on_edit, "value")
+
+    def fill(self, problem: Problem | None) -> None:
+        if problem is None:
+            self._name.options = [*READY, YOURS]
+        self._name.value = problem.name if problem else YOURS
+        for control in self.controls[1:]:
+            reveal(control, problem)
+        if problem:
+            self._shape.value = "x".join(map(str, problem.shape))
+            self._dtype.value, self._chain.value = problem.dtype, ", ".join(problem.chain)
+            reveal(self._chain, problem.chain)
+
+    @property
+    def is_matmul(self) -> bool:
+        return bool(self._name.value == "matmul")
+
+    def problem(self) -> Problem | None:
+        if self._name.value == YOURS:
+            return None
+        shape, chain = read_sizes(self._shape.value), read_opcodes(self._chain.value)
+        return problem_of(self._name.value, shape, self._dtype.value, chain)
+
+
+class Controls:
+    """The rows of controls above the view. ``take`` gets the name and the value of a change."""
+
+    def __init__(self, form: KernelForm, take: Callable[[str, Any], None]) -> None:
+        self.sliders = Sliders()
+        self.dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
+        self.shapes = text_box("Predict", "anb-long")
+        self.path = text_box("Profile", "anb-wide", "the path of a folder, a CSV or an archive")
+        self._form, self._names = form, text_box("Ops", "anb-wide")
+        self._chips, self._archs, self._matmuls, self._more = (
+            ipywidgets.Dropdown(description=name) for name in ("Chip", "Costs", "Matmul by", "Add")
+        )
+        readers: dict[Any, tuple[str, Callable[[Any], Any]]] = {
+            self._chips: ("chip", lambda name: name or None),
+            self._archs: ("arch", lambda name: name or None),
+            self._matmuls: ("matmul_cost", str),
+            self._names: ("ops", read_opcodes),
+            self._more: ("ops", lambda op: read_opcodes(f"{self._names.value} {op}")),
+            self.path: ("profile", lambda path: path.strip().strip("\"'") or None),
+            self.dtype: ("", str),
+            self.shapes: ("", str),
+        }
+
+        def report(change: Any) -> None:
+            name, read = readers[change.owner]
+            take(name, read(change.new or ""))
+
+        for control in readers:
+            control.observe(report, "value")
+
+        self._rows = {
+            box("anb-job", *form.controls, self._matmuls): ("timeline", "sweep"),
+            box("anb-job", self._names, self._more, self.dtype): ("ops",),
+            box("anb-job", self._chips, self._archs): ("timeline", "sweep", "ops"),
+            box("anb-job", self.path, self.shapes): ("fit",),
+            box("anb-sizes", self.sliders): ("timeline", "sweep"),
+        }
+        self.box = box("anb-jobs", *self._rows)
+
+    def show_view(self, view: str, *, multiplies: bool, example: str | None) -> None:
+        """``example`` is the input shapes of the op type on show, if there is one."""
+        for row, views in self._rows.items():
+            reveal(row, view in views)
+        reveal(self._matmuls, multiplies or self._form.is_matmul)
+        reveal(self.shapes, example is not None)
+        self.shapes.placeholder = f"input shapes, such as {example}"
+
+    def show_target(self, target: Target, chips: Iterable[str], *, is_arch_chosen: bool) -> None:
+        options = [("vendor's simulator", ""), *((name, name) for name in chips)]
+        offer(self._chips, options, target.chip.name if target.chip else "")
+        usual = f"default ({Target.of(target.chip, None, 'cube').arch})"
+        options = [(usual, ""), *((name, name) for name in MODEL["line"])]
+        offer(self._archs, options, target.arch if is_arch_chosen else "")
+        options = [("m·k·n", "cube"), ("smallest operand", "vendor")]
+        offer(self._matmuls, options, target.matmul_cost)
+        listed = MODEL["line"][target.arch]
+        others = ((f"{op} ({FALLBACK})", op) for op in sorted(PIPE_OF) if op not in listed)
+        offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
+
+    def show_sizes(self, choices: Mapping[str, list[int]], tiling: Tiling) -> None:
+        self.sliders.sizes = [
+            {"name": name, "choices": sorted({*choices[name], size}), "value": size}
+            for name, size in tiling.items()
+        ]
+
+    def show_ops(self, ops: Iterable[object]) -> None:
+        self._names.value = ", ".join(map(str, ops))

@@ -1,0 +1,1 @@
+"""The profile explorer. Its tabs are in ``views.profile``, since the report shows them too."""

@@ -1,0 +1,67 @@
+"""The controls that choose a schedule's job, and the box for the user's own text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from ascend_nb.chips import Chip
+from ascend_nb.schedule.api import DTYPES, OPS, Job, make_job, shape_text
+from ascend_nb.views.api import static
+from ascend_nb.widgets.shared.panes import DOM
+from ascend_nb.widgets.shared.controls import reveal
+
+
+class TextPane(anywidget.AnyWidget):
+    """A text box with line numbers. ``bad_lines`` are the ones to mark."""
+
+    _esm = static(DOM, "widgets/schedule/text.js")
+    text = traitlets.Unicode().tag(sync=True)
+    bad_lines = traitlets.List(traitlets.Int()).tag(sync=True)
+
+
+class JobForm:
+    def __init__(self, on_change: Callable[[object], None]) -> None:
+        typed: dict[str, Any] = {"continuous_update": False}
+        self._op = ipywidgets.Dropdown(description="Op", options=list(OPS))
+        self._dtype = ipywidgets.Dropdown(description="Dtype", options=list(DTYPES))
+        self._shape = ipywidgets.Text(description="Shape", **typed)
+        self._valid = ipywidgets.Text(description="Valid", placeholder="all of it", **typed)
+        self._scalar = ipywidgets.FloatText(description="Scalar", **typed)
+        self._static = ipywidgets.Checkbox(
+            description="Known at compile time",
+            indent=False,
+            tooltip="Whether the compiler knows the valid shape, which changes the path",
+        )
+        self.controls = [
+            self._op,
+            self._dtype,
+            self._shape,
+            self._valid,
+            self._static,
+            self._scalar,
+        ]
+        for control in self.controls:
+            control.observe(on_change, "value")
+
+    def fill(self, job: Job) -> None:
+        self._op.value, self._dtype.value = job.op, job.dtype
+        self._shape.value = shape_text(job.shape)
+        self._valid.value = "" if job.valid == job.shape else shape_text(job.valid)
+        self._static.value, self._scalar.value = job.static_valid, job.scalar
+        reveal(self._scalar, job.family == "scalar")
+
+    def job(self, chip: Chip | None) -> Job:
+        takes_scalar = OPS[self._op.value]["family"] == "scalar"
+        reveal(self._scalar, takes_scalar)
+        return make_job(
+            self._op.value,
+            self._shape.value,
+            self._dtype.value,
+            self._valid.value.strip() or None,
+            self._static.value,
+            scalar=self._scalar.value if takes_scalar else 1,
+            chip=chip,
+        )

@@ -1,0 +1,75 @@
+"""One schedule's panel: its summary, and the stepper that replays its run in the browser."""
+
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from ascend_nb.errors import AscendError
+from ascend_nb.schedule import Run, Schedule
+from ascend_nb.schedule.api import MODELS, accuracy, details, tape, trace
+from ascend_nb.views.api import static
+from ascend_nb.widgets.shared.panes import DOM
+from ascend_nb.views.api import templates
+
+render = templates(__package__)
+
+
+class Stepper(anywidget.AnyWidget):
+    """The browser gets the whole run at once. Only tracing an element asks the kernel."""
+
+    _esm = static(DOM, "widgets/schedule/tape.js", "widgets/schedule/tile.js", "widgets/schedule/stepper.js")
+    tape = traitlets.Any(None).tag(sync=True)
+    step = traitlets.Int(0).tag(sync=True)
+
+
+def _cycles(schedule: Schedule, model: str) -> int | None:
+    try:
+        return schedule.cycles(model)
+    except AscendError:
+        return None  # pto-legacy lacks some ops
+
+
+class Panel(ipywidgets.VBox):
+    def __init__(self) -> None:
+        self.schedule: Schedule | None = None
+        self.run: Run | None = None
+        self.stepper = Stepper()
+        self.stepper.on_msg(self._trace)
+        self._head, self._foot = ipywidgets.HTML(), ipywidgets.HTML()
+        super().__init__([self._head, self.stepper, self._foot])
+        self.add_class("anb-panel")
+
+    def show(self, schedule: Schedule | None, run: Run | None, data: str) -> None:
+        """``run`` is None for a schedule that is too large or too empty to execute."""
+        now, before = (each and details(each).instructions for each in (schedule, self.schedule))
+        self.schedule, self.run = schedule, run
+        self.layout.display = None if schedule else "none"
+        with self.stepper.hold_sync():
+            self.stepper.tape = tape(schedule, run) if schedule and run else None
+            self.stepper.step = self.stepper.step if now and now == before else 0
+        if schedule:
+            cycles = {model: _cycles(schedule, model) for model in MODELS}
+            shown = {"schedule": schedule, "details": details(schedule)}
+            ran = {"run": run, "accuracy": run and accuracy(run), "data": data}
+            self._head.value = render("head", **shown)
+            self._foot.value = render("foot", **shown, **ran, cycles=cycles)
+
+    def static_html(self) -> str:
+        if not self.schedule:
+            return ""
+        frame = self.schedule.frame
+        steps = self.run.steps if self.run else None
+        listing = render("listing", frame=frame, steps=steps)
+        return f'<div class="anb-panel">{self._head.value}{listing}{self._foot.value}</div>'
+
+    def _trace(self, _: object, asked: dict[str, Any], __: object) -> None:
+        if not self.run:
+            return
+        place = asked["tile"], asked["row"], asked["column"]
+        try:
+            found = trace(self.run, *place, step=asked["step"], repeat=asked["repeat"])
+        except AscendError:
+            return  # the click was on a schedule that has been replaced since
+        self.stepper.send({"ticket": asked["ticket"], **found})

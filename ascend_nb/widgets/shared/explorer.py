@@ -1,0 +1,177 @@
+"""The skeleton of every explorer: one way to redraw, to show an error and to mark a stale view."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import ipywidgets
+from IPython.display import HTML
+
+from ascend_nb._html import NO_MATHS
+from ascend_nb._spreadsheet import csv_bytes, xlsx_bytes
+from ascend_nb.errors import AscendError
+from ascend_nb.views.api import STYLES, Screen, static, templates
+from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced
+from ascend_nb.widgets.shared.panes import Message, Pane, ViewPane
+
+render = templates(__package__)
+
+
+class Explorer(ipywidgets.VBox):
+    """The base of the explorers. ``error`` is the AscendError on show, or None."""
+
+    # An explorer's state is its inputs: its traits and its controls. A subclass builds its parts,
+    # calls _start, and gives these three methods:
+    #   _update       works out the results from all the inputs, or raises an AscendError
+    #   _draw         puts the last good results in the panes
+    #   _static_html  gives them as plain HTML
+    # Every change goes through _change. The action "verb" of a pane calls _on_verb(value), if
+    # it is not one that only moves about in the tables and tabs.
+
+    _styles: tuple[str, ...] = ()
+    _busy = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.error: AscendError | None = None
+        self._refusal: AscendError | None = None
+        self._screen = Screen(interactive=True)
+        self._alert: Any = ViewPane()
+        self._result_panes: list[Any] = []
+        self._busy = True
+        self.add_class("anb")
+        close_when_replaced(self)
+
+    def close(self) -> None:
+        """Free the widget and all of its parts. Running its cell again does this too."""
+        close_all(self)
+
+    def snapshot(self) -> HTML:
+        """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
+        style, classes = static(*STYLES, *self._styles), f"anb anb-static {NO_MATHS}"
+        return HTML(f'<div class="{classes}"><style>{style}</style>{self._static_html()}</div>')
+
+    def _update(self) -> None:
+        raise NotImplementedError
+
+    def _draw(self) -> None:
+        raise NotImplementedError
+
+    def _static_html(self) -> str:
+        raise NotImplementedError
+
+    def _pane(self, *, is_result: bool = True) -> ViewPane:
+        """A place for HTML. One that shows results is marked while they are out of date."""
+        pane = ViewPane(self._on_message)
+        self._result_panes += [pane] * is_result
+        return pane
+
+    def _start(self, *children: Any, inputs: tuple[str, ...], must_open: bool = False) -> None:
+        """Lay out the parts, draw them, and follow the traits that are ``inputs``.
+
+        With ``must_open``, bad first inputs raise, as there is nothing to show without them.
+        """
+        style = ipywidgets.HTML(f"<style>{static(*STYLES, *self._styles)}</style>")
+        self.children = [style.add_class("anb-style"), *children]
+        if must_open:
+            self._update()
+        self._busy = False
+        self.observe(self._changed, list(inputs))
+        self._change()
+
+    def _changed(self, _: object = None) -> None:
+        """For ``observe``."""
+        self._change()
+
+    def _change(self, action: Callable[[], object] | None = None) -> None:
+        """Take an action, if any, and bring all up to date. A refusal shows beside the last view.
+
+        What the explorer sets meanwhile, such as its own controls, is not another change.
+        """
+        if self._busy:
+            return
+        with self._quietly():
+            self._refusal = None
+            for step in filter(None, (action, self._update)):
+                with self._trying():
+                    step()
+        self._redraw()
+
+    @contextmanager
+    def _trying(self) -> Iterator[None]:
+        """For a step whose refusal need not stop the next. The first refusal is the one shown."""
+        try:
+            yield
+        except AscendError as error:
+            self._refusal = self._refusal or error
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        before, self._busy = self._busy, True
+        try:
+            yield
+        finally:
+            self._busy = before
+
+    def _redraw(self) -> None:
+        failure = None
+        with self._quietly():
+            try:
+                self._draw()
+            except AscendError as error:
+                failure = error
+        self._report(self._refusal or failure)
+
+    def _report(self, error: AscendError | None) -> None:
+        self.error, self._alert.html = error, self._alert_html(error)
+        for pane in self._result_panes:
+            (pane.add_class if error else pane.remove_class)("anb-stale")
+
+    def _alert_html(self, error: AscendError | None) -> str:
+        has_view = any(getattr(pane, "html", True) for pane in self._result_panes)
+        return render("alert", error=error, has_view=has_view)
+
+    def _on_message(self, pane: Pane, message: Message, _: list[Any]) -> None:
+        """Jupyter only logs an exception from here, so a fault of the product is shown too."""
+        try:
+            self._act(pane, message)
+        except AscendError as error:
+            self._report(error)
+        except Exception as error:
+            self._report(AscendError(f"ascend_nb failed, which is a bug: {error!r:.300}"))
+            raise
+
+    def _act(self, pane: Pane, message: Message) -> None:
+        (verb, _, name), value = message["action"].partition(" "), message.get("value", "")
+        screen = self._screen
+        if verb == "export":
+            frame = screen.tables[message["table"]].export()
+            data = xlsx_bytes(frame, message["table"]) if value == "xlsx" else csv_bytes(frame)
+            pane.download(message, f"{message['table']}.{value}", data)
+        elif verb == "sort":
+            screen.tables[message["table"]].sort_by(value)
+            self._redraw()
+        elif verb == "page":
+            screen.positions[message["table"]].page = int(value)
+            self._redraw()
+        elif verb == "choose":
+            screen.choose(name, value)
+            self._redraw()
+        else:
+            self._request, self._revealed = (pane, message), ""
+            self._change(partial(getattr(self, f"_on_{verb}"), value))
+            if self._revealed:
+                pane.send({"view": message.get("view"), "reveal": self._revealed})
+
+    def _reveal(self, selector: str) -> None:
+        """Once an action is drawn, scroll to this part of the view that sent it."""
+        self._revealed = selector
+
+    def _download(self, name: str, data: bytes) -> None:
+        """Hand a file to the view whose action is being taken."""
+        pane, message = self._request
+        pane.download(message, name, data)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), "text/html": self.snapshot().data}

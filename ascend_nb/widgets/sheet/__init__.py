@@ -1,0 +1,1 @@
+"""Editing a sheet of formulas, whatever they are evaluated over."""
