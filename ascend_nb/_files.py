@@ -22,7 +22,7 @@ Identity = tuple[int, int, int, int]
 _NAMED_BY_A_PROFILER = re.compile(
     r"/((OP)?PROF_\d[^/]*|[^/]*_ascend_(pt|ms)|ASCEND_PROFILER_OUTPUT|mindstudio_profiler_output"
     r"|step_?\d+/(rank|proc)_?\d*|dump_tensor_data)/"
-    r"|/((dump|stack|construct|trace_view)\.json|(statistic|kernel_details)\.csv"
+    r"|/((dump|debug|stack|construct|trace_view)\.json|(statistic|kernel_details)\.csv"
     r"|(op_summary|msprof)_\w*\d{14}\.\w+)$"
 )
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -159,6 +159,6 @@ def replacing(path: Path) -> Iterator[Path]:
 @cache
 def package_data(name: str) -> dict[str, Any]:
     """A TOML file of this package, by its path inside it."""
-    import tomli  # its compiled wheels are three times as fast as tomllib
+    import tomllib
 
-    return tomli.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))

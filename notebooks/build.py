@@ -22,7 +22,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from PIL import Image, ImageOps
 
 from ascend_nb.lessons import Course
-from ascend_nb.lessons.api import FOLDERS, execute
+from ascend_nb.lessons.api import FOLDERS
+from notebooks.run import execute
 
 HERE = Path(__file__).parent
 LESSONS = sorted(file.stem for file in HERE.glob("source/[0-9]*.md"))
@@ -91,7 +92,7 @@ def unexecuted(name, lang):
 def executed(name, lang):
     notebook = unexecuted(name, lang)
     with tempfile.TemporaryDirectory() as scratch:
-        execute(notebook, Path(scratch), {}, timeout=300)
+        execute(notebook, Path(scratch))
     notebook.metadata = nbformat.from_dict(METADATA)
     return notebook
 

@@ -1,11 +1,11 @@
 """What other packages may import from here, besides the names for users."""
 
-from ascend_nb.lessons.handouts import FOLDERS, copy, execute, seed_in, shipped, tour
+from ascend_nb.lessons.handouts import FOLDERS, copy, kernel_options, seed_in, shipped, tour
 
 __all__ = [
     "FOLDERS",
     "copy",
-    "execute",
+    "kernel_options",
     "seed_in",
     "shipped",
     "tour",

@@ -114,8 +114,7 @@ class FirstOverflow(Exercise):
     def _rows(self) -> pd.DataFrame:
         """The statistics of a model in which one layer's weights are too large."""
         from ascend_nb import precision
-        from ascend_nb.samples.overflow import Model
-        from ascend_nb.samples.precision_writer import Recorder
+        from ascend_nb.samples.api import Model, Recorder
 
         layer = "blocks.{block}.{layer}".format(**self._drawn())
         with tempfile.TemporaryDirectory() as scratch:

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -103,16 +101,3 @@ def kernel_options(sockets: str) -> dict[str, Any]:
 
     private = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
     return {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[]), **private}
-
-
-def execute(notebook: Any, folder: Path, environment: Mapping[str, str], **options: Any) -> None:
-    """Run a notebook in place with nbclient, which keeps its outputs."""
-    from jupyter_client.manager import AsyncKernelManager
-    from nbclient import NotebookClient
-
-    with tempfile.TemporaryDirectory() as sockets:
-        manager = AsyncKernelManager(**kernel_options(sockets))
-        client = NotebookClient(
-            notebook, manager, store_widget_state=False, record_timing=False, **options
-        )
-        client.execute(cwd=str(folder), env=os.environ | dict(environment), cleanup_kc=True)

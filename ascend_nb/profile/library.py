@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, Aggregate, Function, Plan, parse_line
+from ascend_nb.formula.api import Plan, function_completions, parse_line
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
 from ascend_nb.profile.scope import ProfileScope
@@ -56,20 +56,7 @@ def completions(scope: ProfileScope) -> list[dict[str, str]]:
             offered.append(
                 {"word": word, "kind": name.kind, "unit": name.unit, "meaning": same + name.meaning}
             )
-    return offered + functions()
-
-
-def functions() -> list[dict[str, str]]:
-    offered = []
-    known: list[Aggregate | Function] = [*AGGREGATES.values(), *FUNCTIONS.values()]
-    for function in known:
-        if function.usage:
-            word, meaning = (
-                function.usage.partition("(")[0],
-                f"{function.usage}: {function.meaning}",
-            )
-            offered.append({"word": word, "kind": "function", "unit": "", "meaning": meaning})
-    return offered
+    return offered + function_completions()
 
 
 def metrics(scope: ProfileScope) -> list[dict[str, str]]:

@@ -92,14 +92,14 @@ class ResultsView:
         noun = self._subject.noun if per_task else "group"
         table = screen.table(
             f"per_{noun.replace(' ', '_')}",
-            labels | dict(frame.items()) | befores,
+            {**labels, **{str(name): column for name, column in frame.items()}, **befores},
             noun=noun,
             exported=partial(self._exported, per_task),
         )
         for name in labels:
             hint = f"The row of {self._subject.table}" * (name == _NUMBER)
             table.column(name, hint=hint, css="row" if hint else "label")
-        for name in frame:
+        for name in map(str, frame):
             if name in self._names:
                 self._add_definition(table, name)
             elif name not in found.keys:

@@ -15,6 +15,8 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
+IS_LAB = os.environ.get("ASCEND_NB_FRONT_END") != "notebook"
+"""Otherwise the pages are those of Notebook 7, which the same server gives once it is installed."""
 TIMEOUT_MS = 120_000
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = [
@@ -57,9 +59,11 @@ class Lab:
             page.set_default_timeout(TIMEOUT_MS)
             page.on("request", lambda request: requests.append(request.url))
             page.on("pageerror", lambda error: errors.append(error.stack or ""))
-            page.goto(f"{self.url}/lab/tree/{name}?reset&token={self.token}")
+            place = "lab/tree" if IS_LAB else "notebooks"
+            page.goto(f"{self.url}/{place}/{name}?reset&token={self.token}")
             page.wait_for_function(KERNEL_IS_IDLE)
-            command(page, "application:toggle-left-area")
+            if IS_LAB:
+                command(page, "application:toggle-left-area")
             command(page, "notebook:run-all-cells")
             yield page
             page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
@@ -122,6 +126,7 @@ def running(home: Path, chromium: str):
         "--ServerApp.port_retries=0",
         f"--IdentityProvider.token={token}",
         "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",

@@ -21,9 +21,8 @@ def test_the_catalogues_tests_pass_with_the_example_added(tmp_path):
         file.write_text(f"{text}\n{table}", encoding="utf-8")
     name = heading.strip("[]").rpartition(".")[2]
     code = (
-        "import os, sys, pytest, ascend_nb as anb\n"
+        "import sys, pytest, ascend_nb as anb\n"
         f"assert anb.chips.get({name!r}).peak_cube_tops['fp16'] > 0\n"
-        "os.environ.pop('CI', None)  # the copy has no reference results beside it\n"
         "sys.exit(pytest.main(['-q', 'tests/chips/test_catalogue.py']))"
     )
     ran = subprocess.run([sys.executable, "-c", code], cwd=copy, capture_output=True, text=True)

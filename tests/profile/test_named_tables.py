@@ -13,6 +13,7 @@ from tests.dumps import notes
 from tests.profile.test_counted_time import written
 from tests.profile.test_exports import rows_of
 from tests.reference import export, shared
+from tests.widgets import user
 
 STATISTIC = [
     "Device_id,OP Type,Core Type,Count,Total Time(us),Ratio(%)",
@@ -118,15 +119,15 @@ def test_many_ranks_over_a_table(dump, level0, statistic):
 
 def test_the_editor_keeps_what_was_typed_for_each_table(dump, statistic):
     editor = anb.widgets.FormulaEditor(dump, formula="n = COUNT()", by="stream")
-    editor._tables.value = "op_statistic"
+    user.control(editor, "Table").value = "op_statistic"
     assert editor.result.frame.values.tolist() == [[3, 60]]
     editor.formula = "each = total_us / calls"
     assert editor.result.frame["each"].tolist() == [15, 3, 5]
-    assert "MatMul" in editor._results.html
-    assert "total_us" in [name["word"] for name in editor._sheet.names]
-    exec(editor._files.python, names := {})
+    assert "MatMul" in user.text(editor)
+    assert "total_us" in [name["word"] for name in user.with_trait(editor, "names").names]
+    exec(user.with_trait(editor, "python").python, names := {})
     assert names["result"].frame.equals(editor.result.frame)
-    editor._tables.value = "tasks"
+    user.control(editor, "Table").value = "tasks"
     assert (editor.formula, editor.by, editor.error) == ("n = COUNT()", "stream", None)
     editor.table = "core_utilization"
     assert "sample-based" in str(editor.error)
@@ -141,7 +142,7 @@ def test_a_profile_with_no_tasks_opens_in_the_editor(statistic, shell, dump):
 
 def test_an_upload_with_no_tasks(profile, statistic):
     explorer = anb.widgets.ProfileExplorer(profile)
-    explorer.editor._open(statistic)
+    user.upload(explorer.editor, "dump", statistic)
     assert (explorer.editor.table, explorer.editor.error) == ("op_statistic", None)
     assert "has no table tasks" in str(explorer.error)
 

@@ -10,6 +10,7 @@ from tests.conversions import write_texts
 from tests.dumps import notes
 from tests.profile.test_counted_time import fault, written
 from tests.reference import shared
+from tests.widgets.user import exported
 
 
 def test_a_real_910b4_is_not_taken_for_a_950():
@@ -66,7 +67,7 @@ def assert_pipes_are_equal(table):
 def test_the_real_baseline_takes_the_blocks(shell):
     path = shared("profile/real/raw/910b-matmul-torch")
     explorer = shell.run_line_magic("ascend", f"{path} --blocks 20 --baseline {path}")
-    assert_pipes_are_equal(explorer._views.comparison_table)
+    assert_pipes_are_equal(exported(explorer))
 
 
 def test_a_baseline_takes_the_blocks_that_are_given(level0, shell, tmp_path):
@@ -75,7 +76,7 @@ def test_a_baseline_takes_the_blocks_that_are_given(level0, shell, tmp_path):
         assert_pipes_are_equal(anb.load(level0, blocks=blocks).compare(level0))
     explorer = shell.run_line_magic("ascend", f"{level0} --blocks 20 --baseline {level0}")
     explorer.editor.blocks = 10
-    assert_pipes_are_equal(explorer._views.comparison_table)
+    assert_pipes_are_equal(exported(explorer))
     report = tmp_path / "report.html"
     cli.main(["report", str(level0), "--blocks=20", f"--baseline={level0}", f"--output={report}"])
     assert "The baseline has pipe times from the block count" in report.read_text(encoding="utf-8")

@@ -217,17 +217,20 @@ class Diagnosis:
             causes = self.kernels.scope.cleaned.table.lost.values()
             nothing = f"None of the {len(times)} rules that apply could be checked."
             return " ".join([nothing, *dict.fromkeys(causes)])
+        is_little = 2 * checked < len(times)
         coverage = (
             f"Only {checked} of the {len(times)} rules that apply could be checked, so there may "
             "be problems that are not listed. "
-        ) * (checked < len(times))
+            if is_little
+            else f"{checked} of the {len(times)} rules that apply could be checked. "
+        )
         if table.empty:
             return f"{coverage}The rules that were checked found no time to recover."
         total = (
             f"{time_text(table['at_stake_us'].sum())} is at stake in "
             f"{counted(len(table), 'finding')}. "
         )
-        return (coverage + total if 2 * checked < len(times) else total + coverage) + _MODELLED
+        return (coverage + total if is_little else total + coverage) + _MODELLED
 
     def _set_aside(self) -> Iterator[str]:
         kernels = self.kernels

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, asdict, dataclass, fields
@@ -11,7 +12,6 @@ from numbers import Real
 from typing import Any
 
 import pandas as pd
-import tomli
 
 from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
 from ascend_nb._html import page
@@ -195,8 +195,8 @@ class Rules(Mapping[str, Rule]):
 
 def _tables(lines: list[str]) -> dict[str, Any]:
     try:
-        return tomli.loads("\n".join(lines))
-    except tomli.TOMLDecodeError as error:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = f": {lines[int(place[1]) - 1]!a:.120}" if place else ""
         raise AscendError(f"It is not TOML. {error}{line}") from None

@@ -120,7 +120,7 @@ class ProfileExplorer(Explorer):
             self._open_baseline()
         if self._shown.profile is not self.profile or self._opened[1] is not before:
             self._shown = Analyses(self.profile, self._opened[1])
-        self._shown.selected = self.explanation and KernelDetails(self.explanation).key
+        self._shown.selected = self._selected
         if self._explained != (wanted := (self.profile, self.selection)):
             self._explain()
             self._explained = wanted
@@ -135,13 +135,18 @@ class ProfileExplorer(Explorer):
                 ProfileDetails(read).scope()  # which refuses one with no tasks
             self._opened = given, read
 
+    @property
+    def _selected(self) -> Kernel | None:
+        """The selection in full, where it gave only a type."""
+        return KernelDetails(self.explanation).key if self.explanation else None
+
     def _explain(self) -> None:
         chosen = self.selection
         self.explanation = None if chosen is None else self.profile.explain(chosen)
-        kernel = self._shown.selected = self.explanation and KernelDetails(self.explanation).key
+        kernel = self._shown.selected = self._selected
         # A filter that the user has typed is left alone.
         if self.editor.table == TASKS and self.editor.where in (None, self._filter):
-            self.editor.where = self._filter = kernel and library.kernel_filter(*kernel)
+            self.editor.where = self._filter = library.kernel_filter(*kernel) if kernel else None
 
     def _draw(self) -> None:
         tabs = offered(PROFILE_TABS, self._shown)
