@@ -1,6 +1,7 @@
 """What other packages may import from here, besides the names for users."""
 
 from ascend_nb.formula.aggregates import AGGREGATES, Aggregate, Groups, Reducer
+from ascend_nb.formula.completions import function_completions
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.functions import FUNCTIONS, Function
 from ascend_nb.formula.merge import Merged, merge
@@ -44,6 +45,7 @@ __all__ = [
     "condition_of",
     "details",
     "evaluate_in",
+    "function_completions",
     "groups_of",
     "merge",
     "parse",

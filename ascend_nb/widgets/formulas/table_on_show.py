@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ascend_nb.formula.api import function_completions
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import SYNTHETIC, TASKS, ProfileDetails, for_users, library, stored
 from ascend_nb.views.api import Subject, labelling
@@ -45,7 +46,7 @@ class TableOnShow:
         return [
             {"word": _word(name), "kind": "column", "unit": "", "meaning": meanings.get(name, "")}
             for name in map(str, self.profile.tables[self.name])
-        ] + library.functions()
+        ] + function_completions()
 
     def metrics(self) -> list[dict[str, str]]:
         return library.metrics(self._details.task_scope) if self.is_tasks else []
