@@ -149,6 +149,11 @@ def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt
     return stream.getvalue()
 
 
+def table_bytes(frame: pd.DataFrame, kind: str, sheet: str, nan_at: NanAt = None) -> bytes:
+    """A download of the kind "csv" or "xlsx"."""
+    return xlsx_bytes(frame, sheet, "", nan_at) if kind == "xlsx" else csv_bytes(frame, "", nan_at)
+
+
 def table_file(path: PathLike) -> Path:
     """The path, if its name tells the format."""
     file = as_path(path)

@@ -17,7 +17,7 @@ def plain(value: float, significant: int = 6) -> str:
 
 def shared_decimals(values: list[float]) -> int | None:
     """Decimals that line a column up: six digits of its largest value, and four of its smallest."""
-    sizes = [abs(value) for value in values if abs(value) > 0]
+    sizes = [abs(value) for value in values if 0 < abs(value) < math.inf]
     texts = [plain(size) for size in sizes]
     if not sizes or any("e" in text for text in texts):
         return None

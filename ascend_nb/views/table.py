@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from ascend_nb._spreadsheet import NanAt, table_bytes
 from ascend_nb.formula.api import Positions, sorted_page
 from ascend_nb.views.numbers import MISSING, digits, shared_decimals
 from ascend_nb.views.templates import FILTERS, templates
@@ -52,6 +53,7 @@ class Column:
     hint: str
     css: str
     is_link: bool
+    starts_ascending: bool
 
 
 @dataclass
@@ -59,7 +61,8 @@ class Table:
     """Made by ``Screen.table``. With no ``page_rows``, it shows every row and has no footer.
 
     ``noun`` is the word for a row. ``exported`` gives the frame to export for some rows, in
-    place of the source's columns, and ``formats`` are the kinds of file on offer.
+    place of the source's columns, and ``formats`` are the kinds of file on offer. ``nan_at``
+    marks the rows of some columns whose NaN is a value, which a file tells from a gap.
     """
 
     name: str
@@ -72,6 +75,7 @@ class Table:
     css: str = ""
     exported: Callable[[Positions], pd.DataFrame] | None = None
     formats: tuple[str, ...] = ("csv",)
+    nan_at: NanAt = None
     columns: list[Column] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -96,6 +100,7 @@ class Table:
         hint: str = "",
         css: str = "",
         link: bool = False,
+        least_first: bool = False,
         caller: Callable[[Row], Any] | None = None,
     ) -> str:
         """Add one of the source's columns. It gives "", so that a template can call it in place.
@@ -103,7 +108,8 @@ class Table:
         A cell is the body of the ``call`` block, or else the value through ``show``, which may
         name a filter. ``bar`` is the value of a full bar, or True for the column's largest.
         ``note`` stands under the title. ``css`` takes the classes of table.css, less "anb-".
-        The ``link`` column holds the control that selects a row.
+        The ``link`` column holds the control that selects a row. ``least_first`` is for numbers
+        whose smallest matter most, so that sorting starts with them.
         """
         values = self._data[name]
         is_text = not pd.api.types.is_numeric_dtype(values[np.zeros(0, np.intp)])
@@ -111,27 +117,37 @@ class Table:
         words = " ".join(f"anb-{word}" for word in ["left"] * is_text + css.split())
         shown = FILTERS[show] if isinstance(show, str) else show
         title = name if title is None else title
+        rises = is_text or least_first
         self.columns.append(
-            Column(name, title, is_text, shown, caller, full, unit, note, hint, words, link)
+            Column(name, title, is_text, shown, caller, full, unit, note, hint, words, link, rises)
         )
         return ""
 
-    def select(self, target: Callable[[Row], tuple[str, str] | None], current: Any = ()) -> str:
+    def select(
+        self,
+        target: Callable[[Row], tuple[str, str] | None],
+        current: Any = (),
+        *,
+        follow: bool = True,
+    ) -> str:
         """A click on a row sends its ``target``: an action and a value.
 
-        ``current`` is a mask of the selected rows. The table turns to them when they change.
+        ``current`` is a mask of the selected rows. With ``follow``, the table turns to them when
+        they change.
         """
         self._target, self._current = target, np.flatnonzero(np.asarray(current, bool))
+        if len(self._current) and not follow:
+            self.position.followed = int(self._current[0])
         return ""
 
     def sort_by(self, name: str) -> None:
         """Numbers start with the greatest and text with A. The third click restores the order."""
         place = self.position
-        is_text = next(column.is_text for column in self.columns if column.name == name)
+        rises = next(column.starts_ascending for column in self.columns if column.name == name)
         if place.sort != name:
-            place.sort, place.descending = name, not is_text
-        elif place.descending != is_text:
-            place.descending = is_text
+            place.sort, place.descending = name, not rises
+        elif place.descending != rises:
+            place.descending = rises
         else:
             place.sort, place.descending = None, False
         place.page = 0
@@ -150,6 +166,12 @@ class Table:
         else:
             frame = pd.DataFrame({name: column[rows] for name, column in self._data.items()})
         return frame.apply(_whole_as_integers) if len(frame) else frame
+
+    def file(self, kind: str) -> bytes:
+        """``export`` as a "csv" or an "xlsx" file."""
+        frame, rows = self.export(), self._ordered(0, self.size)
+        marks = {name: np.asarray(mask)[rows] for name, mask in (self.nan_at or {}).items()}
+        return table_bytes(frame, kind, self.name, marks)
 
     def _place(self) -> tuple[int, int]:
         """The first row on show, and the number of the last page."""

@@ -9,7 +9,6 @@ import ipywidgets
 from IPython.display import HTML
 
 from ascend_nb._html import NO_MATHS
-from ascend_nb._spreadsheet import csv_bytes, xlsx_bytes
 from ascend_nb.errors import AscendError
 from ascend_nb.views.api import STYLES, Screen, static, templates
 from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced
@@ -125,11 +124,16 @@ class Explorer(ipywidgets.VBox):
 
     def _report(self, error: AscendError | None) -> None:
         self.error, self._alert.html = error, self._alert_html(error)
+        stale = self._stale_panes() if error else []
         for pane in self._result_panes:
-            (pane.add_class if error else pane.remove_class)("anb-stale")
+            (pane.add_class if pane in stale else pane.remove_class)("anb-stale")
+
+    def _stale_panes(self) -> list[Any]:
+        """The panes that the present error leaves out of date."""
+        return self._result_panes
 
     def _alert_html(self, error: AscendError | None) -> str:
-        has_view = any(getattr(pane, "html", True) for pane in self._result_panes)
+        has_view = any(getattr(pane, "html", True) for pane in self._stale_panes())
         return render("alert", error=error, has_view=has_view)
 
     def _on_message(self, pane: Pane, message: Message, _: list[Any]) -> None:
@@ -146,8 +150,7 @@ class Explorer(ipywidgets.VBox):
         (verb, _, name), value = message["action"].partition(" "), message.get("value", "")
         screen = self._screen
         if verb == "export":
-            frame = screen.tables[message["table"]].export()
-            data = xlsx_bytes(frame, message["table"]) if value == "xlsx" else csv_bytes(frame)
+            data = screen.tables[message["table"]].file(value)
             pane.download(message, f"{message['table']}.{value}", data)
         elif verb == "sort":
             screen.tables[message["table"]].sort_by(value)
