@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class PrecisionMagics(Magics):
     @line_magic
     def ascend_precision(self, line: str) -> "PrecisionExplorer":
-        """Find where two runs part: %ascend_precision TARGET [BENCH]
+        """Find the first divergence of two runs: %ascend_precision TARGET [BENCH]
 
         Each is the path of a dump.json or of a dump's folder, or a variable that holds a path or a
         Dump. TARGET alone opens on its first overflow, and may also be a Comparison. With neither,

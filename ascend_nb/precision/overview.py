@@ -11,7 +11,7 @@ import pandas as pd
 from ascend_nb.precision.comparing.comparison import Comparison
 from ascend_nb.precision.comparing.pair import Pair
 from ascend_nb.precision.dump import Dump
-from ascend_nb.precision.frames import chosen
+from ascend_nb.precision.frames import chosen, nan_columns
 from ascend_nb.precision.origin import Origin
 from ascend_nb.precision.readers.tensors import Array, read_saved
 from ascend_nb.precision.trace import Entry, Mask, Row, Trace
@@ -76,13 +76,24 @@ class RankStep:
         return min(found, key=lambda at: self.trace_of(at) is not self.trace, default=None)
 
     def matching(self, text: str, status: str) -> pd.DataFrame:
-        """The rows with that status, and with every word in their entry, slot or module."""
+        """The rows with that status, and with every word in their full name or their module."""
         frame = self.frame[self.frame["status"] == status] if status else self.frame
-        for word in text.split():
-            columns = (frame[name] for name in ("entry", "slot", "module"))
-            found = [each.str.contains(word, case=False, regex=False, na=False) for each in columns]
-            frame = frame[found[0] | found[1] | found[2]]
+        for word in text.lower().split():
+            frame = frame[self._names[frame.index].str.contains(word, regex=False)]
         return frame
+
+    @cached_property
+    def _names(self) -> "pd.Series[str]":
+        entry, slot, module = (self.frame[name].fillna("") for name in ("entry", "slot", "module"))
+        return (entry + "." + slot + " " + module).str.lower()
+
+    @cached_property
+    def recorded_nans(self) -> dict[str, Mask]:
+        """For each column of statistics, the rows whose NaN was recorded as a value."""
+        if not (pair := self.pair):
+            return nan_columns([self.trace.recorded_nans()[:-1]])
+        ours, theirs = pair.target.recorded_nans()[pair.t], pair.bench.recorded_nans()[pair.b]
+        return nan_columns([ours]) | nan_columns([theirs], "bench_")
 
     @cached_property
     def statuses(self) -> Any:

@@ -9,7 +9,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump
-from ascend_nb.precision.api import holds_a_dump
+from ascend_nb.precision.api import holds_a_dump, is_a_config
 from ascend_nb.profile import Profile, load
 from ascend_nb.schedule import Schedule
 from ascend_nb.widgets.shared.explorer import Explorer
@@ -31,7 +31,7 @@ def explorer_for(thing: object) -> str:
     """The name of the explorer's class."""
     if isinstance(thing, str | os.PathLike):
         path = as_path(thing)
-        if path.name.lower() == "config.json":
+        if is_a_config(path):
             return "DumpConfigEditor"
         return "PrecisionExplorer" if holds_a_dump(path) else "ProfileExplorer"
     for kind, explorer in _BY_TYPE.items():

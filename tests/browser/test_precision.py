@@ -5,6 +5,10 @@ from playwright.sync_api import expect
 from tests.browser.lab import ask, open_editor
 from tests.reference import shared
 
+NO_COLUMN_IS_CUT = """() => [...document.querySelectorAll(".anb-table .anb-scroll")].every(
+  (box) => box.scrollWidth <= box.clientWidth + 1 && box.getBoundingClientRect().right <= innerWidth
+)"""
+
 
 def test_the_fp16_overflow_case_names_the_faulty_layer(lab):
     case = shared("precision/reference/cases/stat_mix_fp16_overflow")
@@ -14,9 +18,13 @@ def test_the_fp16_overflow_case_names_the_faulty_layer(lab):
     ) as page:
         origin = page.get_by_role("region", name="Origin")
         origin.wait_for()
-        expect(origin).to_contain_text(f"The runs part in {layer}")
+        expect(origin).to_contain_text(f"First divergence in {layer}")
         expect(origin).to_contain_text("train.py")
         expect(page.locator('.anb-tree li[aria-current="true"]')).to_contain_text("source")
+        for width in (1400, 1100, 700):
+            page.set_viewport_size({"width": width, "height": 1100})
+            expect(page.locator(".anb-table .anb-scroll")).to_have_count(2)
+            page.wait_for_function(NO_COLUMN_IS_CUT, timeout=10_000)
 
 
 def test_walk_through_the_sample_and_edit_a_config(lab):
@@ -30,7 +38,7 @@ def test_walk_through_the_sample_and_edit_a_config(lab):
         entry.get_by_role("button", name="Next entry").press("Enter")
         expect(entry.get_by_role("heading")).to_contain_text("norm1")
         assert "norm1" in ask(page, "explorer.selection")
-        row = page.get_by_role("table", name="Rows").locator("tbody tr").first
+        row = page.get_by_role("table", name="Precision").locator("tbody tr").first
         row.locator("td").last.click()
         expect(entry.get_by_role("heading")).to_have_text("Functional.layer_norm.0.forward")
         with page.expect_download() as download:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from ascend_nb.plot.precision_charts import MOST_POINTS, precision_errors, precision_headroom
+from ascend_nb.plot import precision_errors, precision_headroom
+from ascend_nb.plot.api import precision_charts
 from tests.precision.runs import X, compared, sample_pair
 
 
@@ -30,4 +31,4 @@ def test_a_long_run_keeps_its_worst_point(tmp_path):
     target = [*bench[:701], ("Torch.abs", [], X[0] * 1.5), *bench[702:]]
     drawn = points(precision_errors(compared(tmp_path, target, bench), Figure().add_subplot()))
     assert drawn["source"] == [[701, pytest.approx(np.log10(0.5), rel=1e-4)]]
-    assert sum(map(len, drawn.values())) <= MOST_POINTS + 1
+    assert sum(map(len, drawn.values())) <= precision_charts.MOST_POINTS + 1

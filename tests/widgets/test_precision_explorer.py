@@ -1,5 +1,4 @@
 import io
-import json
 
 import numpy as np
 import pandas as pd
@@ -7,9 +6,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 import ascend_nb as anb
-from ascend_nb.widgets import DumpConfigEditor, PrecisionExplorer
+from ascend_nb.widgets import PrecisionExplorer
 from tests.precision.runs import X, compared, sample_pair, write
-from tests.widgets.test_formula_editor import from_browser
+from tests.widgets.user import act, column, control, exported, page, parts, send, text, with_trait
+
+ROWS = "table[aria-label=Precision]"
+AS_TEXT = {"dtype": str, "keep_default_na": False}
 
 
 @pytest.fixture(scope="module")
@@ -17,65 +19,101 @@ def pair():
     return sample_pair()
 
 
-def page(pane):
-    return BeautifulSoup(pane.html, "html.parser")
-
-
-def click(pane, **attributes):
-    button = page(pane).find("button", attrs=attributes)
-    return from_browser(pane, {"action": button["data-action"], "value": button["data-value"]})
-
-
 def test_it_opens_on_the_origin_and_walks_from_there(pair):
     explorer = PrecisionExplorer(pair)
     assert (explorer.comparison, explorer.selection) == (pair, pair.origin.name)
-    for part in (pair.origin.reason, "blocks.1.fc2", "self.fc2(h)"):
-        assert part in page(explorer._summary).text
-    assert "source" in page(explorer._tree).find("li", attrs={"aria-current": "true"}).text
-    assert page(explorer._table).find("tr", attrs={"aria-current": "true"})
+    assert explorer.error is None
+    for part in (pair.origin.reason, "First divergence in blocks.1.fc2", "self.fc2(h)"):
+        assert part in page(explorer).select_one(".anb-origin").text
+    assert "source" in page(explorer).select_one("li[aria-current=true]").text
+    assert pair.origin.name in page(explorer).select_one(f"{ROWS} tr[aria-current=true]").text
     figures = [
         svg["aria-label"] for svg in BeautifulSoup(explorer.snapshot().data, "html.parser")("svg")
     ]
     assert [label.split()[0] for label in figures] == ["Error", "Headroom", "Histogram", "Map"]
 
-    click(explorer._entry, **{"aria-label": "Next entry"})
+    act(explorer, "Next entry")
     assert explorer.selection == "Module.blocks.1.fc2.Linear.forward.0"
-    explorer._picker.value = 0
-    assert "pass" in page(explorer._entry).find("tbody").find_all("tr")[-1].text
-    from_browser(explorer._chart, {"action": "point", "across": 0})
+    control(explorer, "Step and rank").value = 0
+    assert "pass" in column(explorer, "Status", ".anb-entry table")[-1]
+    chart = next(part for part in parts(explorer) if "anb-along" in getattr(part, "html", ""))
+    send(chart, {"action": "point", "across": 0})
     assert explorer.selection == "Functional.layer_norm.0.forward"
     explorer.selection = "Tensor.softmax.1.forward"
-    assert page(explorer._entry).h4.text == "Tensor.softmax.1.forward"
+    assert page(explorer).select_one(".anb-entry h4").text == "Tensor.softmax.1.forward"
     with pytest.raises(anb.AscendError, match=r"Did you mean Tensor\.softmax"):
         explorer.selection = "Tensor.softmax.1"
-    click(explorer._summary, **{"aria-label": "Go to it"})
-    assert (explorer._picker.value, explorer.selection) == (1, pair.origin.name)
-    click(explorer._tree, **{"aria-label": "Contents of blocks"})
-    assert len(page(explorer._tree)("li")) == 3
+    act(explorer, "Go to it")
+    assert (control(explorer, "Step and rank").value, explorer.selection) == (1, pair.origin.name)
+    act(explorer, "Contents of blocks")
+    assert len(page(explorer).select(".anb-tree li")) == 3
+
+
+def test_a_selection_can_be_given_and_cleared(pair):
+    explorer = PrecisionExplorer(pair, selection="Tensor.softmax.1.forward")
+    assert page(explorer).select_one(".anb-entry h4").text == "Tensor.softmax.1.forward"
+    explorer.selection = None
+    assert explorer.selection == pair.origin.name
 
 
 def test_the_table_filters_sorts_and_exports(pair):
     explorer = PrecisionExplorer(pair)
-    explorer._search.value, explorer._status.value = "FC2 output", "spread"
-    assert len(page(explorer._table).tbody("tr")) == 3
-    explorer._search.value, explorer._status.value = "", "pass"
-    click(explorer._table, **{"data-value": "headroom"})
-    assert "144×" in page(explorer._table).tbody.tr.text
-    for kind, read in (("csv", pd.read_csv), ("xlsx", pd.read_excel)):
-        ((_, (data,)),) = click(explorer._table, **{"data-value": kind})
+    find, show = control(explorer, "Find"), control(explorer, "Show")
+    find.value, show.value = "FC2 output", "spread"
+    assert len(column(explorer, "Entry")) == len(exported(explorer)) == 3
+    find.value, show.value = "", "pass"
+    act(explorer, "Headroom", within=ROWS)
+    assert column(explorer, "Headroom", ROWS)[0] == "144×"
+    wanted = pair.frame.query("step == 1 and verdict == 'pass'")
+    wanted = wanted.sort_values("headroom", kind="stable")[["entry", "slot"]]
+    for kind, read in (("CSV", pd.read_csv), ("xlsx", pd.read_excel)):
+        ((_, (data,)),) = act(explorer, f"Export {kind}")
+        assert read(io.BytesIO(data))[["entry", "slot"]].values.tolist() == wanted.values.tolist()
+        ((_, (data,)),) = act(explorer, f"Export all as {kind}")
         assert read(io.BytesIO(data))["verdict"].tolist() == pair.frame["verdict"].tolist()
+
+
+def test_find_takes_a_full_name(pair):
+    explorer = PrecisionExplorer(pair)
+    control(explorer, "Find").value = "Functional.linear.1.forward.output.0"
+    assert column(explorer, "Entry") == ["Functional.linear.1.forward"]
+    assert column(explorer, "Slot", ROWS) == ["output.0"]
+    control(explorer, "Find").value = "no such name"
+    assert "No row to show" in text(explorer)
+
+
+@pytest.mark.parametrize(("kind", "read"), [("CSV", pd.read_csv), ("xlsx", pd.read_excel)])
+@pytest.mark.parametrize("is_pair", [True, False])
+def test_exports_tell_nan_from_not_recorded(tmp_path, kind, read, is_pair):
+    calls = [("Torch.tanh", [X, "word"], X), ("Torch.exp", [X, "word"], X * np.float32("nan"))]
+    result = compared(tmp_path, calls, calls)
+    result = result if is_pair else result.target
+    result.export(file := tmp_path / f"whole.{kind.lower()}")
+    whole, explorer = read(file, **AS_TEXT), PrecisionExplorer(result)
+    control(explorer, "Find").value = "exp"
+    act(explorer, "Slot", within=ROWS)
+    act(explorer, "Slot", within=ROWS)
+    ((_, (data,)),) = act(explorer, f"Export {kind}")
+    shown = read(io.BytesIO(data), **AS_TEXT)
+    assert shown["slot"].tolist() == ["output.0", "input.1", "input.0"]
+    for name in ["max", "bench_max"][: 1 + is_pair]:
+        assert shown[name].tolist()[:2] == ["NaN", ""]
+    ((_, (data,)),) = act(explorer, f"Export all as {kind}")
+    assert read(io.BytesIO(data), **AS_TEXT).equals(whole)
 
 
 def test_formulas_over_the_statistics(pair):
     for source in (pair, pair.target):
         editor = PrecisionExplorer(source).editor
-        for metric in editor._sheet.metrics:
+        sheet = with_trait(editor, "metrics")
+        assert {"norm", "SUM"} <= {name["word"] for name in sheet.names}
+        for metric in sheet.metrics:
             editor.formula = metric["line"]
             assert editor.error is None
         editor.by = "step"
         expected = source.frame.groupby("step")["headroom"].min().tolist()
         assert editor.result.frame["least_room"].tolist() == expected
-        exec(editor._files.python, names := {})
+        exec(with_trait(editor, "python").python, names := {})
         assert names["result"].frame.equals(editor.result.frame)
         editor.formula = "nrom"
         assert "Did you mean norm" in str(editor.error)
@@ -84,19 +122,22 @@ def test_formulas_over_the_statistics(pair):
 def test_names_stay_text_and_a_bad_tensor_is_an_alert(tmp_path):
     calls = [("<img src=x>", [X, "<img>"], X)]
     explorer = PrecisionExplorer(compared(tmp_path, calls, calls, "tensor"))
-    assert "The runs agree" in explorer._summary.html
+    assert "The runs agree" in text(explorer)
     for file in tmp_path.rglob("*input.0.pt"):
         file.write_bytes(b"")
-    click(explorer._entry, **{"aria-label": "input.0"})
-    assert "Cannot read" in page(explorer._entry).find(role="alert").text
-    assert not any(page(pane).img for pane in (explorer._tree, explorer._entry, explorer._table))
+    act(explorer, "input.0")
+    assert "Cannot read" in str(explorer.error)
+    assert page(explorer).find(role="alert").text == str(explorer.error)
+    assert not page(explorer).select("img, .anb-entry svg")
+    act(explorer, "output.0")
+    assert (explorer.error, len(page(explorer).select(".anb-entry svg"))) == (None, 2)
 
 
 def test_runs_that_both_overflow_open_on_the_overflow(tmp_path):
     calls = [("Torch.tanh", [X], X), ("Torch.exp", [X], X * np.float32("nan"))]
     explorer = PrecisionExplorer(compared(tmp_path, calls, calls))
     assert explorer.selection == "Torch.exp.0.forward"
-    assert "NaN" in page(explorer._entry).tbody.text
+    assert "NaN" in page(explorer).select_one(".anb-entry tbody").text
     with pytest.raises(anb.AscendError, match="Nothing was recorded"):
         PrecisionExplorer(write(tmp_path / "empty", []))
 
@@ -107,50 +148,3 @@ def test_the_magic(shell, pair):
     assert both.comparison.origin == pair.origin
     alone = shell.run_line_magic("ascend_precision", "bench")
     assert (alone.comparison, alone.dump) == (None, pair.bench)
-
-
-def test_the_form_builds_a_config():
-    editor = DumpConfigEditor()
-    assert editor.check.ok
-    editor._fields["task",].control.label = "tensor"
-    editor._fields["step",].control.value = "0, 4-6,"
-    editor._fields["tensor", "list"].control.value = "relu, linear"
-    assert editor.value == {
-        "task": "tensor",
-        "dump_path": "./dump",
-        "level": "mix",
-        "step": [0, "4-6"],
-        "tensor": {"list": ["relu", "linear"]},
-    }
-    assert editor._fields["step",].control.value == "0, 4-6,"
-    editor._fields["step",].control.value = "6-4"
-    assert 'role="alert">step must be' in editor._outcome.value
-    assert click(editor._buttons, **{"data-action": "download"}) == []
-    editor.framework = "mindspore"
-    assert "from msprobe.mindspore import PrecisionDebugger" in editor._outcome.value
-    editor.schema = "legacy"
-    assert ("tensor", "file_format") in editor._fields
-
-
-def test_an_opened_config_keeps_what_the_form_does_not_know(tmp_path):
-    config = {
-        "mine": {"a": [1]},
-        "dump_path": "x",
-        "level": "l1",
-        "statistics": {"odd": 1, "list": ["a,b"]},
-    }
-    file, other = tmp_path / "config.json", tmp_path / "other.json"
-    file.write_text(json.dumps(config))
-    editor = DumpConfigEditor(file)
-    assert editor.value == config
-    with pytest.raises(anb.AscendError, match="level must be"):
-        editor.save(file)
-    editor._fields["level",].control.label = "L0"
-    click(editor._buttons, **{"data-action": "save"})
-    assert json.loads(file.read_text()) == config | {"level": "L0"}
-    other.write_text("precious")
-    editor._path.value = str(other)
-    for action, message in (("save", "there already"), ("open", "not JSON")):
-        click(editor._buttons, **{"data-action": action})
-        assert message in page(editor._buttons).find(role="alert").text
-    assert (other.read_text(), editor.value["level"]) == ("precious", "L0")

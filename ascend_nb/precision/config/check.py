@@ -10,10 +10,11 @@ from typing import Any
 from ascend_nb._files import PathLike, as_path, os_errors, read_text
 from ascend_nb._html import bullets, page, tagged
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.precision.config.schema import Key, Schema, expected, fits, shown
+from ascend_nb.precision.config.schema import Key, Schema, expected, fits, frameworks, shown
 
 MAX_CONFIG_BYTES = 2**22
 _MODULE_NAME = r"(Cell|Module)\..*\.(forward|backward)\.\d+"
+_MINDSPORE_NAME = re.compile(r'"(Cell|Mint|MintFunctional|Primitive|Jit)\.|"MindSpore"')
 _EXAMPLES = {"L0": "Module.fc1.Linear.forward.0", "L1": "Functional.linear.0.forward"}
 
 
@@ -85,6 +86,29 @@ def check_config(
         check.errors.extend(_conflicts(config, task, level, options, rules))
         check.warnings.extend(_cautions(config, task, level))
     return check
+
+
+def framework_of(config: dict[str, Any], schema: str, preferred: str) -> str:
+    """The framework that a config fits best, since the file itself does not say."""
+    named = "MindSpore" if _MINDSPORE_NAME.search(json.dumps(config)) else None
+
+    def misfit(framework: str) -> tuple[int, bool, int, bool]:
+        check = check_config(config, schema, framework=framework)
+        return len(check.errors), framework != named, len(check.warnings), framework != preferred
+
+    return min(frameworks(), key=misfit)
+
+
+def is_a_config(path: Path) -> bool:
+    """By its name or its keys. A dump.json names its task too, but it also holds data."""
+    if path.name.lower() == "config.json":
+        return True
+    try:
+        is_json = ".json" in path.name.lower() and path.is_file()
+        keys = set(parse_config(read_text(path, MAX_CONFIG_BYTES)) if is_json else ())
+    except (AscendError, OSError):
+        return False
+    return bool(keys & {"task", "dump_path"}) and not keys & {"data", "dump_data_dir"}
 
 
 def encoding_error(file: Path, text: str) -> str | None:

@@ -1,15 +1,15 @@
 """A form for the config.json of a precision dump."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets
 import traitlets
 
-from ascend_nb._files import PathLike, as_path, os_errors, read_text, replacing
+from ascend_nb._files import PathLike, as_path, check_replaceable, os_errors, read_text, replacing
 from ascend_nb.errors import AscendError
 from ascend_nb.precision import ConfigCheck, check_config
 from ascend_nb.precision.api import (
@@ -19,18 +19,45 @@ from ascend_nb.precision.api import (
     Schema,
     as_config,
     encoding_error,
+    framework_of,
     frameworks,
     parse_config,
     script_lines,
 )
-from ascend_nb.widgets.shared.explorer import Explorer
 from ascend_nb.views.api import templates
-from ascend_nb.widgets.shared.controls import box
-from ascend_nb.widgets.shared.panes import ViewPane
 from ascend_nb.widgets.dump_config.fields import Field
+from ascend_nb.widgets.shared.controls import box
+from ascend_nb.widgets.shared.explorer import Explorer
 
 render = templates(__package__)
 _MAIN = ("task", "dump_path", "level", "step", "rank", "summary_mode", "data_mode", "scope", "list")
+
+
+class _Default(str):
+    """Tells an argument that was left out from the same word given on purpose."""
+
+
+_PYTORCH = _Default("PyTorch")
+
+
+class _WouldOverwriteError(AscendError):
+    """Saving would lose what a file holds. The form then offers to replace it."""
+
+
+class _Stored(NamedTuple):
+    """The file that was last opened or saved, as it was then."""
+
+    file: Path
+    text: str
+    value: dict[str, Any]
+    verb: str
+    warning: str | None = None
+
+    def is_on_disk(self) -> bool:
+        try:
+            return self.file.is_file() and read_text(self.file, MAX_CONFIG_BYTES) == self.text
+        except (AscendError, OSError):
+            return False
 
 
 class DumpConfigEditor(Explorer):
@@ -38,9 +65,10 @@ class DumpConfigEditor(Explorer):
 
     ``value`` is the config as a dict; the constructor also takes a path. Keys that the form does
     not know are kept. ``check`` is its ConfigCheck, for the ``schema`` and the ``framework``.
+    ``error`` is the AscendError of a refused Open, Save or Download, or None.
     """
 
-    _styles = ("base.css", "sheet.css", "precision.css")
+    _styles = ("widgets/dump_config/config.css",)
 
     value = traitlets.Any()
     schema = traitlets.Unicode("current")
@@ -51,49 +79,54 @@ class DumpConfigEditor(Explorer):
         value: Mapping[str, Any] | PathLike | None = None,
         *,
         schema: str = "current",
-        framework: str = "PyTorch",
+        framework: str = _PYTORCH,
     ) -> None:
         super().__init__()
-        self.schema, self.framework = schema, framework
+        self.schema, self.framework = schema, str(framework)
         first = {"task": "statistics", "dump_path": "./dump", "level": "mix"}
         self.value = value if isinstance(value, Mapping) else first
-        self._file: Path | None = None
-        self._file_warning: str | None = None
+        self._stored: _Stored | None = None
+        self._before_open: tuple[dict[str, Any], str] | None = None
         self._layout_key: object = None
         self._fields: dict[tuple[str, ...], Field] = {}
-        self._build()
-        self.observe(self._update, ["value", "schema", "framework"])
-        self._update()
+        self._path = ipywidgets.Text("config.json", description="File")
         if not isinstance(value, Mapping | None):
-            self.load(value)
+            self._read(value, keeps_framework=framework is not _PYTORCH)
+        self._build()
 
     @property
     def check(self) -> ConfigCheck:
         """The errors and warnings of ``value``, and of the file that it came from."""
         check = check_config(self.value, self.schema, framework=self.framework)
-        check.warnings.extend(filter(None, [self._file_warning]))
+        check.warnings.extend(filter(None, [self._stored.warning] if self._stored else []))
         return check
 
     def load(self, path: PathLike) -> None:
-        """Take ``value`` from a config.json."""
-        file = as_path(path)
-        text = read_text(file, MAX_CONFIG_BYTES)
-        try:
-            self.value = parse_config(text)
-        except AscendError as error:
-            raise AscendError(f"Cannot open {file}. {error}") from None
-        self._use(file, encoding_error(file, text))
+        """Take ``value`` from a config.json, and turn to the ``framework`` that it fits best."""
+        with self._quietly():
+            self._read(path)
+        self._change()
 
     def save(self, path: PathLike = "config.json") -> None:
         """Write ``value`` as JSON, if it is valid."""
         file, data = as_path(path), self._valid_json()
         with replacing(file) as scratch:
             scratch.write_bytes(data)
-        self._use(file, None)
+        self._stored = _Stored(file, data.decode(), as_config(self.value), "Saved")
+        self._before_open, self._path.value = None, str(file)
+        self._change()
 
-    def _use(self, file: Path, warning: str | None) -> None:
-        self._file, self._file_warning, self._path.value = file, warning, str(file)
-        self._update()
+    def _read(self, path: PathLike, *, keeps_framework: bool = False) -> None:
+        file = as_path(path)
+        text = read_text(file, MAX_CONFIG_BYTES)
+        try:
+            self.value = config = parse_config(text)
+        except AscendError as error:
+            raise AscendError(f"Cannot open {file}. {error}") from None
+        if not keeps_framework:
+            self.framework = framework_of(config, self.schema, self.framework)
+        self._stored = _Stored(file, text, config, "Opened", encoding_error(file, text))
+        self._before_open, self._path.value = None, str(file)
 
     @traitlets.validate("value")
     def _copied(self, proposal: Any) -> dict[str, Any]:
@@ -111,26 +144,25 @@ class DumpConfigEditor(Explorer):
         return f"{json.dumps(self.value, indent=2)}\n".encode()
 
     def _build(self) -> None:
-        self._path = ipywidgets.Text("config.json", description="File")
         framework = ipywidgets.Dropdown(description="Framework", options=frameworks())
         edition = ipywidgets.Dropdown(description="Schema", options=EDITIONS)
         traitlets.link((self, "framework"), (framework, "value"))
         traitlets.link((self, "schema"), (edition, "value"))
-        self._buttons, self._outcome = ViewPane(self._on_message), ipywidgets.HTML()
-        self._report("")
+        self._buttons, self._outcome = self._pane(is_result=False), self._pane(is_result=False)
         self._main, self._more = box("anb-fields"), box("anb-fields")
-        self._path.observe(self._update, "value")
+        self._path.observe(self._changed, "value")
         form = box(
             "anb-form", self._main, ipywidgets.Accordion([self._more], titles=["More options"])
         )
-        self.children = [
-            self._stylesheet(),
+        self._start(
             box("anb-controls", framework, edition, self._path),
             self._buttons,
+            self._alert,
             box("anb-config", form, self._outcome),
-        ]
+            inputs=("value", "schema", "framework"),
+        )
 
-    def _update(self, _: object = None) -> None:
+    def _update(self) -> None:
         rules = Schema(self.schema, self.framework)
         tasks = rules.active_tasks(self.value)
         if self._layout_key != (rules, tasks):
@@ -138,10 +170,35 @@ class DumpConfigEditor(Explorer):
             keys: dict[tuple[str, ...], Key] = {(name,): key for name, key in rules.table().items()}
             keys |= {(task, n): key for task in tasks for n, key in rules.options(task).items()}
             self._lay_out(keys)
+
+    def _draw(self) -> None:
         for (*section, name), field in self._fields.items():
             holder = self.value.get(section[0]) if section else self.value
             field.show(holder.get(name) if isinstance(holder, dict) else None)
-        self._outcome.value = self._static_html()
+        self._outcome.html = self._static_html()
+        self._buttons.html = render(
+            "config_buttons",
+            status=self._status(),
+            can_replace=isinstance(self._refusal, _WouldOverwriteError),
+            can_undo=self._before_open and self._stored and self._stored.value == self.value,
+        )
+
+    def _typed_file(self) -> _Stored | None:
+        """What is known of the file in the File box, under any spelling of its path."""
+        try:
+            is_same = self._stored and as_path(self._path.value).samefile(self._stored.file)
+        except (AscendError, OSError):
+            return None
+        return self._stored if is_same else None
+
+    def _status(self) -> str:
+        if self._refusal or not (stored := self._typed_file()):
+            return ""
+        if not stored.is_on_disk():
+            return f"{stored.file} has changed on disk."
+        if json.dumps(stored.value, sort_keys=True) != json.dumps(self.value, sort_keys=True):
+            return "The form has changes that are not saved."
+        return f"{stored.verb} {stored.file}. It is checked as a {self.framework} config."
 
     def _lay_out(self, keys: dict[tuple[str, ...], Key]) -> None:
         """A field that stays is kept, so that it keeps the focus."""
@@ -166,31 +223,33 @@ class DumpConfigEditor(Explorer):
             del holder[path[-1]]
         self.value = {name: each for name, each in config.items() if each or each is not holder}
 
-    def _on_message(self, message: dict[str, Any], _: list[Any]) -> None:
-        actions: dict[str, tuple[Callable[[], None], str]] = {
-            "open": (lambda: self.load(self._path.value), f"Opened {self._path.value}"),
-            "save": (self._save_as_typed, f"Saved {self._path.value}"),
-            "download": (
-                lambda: self._buttons.download(message, "config.json", self._valid_json()),
-                "",
-            ),
-        }
-        act, done = actions[message["action"]]
-        try:
-            act()
-            self._report(done)
-        except AscendError as error:
-            self._report("", error)
+    def _on_open(self, _: str) -> None:
+        before = self.value, self.framework
+        self._read(self._path.value)
+        self._before_open = before if before[0] != self.value else None
 
-    def _save_as_typed(self) -> None:
-        file = as_path(self._path.value)
+    def _on_undo(self, _: str) -> None:
+        if self._before_open:
+            (self.value, self.framework), self._before_open = self._before_open, None
+
+    def _on_save(self, _: str) -> None:
+        file, stored = as_path(self._path.value), self._typed_file()
+        self._valid_json()  # These two refusals come before the offer to replace the file.
+        check_replaceable(file)
         with os_errors("write", file):
-            if file != self._file and file.exists():
-                raise AscendError(f"{file} is there already. Open it first, or give another name.")
+            if file.is_file() and not (stored and stored.is_on_disk()):
+                problem = "was changed on disk by something else" if stored else "is there already"
+                raise _WouldOverwriteError(
+                    f"{file} {problem}, so nothing was saved. "
+                    'Press "Replace the file" to overwrite it, or give another name.'
+                )
         self.save(file)
 
-    def _report(self, status: str, error: AscendError | None = None) -> None:
-        self._buttons.html = render("config_buttons", status=status, error=error)
+    def _on_replace(self, _: str) -> None:
+        self.save(self._path.value)
+
+    def _on_download(self, _: str) -> None:
+        self._download("config.json", self._valid_json())
 
     def _static_html(self) -> str:
         return render(

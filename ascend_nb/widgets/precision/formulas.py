@@ -1,16 +1,14 @@
 """The formula editor, over the statistics of a precision dump or comparison."""
 
-from typing import Any
-
 import pandas as pd
 
 from ascend_nb._files import package_data
 from ascend_nb.formula import Result
-from ascend_nb.formula.api import AGGREGATES, FUNCTIONS, TableScope
+from ascend_nb.formula.api import TableScope, function_completions
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision.api import summary_of
+from ascend_nb.views.api import Subject
 from ascend_nb.widgets.shared.controls import box
-from ascend_nb.views.results import Subject
 from ascend_nb.widgets.sheet.editor import SheetEditor
 
 
@@ -33,14 +31,10 @@ class StatisticsEditor(SheetEditor):
         self._sheet.metrics = [
             {"word": each["line"].split()[0], "unit": "", **each} for each in metrics
         ]
-        self.children = [
-            self._files,
-            self._sheet,
-            box("anb-controls", self._by, self._where),
-            self._results,
-        ]
-        self.observe(self._update, ["formula", "by", "where"])
-        self._update()
+        controls = box("anb-controls", self._by, self._where)
+        self._start(
+            self._files, self._sheet, controls, self._results, inputs=("formula", "by", "where")
+        )
 
     def _evaluate(self) -> Result:
         return self._evaluate_in(self._scope)
@@ -68,21 +62,10 @@ class StatisticsEditor(SheetEditor):
 
 
 def _completions(frame: pd.DataFrame, meanings: dict[str, str]) -> list[dict[str, str]]:
-    names = [
-        (
-            name,
-            "column",
-            ("Of the bench. " * name.startswith("bench_")) + meanings[name.removeprefix("bench_")],
-        )
-        for name in frame.columns
+    def meaning(name: str) -> str:
+        return "Of the bench. " * name.startswith("bench_") + meanings[name.removeprefix("bench_")]
+
+    columns = [
+        {"word": n, "kind": "column", "unit": "", "meaning": meaning(n)} for n in frame.columns
     ]
-    functions: list[Any] = [*AGGREGATES.values(), *FUNCTIONS.values()]
-    names += [
-        (f.usage.partition("(")[0], "function", f"{f.usage}: {f.meaning}")
-        for f in functions
-        if f.usage
-    ]
-    return [
-        {"word": word, "kind": kind, "unit": "", "meaning": meaning}
-        for word, kind, meaning in names
-    ]
+    return columns + function_completions()

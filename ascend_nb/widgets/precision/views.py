@@ -9,10 +9,8 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from ascend_nb.errors import AscendError
-from ascend_nb.formula.api import sorted_page
-from ascend_nb.plot import precision_charts as plots
-from ascend_nb.plot.theme import inline_svg
+from ascend_nb.plot.api import inline_svg
+from ascend_nb.plot.api import precision_charts as plots
 from ascend_nb.precision.api import (
     STATISTICS,
     STATUSES,
@@ -24,8 +22,7 @@ from ascend_nb.precision.api import (
     magnitudes,
     source_line,
 )
-from ascend_nb.views.api import templates
-from ascend_nb.views.results import PAGE_ROWS, Position
+from ascend_nb.views.api import Screen, templates
 
 render = templates(__package__)
 MOST_ROWS = 40
@@ -58,9 +55,7 @@ class Charts:
 
     def html(self, position: int) -> str:
         share = (position - self._first) / (self._last - self._first)
-        return render(
-            "charts", svgs=self._svgs, across=_PLOT_AREA[0] + share * _PLOT_AREA[2]
-        )
+        return render("charts", svgs=self._svgs, across=_PLOT_AREA[0] + share * _PLOT_AREA[2])
 
     def position_at(self, across: float) -> int:
         share = (across - _PLOT_AREA[0]) / _PLOT_AREA[2]
@@ -95,37 +90,42 @@ def tree_html(part: RankStep, opened: set[Branch], position: int) -> str:
     )
 
 
-def entry_html(
-    part: RankStep, position: int, drawn: int | None, *, interactive: bool = True
-) -> str:
-    entry, run, rows = part.entries[position], part.trace_of(position), part.rows(position)
+def _gravest_first(rows: pd.DataFrame) -> "pd.Index[int]":
+    return rows.iloc[::-1].sort_values("status", kind="stable").index
+
+
+def tensor_to_draw(part: RankStep, position: int, chosen: int | None) -> int | None:
+    """The chosen row, or else the gravest one that has a saved tensor."""
     saved = part.saved(position)
-    gravest = rows.iloc[::-1].sort_values("status", kind="stable").index
-    drawn = next((at for at in (drawn, *gravest) if at in saved), None)
-    pictures, problem = [], None
-    try:
-        pictures = [] if drawn is None else _pictures_of(part, drawn)
-    except AscendError as error:
-        problem = str(error)
+    return next((at for at in (chosen, *_gravest_first(part.rows(position))) if at in saved), None)
+
+
+def entry_html(
+    part: RankStep, screen: Screen, position: int, drawn: int | None, pictures: list[Markup]
+) -> str:
+    entry, every = part.entries[position], part.rows(position)
+    rows = every.loc[_gravest_first(every)[:MOST_ROWS]].sort_index()
+    stack = part.trace_of(position).stack(entry)
     return render(
         "entry",
+        table=screen.table("slots", rows.assign(at=rows.index), rows=None),
+        sides=partial(_sides, part),
+        is_pair=bool(part.pair),
         entry=entry,
+        bench_names=rows["bench_entry"].dropna().tolist() if part.pair else [],
         position=position,
         count=len(part.entries),
-        is_pair=bool(part.pair),
-        rows=_records(part, rows.loc[gravest[:MOST_ROWS]].sort_index()),
-        hidden=max(len(rows) - MOST_ROWS, 0),
-        source=source_line(run.stack(entry)),
-        stack=[frame_text(frame) for frame in run.stack(entry)[:100]],
-        saved=dict(islice(saved.items(), MOST_ROWS)),
+        notes=rows[["slot", "note"]].dropna().to_numpy() if part.pair else [],
+        hidden=len(every) - len(rows),
+        source=source_line(stack),
+        stack=[frame_text(frame) for frame in stack[:100]],
+        saved=dict(islice(part.saved(position).items(), MOST_ROWS)),
         drawn=drawn,
         pictures=pictures,
-        problem=problem,
-        interactive=interactive,
     )
 
 
-def _pictures_of(part: RankStep, at: int) -> list[Markup]:
+def pictures(part: RankStep, at: int) -> list[Markup]:
     tensors = part.tensors(at)
     title = "Difference" if part.pair else "Magnitude"
     bars = partial(plots.draw_histogram, histogram(tensors))
@@ -136,34 +136,25 @@ def _pictures_of(part: RankStep, at: int) -> list[Markup]:
     ]
 
 
-def table_html(part: RankStep, rows: pd.DataFrame, place: Position, position: int) -> str:
-    last_page = max(len(rows) - 1, 0) // PAGE_ROWS
-    place.page = min(max(place.page, 0), last_page)
-    start, stop = place.page * PAGE_ROWS, min((place.page + 1) * PAGE_ROWS, len(rows))
-    picks: Any = slice(start, stop)
-    if place.sort in rows:
-        picks = sorted_page(rows[place.sort].array, start, stop, descending=place.descending)
-    return render(
-        "table",
-        rows=_records(part, rows.iloc[picks]),
-        is_pair=bool(part.pair),
-        place=place,
-        selected=position,
-        start=start,
-        stop=stop,
-        total=len(rows),
-        last_page=last_page,
+def table_html(part: RankStep, screen: Screen, rows: pd.DataFrame, position: int) -> str:
+    table = screen.table(
+        "precision",
+        rows.assign(at=rows.index),
+        noun="row",
+        formats=("csv", "xlsx"),
+        exported=lambda picks: rows.iloc[picks],
+        nan_at={name: mask[rows.index] for name, mask in part.recorded_nans.items()},
     )
+    table.select(lambda row: ("select", str(row["position"])), rows["position"] == position)
+    return render("rows", table=table, sides=partial(_sides, part), is_pair=bool(part.pair))
 
 
-def _records(part: RankStep, rows: pd.DataFrame) -> list[dict[Any, Any]]:
-    """With the statistics as recorded, since the frame does not tell NaN from unknown."""
-    texts = {name: "" for name, dtype in rows.dtypes.items() if isinstance(dtype, pd.StringDtype)}
-    records = rows.fillna(texts).to_dict("records")
-    for at, record in zip(rows.index, records, strict=True):
-        record["is_tensor"] = any(row.kind == TENSOR for row in part.sides(at))
-        for prefix, row in zip(("", "bench_"), part.sides(at), strict=False):
-            record |= {
-                prefix + name: value for name, value in zip(STATISTICS, row.statistics, strict=True)
-            }
-    return records
+def _sides(part: RankStep, at: int, name: str) -> list[Any]:
+    """Each run's statistic as it was recorded, since the frame does not tell NaN from unknown.
+
+    An argument that is not a tensor has one value, which stands under "max".
+    """
+    sides = part.sides(at)
+    if name != "max" and not any(side.kind == TENSOR for side in sides):
+        return []
+    return [side.statistics[STATISTICS.index(name)] for side in sides]
