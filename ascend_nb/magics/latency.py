@@ -38,8 +38,8 @@ class LatencyMagics(Magics):
         --arch NAME       the table of costs, A2A3 or A5, if not the chip's own
         --view NAME       timeline, sweep, ops or fit
         """
+        from ascend_nb.latency.api import read_opcodes, ready_name, typed_kernel
         from ascend_nb.widgets import LatencyExplorer
-        from ascend_nb.widgets.latency.subject import read_opcodes, ready_name, typed_kernel
 
         options = _options()
         given = options.read(line)

@@ -51,7 +51,7 @@ class ProfileMagics(Magics):
         """
         from ascend_nb import precision, widgets
         from ascend_nb.errors import AscendError
-        from ascend_nb.widgets.choosing import explorer_for
+        from ascend_nb.widgets.api import explorer_for
 
         parser = _options("%ascend")
         parser.add_argument("--baseline")

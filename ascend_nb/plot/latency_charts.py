@@ -12,8 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, StrMetho
 from ascend_nb._numbers import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import LatencyFit, Sweep
-from ascend_nb.latency._ops import FALLBACK
-from ascend_nb.latency._sweep import FITS, NO_FIT
+from ascend_nb.latency.api import FALLBACK, FITS, NO_FIT, FitDetails, SweepDetails
 from ascend_nb.plot.theme import (
     ACCENT,
     BAD,
@@ -64,7 +63,7 @@ def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(sweep, Sweep):
         raise AscendError(f"tilings draws what anb.latency.sweep returns, not {sweep!r:.60}.")
-    ax, frame = axes(ax, INCHES), sweep.frame
+    ax, frame, details = axes(ax, INCHES), sweep.frame, SweepDetails(sweep)
     fits = frame[frame["status"] == FITS].astype({"cycles": float, "single_buffered_cycles": float})
     fastest = fits.drop_duplicates("tile_bytes").sort_values("tile_bytes")
     sizes, double, single = (
@@ -79,8 +78,7 @@ def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
             ax.plot(*dots, ".", color=LINE, zorder=1, label="slower shapes")
         best = fits["tile_bytes"].iloc[0], fits["cycles"].iloc[0]
         ax.plot(*best, "*", color=GOOD, markersize=15, label="best")
-    if sweep._paying:
-        start = sweep._paying["tile_bytes"]
+    if (start := details.paying_bytes) is not None:
         ax.axvline(start, color=MUTED, linestyle=":", label="double buffering pays up to here")
     too_large = np.setdiff1d(frame["tile_bytes"][frame["status"] == NO_FIT], sizes)[:4]
     if len(too_large):
@@ -91,7 +89,7 @@ def tilings(sweep: Sweep, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     if sweep.best is None:
         ax.set_yticks([])
-    plain_axes(ax, "Largest tile", f"Modelled cycles ({sweep._target.arch} costs)")
+    plain_axes(ax, "Largest tile", f"Modelled cycles ({details.target.arch} costs)")
     legend(ax)
     return ax
 
@@ -104,7 +102,8 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
     """
     if not isinstance(fit, LatencyFit):
         raise AscendError(f"predictions draws what anb.latency.fit returns, not {fit!r:.60}.")
-    line = None if type is None else fit._line_of(type)
+    details = FitDetails(fit)
+    line = None if type is None else details.line(type)
     points = fit.points.dropna(subset="held_out_us")
     if points.empty:
         raise AscendError(f"No op type has a fit, so there is nothing to draw. {fit.notes[0]}")
@@ -117,10 +116,10 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
         ax.plot(
             along, points["held_out_us"], "o", color=ACCENT, markersize=4, label="fit, held out"
         )
-        labels = f"{fit._origin.capitalize()} duration (µs)", "Modelled duration (µs)"
+        labels = f"{details.origin.capitalize()} duration (µs)", "Modelled duration (µs)"
     else:
         _draw_line(ax, line)
-        ax.plot(along, points["measured_us"], "o", color=INK, markersize=4, label=fit._origin)
+        ax.plot(along, points["measured_us"], "o", color=INK, markersize=4, label=details.origin)
         ax.plot(along, points["held_out_us"], "+", color=ACCENT, label="fit, held out (modelled)")
         labels = f"Size of {type} ({line['unit']})", "Duration (µs)"
     if points["vendor_us"].notna().any():

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from ascend_nb._numbers import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Timeline
-from ascend_nb.latency._model import PIPES, pipe_label
-from ascend_nb.latency._ops import FALLBACK, is_list
+from ascend_nb.latency.api import FALLBACK, PIPES, TimelineDetails, is_list, pipe_label
 from ascend_nb.plot.theme import (
     ACCENT,
     BAD,
@@ -54,7 +53,8 @@ def timeline(
         raise AscendError(f"timeline draws what simulate returns, not {result!r:.60}.")
     window, ax = _window(result, cycles), axes(ax, inches(result))
     labels = {row + 0.5: pipe_label(pipe) for row, pipe in enumerate(result.pipes["pipe"])}
-    ran, critical = _within(result._ran, window), _within(result.critical_path, window)
+    details = TimelineDetails(result)
+    ran, critical = _within(details.ran, window), _within(result.critical_path, window)
     for row, pipe in enumerate(result.pipes["pipe"]):
         _draw_ops(ax, row, ran[ran["pipe"] == pipe], PIPES[pipe]["role"], window)
         path = _merged(critical[critical["pipe"] == pipe], window)
@@ -81,13 +81,13 @@ def timeline(
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     total = result.total_cycles
     part = f", of {total:,} in all" if total and (window[0] > 0 or window[1] < total) else ""
-    plain_axes(ax, f"Modelled cycles ({result._target.arch} costs){part}", "")
+    plain_axes(ax, f"Modelled cycles ({details.target.arch} costs){part}", "")
     ax.tick_params(axis="y", length=0)
     return ax
 
 
 def _last_cycle(result: Timeline) -> int:
-    return int(max([result._run.total, *result.occupancy["cycle"].nlargest(1), 1]))
+    return int(max([TimelineDetails(result).last_cycle, *result.occupancy["cycle"].nlargest(1), 1]))
 
 
 def _window(result: Timeline, cycles: Any) -> tuple[float, float]:

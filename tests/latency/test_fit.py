@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.latency import fit, op_cycles
-from ascend_nb.latency._line import fit_line
+from ascend_nb.latency.fitting.line import fit_line
 from tests.analysis.exports import loaded, real_rank, task
 
 

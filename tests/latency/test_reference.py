@@ -8,7 +8,7 @@ import pytest
 
 import ascend_nb as anb
 from ascend_nb.latency import fit, op_cycles, simulate
-from ascend_nb.latency._model import MODEL, PIPE_OF
+from ascend_nb.latency.api import MODEL, PIPE_OF
 from tests.latency.graphs import column
 from tests.reference import export, facts, json_lines
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.latency import Kernel, elementwise, layer_norm, matmul, softmax, sweep
-from ascend_nb.latency._refine import least_cycles
+from ascend_nb.latency.kernels.refine import least_cycles
 
 
 def fastest(kernel, **sizes):

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 import ascend_nb as anb
 from ascend_nb import latency, plot
+from ascend_nb.latency.api import TimelineDetails
 from ascend_nb.plot.timeline_chart import STEPS
 from tests.latency.graphs import additions, graphs
 
@@ -65,7 +66,7 @@ def test_a_fall_back_and_a_deadlock_are_marked():
 @given(graphs())
 def test_any_timeline_can_be_drawn(graph):
     result = latency.simulate(*graph)
-    assert drawn(plot.timeline, result).get_xlim()[1] >= result._run.total
+    assert drawn(plot.timeline, result).get_xlim()[1] >= TimelineDetails(result).last_cycle
 
 
 def test_the_sweep_shows_both_bufferings_the_best_and_what_does_not_fit():

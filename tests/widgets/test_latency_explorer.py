@@ -1,35 +1,38 @@
-import html
 import json
-import re
 
 import pytest
 import traitlets
 
 import ascend_nb as anb
 from ascend_nb import latency
-from ascend_nb.widgets import ChipSelector, LatencyExplorer
+from ascend_nb.widgets import ChipSelector, LatencyExplorer, ScheduleVisualizer
 from tests.analysis.exports import loaded
 from tests.latency.graphs import additions, op
 from tests.latency.test_fit import add
 from tests.latency.test_sweep import scaled
+from tests.widgets.user import act, column, control, exported, is_stale, page, parts, with_trait
 
 SMALL = latency.elementwise((768, 256))
 
 
-def control(widget, description):
-    rows = [row for row in widget._controls.box.children if row.layout.display != "none"]
-    controls = [each for row in rows for each in row.children]
-    return next(each for each in controls if getattr(each, "description", "") == description)
+def body(widget):
+    return page(widget).select_one("[role=tabpanel]")
 
 
 def shown(widget):
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", widget._body.html)).split())
+    return " ".join(body(widget).get_text().split())
 
 
-def click(widget, words):
-    pattern = rf'data-action="(\w+)" data-value="([^"]*)"[^>]*>{re.escape(words)}'
-    action, value = re.search(pattern, widget._body.html).groups()
-    widget._on_message(widget._body, {"action": action, "value": html.unescape(value)}, [])
+def alert(widget):
+    return page(widget).select_one("[role=alert]").get_text()
+
+
+def sliders(widget):
+    return with_trait(widget, "sizes").sizes
+
+
+def steppers(widget):
+    return [part for part in parts(widget, nested=True) if isinstance(part, ScheduleVisualizer)]
 
 
 def test_from_overlap_to_none_to_no_fit():
@@ -42,7 +45,7 @@ def test_from_overlap_to_none_to_no_fit():
     widget.tiling = {"tile_rows": 250}
     assert (widget.timeline.deadlock, widget.error) == (True, None)
     assert widget.timeline.problems[0] in shown(widget)
-    assert 250 in widget._controls.sliders.sizes[0]["choices"]
+    assert 250 in sliders(widget)[0]["choices"]
 
 
 def test_the_form_keeps_the_last_good_view_until_it_is_mended():
@@ -51,18 +54,20 @@ def test_the_form_keeps_the_last_good_view_until_it_is_mended():
     control(widget, "Shape").value = "<b>"
     control(widget, "Dtype").value = "f32"
     assert shown(widget) == before
-    assert re.search('role="alert">A shape is sizes.*&lt;b&gt;', widget._message.value)
+    assert alert(widget).startswith("A shape is sizes such as 1536x1024, but this one is '<b>'")
+    assert is_stale(widget)
     widget.view = "ops"
     assert ("RSQRT (fall-back)" in shown(widget), widget.error is None) == (True, False)
+    assert not is_stale(widget)
     widget.view = "timeline"
     control(widget, "Shape").value = "(32, 64)"
     control(widget, "Chain").value = "mul → sqrt"
     assert widget.error is None
     assert widget.kernel.name == "elementwise (MUL, SQRT) of 32×64 f32, in tiles of 32×64"
     control(widget, "Kernel").value = "matmul"
-    assert [size["name"] for size in widget._controls.sliders.sizes] == list(widget.tiling)
+    assert [size["name"] for size in sliders(widget)] == list(widget.tiling)
     assert "cube" in set(widget.timeline.frame["source"])
-    control(widget, "Matmul by").value = "vendor"
+    control(widget, "Matmul cost model").value = "vendor"
     assert "Costed by the smallest operand, not by m·k·n" in shown(widget)
 
 
@@ -97,11 +102,11 @@ def test_a_changed_chip_and_the_other_table():
 
 def test_the_sweep_warns_at_its_advice_and_sets_the_sliders():
     widget = LatencyExplorer(latency.softmax((96, 512)), view="sweep")
-    advice = re.search('role="status">(.*?)</div>', widget._body.html, re.DOTALL)[1]
+    advice = body(widget).select_one("[role=status]").get_text()
     assert "Best: tile_rows=" in advice
     assert "a smaller tile may win" in advice
     swept = widget.sweep
-    click(widget, str(swept.best["tile_rows"]))
+    act(widget, str(swept.best["tile_rows"]))
     assert (widget.tiling, widget.sweep) == (swept.best, swept)
     widget.chip = "310P3"
     assert widget.sweep is not swept
@@ -111,7 +116,7 @@ def test_a_users_function_gets_sliders_and_a_users_kernel_is_read_afresh():
     swept = latency.sweep(scaled, "910B3", rows=[32, 128, 256])
     widget = LatencyExplorer(swept)
     assert (widget.view, widget.sweep, widget.chip) == ("sweep", swept, "Ascend910B3")
-    assert json.dumps(widget._controls.sliders.sizes[0]["choices"]) == "[32, 128, 256]"
+    assert json.dumps(sliders(widget)[0]["choices"]) == "[32, 128, 256]"
     widget.tiling = {"rows": 256}
     assert widget.timeline.deadlock
     widget.kernel = kernel = scaled(128)
@@ -128,21 +133,21 @@ def test_a_timeline_opens_as_it_was_simulated():
     widget = LatencyExplorer(timeline)
     assert widget.timeline.frame.equals(timeline.frame)
     assert f"of {timeline.total_cycles:,} in all" in shown(widget)
-    click(widget, "Whole run")
+    act(widget, "Whole run")
     assert "in all" not in shown(widget)
     assert "Nothing is computed" in shown(LatencyExplorer(latency.simulate({}, [op("NOP")])))
 
 
 def test_a_reduction_opens_its_schedule():
     widget = LatencyExplorer(latency.softmax((32, 100), tile_rows=8))
-    click(widget, "Schedule of ROWSUM_SINGLE of 8×100 f32")
-    (stepper,) = widget._below.children
+    act(widget, "Schedule of ROWSUM_SINGLE of 8×100 f32")
+    (stepper,) = steppers(widget)
     assert (stepper.schedule.op, stepper.schedule.valid) == ("rowsum", (8, 100))
-    click(widget, "Schedule of ROWMAX_SINGLE")
+    act(widget, "Schedule of ROWMAX_SINGLE")
     assert stepper.schedule.op == "rowmax"
     control(widget, "Dtype").value = "f64"
-    assert widget._below.children == ()
-    click(widget, "Schedule of ROWMAX_SINGLE")
+    assert steppers(widget) == []
+    act(widget, "Schedule of ROWMAX_SINGLE")
     assert "f64" in str(widget.error)
 
 
@@ -150,16 +155,16 @@ def test_chosen_ops():
     widget = LatencyExplorer(SMALL, ops=["ADD"])
     control(widget, "Add").value = "ROWSUMLINE"
     assert widget.ops == ("ADD", "ROWSUMLINE")
-    click(widget, "Schedule of ROWSUMLINE")
-    assert widget._below.children[0].schedule.op == "colsum"
+    act(widget, "Schedule of ROWSUMLINE")
+    assert steppers(widget)[0].schedule.op == "colsum"
     control(widget, "Ops").value = "maximum, ADDD"
     assert "Did you mean ADD" in shown(widget)
     assert "128 times" in shown(widget)
     control(widget, "Ops").value = ""
     assert ("Name 1 to 12" in str(widget.error), "MAXIMUM" in shown(widget)) == (True, True)
     widget.ops = ["<i>$\\x$"]
-    assert "&lt;i&gt;$\\x$ (fall-back)" in widget._body.html
-    assert "<i>" not in widget._body.html
+    assert "<i>$\\x$ (fall-back)" in shown(widget)
+    assert body(widget).select("i:not(.anb-gap)") == []
 
 
 def test_a_profile_is_fitted_and_extrapolation_is_marked(tmp_path):
@@ -167,7 +172,7 @@ def test_a_profile_is_fitted_and_extrapolation_is_marked(tmp_path):
     profile = loaded(tmp_path, *(add(rows, kind=kind) for rows in (1000, 2000, 8000)))
     widget = LatencyExplorer(profile)
     assert (widget.view, widget.profile, widget.chip) == ("fit", profile, "Ascend910B3")
-    click(widget, "&lt;Add&gt;")
+    act(widget, "<Add>")
     control(widget, "Predict").value = "3000,1000;3000,1000"
     assert "21.00 µs modelled" in shown(widget)
     assert "Extrapolated" not in shown(widget)
@@ -180,9 +185,49 @@ def test_a_profile_is_fitted_and_extrapolation_is_marked(tmp_path):
     assert (widget.error, widget.profile is profile) == (None, False)
 
 
+def test_a_bad_path_stays_reported_and_marks_only_the_fit():
+    widget = LatencyExplorer(SMALL, profile=anb.sample())
+    control(widget, "Profile").value = "no/such/run"
+    act(widget, column(widget, "Op type")[0], within="tbody")
+    assert alert(widget).startswith("Profile, on the Fit tab:")
+    assert ("no/such/run" in alert(widget), is_stale(widget)) == (True, True)
+    act(widget, "Timeline")
+    assert ("no/such/run" in alert(widget), is_stale(widget)) == (True, False)
+    assert "out of date" not in alert(widget)
+
+
+def test_predict_takes_x_and_its_errors_name_the_control(tmp_path):
+    widget = LatencyExplorer(loaded(tmp_path, *map(add, (1000, 2000, 8000))))
+    act(widget, "Add", within="tbody")
+    control(widget, "Predict").value = "3000x1000;3000x1000"
+    assert "21.00 µs modelled" in shown(widget)
+    control(widget, "Predict").value = "3000x1000;7x9"
+    assert alert(widget).startswith("Predict, on the Fit tab:")
+    assert alert(widget).endswith("Check the shapes.")
+    assert "21.00 µs" not in shown(widget)
+    control(widget, "Predict").value = "large"
+    assert "Shapes look like 4096x1024;1024x512, but" in alert(widget)
+
+
+def test_a_missing_cube_rate_names_the_control():
+    widget = LatencyExplorer(latency.matmul((128, 128, 128)))
+    control(widget, "Dtype").value = "f64"
+    assert "set Matmul cost model to smallest operand" in alert(widget)
+
+
+def test_the_sweep_is_of_the_shape_in_the_form_even_if_its_tiling_is_refused():
+    widget = LatencyExplorer(latency.softmax((8, 64), tile_rows=1), view="sweep")
+    control(widget, "Shape").value = "20000x64"
+    assert "past the limit" in alert(widget)
+    assert ("softmax of 20000×64" in shown(widget), is_stale(widget)) == (True, False)
+    assert exported(widget)["tile_rows"][0] == widget.sweep.best["tile_rows"] > 8
+    act(widget, column(widget, "tile_rows")[0], within="tbody")
+    assert (widget.error, widget.timeline.total_cycles) == (None, widget.sweep.frame["cycles"][0])
+
+
 def test_the_sample_and_a_profile_without_shapes(level0):
     widget = LatencyExplorer(SMALL, view="fit")
-    click(widget, "Use the synthetic sample")
+    act(widget, "Use the synthetic sample")
     assert "from synthetic durations" in shown(widget)
     widget.profile = level0
     assert "records no shapes" in shown(widget)
@@ -191,9 +236,9 @@ def test_the_sample_and_a_profile_without_shapes(level0):
 @pytest.mark.parametrize("view", ["timeline", "sweep", "ops", "fit"])
 def test_the_static_form_has_the_chart_the_weaknesses_and_no_controls(view):
     widget = LatencyExplorer(latency.softmax((32, 64)), profile=anb.sample(), view=view)
-    page = widget._repr_mimebundle_()["text/html"].partition("</style>")[2]
-    assert all(words in page for words in ("<svg", "odelled", "A2A3 and A5 cannot be compared"))
-    assert "<button" not in page
+    saved = widget._repr_mimebundle_()["text/html"].partition("</style>")[2]
+    assert all(words in saved for words in ("<svg", "odelled", "A2A3 and A5 cannot be compared"))
+    assert "<button" not in saved
 
 
 @pytest.mark.parametrize(

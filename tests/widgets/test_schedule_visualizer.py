@@ -5,11 +5,7 @@ import traitlets
 import ascend_nb as anb
 from ascend_nb.schedule import plan, search
 from ascend_nb.widgets import ChipSelector, ScheduleVisualizer
-
-
-def control(widget, description):
-    controls = [each for row in widget.children[1:3] for each in row.children]
-    return next(each for each in controls if each.description == description)
+from tests.widgets.user import control, is_stale, page, text, with_trait
 
 
 def test_the_form_replans_and_keeps_the_last_good_view():
@@ -20,7 +16,8 @@ def test_the_form_replans_and_keeps_the_last_good_view():
     control(widget, "Shape").value = "<b>"
     control(widget, "Data").value = "ones"
     assert "two whole numbers" in str(widget.error)
-    assert "&lt;b&gt;" in widget._message.value
+    assert "<b>" in page(widget).select_one("[role=alert]").get_text()
+    assert is_stale(widget)
     assert widget.schedule.valid == (60, 100)
     control(widget, "Shape").value = "64x104"
     assert (widget.error, widget.run.output.tolist()) == (None, [100] * 60)
@@ -58,6 +55,23 @@ def test_search_plot_and_snapshot():
         assert words in html
 
 
+@pytest.mark.parametrize("side", ["Show", "Beside"])
+def test_an_op_that_cannot_be_searched_drops_the_search(side):
+    widget = ScheduleVisualizer(plan("rowsum", (8, 64)))
+    control(widget, side).value = "Found by search"
+    control(widget, "Op").value = "abs"
+    assert (widget.error, widget.schedule, widget.other) == (None, plan("abs", (8, 64)), None)
+    assert "Found by search" not in dict(control(widget, side).options)
+    assert control(widget, "Beside").label == "nothing"
+
+
+def test_a_typed_schedule_that_overruns_tmp_is_told_how_to_enlarge_it():
+    widget = ScheduleVisualizer()
+    control(widget, "Write your own").click()
+    with_trait(widget, "bad_lines").text = "vcadd tmp+99968, src, repeat=8"
+    assert "'tmp 64x64'" in text(widget)
+
+
 def test_schedules_can_be_assigned_even_if_too_large_to_run():
     widget = ScheduleVisualizer(other=plan("colmax", (8, 8)))
     assert control(widget, "Beside").value == "The one you passed"
@@ -79,7 +93,7 @@ def test_the_magics(shell):
     widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "vcadd dst, src, repeat=8")
     assert (widget.schedule.path, widget.other.path) == ("custom", "row_one_full")
     widget = shell.run_cell_magic("ascend_schedule", "rowsum 8x64", "\nvcadd dst src repeat=9")
-    assert set(widget._text.bad_lines) == {3}
+    assert set(with_trait(widget, "bad_lines").bad_lines) == {3}
     widget = shell.run_line_magic("ascend_schedule", "RowMax FP16 (8, 64) --valid 3 x 50")
     assert widget.schedule == plan("rowmax", (8, 64), "f16", (3, 50))
     assert shell.run_line_magic("ascend_schedule", "--search").other.path == "search"
@@ -110,12 +124,12 @@ def test_a_first_line_without_the_scalar_and_one_that_is_overruled_or_damaged(sh
     def run(line, cell):
         return shell.run_cell_magic("ascend_schedule", line, cell).schedule
 
-    text = "# ascend_nb schedule 1: muls 8x64 f32, valid 4x64\nvmuls dst, src, 3, repeat=4"
-    assert (run("", text).problems, run("", text).run("ones").expected[0, 0]) == ([], 3)
-    assert run("--scalar 2", text).problems
-    assert run("abs 16x64", text).valid == (16, 64)
+    cell = "# ascend_nb schedule 1: muls 8x64 f32, valid 4x64\nvmuls dst, src, 3, repeat=4"
+    assert (run("", cell).problems, run("", cell).run("ones").expected[0, 0]) == ([], 3)
+    assert run("--scalar 2", cell).problems
+    assert run("abs 16x64", cell).valid == (16, 64)
     with pytest.raises(anb.AscendError, match=r"^Line 2: .*no setting 'vlid 4x64'"):
-        run("", text.replace("valid", "vlid"))
+        run("", cell.replace("valid", "vlid"))
 
 
 @pytest.mark.parametrize("options", ["--valid 60x100", "--dynamic"])

@@ -36,6 +36,11 @@ def control(explorer, description):
     return found
 
 
+def is_stale(explorer):
+    """Whether any part on show is marked as out of date."""
+    return any("anb-stale" in part._dom_classes for part in parts(explorer))
+
+
 def with_trait(explorer, trait):
     return next(part for part in parts(explorer) if part.has_trait(trait))
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,35 +13,47 @@ import traitlets
 
 from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
-from ascend_nb.chips.api import catalogue
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
-from ascend_nb.latency._costs import Target
-from ascend_nb.latency._kernels import Problem
-from ascend_nb.latency._model import MEANING, read_opcode
-from ascend_nb.latency._ops import curves, is_list
-from ascend_nb.latency._reductions import Reduction
-from ascend_nb.profile import Profile, load
-from ascend_nb.samples import sample
-from ascend_nb.widgets.latency import views as views
-from ascend_nb.widgets.shared.explorer import ChipName, Explorer
-from ascend_nb.views.api import templates
-from ascend_nb.widgets.shared.controls import box, reveal
-from ascend_nb.widgets.latency.form import (
-    YOURS,
-    Controls,
-    KernelForm,
+from ascend_nb.latency.api import (
+    MEANING,
+    FitDetails,
+    KernelLike,
+    Problem,
+    Reduction,
+    SweepDetails,
+    Target,
+    TimelineDetails,
+    curves,
+    is_list,
+    read_opcode,
+    read_opcodes,
+    ready_name,
+    tunable_of,
 )
-from ascend_nb.widgets.latency.subject import Given, read_opcodes, ready_name, subject_of
-from ascend_nb.widgets.shared.panes import ViewPane
+from ascend_nb.profile import Profile, load
+from ascend_nb.profile.api import ProfileDetails
+from ascend_nb.samples import sample
+from ascend_nb.views.api import templates
+from ascend_nb.widgets.latency.form import YOURS, Controls, KernelForm, Sliders
+from ascend_nb.widgets.latency.results import Results
+from ascend_nb.widgets.latency.tabs import TABS
 from ascend_nb.widgets.schedule.visualizer import ScheduleVisualizer
+from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
+from ascend_nb.widgets.shared.controls import box, reveal
+from ascend_nb.widgets.shared.explorer import Explorer
 
 render = templates(__package__)
-VIEWS = ("timeline", "sweep", "ops", "fit")
 _OPS = ("COPY_IN", "COPY_OUT", "ADD", "EXP", "RSQRT")
 _MOST_CURVES = 12
-_LINKED_TILE = 64, 128
-Measured = Profile | LatencyFit | PathLike
+_CONTROLS = {"profile": "Profile, on the Fit tab: ", "prediction": "Predict, on the Fit tab: "}
+_ON_SCREEN = {
+    r'\(matmul_cost="vendor"\)': "(set Matmul cost model to smallest operand)",
+    r", or give output_shapes too": "",
+    r"^Shapes are text such as .*?\], but": "Shapes look like 4096x1024;1024x512, but",
+}
+"""Advice that is written for callers in Python, and what it is for a user of the controls."""
+ProfileLike = Profile | LatencyFit | PathLike
 
 
 class LatencyExplorer(Explorer):
@@ -61,13 +74,13 @@ class LatencyExplorer(Explorer):
     tiling = traitlets.Any()
     ops = traitlets.Any(_OPS)
     view = traitlets.Any("timeline")
-    _styles = ("base.css", "results.css", "profile.css", "schedule.css", "latency.css")
+    _styles = ("widgets/latency/latency.css",)
 
     def __init__(
         self,
-        kernel: Given | Measured = "elementwise",
+        kernel: KernelLike | ProfileLike = "elementwise",
         *,
-        profile: Measured | None = None,
+        profile: ProfileLike | None = None,
         chip: str | Chip | None = None,
         arch: str | None = None,
         matmul_cost: str | None = None,
@@ -77,213 +90,190 @@ class LatencyExplorer(Explorer):
     ) -> None:
         super().__init__()
         given: Any = "elementwise" if kernel is None else kernel
-        if _is_measured(given):
+        if _is_profile(given):
             given, profile = "elementwise", given
-        self.error: AscendError | None = None
         self.fit: LatencyFit | None = None
-        self._busy, self._zoom = True, views.ZOOMS[0]
-        self._pages: dict[str, str] = {}
+        self._shown = Results()
         self._stepper: ScheduleVisualizer | None = None
+        self._refused: dict[str, AscendError] = {}
+        self._unread: list[ProfileLike | None] = []
+        """The profile that was asked for, until it has been fitted."""
         self._link: tuple[Any, ...] = ()  # where a reduction's schedule was opened, and which
-        self._kind: str | None = None
         self._modelled: tuple[Any, ...] = ()
         self._swept: tuple[Any, ...] = ()
-        self._build()
+        self._form = KernelForm(self._on_pick, self._changed)
+        self._controls = Controls(self._form, Sliders(self._on_message), self._take)
+        self._top, self._body = self._pane(is_result=False), self._pane()
+        self._below = box("anb-below")
         self._adopt(given)
-        if profile is not None:
-            self._take_profile(profile)
-        self.chip = chip or self.chip or (self.profile._chip if self.profile else None)
+        self._ask_for(profile)
+        self._update_profile()
+        self.chip = chip or self.chip or (self.profile and ProfileDetails(self.profile).chip)
         self.arch = arch or self.arch
         self.matmul_cost, self.tiling = matmul_cost or self.matmul_cost, tiling or self.tiling
         self.ops = self.ops if ops is None else ops
         opening = {"fit": self.fit, "ops": ops, "sweep": isinstance(given, Sweep), "timeline": True}
         self.view = view or next(filter(opening.get, opening))
-        self._update()
-        self._report(None)
-        self._busy = False
-        self.observe(self._on_change, ["chip", "arch", "matmul_cost", "tiling", "ops", "view"])
+        self._weaknesses = render("weaknesses", weaknesses=MEANING["weakness"])
+        self.add_class("anb-latency")
+        self._start(
+            self._top,
+            self._controls.box,
+            self._alert,
+            self._body,
+            self._below,
+            ipywidgets.HTML(self._weaknesses),
+            inputs=("chip", "arch", "matmul_cost", "tiling", "ops", "view"),
+            must_open=True,
+        )
 
     @property
     def timeline(self) -> Timeline:
         """The timeline on show."""
-        return self._timeline
+        return self._shown.timeline
 
     @property
     def kernel(self) -> Kernel | None:
         """The kernel on show, or None for a bare Timeline. Assign one to show it instead."""
-        return self._kernel
+        return self._shown.kernel
 
     @kernel.setter
-    def kernel(self, given: Given) -> None:
-        self._attempt(partial(self._adopt, given))
+    def kernel(self, given: KernelLike) -> None:
+        self._change(partial(self._adopt, given))
 
     @property
     def profile(self) -> Profile | None:
         """The fitted profile. Assign one, or its path, to fit it."""
-        return self.fit._profile if self.fit else None
+        return FitDetails(self.fit).profile if self.fit else None
 
     @profile.setter
-    def profile(self, measured: Measured) -> None:
-        self._attempt(partial(self._take_profile, measured))
+    def profile(self, given: ProfileLike) -> None:
+        self._change(partial(self._ask_for, given))
 
     @property
     def sweep(self) -> Sweep | None:
-        """The sweep of the kernel on show, or None if it has no sizes. It runs on first use."""
-        subject, _, target = self._modelled
-        if self._swept[:2] != (subject, target):
-            if self._busy and self.view == "sweep":
-                self._body.html = '<p role="status">Trying tile sizes…</p>'
-            self._swept = subject, target, subject.sweep(target)
-        found: Sweep | None = self._swept[2]
-        return found
+        """The sweep of the chosen kernel, or None if it has no sizes. It runs on first use."""
+        if self._swept != (wanted := (self._tunable, self._target)):
+            self._shown.sweep, self._swept = self._tunable.sweep(self._target), wanted
+            self._screen.rewind()
+        return self._shown.sweep
 
     @traitlets.validate("view")
     def _one_of_the_views(self, proposal: Any) -> str:
-        if (view := str(proposal["value"]).lower()) not in VIEWS:
-            raise AscendError(f"view is one of {listing(VIEWS)}, not {proposal['value']!r:.40}.")
+        if (view := str(proposal["value"]).lower()) not in TABS:
+            raise AscendError(f"view is one of {listing(TABS)}, not {proposal['value']!r:.40}.")
         return view
-
-    def _build(self) -> None:
-        self._tabs, self._body = ViewPane(), ViewPane()
-        self._form = KernelForm(self._on_pick, self._on_change)
-        self._controls = Controls(self._form, self._take)
-        self._message, self._below = ipywidgets.HTML(), box("anb-below")
-        for pane in (self._tabs, self._body, self._controls.sliders):
-            pane.on_msg(self._on_message)
-        parts = self._controls.box, self._message, self._body, self._below
-        weaknesses = ipywidgets.HTML(views.weaknesses_view())
-        self.children = [self._stylesheet(), self._tabs, *parts, weaknesses]
-        self.add_class("anb-latency")
 
     def _take(self, name: str, value: Any) -> None:
         if name == "profile":
-            self._attempt(partial(self._take_profile, value))
+            self.profile = value
         else:
-            self._attempt(lambda: setattr(self, name, value) if name else None)
-
-    def _on_change(self, _: object) -> None:
-        self._attempt(lambda: None)
+            self._change(partial(setattr, self, name, value) if name else None)
 
     def _on_pick(self, change: Any) -> None:
-        self._attempt(lambda: self._adopt(self._own if change["new"] == YOURS else change["new"]))
+        self._change(lambda: self._adopt(self._own if change["new"] == YOURS else change["new"]))
 
-    def _on_message(self, pane: ViewPane, message: dict[str, Any], _: list[Any]) -> None:
-        action, value = message["action"], message.get("value", "")
-        if action == "tab":
-            self.view = value
-        elif action == "tiling":
-            self.tiling = self._tiling | json.loads(value)
-        elif action == "trace":
-            trace = json.dumps(self.timeline.to_trace()).encode()
-            pane.download(message, "timeline.trace.json", trace)
-        elif action == "sample":
-            self.profile = sample()
+    def _on_tab(self, view: str) -> None:
+        self.view = view
+
+    def _on_tiling(self, sizes: str) -> None:
+        self.tiling = self._shown.tiling | json.loads(sizes)
+
+    def _on_trace(self, _: str) -> None:
+        self._download("timeline.trace.json", json.dumps(self.timeline.to_trace()).encode())
+
+    def _on_sample(self, _: str) -> None:
+        self._ask_for(sample())
+
+    def _on_type(self, op_type: str) -> None:
+        self._shown.op_type, self._controls.shapes.value = op_type or None, ""
+
+    def _on_schedule(self, reduction: str) -> None:
+        schedule = Reduction(*json.loads(reduction)).schedule()
+        if self._stepper is None:
+            self._stepper = ScheduleVisualizer(schedule)
         else:
-            self._attempt(partial(self._steer, action, value))
+            self._stepper.schedule = schedule
+        link = (self.view, self.timeline), reduction
+        self._link = () if link == self._link else link
+        self._reveal(".anb-below")
 
-    def _steer(self, action: str, value: str) -> None:
-        if action == "zoom":
-            self._zoom = int(value)
-        elif action == "type":
-            self._kind, self._controls.shapes.value = value or None, ""
-        elif action == "schedule":
-            schedule, link = (
-                Reduction(*json.loads(value)).schedule(),
-                ((self.view, self.timeline), value),
-            )
-            if self._stepper is None:
-                self._stepper = ScheduleVisualizer(schedule)
-            else:
-                self._stepper.schedule = schedule
-            self._link = () if link == self._link else link
-
-    def _adopt(self, given: Given) -> None:
-        self._subject, self._tiling = subject_of(given)
-        self.tiling, source = dict(self._tiling), self._subject.source
+    def _adopt(self, given: KernelLike) -> None:
+        self._tunable, self._shown.tiling = tunable_of(given)
+        self.tiling, source = dict(self._shown.tiling), self._tunable.source
         if not isinstance(source, Problem):
             self._own = given
         self._form.fill(source if isinstance(source, Problem) else None)
-        if isinstance(given, Timeline | Sweep):
-            target = given._target
-            self.chip, self.matmul_cost = target.chip, target.matmul_cost
-            self.arch = (
-                None if target.arch == Target.of(target.chip, None, "cube").arch else target.arch
-            )
-        if isinstance(given, Sweep):
-            self._swept = self._subject, given._target, given
+        if isinstance(given, Timeline):
+            self._aim_at(TimelineDetails(given).target)
+        elif isinstance(given, Sweep):
+            self._aim_at(target := SweepDetails(given).target)
+            self._shown.sweep, self._swept = given, (self._tunable, target)
 
-    def _take_profile(self, measured: Measured | None) -> None:
-        read = load(measured) if isinstance(measured, str | os.PathLike) else measured
-        self.fit = read if isinstance(read, LatencyFit | None) else LatencyFit(read)
-        self._kind, self._controls.shapes.value = None, ""
-        self._controls.path.value = str(measured) if isinstance(measured, str | os.PathLike) else ""
+    def _aim_at(self, target: Target) -> None:
+        self.chip, self.matmul_cost = target.chip, target.matmul_cost
+        is_usual = target.arch == Target.of(target.chip, None, "cube").arch
+        self.arch = None if is_usual else target.arch
 
-    def _attempt(self, change: Callable[[], None]) -> None:
-        """Make a change and show the outcome, or else say why not, beside the last good view."""
-        if self._busy:
-            return
-        with self._quietly():
-            try:
-                change()
-                self._update()
-            except AscendError as error:
-                self._report(error)
-            else:
-                self._report(None)
+    def _ask_for(self, given: ProfileLike | None) -> None:
+        self._unread = [given]
+        self._controls.path.value = str(given) if isinstance(given, str | os.PathLike) else ""
 
     def _update(self) -> None:
-        """Each view is drawn even if the kernel is refused, from the last one that was not."""
-        try:
-            self._target = Target.of(self._chip, self.arch, self.matmul_cost)
-            self._simulate()
-        finally:
-            if self._modelled:
-                self._pages[self.view] = self._view_html(interactive=True)
+        """One input's refusal does not hold back the tabs that do not depend on it."""
+        self._refused = {}
+        for name in ("target", "kernel", "tiling", "sweep", "ops", "profile", "prediction"):
+            try:
+                getattr(self, f"_update_{name}")()
+            except AscendError as error:
+                if not self._modelled:
+                    raise
+                self._refused[name] = _for_the_screen(name, error)
+        if self._refused:
+            inputs = TABS[self.view].INPUTS
+            raise self._refused[min(self._refused, key=lambda name: name not in inputs)]
 
-    def _simulate(self) -> None:
-        problem = self._form.problem()  # a bad field stays reported until it is mended
-        if problem and problem != self._subject.source:
-            self._subject = replace(self._subject, source=problem, choices=problem.choices())
+    def _update_target(self) -> None:
+        self._target = Target.of(known_chips(self).chosen(self.chip), self.arch, self.matmul_cost)
+
+    def _update_kernel(self) -> None:
+        problem = self._form.problem()
+        if problem and problem != self._tunable.source:
+            self._tunable = replace(self._tunable, source=problem, choices=problem.choices())
+
+    def _update_tiling(self) -> None:
+        shown = self._shown
         if not isinstance(self.tiling, Mapping):
-            raise AscendError(f"tiling is a dict such as {self._tiling}, not {self.tiling!r:.60}.")
-        self._tiling = self._subject.checked({**self._tiling, **self.tiling})
-        self.tiling = dict(self._tiling)
-        if (wanted := (self._subject, self._tiling, self._target)) != self._modelled:
-            self._kernel, self._timeline = self._subject.simulate(self._tiling, self._target)
+            raise AscendError(f"tiling is a dict such as {shown.tiling}, not {self.tiling!r:.60}.")
+        shown.tiling = self._tunable.checked({**shown.tiling, **self.tiling})
+        self.tiling = dict(shown.tiling)
+        if (wanted := (self._tunable, shown.tiling, self._target)) != self._modelled:
+            shown.kernel, shown.timeline = self._tunable.simulate(shown.tiling, self._target)
             self._modelled = wanted
 
-    def _view_html(self, *, interactive: bool) -> str:
-        if self.view == "fit":
-            return views.fit_view(
-                self.fit, self._kind, self._controls.shapes.value, interactive=interactive
-            )
-        if self.view == "sweep":
-            return views.sweep_view(self.sweep, self._modelled[1], interactive=interactive)
-        if self.view == "timeline":
-            title = self.kernel.name if self.kernel else "Your graph"
-            return views.timeline_view(title, self.timeline, self._zoom, interactive=interactive)
-        ops, dtype = list(dict.fromkeys(map(read_opcode, self._ops))), self._controls.dtype.value
-        if not 0 < len(ops) <= _MOST_CURVES:
-            raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes, such as ADD, not {len(ops):,}.")
-        links = [Reduction(op, *_LINKED_TILE, dtype) for op in ops if op in MEANING["reduction"]]
-        return views.ops_view(curves(ops, dtype, self._target.arch), links, interactive=interactive)
+    def _update_sweep(self) -> None:
+        if "sweep" in TABS[self.view].INPUTS and self._swept != (self._tunable, self._target):
+            self._body.html = '<p role="status">Trying tile sizes…</p>'
+            self._shown.sweep = self.sweep
 
-    def _report(self, error: AscendError | None) -> None:
-        self.error, self._body.html = error, self._pages.get(self.view, "")
-        self._message.value = render("alert", error=error)
-        self._tabs.html = render("tabs", views=VIEWS, view=self.view)
-        is_open = self._link and self._link[0] == (self.view, self.timeline)
-        self._below.children = [self._stepper] if is_open else []
-        reveal(self._below, is_open)
-        controls, names = self._controls, catalogue() | self._own_chips
-        controls.show_view(
-            self.view,
-            multiplies="CUBE" in self.timeline._spans,
-            example=self.fit._example(self._kind) if self.fit and self._kind else None,
-        )
-        controls.show_target(self._target, names, is_arch_chosen=self.arch is not None)
-        controls.show_sizes(self._subject.choices, self._tiling)
-        controls.show_ops(self._ops)
+    def _update_ops(self) -> None:
+        ops = list(dict.fromkeys(map(read_opcode, self._ops)))
+        if not 0 < len(ops) <= _MOST_CURVES:
+            raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes in Ops, not {len(ops):,}.")
+        self._shown.curves = curves(ops, self._controls.dtype.value, self._target.arch)
+
+    def _update_profile(self) -> None:
+        for given in self._unread:
+            read = load(given) if isinstance(given, str | os.PathLike) else given
+            self.fit = read if isinstance(read, LatencyFit | None) else LatencyFit(read)
+            self._shown.fit, self._unread = self.fit, []
+            self._on_type("")
+
+    def _update_prediction(self) -> None:
+        shown, shapes = self._shown, self._controls.shapes.value.strip()
+        shown.prediction = None
+        if shown.fit and shown.op_type and shapes:
+            shown.prediction = shown.fit.predict(shown.op_type, shapes)
 
     @property
     def _ops(self) -> list[Any]:
@@ -291,19 +281,45 @@ class LatencyExplorer(Explorer):
             return list(read_opcodes(self.ops))
         return list(self.ops) if is_list(self.ops) else [self.ops]
 
+    def _stale_panes(self) -> list[Any]:
+        return [self._body] if self._refused.keys() & TABS[self.view].INPUTS else []
+
+    def _draw(self) -> None:
+        tab, shown, controls = TABS[self.view], self._shown, self._controls
+        self._top.html = render("top", views=TABS, view=self.view)
+        is_open = self._link and self._link[0] == (self.view, self.timeline)
+        self._below.children = [self._stepper] if is_open else []
+        reveal(self._below, is_open)
+        controls.show_rows(
+            tab.INPUTS,
+            multiplies=TimelineDetails(self.timeline).multiplies,
+            example=FitDetails(shown.fit).example(shown.op_type)
+            if shown.fit and shown.op_type
+            else None,
+        )
+        names = known_chips(self).names()
+        controls.show_target(self._target, names, is_arch_chosen=self.arch is not None)
+        controls.show_sizes(self._tunable.choices, shown.tiling)
+        controls.show_ops(self._ops)
+        self._body.html = render("tab", title=tab.TITLE, view=tab.html(shown, self._screen))
+
     def _static_html(self) -> str:
-        try:
-            view = self._view_html(interactive=False)
-        except AscendError:
-            view = self._body.html
-        error = self._message.value if self.error else ""
-        return f'<div class="anb-latency">{error}{view}{views.weaknesses_view()}</div>'
+        view = TABS[self.view].html(self._shown, self._screen.still())
+        return f'<div class="anb-latency">{self._alert.html}{view}{self._weaknesses}</div>'
 
     def __repr__(self) -> str:
-        return f"<LatencyExplorer: {self.timeline._outcome} (modelled)>"
+        return f"<LatencyExplorer: {TimelineDetails(self.timeline).outcome} (modelled)>"
 
 
-def _is_measured(thing: object) -> bool:
+def _for_the_screen(name: str, error: AscendError) -> AscendError:
+    words = str(error)
+    for python, screen in _ON_SCREEN.items():
+        words = re.sub(python, screen, words)
+    words = _CONTROLS.get(name, "") + words
+    return error if words == str(error) else AscendError(words)
+
+
+def _is_profile(thing: object) -> bool:
     """A word that is no ready kernel is a path if it looks like one, or leads somewhere."""
     if isinstance(thing, str):
         return not ready_name(thing) and (not thing.isidentifier() or os.path.exists(thing))  # noqa: PTH110

@@ -3,24 +3,30 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import anywidget
 import ipywidgets
 import traitlets
 
 from ascend_nb import dtypes
-from ascend_nb.latency._costs import Target
-from ascend_nb.latency._kernels import READY, Problem, Tiling, problem_of
-from ascend_nb.latency._model import MODEL, PIPE_OF
-from ascend_nb.latency._ops import FALLBACK
+from ascend_nb.latency.api import (
+    FALLBACK,
+    MODEL,
+    PIPE_OF,
+    READY,
+    Problem,
+    Target,
+    Tiling,
+    problem_of,
+    read_opcodes,
+    read_sizes,
+)
 from ascend_nb.views.api import static
-from ascend_nb.widgets.shared.panes import DOM
 from ascend_nb.widgets.shared.controls import box, offer, reveal
-from ascend_nb.widgets.latency.subject import read_opcodes, read_sizes
+from ascend_nb.widgets.shared.panes import DOM, Pane
 
 YOURS = "yours"
 
 
-class Sliders(anywidget.AnyWidget):
+class Sliders(Pane):
     """A slider for each of ``sizes``: its name, its choices and its value. A move is a message."""
 
     _esm = static(DOM, "widgets/latency/sliders.js")
@@ -72,14 +78,17 @@ class KernelForm:
 class Controls:
     """The rows of controls above the view. ``take`` gets the name and the value of a change."""
 
-    def __init__(self, form: KernelForm, take: Callable[[str, Any], None]) -> None:
-        self.sliders = Sliders()
+    def __init__(
+        self, form: KernelForm, sliders: Sliders, take: Callable[[str, Any], None]
+    ) -> None:
+        self.sliders = sliders
         self.dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
         self.shapes = text_box("Predict", "anb-long")
-        self.path = text_box("Profile", "anb-wide", "the path of a folder, a CSV or an archive")
-        self._form, self._names = form, text_box("Ops", "anb-wide")
+        self.path = text_box("Profile", "anb-longer", "the path of a folder, a CSV or an archive")
+        self._form, self._names = form, text_box("Ops", "anb-longer")
         self._chips, self._archs, self._matmuls, self._more = (
-            ipywidgets.Dropdown(description=name) for name in ("Chip", "Costs", "Matmul by", "Add")
+            ipywidgets.Dropdown(description=name)
+            for name in ("Chip", "Costs", "Matmul cost model", "Add")
         )
         readers: dict[Any, tuple[str, Callable[[Any], Any]]] = {
             self._chips: ("chip", lambda name: name or None),
@@ -100,21 +109,21 @@ class Controls:
             control.observe(report, "value")
 
         self._rows = {
-            box("anb-job", *form.controls, self._matmuls): ("timeline", "sweep"),
-            box("anb-job", self._names, self._more, self.dtype): ("ops",),
-            box("anb-job", self._chips, self._archs): ("timeline", "sweep", "ops"),
-            box("anb-job", self.path, self.shapes): ("fit",),
-            box("anb-sizes", self.sliders): ("timeline", "sweep"),
+            box("anb-field-row", *form.controls, self._matmuls): "kernel",
+            box("anb-field-row", self._names, self._more, self.dtype): "ops",
+            box("anb-field-row", self._chips, self._archs): "target",
+            box("anb-field-row", self.path, self.shapes): "profile",
+            box("anb-sizes", self.sliders): "kernel",
         }
-        self.box = box("anb-jobs", *self._rows)
+        self.box = box("anb-field-rows", *self._rows)
 
-    def show_view(self, view: str, *, multiplies: bool, example: str | None) -> None:
+    def show_rows(self, inputs: tuple[str, ...], *, multiplies: bool, example: str | None) -> None:
         """``example`` is the input shapes of the op type on show, if there is one."""
-        for row, views in self._rows.items():
-            reveal(row, view in views)
+        for row, name in self._rows.items():
+            reveal(row, name in inputs)
         reveal(self._matmuls, multiplies or self._form.is_matmul)
         reveal(self.shapes, example is not None)
-        self.shapes.placeholder = f"input shapes, such as {example}"
+        self.shapes.placeholder = f"input shapes, such as {str(example).replace(',', 'x')}"
 
     def show_target(self, target: Target, chips: Iterable[str], *, is_arch_chosen: bool) -> None:
         options = [("vendor's simulator", ""), *((name, name) for name in chips)]

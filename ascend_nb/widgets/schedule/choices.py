@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Schedule, parse, search
-from ascend_nb.schedule.api import FOUND, Job, against, details, planned, with_job
+from ascend_nb.schedule.api import FOUND, Job, against, can_search, details, planned, with_job
 
 VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
-OWN, GIVEN = "Your own", "The one you passed"
+OWN, PASSED = "Your own", "The one you passed"
 KINDS = (VENDOR, GENERIC, SEARCHED, OWN)
 
 
@@ -29,6 +29,11 @@ class Choices:
     job: Job
     made: dict[str, Schedule] = field(default_factory=dict)
 
+    @property
+    def kinds(self) -> list[str]:
+        """Those that this job has."""
+        return [kind for kind in KINDS if kind != SEARCHED or can_search(self.job)]
+
     def get(self, kind: str, text: str) -> Schedule:
         if kind not in self.made or (kind == OWN and details(self.made[OWN]).typed != text):
             self.made[kind] = self._make(kind, text)
@@ -40,7 +45,7 @@ class Choices:
         is_ours = kind != OWN and replace(details(schedule).job, tmp_tile=None) == replace(
             self.job, tmp_tile=None
         )
-        kind = kind if is_ours and self.made.get(kind, schedule) == schedule else GIVEN
+        kind = kind if is_ours and self.made.get(kind, schedule) == schedule else PASSED
         self.made[kind] = schedule
         return kind
 

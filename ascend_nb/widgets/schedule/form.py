@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import anywidget
 import ipywidgets
 import traitlets
 
 from ascend_nb.chips import Chip
 from ascend_nb.schedule.api import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.views.api import static
-from ascend_nb.widgets.shared.panes import DOM
 from ascend_nb.widgets.shared.controls import reveal
+from ascend_nb.widgets.shared.panes import DOM, Pane
 
 
-class TextPane(anywidget.AnyWidget):
+class TextPane(Pane):
     """A text box with line numbers. ``bad_lines`` are the ones to mark."""
 
     _esm = static(DOM, "widgets/schedule/text.js")
@@ -51,17 +50,25 @@ class JobForm:
         self._shape.value = shape_text(job.shape)
         self._valid.value = "" if job.valid == job.shape else shape_text(job.valid)
         self._static.value, self._scalar.value = job.static_valid, job.scalar
-        reveal(self._scalar, job.family == "scalar")
+
+    @property
+    def values(self) -> list[Any]:
+        return [control.value for control in self.controls]
+
+    @property
+    def _takes_scalar(self) -> bool:
+        return bool(OPS[self._op.value]["family"] == "scalar")
+
+    def draw(self) -> None:
+        reveal(self._scalar, self._takes_scalar)
 
     def job(self, chip: Chip | None) -> Job:
-        takes_scalar = OPS[self._op.value]["family"] == "scalar"
-        reveal(self._scalar, takes_scalar)
         return make_job(
             self._op.value,
             self._shape.value,
             self._dtype.value,
             self._valid.value.strip() or None,
             self._static.value,
-            scalar=self._scalar.value if takes_scalar else 1,
+            scalar=self._scalar.value if self._takes_scalar else 1,
             chip=chip,
         )

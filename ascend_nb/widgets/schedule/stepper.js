@@ -1,6 +1,6 @@
 // Steps through a recorded run. Nothing here waits for the kernel, except tracing an element.
 
-const ROW_HEIGHT = 22, LISTING_ROWS = 14, SYNC_DELAY_MS = 150;
+const ROW_HEIGHT = 22, LISTING_ROWS = 6, SYNC_DELAY_MS = 150;
 const HINT = "Hover over an element for its value. Click it to trace its inputs.";
 const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. In a tile, stronger grey is a larger value, upright lines part the blocks, and the colour's shade alternates from repeat to repeat.";
 
@@ -43,7 +43,7 @@ class Listing {
     };
     const lanes = laneUse === null ? "" : `${Math.max(Math.floor(100 * laneUse), Math.ceil(laneUse))}%`;
     const label = this.tape.lines[number - 1] ?? number;
-    return element("div", attributes, span("", label), element("code", {}, text), span("anb-cost", cycles), span("", lanes));
+    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles), span("", lanes));
   }
 }
 
@@ -59,10 +59,10 @@ class Stepper {
     this.tiles = element("div", { class: "anb-tiles" }, ...this.views.map((view) => view.el));
     const keys = ["read", "written", "masked", "traced", "unwritten"].map((word) => span(`anb-key anb-${word}`, word));
     const legend = element("p", { class: "anb-small" }, ...keys);
-    const buffer = element("div", { class: "anb-buffer" }, legend, this.readout, this.tiles, this.lineage);
-    const stage = element("div", { class: "anb-stage" }, this.listing.el, buffer, element("p", { class: "anb-small" }, KEYS));
+    const buffer = element("div", { class: "anb-buffer" }, element("div", { class: "anb-captions" }, legend, this.readout), this.tiles, this.lineage);
+    const stage = element("div", { class: "anb-stage" }, this.sentence, this.listing.el, buffer, element("p", { class: "anb-small" }, KEYS));
     const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
-    this.el = element("div", attributes, this.transport(), this.sentence, stage);
+    this.el = element("div", attributes, this.transport(), stage);
     claimKeys(this.el);
   }
 
@@ -230,7 +230,8 @@ class Stepper {
     const room = this.tiles.clientWidth - 2;
     if (room <= 0 || room === this.room) return;
     this.room = room;
-    this.views.forEach((view) => view.resize(room));
+    const layouts = arrangeAll(this.tape.tiles, room);
+    this.views.forEach((view, index) => view.resize(layouts[index]));
     this.listing.show(this.step);
     this.repaint();
   }

@@ -2,24 +2,24 @@
 
 from typing import Any
 
-import anywidget
 import ipywidgets
 import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule
 from ascend_nb.schedule.api import MODELS, accuracy, details, tape, trace
-from ascend_nb.views.api import static
-from ascend_nb.widgets.shared.panes import DOM
-from ascend_nb.views.api import templates
+from ascend_nb.views.api import Screen, static, templates
+from ascend_nb.widgets.shared.panes import DOM, Pane
 
 render = templates(__package__)
 
 
-class Stepper(anywidget.AnyWidget):
+class Stepper(Pane):
     """The browser gets the whole run at once. Only tracing an element asks the kernel."""
 
-    _esm = static(DOM, "widgets/schedule/tape.js", "widgets/schedule/tile.js", "widgets/schedule/stepper.js")
+    _esm = static(
+        DOM, "widgets/schedule/tape.js", "widgets/schedule/tile.js", "widgets/schedule/stepper.js"
+    )
     tape = traitlets.Any(None).tag(sync=True)
     step = traitlets.Int(0).tag(sync=True)
 
@@ -35,14 +35,15 @@ class Panel(ipywidgets.VBox):
     def __init__(self) -> None:
         self.schedule: Schedule | None = None
         self.run: Run | None = None
-        self.stepper = Stepper()
-        self.stepper.on_msg(self._trace)
+        self.stepper = Stepper(self._trace)
         self._head, self._foot = ipywidgets.HTML(), ipywidgets.HTML()
         super().__init__([self._head, self.stepper, self._foot])
         self.add_class("anb-panel")
 
     def show(self, schedule: Schedule | None, run: Run | None, data: str) -> None:
         """``run`` is None for a schedule that is too large or too empty to execute."""
+        if schedule and schedule is self.schedule and run is self.run:
+            return
         now, before = (each and details(each).instructions for each in (schedule, self.schedule))
         self.schedule, self.run = schedule, run
         self.layout.display = None if schedule else "none"
@@ -59,9 +60,9 @@ class Panel(ipywidgets.VBox):
     def static_html(self) -> str:
         if not self.schedule:
             return ""
-        frame = self.schedule.frame
+        table = Screen().table("listing", self.schedule.frame, rows=40, noun="step")
         steps = self.run.steps if self.run else None
-        listing = render("listing", frame=frame, steps=steps)
+        listing = render("listing", table=table, steps=steps)
         return f'<div class="anb-panel">{self._head.value}{listing}{self._foot.value}</div>'
 
     def _trace(self, _: object, asked: dict[str, Any], __: object) -> None:

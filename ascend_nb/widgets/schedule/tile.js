@@ -2,6 +2,7 @@
 
 const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16;
 const PANEL_GAP = 10, BAND_GAP = 4, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18, FEW_RUNS = 8;
+const FIGURE_WIDTH = 150, FIGURE_GAP = 16; // as in schedule.css
 // Each mark has a texture as well as a colour. schedule.css repeats them in the legend.
 const MARKS = [
   { bit: MASKED, colour: "128,128,128", strength: 0.15, lines: [[0, 6, 6, 0]] },
@@ -50,12 +51,19 @@ function layout(tile, room, [width, height]) {
 }
 
 // The largest cells that show the tile in one piece or, failing that, in several.
-function arrange(tile, room) {
-  const options = CELLS.map((cell) => layout(tile, room, cell));
+function arrange(tile, room, widest = Infinity) {
+  const options = CELLS.filter(([width]) => width <= widest || width === LABEL_WIDTH).map((cell) => layout(tile, room, cell));
   const fitting = options.filter((at) => at.size[1] <= (at.width === LABEL_WIDTH ? 8 * LABEL_HEIGHT : MAX_HEIGHT));
   return fitting.find((at) => at.panels === 1 && at.width * at.height > 4)
     ?? fitting.find((at) => at.width !== LABEL_WIDTH)
     ?? options.at(-1);
+}
+
+// Cells shrink, down to two pixels, if that lets all the tiles stand side by side.
+function arrangeAll(tiles, room) {
+  const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, room, widest)));
+  const width = (all) => all.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
+  return tries.find((all) => width(all) <= room && all.every((at) => at.panels === 1)) ?? tries[0];
 }
 
 function shortNumber(value, digits) {
@@ -76,8 +84,8 @@ class TileView {
     this.el = element("figure", {}, element("figcaption", {}, title, this.note), this.canvas, this.counts);
   }
 
-  resize(room) {
-    const at = (this.at = arrange(this.tile, room));
+  resize(at) {
+    this.at = at;
     const [width, height] = at.size;
     this.note.textContent = at.note && `(${at.note})`;
     this.shaded = this.drawn = null;

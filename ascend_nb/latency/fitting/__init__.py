@@ -1,0 +1,1 @@
+"""Start-up plus slope, fitted to a profile."""

@@ -1,0 +1,261 @@
+"""Start-up plus slope for each op type of a profile."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.latency.fitting import work
+from ascend_nb.latency.fitting.line import fit_line
+from ascend_nb.latency.fitting.measured import KEYS, measured_kernels, vendor_basis
+from ascend_nb.latency.fitting.query import Shapes, complete_query, described, read_query
+from ascend_nb.latency.report import Printable
+from ascend_nb.ops.api import Operand, class_of
+from ascend_nb.profile import Profile
+from ascend_nb.profile.api import ProfileDetails
+
+LEAST_SIZES = 3
+"""With one size left out, two remain to draw a line through."""
+LEAST_SPAN = 2
+POOR_ERROR = 0.5
+_COLUMNS = {
+    "type": "object",
+    "unit": "object",
+    "shapes": "int64",
+    "sizes": "int64",
+    "total_us": "float64",
+    **dict.fromkeys(["min_size", "max_size", "start_up_us", "slope_us"], "float64"),
+    **dict.fromkeys(["held_out_error", "worst_error", "vendor_error"], "float64"),
+    "vendor_op": "object",
+    "note": "object",
+}
+
+
+def fit(profile: Profile) -> "LatencyFit":
+    """Fit duration = start-up + slope × size for each op type of a profile.
+
+    The size is FLOPs for a matrix multiply, and otherwise the bytes read and written, or the
+    elements of all tensors where the bytes are unknown. A type needs
+    three sizes, the largest at least twice the smallest. Errors are those on sizes left out.
+    """
+    return LatencyFit(profile)
+
+
+class Prediction(float):
+    """Modelled microseconds: a float that knows its ``size`` and whether it is ``extrapolated``.
+
+    ``inputs`` and ``outputs`` are the shapes and dtypes that the size was worked out from.
+    """
+
+    size: float
+    extrapolated: bool
+    inputs = outputs = ""
+
+    def __str__(self) -> str:
+        return float.__repr__(self)
+
+    def __repr__(self) -> str:
+        tensors = f" for {self.inputs} -> {self.outputs or 'unknown'}" * bool(self.inputs)
+        return f"{float(self):,.2f} µs{tensors} (modelled{', extrapolated' * self.extrapolated})"
+
+
+class LatencyFit(Printable):
+    """A line for each op type. Made by ``fit``.
+
+    ``frame`` has a row for each type, costliest first. ``slope_us`` is per ``unit`` of size.
+    ``held_out_error`` is the median, over its shapes, of |predicted / measured - 1| by a line that
+    never saw that size, and ``vendor_error`` the same by the vendor's coefficients. A type without
+    a fit has missing coefficients, and a ``note`` that says why.
+
+    ``points`` has a row for each kernel: its ``size``, its median ``measured_us``, and the modelled
+    ``predicted_us``, ``held_out_us`` and ``vendor_us``.
+    """
+
+    def __init__(self, profile: Profile) -> None:
+        kernels, left_out = measured_kernels(profile)
+        self._profile = profile
+        self._origin, self._method = (
+            ProfileDetails(profile).origin,
+            [_vendor_note(profile), *left_out],
+        )
+        kernels = kernels.assign(size=np.nan, predicted_us=np.nan, held_out_us=np.nan)
+        fitted = [_fit_type(str(kind), own) for kind, own in kernels.groupby("type", sort=False)]
+        self._lines = {line["type"]: line for line, _ in fitted}
+        self._kernels = {line["type"]: own for line, own in fitted}
+        frame = pd.DataFrame(self._lines.values(), columns=list(_COLUMNS)).astype(_COLUMNS)
+        self.frame = frame.sort_values("total_us", ascending=False, ignore_index=True)
+        times = ["measured_us", "predicted_us", "held_out_us", "vendor_us"]
+        points = pd.concat(list(self._kernels.values()) or [kernels], ignore_index=True)
+        self.points = points[[*KEYS, "calls", "size", *times]]
+
+    def predict(
+        self,
+        type: str,
+        input_shapes: Shapes | None = None,
+        input_dtypes: object = None,
+        *,
+        output_shapes: Shapes | None = None,
+        output_dtypes: object = None,
+        size: float | None = None,
+    ) -> Prediction:
+        """The modelled duration in µs of one kernel, from its shapes or else from its ``size``.
+
+        Shapes are text as in a profile ("4096,1024;1024,512") or a list of shapes. Dtypes are one
+        for all, or one for each. Whatever is left out follows the measured kernels, and the
+        result shows what was assumed.
+        The result is ``extrapolated`` outside the measured sizes, or for a matmul of a new dtype.
+        """
+        line = self._line_of(type)
+        if (input_shapes is None) == (size is None):
+            raise AscendError(f"Give either input_shapes, or size in {line['unit']}.")
+        inputs: list[Operand] = []
+        outputs: list[Operand] = []
+        if input_shapes is not None:
+            given = None if output_shapes is None else read_query(output_shapes, output_dtypes)
+            measured = list(self._kernels[type].dropna(subset="size").itertuples())
+            inputs = read_query(input_shapes, input_dtypes)
+            inputs, outputs, size = complete_query(line["unit"], inputs, given, measured)
+        if not (isinstance(size, Real) and 0 <= size < math.inf):
+            raise AscendError(f"size is a number of {line['unit']}, 0 or more, not {size!r:.40}.")
+        time = self._predict(line, float(size), inputs)
+        time.inputs, time.outputs = described(inputs), described(outputs)
+        return time
+
+    def check(self, profile: Profile) -> pd.DataFrame:
+        """Predict another profile: a row for each of its kernels whose type has a fit.
+
+        The columns are the kernel's keys, calls, size, measured_us, predicted_us, error (predicted
+        over measured, less 1) and extrapolated.
+        """
+        rows = []
+        kernel: Any
+        for kernel in measured_kernels(profile)[0].itertuples():
+            line = self._lines.get(kernel.type, {})
+            if "slope_us" in line and not math.isnan(size := getattr(kernel, line["unit"])):
+                time = self._predict(line, size, kernel.inputs)
+                known = [getattr(kernel, name) for name in (*KEYS, "calls", "measured_us")]
+                error = time / kernel.measured_us - 1
+                rows.append([*known, size, float(time), error, time.extrapolated])
+        figures = ["calls", "measured_us", "size", "predicted_us", "error", "extrapolated"]
+        return pd.DataFrame(rows, columns=[*KEYS, *figures])
+
+    @property
+    def notes(self) -> list[str]:
+        """The errors over all types, how they were taken, and what was left out."""
+        return [*self._findings, *self._method]
+
+    @property
+    def _findings(self) -> list[str]:
+        tested = self.points.dropna(subset="held_out_us")
+        found = []
+        if self.points["size"].isna().all():
+            found.append(
+                "The profile records no shapes. Collect it at level 1 or above "
+                "(profiler_level=Level1, or msprof --task-time=l1)."
+            )
+        if len(tested):
+            found.append(
+                f"Median error on {counted(len(tested), 'shape')}, each predicted by a line that "
+                f"never saw its size: {_errors(tested, 'held_out_us').median():.0%}."
+            )
+        if len(both := tested.dropna(subset="vendor_us")):
+            found.append(
+                f"On the {counted(len(both), 'shape')} that map to a vendor's opcode: "
+                f"{_errors(both, 'held_out_us').median():.0%}, against "
+                f"{_errors(both, 'vendor_us').median():.0%} by the vendor's coefficients."
+            )
+        if len(poor := self.frame["type"][self.frame["held_out_error"] > POOR_ERROR]):
+            found.append(f"Over {POOR_ERROR:.0%} off, so not to be relied on: {listing(poor)}.")
+        return found or [f"No op type has {LEAST_SIZES} sizes that span a factor of {LEAST_SPAN}."]
+
+    def _line_of(self, kind: str) -> dict[str, Any]:
+        if not isinstance(kind, str) or kind not in self._lines:
+            close = near_matches(str(kind), self._lines)
+            raise AscendError(f"The profile has no op type {kind!r:.60}.{close}")
+        if "slope_us" not in (line := self._lines[kind]):
+            raise AscendError(f"{kind} has no fit: {line['note']}.")
+        return line
+
+    def _predict(self, line: dict[str, Any], size: float, inputs: list[Operand]) -> Prediction:
+        time = Prediction(line["start_up_us"] + line["slope_us"] * size)
+        dtype = work.dtype_name(inputs[0]) if inputs else None
+        is_new_dtype = line["unit"] == "flops" and inputs and dtype not in line["dtypes"]
+        time.size = size
+        time.extrapolated = bool(is_new_dtype) or not line["min_size"] <= size <= line["max_size"]
+        return time
+
+    @property
+    def _title(self) -> str:
+        count, types = self.frame["slope_us"].notna().sum(), counted(len(self.frame), "op type")
+        spent = self.frame["total_us"]
+        share = spent[self.frame["slope_us"].notna()].sum() / spent.sum() if count else 0
+        covered = f", with {share:.0%} of the compute time" if count else ""
+        return f"{count} of {types} fitted{covered} (modelled, from {self._origin} durations)"
+
+    def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
+        shown = [
+            "type",
+            "unit",
+            "sizes",
+            "start_up_us",
+            "slope_us",
+            "held_out_error",
+            "vendor_error",
+        ]
+        table = self.frame.dropna(subset="slope_us")[shown]
+        return self._title, self.notes, table.round(dict.fromkeys(set(shown) - {"slope_us"}, 3))
+
+
+def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
+    """A type's row of the frame, and its kernels with their sizes and predictions."""
+    for unit in work.UNITS[class_of(kind) != "matmul" :]:
+        kernels = kernels.assign(size=kernels[unit])
+        if len(known := kernels.dropna(subset="size")):
+            break
+    sizes, vendor_errors = known["size"], _errors(kernels, "vendor_us").dropna()
+    line: dict[str, Any] = {
+        "type": kind,
+        "unit": unit if len(known) else None,
+        "shapes": len(known),
+        "sizes": sizes.nunique(),
+        "total_us": kernels["total_us"].sum(),
+        "min_size": sizes.min(),
+        "max_size": sizes.max(),
+        "vendor_error": vendor_errors.median(),
+        "vendor_op": work.OPCODE_OF[kind.casefold()] if len(vendor_errors) else None,
+    }
+    if line["sizes"] < LEAST_SIZES:
+        note = f"{counted(line['sizes'], 'size')}, and a fit needs {LEAST_SIZES}"
+        return line | {"note": note if len(known) else "no shapes are known"}, kernels
+    if sizes.max() < LEAST_SPAN * sizes.min():
+        return line | {"note": f"its sizes lie within a factor of {LEAST_SPAN}"}, kernels
+    start_up, slope, held_out = fit_line(sizes.to_numpy(), known["measured_us"].to_numpy())
+    kernels = kernels.assign(
+        predicted_us=start_up + slope * sizes, held_out_us=pd.Series(held_out, known.index)
+    )
+    errors = _errors(kernels, "held_out_us")
+    return line | {
+        "start_up_us": start_up,
+        "slope_us": slope,
+        "held_out_error": errors.median(),
+        "worst_error": errors.max(),
+        "note": "a line fits it poorly" if errors.median() > POOR_ERROR else None,
+        "dtypes": {work.dtype_name(t) for inputs in known["inputs"] for t in (inputs or [])[:1]},
+    }, kernels
+
+
+def _errors(points: pd.DataFrame, column: str) -> "pd.Series[float]":
+    return (points[column] / points["measured_us"] - 1).abs()
+
+
+def _vendor_note(profile: Profile) -> str:
+    if (basis := vendor_basis(profile)) is None:
+        return "No vendor's times: its tables cover A2, A3 and A5, and no such chip is known here."
+    return (
+        f"The vendor's times are from the {basis[0]} table at {basis[1]:g} MHz, with each kernel "
+        f"spread evenly over the cores of {profile.chips[0].name} and its copies fully overlapped. "
+        "The table was made for tiles, not for whole kernels."
+    )

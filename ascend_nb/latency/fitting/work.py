@@ -1,0 +1,46 @@
+"""The size of a profiled kernel, by the model of ops, and the vendor's time for it."""
+
+import math
+from collections.abc import Sequence
+
+from ascend_nb import dtypes
+from ascend_nb.formula.api import Floats
+from ascend_nb.latency.model import MEANING, MODEL
+from ascend_nb.latency.ops import cost
+from ascend_nb.ops.api import Calls, Operand
+
+OPCODE_OF: dict[str, str] = {
+    kind.casefold(): opcode for opcode, kinds in MEANING["types_of"].items() for kind in kinds
+}
+UNITS = ("flops", "bytes", "elements")
+
+
+def sizes(calls: Calls) -> dict[str, Floats]:
+    """By unit: the FLOPs, and the bytes and the elements that are read and written."""
+    return dict(zip(UNITS, (calls.figure("flops"), calls.bytes(), calls.elements()), strict=True))
+
+
+def dtype_name(operand: Operand) -> str | None:
+    return dtype.name if (dtype := dtypes.find(operand.dtype)) else None
+
+
+def vendor_cycles(
+    kind: str, inputs: Sequence[Operand], outputs: Sequence[Operand], cores: int, arch: str
+) -> float:
+    """The vendor's lines applied to a whole kernel, or NaN if its type maps to none of them.
+
+    Each core takes an even share of every operand as one tile. Its loads, its op and its stores
+    overlap perfectly, so that the slowest of the three pipes sets the time.
+    """
+    inputs, outputs = ([each for each in own if each.is_present] for own in (inputs, outputs))
+    opcode, operands = OPCODE_OF.get(kind.casefold()), [*inputs, *outputs]
+    if opcode not in MODEL["line"][arch] or not inputs or not all(map(dtype_name, operands)):
+        return math.nan
+
+    def cycles(op: str, *tensors: Operand) -> int:
+        shares = [(1, max(1, -(-tensor.elements // cores))) for tensor in tensors]
+        return cost(op, shares, str(dtype_name(tensors[0])), arch)[0]
+
+    loads = sum(cycles("COPY_IN", tensor) for tensor in inputs)
+    stores = sum(cycles("COPY_OUT", tensor) for tensor in outputs)
+    return max(loads, cycles(str(opcode), *operands), stores)

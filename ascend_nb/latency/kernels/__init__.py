@@ -1,0 +1,1 @@
+"""Kernels: writing them, the ready ones, and trying their tile sizes."""

@@ -1,0 +1,1 @@
+"""A graph of ops on the pipes and buffers of one core."""

@@ -1,0 +1,37 @@
+"""From a reduction, which this model costs as one op, to its schedule of vector instructions."""
+
+import math
+from typing import NamedTuple
+
+from ascend_nb.chips import Tile
+from ascend_nb.latency.model import MEANING
+from ascend_nb.latency.ops import element_bytes
+from ascend_nb.latency.pipeline.graph import Graph
+from ascend_nb.schedule import Schedule, plan
+
+
+class Reduction(NamedTuple):
+    op: str
+    rows: int
+    columns: int
+    dtype: str
+
+    def schedule(self) -> Schedule:
+        """The vendor's schedule, on a tile whose rows are padded as UB needs."""
+        row_bytes = Tile("UB", (1, self.columns), self.dtype).total_bytes
+        tile = self.rows, row_bytes // element_bytes(self.dtype)
+        name = MEANING["reduction"][self.op]["schedule"]
+        return plan(name, tile, self.dtype, (self.rows, self.columns))
+
+    def __str__(self) -> str:
+        return f"{self.op} of {self.rows}×{self.columns} {self.dtype}"
+
+
+def reductions(graph: Graph) -> list[Reduction]:
+    """The first use of each reducing opcode."""
+    found: dict[str, Reduction] = {}
+    for op in graph.ops:
+        if op.code in MEANING["reduction"] and op.reads and op.code not in found:
+            _, shape, dtype, _ = graph.tiles[op.reads[0]]
+            found[op.code] = Reduction(op.code, math.prod(shape[:-1]), shape[-1], dtype)
+    return list(found.values())
