@@ -73,6 +73,12 @@ def test_the_table_filters_sorts_and_exports(pair):
         assert read(io.BytesIO(data))["verdict"].tolist() == pair.frame["verdict"].tolist()
 
 
+def test_a_long_argument_is_whole_in_its_tooltip(tmp_path):
+    calls = [("Torch.gelu", [X, word := "a long argument, " * 4], X)]
+    cells = page(PrecisionExplorer(compared(tmp_path, calls, calls))).select(f"{ROWS} [title]")
+    assert word in [cell["title"] for cell in cells]
+
+
 def test_find_takes_a_full_name(pair):
     explorer = PrecisionExplorer(pair)
     control(explorer, "Find").value = "Functional.linear.1.forward.output.0"

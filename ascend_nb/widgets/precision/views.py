@@ -28,16 +28,16 @@ render = templates(__package__)
 MOST_ROWS = 40
 MOST_BRANCHES = 300
 _PLOT_AREA = (0.125, 0.19, 0.835, 0.68)
-_PICTURE_INCHES = 5.0
+_PICTURE_AREA = (0.125, 0.19, 0.8, 0.68)  # with room for half of a long last tick label
 Branch = tuple[str, ...]
 
 
-def _svg(draw: Callable[[Axes], object], label: str, width_inches: float = 6.2) -> Markup:
+def _svg(draw: Callable[[Axes], object], label: str, *, is_picture: bool = False) -> Markup:
     def placed(ax: Axes) -> None:
-        ax.set_position(_PLOT_AREA)
+        ax.set_position(_PICTURE_AREA if is_picture else _PLOT_AREA)
         draw(ax)
 
-    return Markup(inline_svg(placed, (width_inches, 2.3), label))
+    return Markup(inline_svg(placed, (5.0 if is_picture else 6.2, 2.3), label))
 
 
 class Charts:
@@ -131,8 +131,8 @@ def pictures(part: RankStep, at: int) -> list[Markup]:
     bars = partial(plots.draw_histogram, histogram(tensors))
     picture = partial(plots.draw_map, magnitudes(tensors), title)
     return [
-        _svg(bars, "Histogram of the values", _PICTURE_INCHES),
-        _svg(picture, f"Map of the {title.lower()}", _PICTURE_INCHES),
+        _svg(bars, "Histogram of the values", is_picture=True),
+        _svg(picture, f"Map of the {title.lower()}", is_picture=True),
     ]
 
 
@@ -141,6 +141,7 @@ def table_html(part: RankStep, screen: Screen, rows: pd.DataFrame, position: int
         "precision",
         rows.assign(at=rows.index),
         noun="row",
+        css="anb-statistics",
         formats=("csv", "xlsx"),
         exported=lambda picks: rows.iloc[picks],
         nan_at={name: mask[rows.index] for name, mask in part.recorded_nans.items()},
