@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.lab import ask
@@ -112,11 +113,25 @@ def test_a_full_buffer_and_a_long_listing_step_while_the_kernel_is_busy(lab):
         page.evaluate(f"{KERNEL}.interrupt()")
 
 
+@pytest.mark.parametrize(("width", "valid"), [(1366, (64, 128)), (1110, (60, 100))])
+def test_the_controls_the_listing_and_three_tiles_fit_a_small_laptop(lab, width, valid):
+    """The narrower window leaves the room that an open file browser does."""
+    cell = SETUP + f"show('rowsum', (64, 128), valid={valid})"
+    with lab.notebook(cell, width=width, height=680) as page:
+        stepper = page.locator(".anb-stepper")
+        page.get_by_role("button", name="Next step").click()
+        stepper.evaluate("(node) => node.scrollIntoView({ block: 'start' })")
+        tiles = [tile(page, name) for name in ("src", "tmp", "dst")]
+        for part in (stepper.locator(".anb-transport"), stepper.locator(".anb-listing"), *tiles):
+            expect(part).to_be_in_viewport(ratio=0.99)
+        assert len({each.bounding_box()["y"] for each in tiles}) == 1
+
+
 def test_a_wide_tile_is_drawn_in_bands(lab):
     with lab.notebook(SETUP + "show('rowmax', (47, 960))", height=1500) as page:
         page.get_by_role("slider", name="Step", exact=True).fill("3")
         expect(page.locator(".anb-tiles")).to_contain_text("in bands of 512 columns")
         assert [hue(page, "src", 0.105, y) for y in (0.25, 0.75)] == ["read", "plain"]
         size = tile(page, "src").bounding_box()
-        tile(page, "src").hover(position={"x": 10.5, "y": size["height"] - 3})
+        tile(page, "src").hover(position={"x": 10.5 * size["width"] / 512, "y": size["height"] - 3})
         expect(page.locator(".anb-readout")).to_contain_text("src[46, 522] = 47 ")

@@ -36,6 +36,15 @@ def test_planted_lines_are_found_despite_a_slow_call(fitted):
     assert "2 of 4 op types fitted" in repr(fitted)
 
 
+def test_collectives_and_their_helper_kernels_are_left_out(tmp_path):
+    sizes = 1000, 2000, 8000
+    helpers = [add(rows, kind="allreduceAicpuKernel") for rows in sizes]
+    collective = task("hcom_allReduce_", core="COMMUNICATION")
+    found = fit(loaded(tmp_path, *map(add, sizes), *helpers, collective))
+    assert found.frame["type"].tolist() == ["Add"]
+    assert "Left out 4 tasks of communication or waiting." in found.notes
+
+
 def test_too_few_sizes_or_too_close_get_no_fit(fitted):
     with pytest.raises(anb.AscendError, match="Sub has no fit: 2 sizes, and a fit needs 3"):
         fitted.predict("Sub", size=1)

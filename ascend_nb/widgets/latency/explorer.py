@@ -108,7 +108,8 @@ class LatencyExplorer(Explorer):
         self._adopt(given)
         self._ask_for(profile)
         self._update_profile()
-        self.chip = chip or self.chip or (self.profile and ProfileDetails(self.profile).chip)
+        profiled = ProfileDetails(self.profile).chip if self.profile else None
+        self.chip = chip or self.chip or profiled
         self.arch = arch or self.arch
         self.matmul_cost, self.tiling = matmul_cost or self.matmul_cost, tiling or self.tiling
         self.ops = self.ops if ops is None else ops

@@ -59,11 +59,13 @@ function arrange(tile, room, widest = Infinity) {
     ?? options.at(-1);
 }
 
-// Cells shrink, down to two pixels, if that lets all the tiles stand side by side.
+// Cells shrink, down to two pixels, if that lets all the tiles stand side by side, or else the first two.
 function arrangeAll(tiles, room) {
-  const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, room, widest)));
-  const width = (all) => all.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
-  return tries.find((all) => width(all) <= room && all.every((at) => at.panels === 1)) ?? tries[0];
+  const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : room);
+  const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, roomOf(tile), widest)));
+  const width = (row) => row.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
+  const fits = (row) => width(row) <= room && row.every((at) => at.panels === 1);
+  return tries.find(fits) ?? tries.find((all) => fits(all.slice(0, 2))) ?? tiles.map((tile) => arrange(tile, room));
 }
 
 function shortNumber(value, digits) {
