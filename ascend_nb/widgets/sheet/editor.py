@@ -11,6 +11,7 @@ from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import ClauseError, Keys, Scope, evaluate_in, sheet_bytes
 from ascend_nb.views.api import ResultsView, Subject, templates
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.shared.lifetime import close_all
 from ascend_nb.widgets.shared.panes import Message, Pane
 from ascend_nb.widgets.sheet.panes import FilesPane, SheetPane
 from ascend_nb.widgets.sheet.uploads import Upload
@@ -39,6 +40,7 @@ class SheetEditor(Explorer):
         self._upload = Upload()
         self.formula = (formula if isinstance(formula, Sheet) else Sheet(formula)).text
         self.by, self.where = by, where
+        close_all(self._alert)  # The text box shows the error in its place.
         self._sheet = self._alert = SheetPane()
         self._results = self._pane()
         self._files = FilesPane(self._on_files_message, takes_dumps=self._takes_dumps)
