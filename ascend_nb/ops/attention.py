@@ -8,7 +8,7 @@ from ascend_nb.ops.flops import Count, Slots
 from ascend_nb.ops.remarks import Remark
 from ascend_nb.ops.tensors import Floats, Mask, Tensor
 
-_MOST_HEADS = 256
+_MOST_HEADS, _USUAL_MOST_HEADS = 256, 128
 _WIDEST_HEAD = 576
 _SOFTMAX_LANES = 8
 
@@ -38,14 +38,18 @@ def attention(
     sequences = _greatest(query, (np.where(t.rank == 1, t.count, np.nan) for t in inputs(lengths)))
     entries = _greatest(query, (np.where(t.rank == 2, t.dim(1), np.nan) for t in inputs(tables)))
     is_paged, has_lengths = entries > 0, sequences > 0
-    is_packed = ~is_paged & (query.rank == 3) & _has_heads(query, key, 1)
-    is_packed &= np.where(
-        _any(query, (fits & (each.rank >= 3) for each, fits in softmax)),
+    may_be_packed = ~is_paged & (query.rank == 3) & _has_heads(query, key, 1)
+    is_told = _any(query, (fits & (each.rank >= 3) for each, fits in softmax))
+    # Packed sequences need their lengths, so a profile that lists those as absent has none.
+    lacks_lengths = ~has_lengths & _any(query, (each.is_listed for each in inputs(lengths)))
+    is_packed = may_be_packed & np.where(
+        is_told,
         _any(query, (fits & (each.rank == 3) for each, fits in softmax)),
-        has_lengths & (query.dim(2) == key.dim(2)) & (query.dim(2) <= _WIDEST_HEAD),
+        ~lacks_lengths & (query.dim(2) == key.dim(2)) & (query.dim(2) <= _WIDEST_HEAD),
     )
     keys, is_sure = _key_length(query, key, softmax, training)
-    keys = np.select([is_paged, is_packed], [entries * _block_size(key), key.dim(0)], keys)
+    packed_keys = np.where(is_told | has_lengths, key.dim(0), np.fmax(key.dim(0), keys))
+    keys = np.select([is_paged, is_packed], [entries * _block_size(key), packed_keys], keys)
 
     rope = np.nan_to_num(_greatest(query, (each.count for each in inputs(ropes))))
     at_value = query.count * value.count / np.maximum(key.count, 1)
@@ -54,16 +58,34 @@ def attention(
     is_masked = _any(query, (_is_mask(each, query) for each in inputs(masks)))
     is_padded = has_lengths & ~is_packed & (not training)
     remark = np.select(
-        [is_paged, is_unknown, is_padded, is_masked, ~(is_sure | is_packed)],
-        [Remark.PAGED, Remark.PACKED, Remark.PADDED_SEQUENCES, Remark.MASKED, Remark.LAYOUT],
+        [
+            is_paged,
+            is_packed & ~is_told & ~has_lengths,
+            is_unknown,
+            is_padded,
+            is_masked,
+            ~(is_sure | is_packed),
+        ],
+        [
+            Remark.PAGED,
+            Remark.LAYOUT,
+            Remark.PACKED,
+            Remark.PADDED_SEQUENCES,
+            Remark.MASKED,
+            Remark.LAYOUT,
+        ],
         Remark.NONE,
     )
+    is_likely = is_sure | (keys > _USUAL_MOST_HEADS)
     reads_part = is_paged | (cached & (is_padded | np.isnan(dense)))
     return Count(
         np.where(is_unknown, np.nan, dense),
         np.where(np.isnan(dense), Remark.NONE, remark),
         np.where(reads_part, Remark.PARTIAL, Remark.NONE),
-        {"most_flops": dense, "key_length": np.where(is_paged | is_packed, np.nan, keys)},
+        {
+            "most_flops": dense,
+            "key_length": np.where(is_paged | is_packed | ~is_likely, np.nan, keys),
+        },
     )
 
 

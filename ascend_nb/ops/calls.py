@@ -102,7 +102,7 @@ class Calls:
     def _counted(self) -> dict[str, Any]:
         found: dict[str, Any] = {name: np.full(self.size, np.nan) for name in _FIGURES}
         found["remark"] = np.full(self.size, Remark.NO_FORMULA, np.int8)
-        found["bytes_remark"] = np.zeros(self.size, np.int8)
+        found["bytes_remark"], found["unread"] = np.zeros(self.size, np.int8), np.zeros(self.size)
         for kind, calls in self._kinds():
             if kind.count:
                 count = _COUNTS[kind.count](cache(partial(self._slot, calls)), **kind.options)
@@ -112,6 +112,7 @@ class Calls:
                 lacking = np.isnan(figures["most_flops"])
                 found["remark"][calls] = np.where(lacking, self._why_unread[calls], count.remark)
                 found["bytes_remark"][calls] = count.bytes_remark
+                found["unread"][calls] = count.unread_bytes
         return found
 
     @cached_property
@@ -148,6 +149,7 @@ class Calls:
     @cached_property
     def _traffic(self) -> dict[str, Floats]:
         read = self._tensors["in"].bytes() * self._by_kind(lambda kind: kind.traffic != "writes")
+        read -= self._counted["unread"]
         return {"in": np.where(self._is_partial, np.nan, read), "out": self._tensors["out"].bytes()}
 
     def bytes(self, *ways: str) -> Floats:

@@ -14,17 +14,20 @@ from ascend_nb.ops.tensors import Floats, Mask, Tensor
 Slots = Callable[[str], Tensor]
 """The tensor in a slot such as "in0" or "out1", on the calls of one kind."""
 _BEST_ALIGNMENT = 512
-_INT4_IN_INT32 = 8
 
 
 @dataclass(frozen=True)
 class Count:
-    """What the shapes say of some calls. ``figures`` are further columns, by name."""
+    """What the shapes say of some calls. ``figures`` are further columns, by name.
+
+    ``unread_bytes`` are those of the inputs that cannot have been read.
+    """
 
     flops: Floats
     remark: Any = Remark.NONE
     bytes_remark: Any = Remark.NONE
     figures: dict[str, Floats] = field(default_factory=dict)
+    unread_bytes: Floats | float = 0
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,24 @@ class _Matrix:
     batch: Floats
 
     @classmethod
-    def of(cls, tensor: Tensor) -> "_Matrix":
-        outer, inner = np.where(tensor.rank == 1, 1, tensor.dim(-2)), tensor.dim(-1)
+    def of(cls, tensor: Tensor, is_quantised: bool = False) -> "_Matrix":
+        """An INT32 operand of a quantised op holds eight INT4 in each element."""
+        packing = 1 + 7 * (is_quantised and tensor.by_dtype(lambda word: word.endswith("INT32")))
+        outer, inner = np.where(tensor.rank == 1, 1, tensor.dim(-2)), tensor.dim(-1) * packing
         rows = np.where(tensor.is_tiled, tensor.dim(-3) * outer, outer)
         columns = np.where(tensor.is_tiled, tensor.dim(-4) * inner, inner)
         tile = np.where(tensor.is_tiled, np.maximum(outer, inner), 1)
-        return cls((rows, columns), tile, tensor.count / np.maximum(rows * columns, 1))
+        return cls((rows, columns), tile, tensor.count * packing / np.maximum(rows * columns, 1))
 
     def meets(self, axis: int, other: "_Matrix", other_axis: int) -> Mask:
         gap = np.abs(self.sides[axis] - other.sides[other_axis])
         return gap < np.maximum(self.tile, other.tile)
 
 
-def matmul(slot: Slots) -> Count:
+def matmul(slot: Slots, is_quantised: bool = False) -> Count:
     """2MNK. No file records the transposes, so they are those under which the shapes agree."""
-    a, b, c = (_Matrix.of(slot(name)) for name in ("in0", "in1", "out0"))
+    a, b = (_Matrix.of(slot(name), is_quantised) for name in ("in0", "in1"))
+    c = _Matrix.of(slot("out0"))
     unrecorded, options = slot("out0").rank == 0, []
     for m, n in product((0, 1), repeat=2):
         agree = a.meets(1 - m, b, 1 - n) & (unrecorded | (a.meets(m, c, 0) & b.meets(n, c, 1)))
@@ -68,9 +74,7 @@ def _columns(rows: Tensor, weights: Tensor, expected: Floats | float = np.nan) -
 
     The output's width, where it is known, says how much of an NZ weight is padding.
     """
-    x, w = _Matrix.of(rows), _Matrix.of(weights)
-    packing = weights.by_dtype(lambda word: _INT4_IN_INT32 if word.endswith("INT32") else 1)
-    w = _Matrix((w.sides[0], w.sides[1] * packing), w.tile * packing, w.batch)
+    x, w = _Matrix.of(rows), _Matrix.of(weights, is_quantised=True)
     found = np.select([x.meets(1, w, 0), x.meets(1, w, 1)], w.sides[::-1], np.nan)
     agrees = (expected <= found) & (found < expected + w.tile)
     return np.where(np.isnan(expected), found, np.where(agrees, expected, np.nan))
@@ -97,7 +101,15 @@ def grouped_matmul(slot: Slots, narrowing: int = 1) -> Count:
     flops = np.where(is_gradient, grouped_gradient(slot).flops, forward)
     # With a list of outputs there is a list of inputs, and the slots mean something else.
     flops[(slot("out1").rank >= 2) & (slot("out1").dim(-1) == result.dim(-1))] = np.nan
-    return Count(flops, Remark.GROUPS, Remark.GROUPS)
+    return Count(flops, Remark.GROUPS, Remark.GROUPS, unread_bytes=_idle_experts(x, weights))
+
+
+def _idle_experts(rows: Tensor, *weights: Tensor) -> Floats:
+    """The bytes of the experts that are left over when there are fewer rows than experts."""
+    used = rows.count / np.maximum(rows.dim(-1), 1) / np.maximum(_Matrix.of(weights[0]).batch, 1)
+    size = sum(each.count * each.element_bytes for each in weights)
+    found: Floats = np.nan_to_num(size * np.maximum(1 - used, 0))
+    return found
 
 
 def grouped_gradient(slot: Slots) -> Count:
@@ -115,7 +127,7 @@ def feed_forward(slot: Slots) -> Count:
     fits = ~np.isnan(_columns(x, slot("in1")))
     flops = np.where(fits, 2 * x.count / np.maximum(x.dim(-1), 1) * weights, np.nan)
     remark = np.where(first.batch > 1, Remark.GROUPS, Remark.NONE)
-    return Count(flops, remark, remark)
+    return Count(flops, remark, remark, unread_bytes=_idle_experts(x, slot("in1"), slot("in2")))
 
 
 def _row_figures(slot: Slots) -> dict[str, Floats]:

@@ -11,6 +11,7 @@ import numpy as np
 from ascend_nb._files import package_data
 from ascend_nb.ops.tensors import Positions
 
+_LONGEST_NAME = 1000
 _VERSION_OR_NUMBER = re.compile(r"(?:v\d)?[\d_]*$")
 
 
@@ -61,8 +62,8 @@ def _name_forms() -> re.Pattern[str]:
 
 
 def _place(label: str) -> int:
-    form = _name_forms().fullmatch(label)
-    return _places().get(_stem(form[form.lastindex or 0] if form else label), -1)
+    form = _name_forms().fullmatch(label[:_LONGEST_NAME])
+    return _places().get(_stem(form[form.lastindex or 0] if form else label[:_LONGEST_NAME]), -1)
 
 
 def places_of(labels: Iterable[str]) -> Positions:

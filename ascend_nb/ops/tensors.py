@@ -165,6 +165,11 @@ class Tensor:
     def _at(self) -> Positions:
         return self.among.shapes.item(self.among.shape_codes[self.calls], self.slot)
 
+    @property
+    def is_listed(self) -> Mask:
+        """A profile may leave out the last absent inputs, or list them as empty."""
+        return self._at >= 0
+
     @cached_property
     def rank(self) -> Positions:
         return self.among.shapes.ranks[self._at]

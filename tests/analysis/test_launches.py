@@ -71,7 +71,7 @@ def launch(folder, times, duration, blocks=None, mhz=1650):
         f"k,vector,{duration},{blocks or len(times)},{mhz}\n"
     )
     header = "block_id,sub_block_id,aiv_time(us),aiv_total_cycles,aiv_mte2_time(us),aiv_mte2_ratio"
-    rows = [f"{n},vector0,{us},{us * 1650},{0.9 * us},0.9" for n, us in enumerate(times)]
+    rows = [f"{n},vector0,{us},{us * (mhz or 1650)},{0.9 * us},0.9" for n, us in enumerate(times)]
     (folder / "PipeUtilization.csv").write_text("\n".join([header, *rows]))
     return folder
 
@@ -122,3 +122,9 @@ def test_lost_rows_are_said_wherever_a_result_is_read():
     assert cause in profile.findings().notes[0]
     assert cause in repr(profile.explain("log_kernel"))
     assert "msprof op" not in repr(profile.findings())
+
+
+def test_a_short_last_block_leaves_little_to_balance(tmp_path):
+    profile = anb.load(launch(tmp_path, [100] * 40 + [10], 111, mhz=1800), "910B3")
+    stakes = profile.explain("k").rules.set_index("rule")["at_stake_us"]
+    assert stakes["uneven_blocks"] == pytest.approx(111 - 4010 / 40)

@@ -55,3 +55,10 @@ def test_the_real_ranks_idle_time_by_type():
 def test_the_first_note_says_how_little_was_checked(tmp_path, without, words):
     table = loaded(tmp_path, task("X"), without=without, chip=None).findings()
     assert table.notes[0].startswith(words)
+
+
+@pytest.mark.parametrize(("shape", "findings"), [("{0},1,64;{0},8", 1), ("{0}", 8), ("{0},{1}", 8)])
+def test_a_few_bucketed_lengths_are_dynamic_too(tmp_path, shape, findings):
+    shapes = [shape.format(512 * n, 100 + n) for n in range(1, 9)]
+    rows = [task("X", 100, each, scalar=0.95, vec=0.1, **VECTOR) for each in shapes]
+    assert len(loaded(tmp_path, *rows).findings()) == findings

@@ -111,6 +111,7 @@ PAGED = "16,32,1,128;900,128,1024;900,128,1024;;;16;16;;;;;;;;16,32"
         ("PromptFlashAttention", ";".join(["1,8,900,64"] * 3) + ";;900,900", "1,8,900,64", "mask"),
         ("MatMul", "64,97;96,160", "64,160", "do not fit"),
         ("MatMul", "-1,96;96,160", "-1,160", "not recorded as a number"),
+        ("FusedInferAttentionScore", ";".join(["900,16,128"] * 3), "900,16,128", "which axis"),
         ("MatMul", None, None, "no shapes"),
         ("Add", "8;8", "8", "No formula"),
     ],
@@ -148,6 +149,15 @@ def test_a_grouped_matmul_is_called_an_upper_bound(tmp_path):
         ("trans_TransData_12", "layout", True),
         ("Default/network-Net/Cast-op12", "cast", True),
         ("GatherV2", "other", False),
+        ("PpMatMulBf16NdNzNdKernel", "matmul", True),
+        ("PpMatmulF16NzM300Kernel", "matmul", True),
+        ("UnpadFlashAttentionBF16NdKernel", "attention", True),
+        ("MLAKernel", "attention", False),
+        ("ReshapeAndCacheNzKernel", "other", False),
+        ("ScatterElementsV2Float16Int32Kernel", "other", False),
+        ("TransdataNdToNzKernel", "layout", True),
+        ("CastBF16F32Kernel", "cast", True),
+        ("GenAttentionMaskKernel", "other", True),
         ("AllGatherMatmul", "matmul", True),
         ("GemmaRmsNorm", "other", True),
         ("NormRopeCache", "other", True),
@@ -194,3 +204,33 @@ def test_shapes_parse_as_plain_python_would(labels):
             expected = [float(w) if w.isdigit() and len(w) <= 15 else math.nan for w in words]
             found = shapes.dims[shapes.starts[at] :][: shapes.ranks[at]]
             np.testing.assert_equal(found, np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("kind", "ins", "dtypes"),
+    [
+        ("QuantBatchMatmulV3", "96,8;160,8", "INT32;INT32"),
+        ("WeightQuantBatchMatmulV2", "96,64;64,20", "DT_BF16;INT32"),
+        ("GroupedMatmul", "96,64;4,64,20", "INT8;INT32"),
+    ],
+)
+def test_int4_that_is_packed_in_int32(tmp_path, kind, ins, dtypes):
+    row = kernel(tmp_path, kind, ins, "96,160", columns={"Input Data Types": dtypes})
+    assert row["flops"] == 2 * 96 * 64 * 160
+
+
+def test_heads_are_not_taken_for_misaligned_keys(tmp_path):
+    row = task("PromptFlashAttention", 900, ";".join(["64,20,32,128"] * 3), "64,20,32,128")
+    assert loaded(tmp_path, row, without=COUNTERS).findings().empty
+
+
+def test_a_decode_step_reads_no_more_experts_than_it_has_rows(tmp_path):
+    row = task("GroupedMatmul", 40, "8,2048;128,2048,1536", "8,1536", mac=0.05, mte2=0.75)
+    profile = loaded(tmp_path, row)
+    assert profile.efficiency()["bytes"][0] == 2 * (8 * 2048 + 8 * 2048 * 1536 + 8 * 1536)
+    assert "low_mfu" not in set(profile.findings()["rule"])
+
+
+def test_a_bound_gives_way_to_what_the_cube_did(tmp_path):
+    row = task("GroupedMatmul", 80, "768,2048;16,2048,1536", "768,1536", mac=0.1)
+    assert loaded(tmp_path, row).efficiency()["mfu"][0] == pytest.approx(0.1)

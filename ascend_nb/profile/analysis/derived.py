@@ -22,6 +22,7 @@ from ascend_nb.formula.api import (
 from ascend_nb.ops.api import CLASSES
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
+from ascend_nb.profile.analysis.dynamic_shapes import dynamic_kernels
 from ascend_nb.profile.analysis.launches import BALANCE
 from ascend_nb.profile.analysis.pipes import Pipe, SideCounters, facts
 from ascend_nb.profile.analysis.work import Assumptions, TaskWork
@@ -31,8 +32,6 @@ from ascend_nb.profile.names import Name, Names
 FLOPS_NOTE = "FLOPs and MFU are estimates, from shapes or else from counters."
 BYTES_NOTE = "Bytes from shapes are an estimate: each input read once and each output written once."
 GIVEN_NOTE = "Some FLOPs, bytes or peaks are those that were given to assuming()."
-MANY_SHAPES = 32
-"""A type with more shapes than this is taken to have dynamic shapes, and is judged as a whole."""
 
 
 @cache
@@ -103,8 +102,9 @@ class Derived:
         add("finding_share", "fraction", meaning, self._finding_share)
         meaning = "1 where the kernel also moves data between ranks, as MatmulAllReduce does"
         add("communicates", "", meaning, partial(work.each_task, lambda calls: calls.communicates))
-        meaning = "1 where shape_flops is only an upper bound"
-        add("shape_flops_is_bound", "", meaning, work.flops_is_bound)
+        for name, remarks in (("flops", work.flops_remarks), ("bytes", work.bytes_remarks)):
+            meaning = f"1 where shape_{name} is only an upper bound"
+            add(f"shape_{name}_is_bound", "", meaning, partial(work.is_bound, remarks))
         meaning = "From msprof op: the mean time of the cores over that of the slowest"
         balance = self._cleaned.table.extras.get(BALANCE, np.nan)
         add(BALANCE, "fraction", meaning, lambda: balance)
@@ -163,9 +163,9 @@ class Derived:
 
     @cached_property
     def is_dynamic(self) -> Mask:
-        """Where a task's type has many shapes."""
-        types = self._kernels.keys["type"].astype(np.intp) + 1
-        found: Mask = (np.bincount(types)[types] > MANY_SHAPES)[self._kernels.codes]
+        """Where a task's type has dynamic shapes."""
+        labels = self._cleaned.column("input_shapes").categories
+        found: Mask = dynamic_kernels(*self._kernels.keys.values(), labels)[self._kernels.codes]
         return found
 
     def _kernel_share(self) -> Floats:

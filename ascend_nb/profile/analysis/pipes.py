@@ -14,7 +14,8 @@ _SIDES = {"aic_": " (cube side)", "aiv_": " (vector side)", "": ""}
 # The counters start a little before a task and stop a little after it.
 _LONGEST_US = "(1.1 * duration_us + 3)"
 OVERCOUNTED = (
-    "Counters that hold more cycles than fit in the task's duration are not used. Capture again."
+    "Counters that hold more cycles than fit in the task's duration are not used. If you chose "
+    "the chip, check its number of cores. Otherwise capture again."
 )
 _UNEVEN_FACTOR, _ABSURD_FACTOR = 2, 10
 

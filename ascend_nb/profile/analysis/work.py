@@ -135,8 +135,8 @@ class TaskWork:
     def bytes_remarks(self) -> Any:
         return self.each_task(lambda calls: calls.bytes_remarks)
 
-    def flops_is_bound(self) -> Mask:
-        found: Mask = np.array([remark.is_bound for remark in Remark])[self.flops_remarks()]
+    def is_bound(self, remarks: Callable[[], Any]) -> Mask:
+        found: Mask = np.array([remark.is_bound for remark in Remark])[remarks()]
         return found
 
     def by_dtype(self, meaning: Callable[[str | None], float]) -> Floats:
