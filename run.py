@@ -16,7 +16,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 COMMANDS = {
     "setup": ("[dev]", ["-c", ""]),
     "lab": ("", ["-m", "ascend_nb.cli", "lab"]),
-    "test": ("[dev]", ["-m", "pytest"]),
+    "test": ("[dev]", ["-m", "pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]),
 }
 
 

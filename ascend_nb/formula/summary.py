@@ -68,7 +68,8 @@ class Spread:
     @property
     def largest(self) -> float:
         """The greatest size of a value, or 1 if none has any."""
-        return float(np.fmax(abs(self.low), abs(self.high))) if self.low < 0 or self.high > 0 else 1.0
+        largest = float(np.fmax(abs(self.low), abs(self.high)))
+        return largest if largest > 0 else 1.0
 
     def bins(self) -> list[Bin]:
         """Equal bins from the least value to the greatest. There are none if those are the same."""

@@ -6,8 +6,8 @@ from ascend_nb import _lazy
 
 if TYPE_CHECKING:
     from ascend_nb.widgets.chips.selector import ChipSelector
-    from ascend_nb.widgets.dump_config.editor import DumpConfigEditor
     from ascend_nb.widgets.choosing import explore
+    from ascend_nb.widgets.dump_config.editor import DumpConfigEditor
     from ascend_nb.widgets.formulas.editor import FormulaEditor
     from ascend_nb.widgets.latency.explorer import LatencyExplorer
     from ascend_nb.widgets.precision.explorer import PrecisionExplorer
