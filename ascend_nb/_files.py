@@ -29,6 +29,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NEVER_DUMPED = (".html", ".htm", ".ipynb", ".sheet", ".toml")
 _opened_files: set[Identity] = set()
 _opened_folders: set[Path] = set()
+_holding_opened_files: set[Path] = set()
 
 
 def as_path(path: PathLike) -> Path:
@@ -98,6 +99,27 @@ def protect(*paths: Path) -> None:
             _opened_folders.add(path.resolve())
         elif found := identity(path):
             _opened_files.add(found)
+            _holding_opened_files.add(path.resolve().parent)
+
+
+@cache
+def _profilers_names() -> re.Pattern[str]:
+    names = package_data("profile/readers/dump_files.toml")
+    stems, suffixes = ("|".join(names[key]) for key in ("stems", "suffixes"))
+    return re.compile(rf"({stems})(_slice|_\d+)*\.({suffixes})(\.(gz|bz2|xz))?")
+
+
+def _is_among_a_dumps_files(file: Path) -> bool:
+    """A name such as analysis.db may be anyone's. It is a dump's in the company of another."""
+    is_named = _profilers_names().fullmatch
+    kinds = package_data("profile/readers/dump_files.toml")["kinds"]
+    if not (is_named(file.name) or file.suffix[1:] in kinds):
+        return False
+    # Tables are what users export, and they may keep those in a folder under the dump's.
+    folders = [file.parent] if file.suffix == ".csv" else [file.parent, file.parent.parent]
+    return not _holding_opened_files.isdisjoint(folders) or any(
+        is_named(each.name) and each != file for folder in folders for each in folder.glob("*")
+    )
 
 
 def _is_of_a_dump(file: Path) -> bool:
@@ -110,7 +132,9 @@ def _is_of_a_dump(file: Path) -> bool:
         if own in map(identity, dumped):
             return True
     return file.suffix.lower() not in _NEVER_DUMPED and (
-        bool(_NAMED_BY_A_PROFILER.search(file.as_posix())) or any(map(file.is_relative_to, folders))
+        bool(_NAMED_BY_A_PROFILER.search(file.as_posix()))
+        or any(map(file.is_relative_to, folders))
+        or _is_among_a_dumps_files(file)
     )
 
 

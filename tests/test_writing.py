@@ -91,6 +91,37 @@ def test_a_dump_that_was_never_opened_is_known_by_its_names(tmp_path, name):
         SHEET.save(file)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "operator_memory.csv",
+        "analysis.db",
+        "communication.json",
+        "api_statistic.csv",
+        "step_trace_time.csv",
+        "operator_details.csv",
+        "aicore_intermediate_1_type.csv",
+        "new_table_20260601142441.csv",
+        "dump/anything.bin",
+    ],
+)
+def test_unread_files_of_a_renamed_folder_are_kept(dump, tmp_path_factory, name):
+    opened, other = (tmp_path_factory.mktemp("rank") for _ in range(2))
+    table = exported(dump)
+    for folder in (opened, other):
+        shutil.copy(table, folder / "kernel_details.csv")
+        (file := folder / name).parent.mkdir(exist_ok=True)
+        file.write_text("the profiler's")
+        assert cli.main(["export", str(opened), "-o", str(file)]) == 1
+        assert file.read_text() == "the profiler's"
+
+
+def test_a_profilers_name_away_from_any_dump_can_be_replaced(dump, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("work")
+    for name in ["op_summary.csv", "op_statistic.csv"] * 2:
+        assert cli.main(["export", str(dump), "-o", str(folder / name)]) == 0
+
+
 def test_the_users_own_files_beside_an_export_can_be_replaced(dump, tmp_path_factory):
     folder = tmp_path_factory.mktemp("work")
     exported(dump).rename(folder / "kernel_details.csv")
