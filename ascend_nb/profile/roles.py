@@ -5,17 +5,18 @@ already. A barrier or a flag in the simulator waits for another pipe's work.
 """
 
 import re
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb.formula.api import Mask
+from ascend_nb._files import package_data
+from ascend_nb.formula.api import Floats, Mask
 
 ROLES = ("compute", "communication", "helper", "wait")
 COMPUTE, COMMUNICATION, HELPER, WAIT = range(4)
-_HELPER = re.compile(r"(Aicpu|Aiv)Kernel[_\d]*$")
 
 
 def _having(columns: dict[str, Any], name: str, test: Any) -> Mask:
@@ -25,8 +26,46 @@ def _having(columns: dict[str, Any], name: str, test: Any) -> Mask:
     return found[columns[name].codes] if found.any() else np.zeros(len(columns[name]), bool)
 
 
-def _is_helper(label: str) -> bool:
-    return "Kernel" in label and bool(_HELPER.search(label))
+@cache
+def _helper_names() -> re.Pattern[str]:
+    return re.compile("|".join(package_data("profile/roles.toml")["helpers"]))
+
+
+def devices_of(columns: dict[str, Any]) -> list[Any]:
+    """For each device of each rank, what picks its rows."""
+    keys = [np.nan_to_num(columns[name], nan=-1) for name in ("rank", "device") if name in columns]
+    if not (keys := [key for key in keys if (key != key[:1]).any()]):
+        return [slice(None)]
+    return list(pd.Series(keys[0]).groupby(keys).indices.values())
+
+
+def _halfway_within(starts: Floats, ends: Floats, others: Floats, their_ends: Floats) -> Mask:
+    """Where the middle of an interval lies in one of the others, or the middle of one in it."""
+    order, middles = np.argsort(others), (starts + ends) / 2
+    reach = np.append(-np.inf, np.maximum.accumulate(their_ends[order]))
+    theirs = np.sort((others + their_ends) / 2)
+    found: Mask = reach[np.searchsorted(others[order], middles, "right")] >= middles
+    return found | (np.searchsorted(theirs, ends, "right") > np.searchsorted(theirs, starts))
+
+
+def _beside_a_collective(columns: dict[str, Any], is_helper: Mask, is_collective: Mask) -> Mask:
+    """The helpers that share with a collective on their device half of the shorter one's time.
+
+    Without start times, any collective on the device may be the helper's.
+    """
+    beside = np.zeros(len(is_helper), bool)
+    for device in devices_of(columns):
+        rows = np.arange(len(beside))[device]
+        helpers, collectives = rows[is_helper[rows]], rows[is_collective[rows]]
+        if not len(collectives) or "start_ns" not in columns:
+            beside[helpers] = len(collectives) > 0
+            continue
+        starts = (columns["start_ns"] - columns["start_ns"][collectives[0]]) / 1000
+        ends = starts + np.fmax(columns["duration_us"], 0)
+        beside[helpers] = _halfway_within(
+            starts[helpers], ends[helpers], starts[collectives], ends[collectives]
+        )
+    return beside
 
 
 def _on_helpers_streams(columns: dict[str, Any], is_helper: Mask) -> Mask:
@@ -41,14 +80,16 @@ def _on_helpers_streams(columns: dict[str, Any], is_helper: Mask) -> Mask:
 
 
 def roles_of(columns: dict[str, Any]) -> NDArray[np.int8]:
-    """Each task's place in ROLES. Where no collective has a row, its helper stands for it."""
+    """Each task's place in ROLES. A helper with no collective beside it stands for one."""
     is_collective = _having(columns, "core_type", lambda k: k.upper() in ("COMMUNICATION", "HCCL"))
     is_collective |= _having(
         columns, "type" if "type" in columns else "name", lambda label: label.startswith("hcom_")
     )
-    is_helper = _having(columns, "name", _is_helper) | _having(columns, "type", _is_helper)
+    is_named = _helper_names().fullmatch
+    is_helper = _having(columns, "name", is_named) | _having(columns, "type", is_named)
     is_helper = _on_helpers_streams(columns, is_helper | columns.get("is_helper", False))
-    roles = is_collective.astype(np.int8)
-    roles[is_helper] = HELPER if (is_collective & ~is_helper).any() else COMMUNICATION
+    roles = (is_collective | is_helper).astype(np.int8)
+    if is_helper.any():
+        roles[_beside_a_collective(columns, is_helper, is_collective & ~is_helper)] = HELPER
     roles[columns.get("is_wait", False)] = WAIT
     return roles
