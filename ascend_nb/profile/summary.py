@@ -9,7 +9,7 @@ from ascend_nb import formula
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, round_away, round_even
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
-from ascend_nb.profile.table import CORE_TYPES, TaskTable, fixed_columns, for_users
+from ascend_nb.profile.table import CORE_TYPES, ORIGIN_HEADER, TaskTable, fixed_columns, for_users
 
 START_HEADER = "Task Start Time(us)"
 
@@ -17,7 +17,7 @@ START_HEADER = "Task Start Time(us)"
 def op_summary(table: TaskTable) -> pd.DataFrame:
     columns = {}
     for name, about in fixed_columns().items():
-        if name in table.columns and about.get("msprof", True):
+        if name in table.columns and (about.get("msprof", True) or table.simulated):
             column = table.columns[name]
             if about["kind"] == "start":
                 column = pd.Index(
@@ -28,6 +28,9 @@ def op_summary(table: TaskTable) -> pd.DataFrame:
     for metric, values in metrics.items():
         values = round_away(values, 3) if table.unrounded else values
         columns[metric.header] = for_users(values, integer=metric.key == "total_cycles")
+    if table.simulated:  # msprof has no such table, and its columns alone would pass for tasks
+        columns |= {name: for_users(own, integer=True) for name, own in table.extras.items()}
+        columns[ORIGIN_HEADER] = pd.array([table.origin] * table.size, dtype=str)
     frame = pd.DataFrame(columns, copy=False)
     if "Device_id" in frame and not frame["Device_id"].is_monotonic_increasing:
         return frame.sort_values("Device_id", kind="stable", ignore_index=True)

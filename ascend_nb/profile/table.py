@@ -18,6 +18,8 @@ from ascend_nb.profile.roles import roles_of
 
 COUNTERS = "counters"
 """In ``TaskTable.lost``: all the counters and metrics."""
+ORIGIN_HEADER = "Time Origin"
+"""In an export of the simulator's rows: the column that says so."""
 CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}
 
 
@@ -47,7 +49,8 @@ class TaskTable:
 
     ``columns`` may also hold what only some formats record: the masks ``is_helper`` and
     ``is_wait``, and ``calls`` where a row stands for several. ``lost`` gives the cause for each
-    column that the file has, but that cannot be used.
+    column that the file has, but that cannot be used. Where rows are missing, ``start_ns`` is in
+    both: the tasks keep their places, but the gaps between them mean nothing.
 
     Where a row is one core, ``timed`` holds the tasks that ran on those cores. ``spellings``
     maps a file's headers to the names that they were given here.

@@ -157,4 +157,4 @@ def test_every_way_in_takes_archives_and_workbooks(dump, profile, shell, tmp_pat
     assert len(anb.load_many([archive, book]).stragglers()) == 2
     report = tmp_path / "report.html"
     assert cli.main(["report", str(book), "--baseline", str(archive), "-o", str(report)]) == 0
-    assert "Comparison" in report.read_text(encoding="utf-8")
+    assert ">Compare" in report.read_text(encoding="utf-8")

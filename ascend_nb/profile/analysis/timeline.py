@@ -47,6 +47,11 @@ def _covered(starts: Floats, ends: Floats) -> float:
     return float(ends.max() - starts[0] - _gaps(starts, ends).sum()) if len(starts) else 0.0
 
 
+def _has_every_task(cleaned: CleanedTasks) -> bool:
+    """Only then is a gap between tasks idle time."""
+    return "start_ns" not in cleaned.table.lost
+
+
 def idle_before(cleaned: CleanedTasks) -> Floats:
     """For each task: how long its device had run nothing.
 
@@ -54,7 +59,7 @@ def idle_before(cleaned: CleanedTasks) -> Floats:
     the row before, while a longer task on another stream may keep the device busy.
     """
     idle: Floats = np.full(cleaned.table.size, np.nan)
-    for rows in _members(_devices(cleaned)):
+    for rows in _members(_devices(cleaned)) if _has_every_task(cleaned) else ():
         if intervals := _intervals(cleaned, working := _working(cleaned, rows)):
             idle[rows] = 0
             idle[working] = _gaps(*intervals)
@@ -71,7 +76,8 @@ def breakdown(cleaned: CleanedTasks, is_compute: Mask) -> pd.DataFrame:
             compute, talk = (_covered(starts[kind], ends[kind]) for kind in (own, ~own))
             busy, span = _covered(starts, ends), ends.max()
             overlapped = round(compute + talk - busy, 4) + 0.0
-            table.append([compute, max(talk - overlapped, 0), overlapped, span - busy, span])
+            idle = span - busy if _has_every_task(cleaned) else np.nan
+            table.append([compute, max(talk - overlapped, 0), overlapped, idle, span])
         else:
             durations = cleaned.column("duration_us")[rows]
             table.append([np.nansum(durations[own]), np.nansum(durations[~own]), *[np.nan] * 3])

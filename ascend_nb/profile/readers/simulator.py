@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import counted
+from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import small
 from ascend_nb.profile.readers.locate import in_order, launch_folder
 from ascend_nb.profile.readers.reader import Reader
@@ -16,7 +16,6 @@ from ascend_nb.profile.table import TaskTable
 _NAMES = {"instr": "name", "runningtime(us)": "duration_us", "callcount": "call_count"}
 _NAMES |= {name: name for name in ("addr", "pipe", "cycles", "detail")}
 _CORE_TYPES = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
-_WAIT = r"(?i)(PIPE_)?BAR(RIER)?(\W.*)?|DSB|H?(SET|WAIT)_(FLAG|EVENT|CROSS_CORE|INTRA_BLOCK)\w*"
 _FORM = small.Form(
     lambda row: {"instr", "runningtime(us)"} <= row,
     texts={"instr", "addr", "pipe", "detail"},
@@ -33,19 +32,9 @@ def read(files: list[Path]) -> TaskTable:
         kind = next((k for word, k in _CORE_TYPES.items() if word in file.name), None)
         frame = small.timed(frame, "duration_us", file, notes)
         parts.append(frame.assign(core_id=number, core=core, core_type=kind))
-    table = small.table(rows := pd.concat(parts))
-    table.columns["is_wait"] = (
-        rows["name"].astype(str).str.fullmatch(_WAIT).to_numpy(bool, na_value=False)
-    )
-    if isinstance(calls := table.extras.get("call_count"), np.ndarray):
-        table.columns["calls"] = calls
-    notes.append(
-        "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
-        "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
-        "can be printed as 0: cycles is exact."
-    )
+    table = instructions.simulated(replace(small.table(pd.concat(parts)), notes=(*notes,)))
     what = f"Read {counted(table.size, 'instruction')} of {counted(len(files), 'simulated core')}."
-    return replace(table, simulated=True, provenance=what, notes=(*notes,), sources=(*files,))
+    return replace(table, provenance=what, sources=(*files,))
 
 
 READER = Reader(

@@ -11,11 +11,12 @@ import pandas as pd
 
 from ascend_nb._archive import plain_name
 from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import grid, hardware, headers, other_tables, starts
 from ascend_nb.profile.readers.export.added_rows import summary_rows
 from ascend_nb.profile.readers.export.cells import NO_START, Notation
 from ascend_nb.profile.readers.export.growing import Numbers, Texts
-from ascend_nb.profile.readers.reader import Reader
+from ascend_nb.profile.readers.reader import OtherFormatError, Reader
 from ascend_nb.profile.table import (
     TaskTable,
     fixed_columns,
@@ -37,8 +38,12 @@ def read(files: list[Path]) -> TaskTable:
     parts: dict[Target, list[Any]] = defaultdict(list)
     notes: list[str] = []
     for file in [file for file in files if file.stat().st_size] or files[:1]:
-        with grid.reading(file):
-            own, notation = _read_file(file, notes)
+        try:
+            with grid.reading(file):
+                own, notation = _read_file(file, notes)
+        except OtherFormatError:
+            other_tables.check_has_durations(file)
+            raise
         if parts and set(own) != set(parts):
             raise AscendError(
                 f"{file.name} has other columns than {files[0].name}. Open one of them."
@@ -51,11 +56,16 @@ def read(files: list[Path]) -> TaskTable:
     filled: dict[str, Any] = {"columns": {}, "printed": {}, "extras": {}}
     for part, key in list(parts):
         column = joined(parts.pop((part, key)))
-        filled[part][key] = _numbers_if_all_are(column, notation) if part == "extras" else column
+        filled[part][key] = (
+            _numbers_if_all_are(column, key, notation) if part == "extras" else column
+        )
     table = TaskTable(**filled, sources=tuple(files))
     table = hardware.identified(_without_summaries(replace(table, notes=tuple(notes))))
     table = starts.checked(table) if has_unit else starts.without_starts(table)
-    what = f"Read {counted(table.size, 'task')} from the export {listing(f.name for f in files)}."
+    table = instructions.restored(table)
+    what = (
+        f"Read {counted(table.size, table.row)} from the export {listing(f.name for f in files)}."
+    )
     return replace(table, provenance=what)
 
 
@@ -123,6 +133,7 @@ def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any
     start_at = targets.index(_START) if _START in targets else None
     unit = None if start_at is None else headers.start_unit(cells.headers[start_at])
     parts = {t: _growing(kind, cells.expected_rows) for t, kind in zip(targets, kinds, strict=True)}
+    powers = [headers.in_microseconds(header)[1] for header in cells.headers]
     untimed: list[int] = []
     misread: dict[str, list[int]] = defaultdict(list)
     for chunk in cells.chunks:
@@ -130,7 +141,9 @@ def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any
         wrong = {}
         for at, (target, kind) in enumerate(zip(targets, kinds, strict=True)):
             if kind == "number":
-                values[target], wrong[at] = cells.notation.numbers(chunk[at])
+                header = target[1].header if target[0] == "printed" else cells.headers[at]
+                numbers, wrong[at] = cells.notation.numbers(chunk[at], header)
+                values[target] = headers.scaled(numbers, powers[at])
             elif kind == "text":
                 values[target] = chunk[at].array
         durations, waits = values["columns", "duration_us"], values.get(("columns", "wait_us"))
@@ -165,8 +178,8 @@ def _growing(kind: str, expected_rows: int) -> Numbers | Texts:
     return Numbers(np.int64 if kind == "start" else np.float64, expected_rows)
 
 
-def _numbers_if_all_are(column: Any, notation: Notation) -> Any:
-    numbers, wrong = notation.numbers(pd.Series(column))
+def _numbers_if_all_are(column: Any, header: str, notation: Notation) -> Any:
+    numbers, wrong = notation.numbers(pd.Series(column), header)
     return column if wrong.any() else numbers
 
 

@@ -20,6 +20,7 @@ _NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
 NO_START = -1
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
+_MEASURED = re.compile(r"(?i)\(\s*([num\u03bc]?s|[kmg]?b(/s)?)\s*\)")
 START_WIDTH = 40
 
 
@@ -32,7 +33,7 @@ class Notation:
     def of(cls, cells: Iterable[str], *, semicolons: bool) -> "Notation":
         """The notation that these cells prove. 1,234 alone proves neither."""
         decimals, separators, doubtful = set(), set(), {}
-        for cell in map(str.strip, cells):
+        for cell in (cell.strip().rstrip("%\uff05").rstrip() for cell in cells):
             grouped, pointed = _GROUPED.fullmatch(cell), _POINTED.fullmatch(cell)
             if grouped and pointed:
                 doubtful[pointed[1]] = cell
@@ -55,16 +56,18 @@ class Notation:
         return cls(decimal, min((separators | set(doubtful)) - {decimal}, default=None))
 
     def plain(self, cell: str) -> str:
-        """Digits and a point. The only percentages are in columns whose unit that is."""
+        """Digits and a point."""
         return (
             unicodedata.normalize("NFKC", cell.replace(self.thousands or "", ""))
             .strip()
-            .removesuffix("%")
             .replace(self.decimal, ".")
         )
 
-    def numbers(self, column: "pd.Series[Any]") -> tuple[Floats, Mask]:
-        """The column as floats, and where it held something that is not a number."""
+    def numbers(self, column: "pd.Series[Any]", header: str = "") -> tuple[Floats, Mask]:
+        """The column as floats, and where it held something that is not a number.
+
+        90% is 90 under a header in percent, 0.9 under one with no unit, and no number under others.
+        """
         if column.dtype.kind in "iuf":
             values = column.to_numpy(np.float64)
             infinite = np.isinf(values)
@@ -75,7 +78,8 @@ class Notation:
             str(label) if c is None else self.plain(c)
             for c, label in zip(cells, labels, strict=True)
         ]
-        parsed = np.array([*map(_number, texts), np.nan])
+        power = _power_of_percent(header)
+        parsed = np.array([*(_number(text, power) for text in texts), np.nan])
         wrong = np.isnan(parsed) & ~np.array([*(text in ABSENT for text in texts), True])
         return parsed[codes], wrong[codes]
 
@@ -109,10 +113,19 @@ def text(column: Any) -> "pd.Categorical[str]":
     return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 
 
-def _number(text: str) -> float:
+def _power_of_percent(header: str) -> int | None:
+    """The power of ten that turns a percentage into the header's unit, if any does."""
+    header = unicodedata.normalize("NFKC", header)
+    return 0 if "%" in header else None if _MEASURED.search(header) else -2
+
+
+def _number(text: str, power_of_percent: int | None) -> float:
     try:
-        number = float(text)
-    except ValueError:
+        if power_of_percent is not None and text.endswith("%"):
+            number = float(Decimal(text[:-1]).scaleb(power_of_percent))
+        else:
+            number = float(text)
+    except (ValueError, ArithmeticError):
         return np.nan
     return number if abs(number) < np.inf else np.nan
 

@@ -1,26 +1,49 @@
 """What an export's headers mean: which are metrics, and of which chip and counter group."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
+from ascend_nb.formula.api import Floats
 from ascend_nb.profile.metrics.layout import Column, Layout, Side, family_sheet, side, whole_metrics
 from ascend_nb.profile.metrics.platforms import COUNTER, Platform, known_platforms
 from ascend_nb.profile.table import names_by_header, plain_header
 
-_START = re.compile(r"(?:task)?starttime(?:\((ns|us|ms)\))?")
+_START = re.compile(r"(?:task)?starttime(?:\(us\))?")
+_TIME_UNIT = re.compile(r"(?i)\s*[(\[]\s*(ns|us|\u03bcs|ms|s)\s*[)\]]\s*$")
+_POWERS = {"ns": -3, "ms": 3, "s": 6}
+
+
+def in_microseconds(header: str) -> tuple[str, int]:
+    """The header as it would be in µs, and the power of ten that turns its values into those."""
+    text = unicodedata.normalize("NFKC", header)
+    if not (unit := _TIME_UNIT.search(text)):
+        return header, 0
+    return f"{text[: unit.start()]}(us)", _POWERS.get(unit[1].lower(), 0)
+
+
+def scaled(values: Floats, power: int) -> Floats:
+    """Times in µs, less the error that multiplying a decimal fraction leaves."""
+    if not power:
+        return values
+    with np.errstate(over="ignore"):
+        found: Floats = np.round(values * 10.0**power, 9)
+    return np.where(np.isinf(found), np.nan, found)
 
 
 def fixed_name(header: str) -> str | None:
     """The fixed column under a header."""
-    plain = plain_header(header)
+    plain = plain_header(in_microseconds(header)[0])
     return "start_ns" if _START.fullmatch(plain) else names_by_header().get(plain)
 
 
 def start_unit(header: str) -> str | None:
     """The unit that the header of the start times states. Older releases state none."""
-    match = _START.fullmatch(plain_header(header))
-    return match[1] if match else None
+    unit = _TIME_UNIT.search(unicodedata.normalize("NFKC", header))
+    return plain_header(unit[1]) if unit else None
 
 
 def _sides(chip: Platform, prefix: str) -> list[Side]:
@@ -44,7 +67,7 @@ def _known_metrics() -> dict[str, Column]:
 
 def metric_column(header: str, *, split: bool) -> Column | None:
     """The metric under a header. On split chips the cube's core time is headed without a prefix."""
-    column = _known_metrics().get(plain_header(header))
+    column = _known_metrics().get(plain_header(in_microseconds(header)[0]))
     if column and column.name == "aicore_time":
         return replace(column, prefix="aic_" if split else "")
     if column:

@@ -9,7 +9,7 @@ from ascend_nb._files import package_data
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile.readers.export import grid, headers, small
 from ascend_nb.profile.readers.reader import OtherFormatError
-from ascend_nb.profile.table import names_by_header, plain_header
+from ascend_nb.profile.table import plain_header
 
 KERNEL_FILE = re.compile(r"(op_summary|kernel_details).*\.(csv|xlsx)", re.IGNORECASE)
 _ONLY_OF_KERNELS = {"core_type", "wait_us", "blocks", "op_state", "input_dtypes", "output_shapes"}
@@ -43,13 +43,40 @@ def is_kernel_header(row: list[str], file: Path) -> bool:
     """A name and a duration are enough only where nothing speaks for another kind of table."""
     if not _lists_durations(cells := {plain_header(cell) for cell in row}):
         return False
-    if "taskduration(us)" in cells or _ONLY_OF_KERNELS & {*map(names_by_header().get, cells)}:
+    in_us = {headers.in_microseconds(cell)[0] for cell in cells}
+    if "taskduration(us)" in in_us or _ONLY_OF_KERNELS & set(map(headers.fixed_name, cells)):
         return True
     if any(headers.metric_column(cell, split=False) for cell in row):
         return True
     if _by_header(cells) or _by_name(file):
         return False
     return bool(KERNEL_FILE.fullmatch(file.name)) or not _unknown(row)
+
+
+def check_has_durations(file: Path) -> None:
+    """Refuse a kernel table with no durations, which another reader might take for its own."""
+    form = small.Form(_describes_kernels, set(), "")
+    try:
+        row = grid.header_of(file, form)
+    except AscendError:
+        return
+    unknown = [cell for cell in _unknown(row) if not headers.metric_column(cell, split=False)]
+    advice = f" If one of these holds them, rename it: {listing(unknown, 4)}." if unknown else ""
+    raise AscendError(
+        f"{file.name} is a kernel table with no column of durations. It needs 'Duration(us)' or "
+        f"'Task Duration(us)'; the unit may also be ns, ms or s.{advice}"
+    )
+
+
+def _describes_kernels(cells: set[str]) -> bool:
+    names = set(map(headers.fixed_name, cells))
+    if "duration_us" in names or not names & {"name", "type", "start_ns"} or _by_header(cells):
+        return False
+    # Totals by type have a metric's header too, but neither names nor starts.
+    has_metrics = any(headers.metric_column(cell, split=False) for cell in cells)
+    return bool(
+        names & (_ONLY_OF_KERNELS - {"blocks"}) or (has_metrics and names & {"name", "start_ns"})
+    )
 
 
 def refusal(file: Path) -> OtherFormatError | None:

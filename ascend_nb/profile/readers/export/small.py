@@ -10,7 +10,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile import table as task_table
-from ascend_nb.profile.readers.export import cells, grid
+from ascend_nb.profile.readers.export import cells, grid, headers
 from ascend_nb.profile.readers.export.added_rows import summary_rows
 from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain_header
 
@@ -24,7 +24,7 @@ class Form:
     what: str
 
     def is_header(self, row: list[str]) -> bool:
-        return self.fits({plain_header(cell) for cell in row})
+        return self.fits({plain_header(headers.in_microseconds(cell)[0]) for cell in row})
 
     def kinds(self, row: list[str]) -> list[str]:
         return ["text" if plain_header(cell) in self.texts else "number" for cell in row]
@@ -40,15 +40,18 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
     if found.ragged_lines and rows.empty:
         raise AscendError(f"Cannot read {file.name}. It is truncated or damaged. {notes.pop()}")
     for at, (header, kind) in enumerate(zip(found.headers, form.kinds(found.headers), strict=True)):
-        numbers, wrong = found.notation.numbers(rows[at])
+        numbers, wrong = found.notation.numbers(rows[at], header)
+        name = header
         is_measure = "(" in header or plain_header(header).startswith(("aic", "aiv", "execution"))
         if kind == "text" or (wrong.any() and np.isnan(numbers).all() and not is_measure):
             column: Any = np.asarray(cells.text(rows[at].to_numpy()), object)
         else:
             column = numbers
             notes += grid.misread(file.name, {header: rows.index[wrong].tolist()})
+            in_us, power = headers.in_microseconds(header)
+            name, column = in_us, headers.scaled(numbers, power)
         if header or not pd.isna(column).all():
-            columns.setdefault(header or f"column {at + 1}", column)
+            columns.setdefault(name or f"column {at + 1}", column)
     return pd.DataFrame(columns, index=rows.index)
 
 

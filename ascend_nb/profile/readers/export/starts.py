@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.profile.readers.export.cells import NO_START, Notation
+from ascend_nb.profile.roles import devices_of
 from ascend_nb.profile.table import TaskTable
 
-NS_DIGITS = {"ns": 0, "us": 3, "ms": 6}
+NS_DIGITS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
 """For each unit, the power of ten that turns it into nanoseconds."""
 _MOST_LOST = 0.01
 """Rounded starts are kept while the overlaps that they invent stay under this share of compute."""
+_MOST_UNEXPLAINED = 0.02
+"""Idle time is kept while the wait times account for all but this share of it."""
+_WAIT_ERROR_NS = 2_000
+"""msprof works its wait times out in floats, and people round them."""
 _NO_UNIT = (
     "The start times state no unit, and no wait times show it, so they are left out. Add (ns) or "
     "(us) to their header."
@@ -49,14 +54,69 @@ def checked(table: TaskTable) -> TaskTable:
         return without_starts(
             table,
             "The start times are too coarse to order the tasks, so they are left out. A "
-            "spreadsheet rounds them when it saves the file. Open the profiler's own file.",
+            "spreadsheet rounds them when it saves the file, and so does a conversion to float32. "
+            "Open the profiler's own file.",
         )
+    if _lacks_rows(ordered):
+        cause = (
+            "Rows are missing from this table: its wait times show that other tasks ran in the "
+            "gaps between its own. Idle time is therefore unknown, and other figures cover only "
+            "the rows that are there. Open the profiler's whole file."
+        )
+        lost = ordered.lost | {"start_ns": cause}
+        ordered = replace(ordered, notes=(*ordered.notes, cause), lost=lost)
     # A spreadsheet keeps 15 to 17 digits of the 19.
     starts = ordered.columns["start_ns"]
     if table.size > 3 and starts[-1] > 10**17 and (step := int(np.gcd.reduce(starts))) % 100 == 0:
         note = f"Start times were rounded to {step / 1000:g} µs or so when the file was saved."
-        return replace(ordered, notes=(*table.notes, note), assumed=(*table.assumed, note))
+        return replace(ordered, notes=(*ordered.notes, note), assumed=(*table.assumed, note))
     return ordered
+
+
+def _lacks_rows(table: TaskTable) -> bool:
+    """Whether tasks waited for less than the gaps before them, so that something ended in those.
+
+    A wait of zero shows nothing, as it also stands for unknown. Nor do waits that are all alike.
+    """
+    waits_us = table.columns.get("wait_us", np.zeros(0))
+    is_known = waits_us > 0
+    if waits_us.min(where=is_known, initial=np.inf) >= waits_us.max(where=is_known, initial=0):
+        return False
+    for rows in devices_of(table.columns):
+        starts, durations_us = (table.columns[name][rows] for name in ("start_ns", "duration_us"))
+        latest = durations_us[:-1] + waits_us[rows][1:]
+        latest *= 1000
+        latest += _WAIT_ERROR_NS
+        if not (np.diff(starts) > latest).any():  # as in a whole file
+            continue
+        lengths, waits = _lengths_ns(durations_us), waits_us[rows][1:] * 1000
+        relative = starts - starts[0]
+        gaps = np.maximum(relative[1:] - np.maximum.accumulate(relative + lengths)[:-1], 0)
+        excess = (gaps - waits)[(waits > 0) & (gaps > waits + _WAIT_ERROR_NS)]
+        if len(excess):
+            rounding = _grid_step(starts).min() + _last_place(lengths).min() / 2
+            if excess[excess > rounding].sum() > _MOST_UNEXPLAINED * gaps.sum(dtype=float):
+                return True
+    return False
+
+
+def _lengths_ns(durations_us: Any) -> Any:
+    return np.rint(np.fmin(durations_us, 1e15) * 1000).astype(np.int64)
+
+
+def _grid_step(values_ns: Any) -> Any:
+    """The coarsest decimal or binary step that each value may have been rounded to."""
+    twos = values_ns & -values_ns
+    twos_of_us = np.where(values_ns % 1000 == 0, twos * 125, twos)
+    return np.maximum(_last_place(values_ns), twos_of_us)
+
+
+def _shared_step(starts: Any) -> int:
+    """Where most tasks share their start with the one before: the least step between starts."""
+    is_tied = starts[1:] == starts[:-1]
+    if np.count_nonzero(is_tied) <= max(len(starts) / 2, 2):
+        return 0
+    return int(np.diff(starts)[~is_tied].min(initial=2**62))
 
 
 def _last_place(values_ns: Any) -> Any:
@@ -75,7 +135,8 @@ def _are_too_coarse(table: TaskTable) -> bool:
     Times that someone typed are round too, but then so are the durations.
     """
     starts, durations_us = table.columns["start_ns"], table.columns["duration_us"]
-    is_round = starts % 1000 == 0
+    shared = _shared_step(starts)
+    is_round = (starts % 1000 == 0) | (starts & 1023 == 0) | (shared > 0)
     if not (is_round[:-1] & is_round[1:]).any():
         return False
     kinds = pd.Series(table.columns.get("core_type", ""), range(table.size))
@@ -83,8 +144,8 @@ def _are_too_coarse(table: TaskTable) -> bool:
     devices = np.nan_to_num(table.columns.get("device", np.zeros(table.size)))
     rows = np.flatnonzero(is_round)
     rows = rows[np.argsort(devices[rows], kind="stable")]
-    lengths = np.rint(np.fmin(durations_us[rows], 1e15) * 1000).astype(np.int64)
-    places = _last_place(starts[rows])
+    lengths = _lengths_ns(durations_us[rows])
+    places = np.maximum(_grid_step(starts[rows]), shared)
     steps = np.minimum(places[:-1], places[1:])
     overlaps = np.minimum(lengths[:-1] - np.diff(starts[rows]), lengths[1:])
     is_rounding = (overlaps > 0) & (overlaps < steps) & (steps > 10 * _last_place(lengths).min())

@@ -1,10 +1,12 @@
 """From an xlsx workbook to the text of the one sheet that is read."""
 
 import csv
+import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +15,8 @@ from ascend_nb._files import NO_ROOM
 from ascend_nb.errors import AscendError, listing
 
 Rows = Iterator[tuple[Any, ...]]
+_PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 @contextmanager
@@ -23,11 +27,13 @@ def largest_sheet(
     with ExitStack() as stack:
         texts, sizes = dict[str, IO[str]](), dict[str, int]()
         with _sheets(file) as sheets:
+            has_percentages = _has_percentages(file)
             for sheet in sheets:
                 sheet.reset_dimensions()
                 if width := header_width(sheet.values):
                     texts[sheet.title] = text = stack.enter_context(_scratch())
-                    sizes[sheet.title] = _copy(sheet.values, width, text)
+                    rows = _as_shown(sheet) if has_percentages else sheet.values
+                    sizes[sheet.title] = _copy(rows, width, text)
         chosen = max(sizes, key=lambda title: sizes[title], default="")
         if others := [repr(title) for title in sizes if title != chosen]:
             notes.append(
@@ -35,6 +41,24 @@ def largest_sheet(
                 f"was read, and these were not: {listing(others)}. To open one, save it as CSV."
             )
         yield texts.get(chosen) or stack.enter_context(_scratch())
+
+
+def _has_percentages(file: Path) -> bool:
+    """Whether any cell may be shown as one. Reading each cell's format takes longer."""
+    with zipfile.ZipFile(file) as package:
+        styles = (name for name in package.namelist() if name.endswith("styles.xml"))
+        return any(_PERCENT_STYLE.search(package.read(name)) for name in styles)
+
+
+def _as_shown(sheet: Any) -> Rows:
+    """A cell that shows 90% holds 0.9, which is not what it means under a header in percent."""
+    for row in sheet.rows:
+        yield tuple(
+            f"{Decimal(repr(cell.value)).scaleb(2):f}%"
+            if type(cell.value) in (int, float) and "%" in _LITERAL.sub("", cell.number_format)
+            else cell.value
+            for cell in row
+        )
 
 
 def _scratch() -> IO[str]:

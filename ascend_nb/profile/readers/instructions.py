@@ -1,0 +1,38 @@
+"""Rows that are the simulator's instructions, in its own files or in an export of them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.profile.table import ORIGIN_HEADER, TaskTable, no_text, plain_header
+
+_WAIT = re.compile(
+    r"(?i)(PIPE_)?BAR(RIER)?(\W.*)?|DSB|H?(SET|WAIT)_(FLAG|EVENT|CROSS_CORE|INTRA_BLOCK)\w*"
+)
+_NOTE = (
+    "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
+    "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
+    "can be printed as 0: cycles is exact."
+)
+
+
+def simulated(table: TaskTable) -> TaskTable:
+    """The table with its waits marked, and with the calls that each row stands for."""
+    names = table.columns.get("name", no_text(table.size))
+    waits = [bool(_WAIT.fullmatch(name)) for name in names.categories.tolist()]
+    columns = table.columns | {"is_wait": np.array([*waits, False])[names.codes]}
+    if isinstance(calls := table.extras.get("call_count"), np.ndarray):
+        columns["calls"] = calls
+    return replace(table, columns=columns, simulated=True, notes=(*table.notes, _NOTE))
+
+
+def restored(table: TaskTable) -> TaskTable:
+    """An export, as instructions again if it says that the simulator made them."""
+    for header, column in table.extras.items():
+        is_origin = plain_header(header) == plain_header(ORIGIN_HEADER)
+        if is_origin and set(pd.unique(column)) == {"simulated"}:
+            extras = {name: own for name, own in table.extras.items() if name != header}
+            return simulated(replace(table, extras=extras))
+    return table
