@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ascend_nb import _lazy
+from ascend_nb.common import lazy
 from ascend_nb.errors import AscendError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _HOMES = {
     "sample": "samples",
     "explore": "widgets",
 }
-__getattr__ = _lazy.getter(__name__, dict.fromkeys(__all__) | _HOMES)
+__getattr__ = lazy.getter(__name__, dict.fromkeys(__all__) | _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from ascend_nb._files import as_path, check_replaceable, os_errors, replacing
+from ascend_nb.common.files import as_path, check_replaceable, os_errors, replacing
 from ascend_nb.errors import AscendError, listing
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def _is_workbook(target: Path | None) -> bool:
 
 
 def _write(table: "pd.DataFrame", target: Path | None, sheet: str, missing: str = "") -> None:
-    from ascend_nb._spreadsheet import write_csv, write_table
+    from ascend_nb.common.spreadsheet import write_csv, write_table
 
     if target is None:
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
 
 __all__: list[str] = []

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ascend_nb._files import read_text
 from ascend_nb.chips.api import described
+from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import TASKS, Kernel, ProfileDetails

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Definition, parse
 from ascend_nb.profile.metrics.layout import family_sheet, whole_metrics
 from ascend_nb.profile.metrics.platforms import data

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 
 from ascend_nb import AscendError
-from ascend_nb._spreadsheet import csv_bytes, unguarded, write_table, xlsx_bytes
+from ascend_nb.common.spreadsheet import csv_bytes, unguarded, write_table, xlsx_bytes
 
 START_NS = 1_764_250_000_123_456_789
 

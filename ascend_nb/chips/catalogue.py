@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb._files import package_data
-from ascend_nb._keyboard import half_width
 from ascend_nb.chips.chip import Chip, numbers_of
 from ascend_nb.chips.figures import facts
+from ascend_nb.common.files import package_data
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, listing, near_matches
 
 FIRST_GENERATION = "910A"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ascend_nb._files import package_data
-from ascend_nb._numbers import bytes_text
+from ascend_nb.common.files import package_data
+from ascend_nb.common.numbers import bytes_text
 
 
 def facts(table: str) -> dict[str, Any]:

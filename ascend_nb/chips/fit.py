@@ -9,10 +9,10 @@ from numbers import Integral
 import pandas as pd
 
 from ascend_nb import dtypes
-from ascend_nb._html import page, tagged
-from ascend_nb._keyboard import split_shape
-from ascend_nb._numbers import bytes_text
 from ascend_nb.chips.figures import facts
+from ascend_nb.common.html import page, tagged
+from ascend_nb.common.keyboard import split_shape
+from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
 
 BLOCK_BITS = 256

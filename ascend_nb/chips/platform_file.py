@@ -3,10 +3,10 @@
 import configparser
 from typing import Any
 
-from ascend_nb._files import PathLike, as_path, package_data, read_text
 from ascend_nb.chips.catalogue import catalogue
 from ascend_nb.chips.chip import Chip
 from ascend_nb.chips.figures import facts
+from ascend_nb.common.files import PathLike, as_path, package_data, read_text
 from ascend_nb.errors import AscendError
 
 MAX_BYTES = 2**20

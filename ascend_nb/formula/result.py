@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ascend_nb._html import page, tagged
+from ascend_nb.common.html import page, tagged
 from ascend_nb.formula.details import Details
 from ascend_nb.formula.values import Positions
 

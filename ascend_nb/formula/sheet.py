@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ascend_nb._files import PathLike, as_path, read_text, replacing
-from ascend_nb._html import page, tagged
+from ascend_nb.common.files import PathLike, as_path, read_text, replacing
+from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.syntax import MAX_CHARACTERS
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
 
 MAX_CHARACTERS = 100_000

@@ -4,7 +4,7 @@ import warnings
 from functools import cache
 from typing import Any
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError, near_matches
 
 MODEL = package_data("latency/data/model.toml")

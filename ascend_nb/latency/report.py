@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ascend_nb._html import bullets, page, tagged
+from ascend_nb.common.html import bullets, page, tagged
 
 _MOST_ROWS = 60
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from numbers import Integral
 from pathlib import Path
 
-from ascend_nb._files import PathLike, as_path
+from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.lessons import cases, handouts, tiles
 from ascend_nb.lessons.exercise import Exercise, catalogue, say

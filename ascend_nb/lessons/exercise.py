@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ascend_nb._files import package_data
-from ascend_nb._html import page, tagged
-from ascend_nb._keyboard import half_width, split_shape
 from ascend_nb.chips import Chip
+from ascend_nb.common.files import package_data
+from ascend_nb.common.html import page, tagged
+from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Sheet
 from ascend_nb.schedule import Schedule

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb import formula
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.lessons import tables
 from ascend_nb.lessons.exercise import Exercise, Score
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb.common.files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.lessons import handouts
 from ascend_nb.lessons.course import Course, Seed, read_seed

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import os_errors, replacing
+from ascend_nb.common.files import os_errors, replacing
 from ascend_nb.errors import AscendError
 
 FOLDERS = {"en": "", "zh": "zh"}

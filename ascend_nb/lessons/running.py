@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import read_text
+from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.lessons.course import read_seed
 from ascend_nb.lessons.exercise import ANSWERS_VARIABLE, catalogue, is_blank

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.ops.tensors import Positions
 
 _LONGEST_NAME = 1000

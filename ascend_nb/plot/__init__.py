@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ascend_nb import _lazy
+from ascend_nb.common import lazy
 
 if TYPE_CHECKING:
     from ascend_nb.plot.core_diagram import core, traffic
@@ -40,7 +40,7 @@ _HOMES = {
     "timeline": "timeline_chart",
     "traffic": "core_diagram",
 }
-__getattr__ = _lazy.getter(__name__, _HOMES)
+__getattr__ = lazy.getter(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrow, FancyBboxPatch
 
-from ascend_nb._numbers import amount_text, share_text
 from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import figure_text
+from ascend_nb.common.numbers import amount_text, share_text
 from ascend_nb.errors import AscendError
 from ascend_nb.plot.theme import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT
 

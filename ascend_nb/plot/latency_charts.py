@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
-from ascend_nb._numbers import bytes_text
+from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import LatencyFit, Sweep
 from ascend_nb.latency.api import FALLBACK, FITS, NO_FIT, FitDetails, SweepDetails

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ascend_nb._numbers import share_text, time_text
+from ascend_nb.common.numbers import share_text, time_text
 from ascend_nb.errors import AscendError
 from ascend_nb.plot.theme import ACCENT, INK, WARM, axes, plain_axes
 from ascend_nb.profile.api import Explanation

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from ascend_nb._numbers import number_text
+from ascend_nb.common.numbers import number_text
 from ascend_nb.errors import AscendError
 from ascend_nb.plot.theme import ACCENT, INK, LINE, MUTED, PAPER, WARM, axes, plain_axes
 from ascend_nb.profile import Profile

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from ascend_nb._numbers import bytes_text
+from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Timeline
 from ascend_nb.latency.api import FALLBACK, PIPES, TimelineDetails, is_list, pipe_label

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._archive import Place, reach
-from ascend_nb._files import PathLike, as_path, protect
+from ascend_nb.common.archive import Place, reach
+from ascend_nb.common.files import PathLike, as_path, protect
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.precision import frames
 from ascend_nb.precision.origin import Origin, PlacedOrigin

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import PathLike
-from ascend_nb._html import bullets, page, tagged
-from ascend_nb._spreadsheet import table_file, write_table
+from ascend_nb.common.files import PathLike
+from ascend_nb.common.html import bullets, page, tagged
+from ascend_nb.common.spreadsheet import table_file, write_table
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision.formats import short_name
 from ascend_nb.precision.origin import Origin

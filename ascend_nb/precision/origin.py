@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_nb._html import page, tagged
+from ascend_nb.common.html import page, tagged
 from ascend_nb.precision.trace import MINUS, NAN, PLUS, Entry, Trace, does, place
 
 _FRAME = re.compile(r"File (.*?), line (\d+), in (.*?),?\s*\n\s*(.*)", re.DOTALL)

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb._archive import Place
-from ascend_nb._files import package_data
+from ascend_nb.common.archive import Place
+from ascend_nb.common.files import package_data
 from ascend_nb.precision.formats import NumberFormat, format_of
 
 Floats = NDArray[np.float64]

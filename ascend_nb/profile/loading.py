@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_nb._archive import Place, plain_name, reach
-from ascend_nb._files import os_errors, protect
+from ascend_nb.common.archive import Place, plain_name, reach
+from ascend_nb.common.files import os_errors, protect
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.profile.readers import locate, raw
 from ascend_nb.profile.readers.export import other_tables

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ascend_nb._numbers import time_text
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import described
+from ascend_nb.common.numbers import time_text
 from ascend_nb.errors import counted, listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.profile import advice

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path
-from ascend_nb._html import bullets, page, tagged
 from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import identify, resolve
+from ascend_nb.common.files import PathLike, as_path
+from ascend_nb.common.html import bullets, page, tagged
 from ascend_nb.errors import counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb._archive import Place
-from ascend_nb._files import os_errors
+from ascend_nb.common.archive import Place
+from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile.readers.reader import Table
 from ascend_nb.profile.table import TaskTable

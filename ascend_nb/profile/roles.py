@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
 
 ROLES = ("compute", "communication", "helper", "wait")

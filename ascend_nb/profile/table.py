@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.roles import roles_of

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ascend_nb._files import os_errors
+from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.samples import overflow, transformer
 from ascend_nb.samples.writer import write_dump

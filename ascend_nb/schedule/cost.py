@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.schedule.isa import (
     BARRIER,

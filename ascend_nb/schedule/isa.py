@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError
 
 FACTS = package_data("schedule/data/vector.toml")

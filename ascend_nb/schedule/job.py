@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb import dtypes
-from ascend_nb._keyboard import half_width, split_shape
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
+from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_div
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ascend_nb._html import page, tagged
+from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.schedule.job import Array, Job, shape_text
 from ascend_nb.schedule.machine import blank, origins

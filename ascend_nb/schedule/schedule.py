@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip
+from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.schedule import check
 from ascend_nb.schedule.cost import TIE, price, read_model

@@ -1,4 +1,4 @@
-"""Numbers in full, for columns whose meaning is not known. The rest are in ``_numbers``."""
+"""Numbers in full, for columns whose meaning is not known. The rest are in ``common.numbers``."""
 
 import math
 import re

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from ascend_nb._numbers import share_text
+from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import counted
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import Positions, Spread, change, details

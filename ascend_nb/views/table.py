@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from ascend_nb._spreadsheet import NanAt, table_bytes
+from ascend_nb.common.spreadsheet import NanAt, table_bytes
 from ascend_nb.formula.api import Positions, sorted_page
 from ascend_nb.views.numbers import MISSING, digits, shared_decimals
 from ascend_nb.views.templates import FILTERS, templates

@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from ascend_nb import _numbers
+from ascend_nb.common import numbers
 from ascend_nb.errors import counted
 from ascend_nb.views.numbers import digits
 
@@ -17,15 +17,15 @@ _VIEWS = Path(__file__).parent
 STYLES = ("views/base.css", "views/table.css", "views/results.css")
 """The style sheets that every view may count on."""
 FILTERS: dict[str, Callable[..., Any]] = {
-    "amount": _numbers.amount_text,
-    "bytes": _numbers.bytes_text,
+    "amount": numbers.amount_text,
+    "bytes": numbers.bytes_text,
     "count": "{:,}".format,
     "counted": counted,
     "digits": digits,
-    "number": _numbers.number_text,
-    "share": _numbers.share_text,
-    "signed": _numbers.signed,
-    "time": _numbers.time_text,
+    "number": numbers.number_text,
+    "share": numbers.share_text,
+    "signed": numbers.signed,
+    "time": numbers.time_text,
 }
 
 

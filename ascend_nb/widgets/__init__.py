@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ascend_nb import _lazy
+from ascend_nb.common import lazy
 
 if TYPE_CHECKING:
     from ascend_nb.widgets.chips.selector import ChipSelector
@@ -35,7 +35,7 @@ _HOMES = {
     "ScheduleVisualizer": "schedule.visualizer",
     "explore": "choosing",
 }
-__getattr__ = _lazy.getter(__name__, _HOMES)
+__getattr__ = lazy.getter(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

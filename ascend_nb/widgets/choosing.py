@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from ascend_nb import widgets
-from ascend_nb._files import as_path
 from ascend_nb.chips import Chip
+from ascend_nb.common.files import as_path
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump

@@ -157,7 +157,7 @@ def test_a_large_rank_is_freed_before_the_next_is_read(paths, monkeypatch):
 
 
 def test_progress_shows(paths, capsys, monkeypatch):
-    monkeypatch.setattr("ascend_nb._progress.DELAY_SECONDS", 0)
+    monkeypatch.setattr("ascend_nb.common.progress.DELAY_SECONDS", 0)
     anb.load_many(paths).hotspots()
     assert "Reading ranks" in capsys.readouterr().err
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import ascend_nb as anb
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.lessons import Course
 from ascend_nb.lessons.exercise import catalogue
 from tests.lessons.solutions import answers

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 import ascend_nb as anb
-from ascend_nb import _archive, cli
+from ascend_nb import cli
+from ascend_nb.common import archive as _archive
 from tests.dumps import exported, notes
 from tests.profile.test_counted_time import fault
 from tests.profile.test_right_table import capture

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 import ascend_nb as anb
-from ascend_nb import _archive, _progress
+from ascend_nb.common import archive as _archive
+from ascend_nb.common import progress as _progress
 from ascend_nb.profile.readers.raw import records as rec
 from tests.dumps import exported, notes, records, stream
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb import dtypes
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.latency.fitting.work import dtype_name, sizes
 from ascend_nb.latency.ops import Shape, is_list, is_whole

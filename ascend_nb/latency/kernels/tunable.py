@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ascend_nb._keyboard import half_width, split_shape
+from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.kernels.builder import Kernel
 from ascend_nb.latency.kernels.ready import READY, Problem, TiledKernel, Tiling, problem_of

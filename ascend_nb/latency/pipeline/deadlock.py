@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ascend_nb._numbers import bytes_text
+from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import listing
 from ascend_nb.latency.pipeline.engine import NEVER, Simulation
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb._files import PathLike, as_path, replacing
 from ascend_nb.chips import Chip
+from ascend_nb.common.files import PathLike, as_path, replacing
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.latency.model import PIPES, SPACES, pipe_label, read_arch, warn_if_unknown
 from ascend_nb.latency.pipeline import deadlock, trace

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import PathLike
+from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.precision import frames
 from ascend_nb.precision.comparing.allowance import Evidence, sent_errors

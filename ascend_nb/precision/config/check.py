@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import PathLike, as_path, os_errors, read_text
-from ascend_nb._html import bullets, page, tagged
+from ascend_nb.common.files import PathLike, as_path, os_errors, read_text
+from ascend_nb.common.html import bullets, page, tagged
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision.config.schema import Key, Schema, expected, fits, frameworks, shown
 

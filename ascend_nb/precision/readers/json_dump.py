@@ -7,7 +7,7 @@ from typing import Any
 
 import jiter
 
-from ascend_nb._files import os_errors, protect, read_text
+from ascend_nb.common.files import os_errors, protect, read_text
 from ascend_nb.errors import AscendError
 from ascend_nb.precision.trace import (
     NO_STATISTICS,

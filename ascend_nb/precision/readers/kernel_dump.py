@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_nb._files import protect, read_text
+from ascend_nb.common.files import protect, read_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.precision.formats import standard_name
 from ascend_nb.precision.readers.bin_file import members

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ascend_nb._archive import is_archive, names_in
-from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb.common.archive import is_archive, names_in
+from ascend_nb.common.files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError
 
 MAX_DEPTH = 8

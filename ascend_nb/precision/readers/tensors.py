@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb._files import os_errors
+from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError
 from ascend_nb.precision.formats import numpy_type
 from ascend_nb.precision.readers.bin_file import members, read_member

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ascend_nb._numbers import signed, time_text
+from ascend_nb.common.numbers import signed, time_text
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted

@@ -164,8 +164,10 @@ class Derived:
     @cached_property
     def is_dynamic(self) -> Mask:
         """Where a task's type has dynamic shapes."""
-        labels = self._cleaned.column("input_shapes").categories
-        found: Mask = dynamic_kernels(*self._kernels.keys.values(), labels)[self._kernels.codes]
+        keys, labels = self._kernels.keys, self._cleaned.column("input_shapes").categories
+        found: Mask = dynamic_kernels(keys["type"], keys["input_shapes"], labels)[
+            self._kernels.codes
+        ]
         return found
 
     def _kernel_share(self) -> Floats:

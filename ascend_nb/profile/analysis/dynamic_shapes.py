@@ -19,8 +19,8 @@ def dynamic_kernels(types: Positions, shapes: Positions, labels: pd.Index) -> Ma
     counts = np.bincount(types)
     is_dynamic = counts > MANY_SHAPES
     doubtful = np.flatnonzero(~is_dynamic[types] & (counts[types] >= MANY_LENGTHS) & (shapes >= 0))
-    for kind, own in pd.Series(shapes[doubtful]).groupby(types[doubtful]):
-        is_dynamic[kind] = _most_lengths(labels[own.to_numpy()]) >= MANY_LENGTHS
+    for _, own in pd.Series(shapes[doubtful], doubtful).groupby(types[doubtful]):
+        is_dynamic[types[own.index[0]]] = _most_lengths(labels[own.to_numpy()]) >= MANY_LENGTHS
     found: Mask = is_dynamic[types]
     return found
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._html import page, tagged
-from ascend_nb._numbers import MISSING, amount_text, number_text, share_text, time_text
+from ascend_nb.common.html import page, tagged
+from ascend_nb.common.numbers import MISSING, amount_text, number_text, share_text, time_text
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions

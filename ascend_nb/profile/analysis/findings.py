@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._numbers import time_text
+from ascend_nb.common.numbers import time_text
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula.api import (
     Floats,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._numbers import share_text, time_text
+from ascend_nb.common.numbers import share_text, time_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import (
@@ -161,6 +161,8 @@ def breakdown(scope: ProfileScope) -> Noted:
     about = (
         "Some tasks have no start time, so durations are added up and idle time is unknown."
         if table["span_us"].isna().any()
+        else "Idle time is unknown, because some tasks are missing from the table."
+        if table["idle_us"].isna().any()
         else "Compute, communication and idle time add up to the span, from the first task to the "
         "last. Communication that compute hides is counted apart, as overlapped."
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
 
 _SIDES = {"aic_": " (cube side)", "aiv_": " (vector side)", "": ""}

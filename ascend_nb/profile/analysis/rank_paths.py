@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ascend_nb import _archive
-from ascend_nb._files import PathLike, as_path, os_errors
+from ascend_nb.common.archive import ALL_SUFFIXES, archive_on, names_in
+from ascend_nb.common.files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile.readers import locate
 from ascend_nb.profile.readers.formats import READERS
@@ -40,14 +40,14 @@ def _each(paths: list[PathLike], notes: list[str]) -> list[PathLike]:
 
 
 def _matches(pattern: PathLike) -> list[PathLike]:
-    if os.path.exists(path := as_path(pattern)) or _archive.archive_on(path):  # noqa: PTH110
+    if os.path.exists(path := as_path(pattern)) or archive_on(path):  # noqa: PTH110
         return [pattern]
     return [*sorted(glob.glob(str(path), recursive=True), key=locate.in_order)]  # noqa: PTH207
 
 
 def _files_in(top: Path) -> list[Path]:
-    if archive := _archive.archive_on(top):
-        files = (archive / name for name in _archive.names_in(archive))
+    if archive := archive_on(top):
+        files = (archive / name for name in names_in(archive))
         within = (file for file in files if top in file.parents)
         return sorted(file for file in within if locate.is_searched(file.relative_to(top)))
     return locate.files_under(top) if top.is_dir() else []
@@ -59,10 +59,10 @@ def _runs_in(path: PathLike, notes: list[str]) -> list[PathLike]:
         found = locate.contents(top, _files_in(top), READERS)
     roots = [run.root for run in found.runs]
     others = [file for file in found.others if not any(map(file.is_relative_to, roots))]
-    packed = [file for file in others if file.suffix.lower() in _archive.ALL_SUFFIXES]
+    packed = [file for file in others if file.suffix.lower() in ALL_SUFFIXES]
     if not any(run.has_tasks for run in found.runs):
         roots, others = sorted(roots + packed, key=locate.in_order), []
-        if len(packed) == 1 == len(roots) and not _archive.archive_on(top):
+        if len(packed) == 1 == len(roots) and not archive_on(top):
             return _runs_in(str(packed[0]), notes)
     if others:
         names = listing(file.relative_to(top) for file in others)

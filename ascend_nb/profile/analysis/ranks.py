@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ascend_nb import _progress
-from ascend_nb._archive import archive_on, reach
-from ascend_nb._files import PathLike, as_path
-from ascend_nb._html import page, tagged
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
+from ascend_nb.common import progress
+from ascend_nb.common.archive import archive_on, reach
+from ascend_nb.common.files import PathLike, as_path
+from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Merged, Partial, Scope, merge, parse, partial_of
@@ -183,7 +183,7 @@ class Ranks:
         self._read = 0
         outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, table, timed))
         bar = tqdm(
-            self.paths, "Reading ranks", unit="rank", delay=_progress.DELAY_SECONDS, leave=False
+            self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False
         )
         with closing(outcomes), bar, self._unpacked_once():
             for path, outcome in zip(bar, outcomes, strict=True):

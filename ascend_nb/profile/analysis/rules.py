@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb._files import PathLike, as_path, package_data, read_text, replacing
-from ascend_nb._html import page
-from ascend_nb._numbers import number_text, share_text, time_text
+from ascend_nb.common.files import PathLike, as_path, package_data, read_text, replacing
+from ascend_nb.common.html import page
+from ascend_nb.common.numbers import number_text, share_text, time_text
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import Definition, parse
 from ascend_nb.profile.recording import TASKS

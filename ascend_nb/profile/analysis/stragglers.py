@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb._numbers import share_text
+from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.analysis import timeline

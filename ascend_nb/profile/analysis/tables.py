@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb._html import page, tagged
-from ascend_nb._numbers import MISSING
+from ascend_nb.common.html import page, tagged
+from ascend_nb.common.numbers import MISSING
 
 
 class Noted(pd.DataFrame):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError
 
 COUNTER = re.compile(r"r[0-9a-f]{1,4}")

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from ascend_nb._archive import ALL_SUFFIXES, plain_name
+from ascend_nb.common.archive import ALL_SUFFIXES, plain_name
 from ascend_nb.errors import AscendError
 from ascend_nb.profile.readers.reader import Reader
 

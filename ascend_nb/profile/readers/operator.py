@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import read_text
 from ascend_nb.chips.api import catalogue
+from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.metrics.layout import Layout, side
 from ascend_nb.profile.metrics.platforms import known_platforms, platform

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.schedule.isa import MAX_INSTRUCTIONS
 from ascend_nb.schedule.text.export import HEADER, VERSION, quoted, split_lines

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ascend_nb._keyboard import half_width
+from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.schedule.isa import (
     ALL_LANES,

@@ -5,7 +5,7 @@ from functools import partial
 
 from markupsafe import Markup
 
-from ascend_nb import _numbers
+from ascend_nb.common import numbers
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Spread
 from ascend_nb.profile.api import Explanation, KernelDetails, evidence_text, value_text
@@ -68,7 +68,7 @@ def _in_baseline(shown: Analyses, details: KernelDetails) -> Explanation | None:
 def _measure_text(value: float, measure: str) -> str:
     """A value of ``Explanation.compare``, in the unit of its row."""
     if measure.endswith(("_us", "[us]")):
-        return _numbers.time_text(value)
+        return numbers.time_text(value)
     if unit := {"flops": "FLOP", "bytes": "B"}.get(measure):
-        return _numbers.amount_text(value, unit)
-    return _numbers.share_text(value) if measure == "mfu" else _numbers.number_text(value)
+        return numbers.amount_text(value, unit)
+    return numbers.share_text(value) if measure == "mfu" else numbers.number_text(value)

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import ipywidgets
 import traitlets
 
-from ascend_nb._files import PathLike, as_path, check_replaceable, os_errors, read_text, replacing
+from ascend_nb.common.files import (
+    PathLike,
+    as_path,
+    check_replaceable,
+    os_errors,
+    read_text,
+    replacing,
+)
 from ascend_nb.errors import AscendError
 from ascend_nb.precision import ConfigCheck, check_config
 from ascend_nb.precision.api import (

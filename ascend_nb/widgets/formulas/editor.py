@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets
 import traitlets
 
-from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import described
+from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys

@@ -11,8 +11,8 @@ from typing import Any
 import ipywidgets
 import traitlets
 
-from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
+from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.latency.api import (

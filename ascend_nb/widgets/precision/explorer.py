@@ -8,8 +8,8 @@ import ipywidgets
 import traitlets
 from markupsafe import Markup
 
-from ascend_nb._files import PathLike
-from ascend_nb._spreadsheet import table_bytes
+from ascend_nb.common.files import PathLike
+from ascend_nb.common.spreadsheet import table_bytes
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.precision import Comparison, Dump, load
 from ascend_nb.precision.api import (

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import TableScope, function_completions
 from ascend_nb.precision import Comparison, Dump

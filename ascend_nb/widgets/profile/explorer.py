@@ -7,8 +7,8 @@ import ipywidgets
 import traitlets
 from markupsafe import Markup
 
-from ascend_nb._files import PathLike
 from ascend_nb.chips import Chip
+from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import TASKS, Explanation, Kernel, KernelDetails, ProfileDetails, library

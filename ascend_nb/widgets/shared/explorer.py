@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets
 from IPython.display import HTML
 
-from ascend_nb._html import NO_MATHS
+from ascend_nb.common.html import NO_MATHS
 from ascend_nb.errors import AscendError
 from ascend_nb.views.api import STYLES, Screen, static, templates
 from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced

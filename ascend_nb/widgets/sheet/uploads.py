@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ascend_nb._files import os_errors
+from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError
 
 MAX_BYTES = 2 * 2**30

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._files import is_database
+from ascend_nb.common.files import is_database
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.readers.database import metrics

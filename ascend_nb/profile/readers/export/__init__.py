@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._archive import plain_name
+from ascend_nb.common.archive import plain_name
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import grid, hardware, headers, other_tables, starts

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._spreadsheet import unguarded
+from ascend_nb.common.spreadsheet import unguarded
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask
 from ascend_nb.profile.table import categorical

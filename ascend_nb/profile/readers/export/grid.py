@@ -16,9 +16,9 @@ from typing import IO, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from ascend_nb._archive import is_workbook
-from ascend_nb._files import encoding_of, is_database, os_errors
-from ascend_nb._progress import Advance, progress
+from ascend_nb.common.archive import is_workbook
+from ascend_nb.common.files import encoding_of, is_database, os_errors
+from ascend_nb.common.progress import Advance, progress
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.export import workbook
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation

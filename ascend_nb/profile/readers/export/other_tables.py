@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile.readers.export import grid, headers, small
 from ascend_nb.profile.readers.reader import OtherFormatError

@@ -10,8 +10,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
-from ascend_nb._archive import check_unpacked_size
-from ascend_nb._files import NO_ROOM
+from ascend_nb.common.archive import check_unpacked_size
+from ascend_nb.common.files import NO_ROOM
 from ascend_nb.errors import AscendError, listing
 
 Rows = Iterator[tuple[Any, ...]]

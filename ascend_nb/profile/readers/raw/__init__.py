@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb._progress import progress
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.profile.readers.raw import metadata, samples
 from ascend_nb.profile.readers.raw import records as rec

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ascend_nb._files import read_text
+from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError
 from ascend_nb.profile.metrics.layout import Layout, Side, side
 from ascend_nb.profile.metrics.platforms import Platform, platform

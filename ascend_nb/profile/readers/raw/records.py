@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb._files import package_data
+from ascend_nb.common.files import package_data
 
 Records = NDArray[Any]
 Fields = dict[str, NDArray[Any]]

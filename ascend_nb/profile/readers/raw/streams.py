@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_nb._files import os_errors
+from ascend_nb.common.files import os_errors
 from ascend_nb.errors import counted
 from ascend_nb.profile.readers.raw.records import Fields, Format, Records
 

@@ -185,4 +185,4 @@ def package_data(name: str) -> dict[str, Any]:
     """A TOML file of this package, by its path inside it."""
     import tomllib
 
-    return tomllib.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))

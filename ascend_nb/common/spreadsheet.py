@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ascend_nb._files import PathLike, as_path, replacing
+from ascend_nb.common.files import PathLike, as_path, replacing
 from ascend_nb.errors import AscendError
 
 XLSX_ROWS = 2**20 - 1

@@ -19,8 +19,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
-from ascend_nb._files import NO_ROOM, as_text, identity, os_errors, protect
-from ascend_nb._progress import progress
+from ascend_nb.common.files import NO_ROOM, as_text, identity, os_errors, protect
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 
 MAX_BYTES = 32 * 2**30

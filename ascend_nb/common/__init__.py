@@ -1,0 +1,3 @@
+"""Small helpers that any package may import. They know nothing of what a dump means."""
+
+__all__: list[str] = []
