@@ -8,6 +8,7 @@ import numpy as np
 from ascend_nb.common.archive import Place, plain_name, reach
 from ascend_nb.common.files import os_errors, protect
 from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.profile.derived_tables import with_derived
 from ascend_nb.profile.readers import locate, raw
 from ascend_nb.profile.readers.export import other_tables
 from ascend_nb.profile.readers.formats import READERS
@@ -25,6 +26,10 @@ _OF_THE_HOST = ("operator_details", "api_statistic", "profiler_", "trace_view", 
 
 
 def read(given: Path) -> Recording:
+    return with_derived(_read_files(given))
+
+
+def _read_files(given: Path) -> Recording:
     place = reach(given)
     with place.naming() as path, os_errors("read", path):
         if path.is_dir():
@@ -77,7 +82,7 @@ def _read_folder(folder: Path, place: Place) -> Recording:
     if found.runs:
         raise AscendError(" ".join(_why_no_tasks(run.root, files) for run in found.runs[:3]))
     if len(lone := found.others or files * bool(place.archive)) == 1:
-        return read(place.given / lone[0].relative_to(folder))
+        return _read_files(place.given / lone[0].relative_to(folder))
     raise AscendError(_why_no_run(folder, found.others, place))
 
 
@@ -163,7 +168,7 @@ def _read_run(run: RunFiles, place: Place) -> Recording:
         raise OtherFormatError(f"{run.root.name} holds no table that can be read. {_WHAT_OPENS}")
     protect(*(tasks.sources if tasks else ()), *(f for each in run.sources for f in each.files))
     protect(*filter(None, [run.dump]), *[run.root] * _is_only_a_capture(run))
-    return Recording(tasks, others)
+    return Recording(tasks, {**others})
 
 
 def _is_only_a_capture(run: RunFiles) -> bool:

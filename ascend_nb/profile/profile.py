@@ -15,7 +15,7 @@ from ascend_nb.errors import counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.profile import loading, notes, summary, tables
-from ascend_nb.profile.analysis import kernels
+from ascend_nb.profile.analysis import kernels, steps
 from ascend_nb.profile.analysis.compare import compare
 from ascend_nb.profile.analysis.efficiency import efficiency
 from ascend_nb.profile.analysis.explain import Explanation
@@ -115,7 +115,7 @@ class Profile:
         """The first of the notes: what was read."""
         if TASKS not in self.tables:
             return list(self._recording.facts())
-        others = listing(self._recording.others, 20)
+        others = listing((name for name, own in self._recording.others.items() if own.files), 20)
         also = [f"Other tables, which are read on first use: {others}."] if others else []
         return [*notes.facts(self._cleaned, self.chips), *also]
 
@@ -152,6 +152,16 @@ class Profile:
     def breakdown(self) -> pd.DataFrame:
         """For each device: the time spent on compute, on communication and on nothing."""
         return kernels.breakdown(self._timed._scope)
+
+    def steps(self) -> pd.DataFrame:
+        """For each device and step: the time spent on compute, on communication and on nothing.
+
+        ``preparing_us`` runs from the step's start on the host to its first task, and is outside
+        the span. ``is_warm_up`` marks the first steps, if their spans differ from the later ones.
+        """
+        scope = self._timed._scope
+        table, said = scope.cleaned.table, kernels.origin_notes(scope)
+        return steps.steps(self._recording, table, scope.work.is_compute, said)
 
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"

@@ -1,6 +1,6 @@
 """What the files of one run give: its tasks, and its other named tables, each read on first use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 from ascend_nb.common.archive import Place
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.profile.readers.reader import Table
+from ascend_nb.profile.readers.reader import NamedTable, Table
 from ascend_nb.profile.table import TaskTable
 
 TASKS = "tasks"
@@ -58,12 +58,56 @@ class StoredTable:
         vars(self).update(state, about=known_tables()[state["about"]])
 
 
+@dataclass(frozen=True, kw_only=True)
+class DerivedTable(NamedTable):
+    """A table that is worked out from a recording. ``derived_tables.py`` lists them.
+
+    ``derive`` takes a list to add notes to, and runs on first use. ``is_in`` reads nothing.
+    """
+
+    derive: Callable[["Recording", list[str]], pd.DataFrame]
+    is_in: Callable[["Recording"], bool]
+
+
+@dataclass
+class MadeTable:
+    """A derived table, and the recording that it is worked out from."""
+
+    about: DerivedTable
+    source: "Recording"
+    _made: tuple[pd.DataFrame, list[str]] | None = field(default=None, repr=False)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those of the reader's table that this one takes the place of."""
+        replaced = self.source.others.get(self.about.name)
+        return replaced.files if replaced else []
+
+    def read(self) -> tuple[pd.DataFrame, list[str]]:
+        if self._made is None:
+            notes: list[str] = []
+            self._made = self.about.derive(self.source, notes), notes
+        return self._made
+
+    def detach(self) -> None:
+        if replaced := self.source.others.get(self.about.name):
+            replaced.detach()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"about": self.about.name}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from ascend_nb.profile.derived_tables import DERIVED
+
+        vars(self).update(state, about={table.name: table for table in DERIVED}[state["about"]])
+
+
 @dataclass(frozen=True)
 class Recording:
     """``tasks`` is None where the files give none, and ``notes`` then says why."""
 
     tasks: TaskTable | None
-    others: dict[str, StoredTable] = field(default_factory=dict)
+    others: dict[str, StoredTable | MadeTable] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def names(self) -> list[str]:

@@ -7,8 +7,9 @@ import pandas as pd
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import TableScope
 from ascend_nb.profile import advice
+from ascend_nb.profile.derived_tables import DERIVED
 from ascend_nb.profile.readers.formats import known_tables
-from ascend_nb.profile.recording import TASKS, Recording, StoredTable
+from ascend_nb.profile.recording import TASKS, MadeTable, Recording, StoredTable
 
 _CAPTURE_TASKS = (
     "Open the capture's whole folder, or its kernel_details.csv or op_summary*.csv. To collect "
@@ -24,7 +25,8 @@ class AbsentTableError(AscendError, KeyError):
 
 def how_to_capture(name: object) -> str:
     """The advice for a table that a profile lacks. A name that no table has is refused."""
-    known = {TASKS: _CAPTURE_TASKS} | {n: table.capture for n, table in known_tables().items()}
+    tables = (*known_tables().values(), *DERIVED)
+    known = {TASKS: _CAPTURE_TASKS} | {table.name: table.capture for table in tables}
     if not isinstance(name, str) or name not in known:
         close = near_matches(str(name), known) or f" The tables are {listing(known, 20)}."
         raise AbsentTableError(f"No table is called {name!r:.80}.{close}")
@@ -39,7 +41,7 @@ def absent(recording: Recording, name: object) -> AbsentTableError:
     )
 
 
-def stored(recording: Recording, name: str) -> StoredTable:
+def stored(recording: Recording, name: str) -> StoredTable | MadeTable:
     if not isinstance(name, str) or name not in recording.others:
         raise absent(recording, name)
     return recording.others[name]

@@ -16,22 +16,34 @@ class OtherFormatError(AscendError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class NamedTable:
     """A named table other than ``tasks``.
 
-    ``read`` takes the reader's files and a list to add notes to, and runs on first use. ``is_in``
-    tells, without reading much, whether those files hold the table. ``row`` is the word for a row,
-    and ``capture`` is the sentence that says how to get the table. ``keys`` are the columns that
-    name a row, by which rules group. ``meanings`` describes columns for the editor.
+    ``row`` is the word for a row, and ``capture`` is the sentence that says how to get the table.
+    ``keys`` are the columns that name a row, by which rules group. ``time`` is the part of a step
+    that those rules save: "kernel", "communication" or "idle". For the editor, ``meanings``
+    describes columns, and ``formulas`` is a sheet of useful lines, each with a comment.
     """
 
     name: str
     row: str
     capture: str
     keys: tuple[str, ...]
+    time: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    formulas: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(NamedTable):
+    """One that is read from files.
+
+    ``read`` takes the reader's files and a list to add notes to, and runs on first use. ``is_in``
+    tells, without reading much, whether those files hold the table.
+    """
+
     read: Callable[[list[Path], list[str]], pd.DataFrame]
     is_in: Callable[[list[Path]], bool] = lambda _: True
-    meanings: Mapping[str, str] = field(default_factory=dict)
 
 
 def each_alone(files: list[Path]) -> list[list[Path]]:

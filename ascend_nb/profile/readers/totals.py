@@ -66,6 +66,7 @@ OP_STATISTIC = Reader(
             row="op type",
             capture="Capture with msprof --task-time=l1, or PyTorch's ProfilerLevel.Level1.",
             keys=("type",),
+            time="kernel",
             read=_read_types,
             meanings={
                 "calls": "How many tasks of this type ran on this kind of core",

@@ -1,0 +1,90 @@
+"""Where each step's time went, as the profiler's step_trace_time.csv counts it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.profile.analysis.intervals import Intervals, working_rows
+from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.recording import Recording
+from ascend_nb.profile.table import TaskTable, for_users
+
+TIMES = ["span_us", "compute_us", "communication_us", "idle_us", "overlapped_us", "preparing_us"]
+_ABOUT = (
+    "A step runs from its first task to the next step's first. An interval belongs to the step in "
+    "which it starts, so the gap between two steps is in the earlier one."
+)
+_NO_STEPS = (
+    "The profile marks no steps, so a row is a device's whole capture. To mark them, give "
+    "PyTorch's profiler a schedule, and call its step() in the loop."
+)
+_NO_STARTS = "The tasks have no start times, so durations are added up and idle time is unknown."
+_WARM_UP = 0.2
+"""A first step is a warm-up if its span differs by this share from that of the later ones."""
+
+
+class StepWindows:
+    """One device's steps in time. Tasks before the first step are a step with no number."""
+
+    def __init__(self, starts: Ints, steps: Floats) -> None:
+        known = np.flatnonzero(~np.isnan(steps))
+        firsts = np.union1d([0], known[np.unique(steps[known], return_index=True)[1]])
+        self.starts, self.steps = starts[firsts], steps[firsts]
+
+    def holding(self, times: Ints) -> Positions:
+        found: Positions = np.maximum(np.searchsorted(self.starts, times, "right") - 1, 0)
+        return found
+
+    def total_us(self, intervals: Intervals) -> Floats:
+        lengths = intervals.ends - intervals.starts
+        return np.bincount(self.holding(intervals.starts), lengths, len(self.starts)) / 1000
+
+
+def steps_of_tasks(recording: Recording, table: TaskTable) -> Floats:
+    found: Floats = table.columns.get("step", np.full(table.size, np.nan))
+    return found
+
+
+def _of_device(table: TaskTable, rows: Positions, steps: Floats, is_compute: Mask) -> pd.DataFrame:
+    if "start_ns" not in table.columns:
+        durations, own = table.columns["duration_us"][rows], is_compute[rows]
+        parts = {"compute_us": durations * own, "communication_us": durations * ~own}
+        tasks = pd.DataFrame({"step": steps[rows], **parts})
+        return tasks.groupby("step", dropna=False).sum().reset_index()
+    windows = StepWindows(table.columns["start_ns"][rows], steps[rows])
+    busy = Intervals.of_tasks(table, rows)
+    compute, talk = (Intervals.of_tasks(table, rows[is_compute[rows] == kind]) for kind in (1, 0))
+    exposed_us, idle_us = windows.total_us(talk.less(compute)), windows.total_us(busy.gaps())
+    times: dict[str, Any] = {"step": windows.steps, "first_ns": windows.starts}
+    times |= {"compute_us": windows.total_us(compute), "communication_us": exposed_us}
+    times["span_us"] = times["compute_us"] + exposed_us + idle_us
+    times["idle_us"] = np.nan if "start_ns" in table.lost else idle_us
+    times["overlapped_us"] = np.maximum(np.round(windows.total_us(talk) - exposed_us, 4), 0)
+    return pd.DataFrame(times)
+
+
+def steps(recording: Recording, table: TaskTable, is_compute: Mask, notes: list[str]) -> Noted:
+    numbers, parts = steps_of_tasks(recording, table), []
+    for keys, rows in working_rows(table):
+        part = _of_device(table, rows, numbers, is_compute)
+        parts.append(part.assign(**keys, is_warm_up=_warm_ups(part)))
+    frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    ids = [*["rank"] * ("rank" in frame), "device", "step"]
+    frame = frame.reindex(columns=[*ids, *TIMES, "is_warm_up"])
+    for name in ids:
+        frame[name] = for_users(frame[name].to_numpy(float), integer=True)
+    about = _NO_STEPS if np.isnan(numbers).all() else _ABOUT
+    return noted(frame, [about if "start_ns" in table.columns else _NO_STARTS, *notes])
+
+
+def _warm_ups(steps: pd.DataFrame) -> Mask:
+    """The leading steps that differ from the rest. The last lacks the gap after it."""
+    found = np.zeros(len(steps), bool)
+    if "span_us" in steps and len(numbered := np.flatnonzero(steps["step"].notna())) >= 3:
+        spans = steps["span_us"].to_numpy()[numbered]
+        usual = np.median(spans[(len(spans) - 1) // 2 : -1])
+        differs = np.abs(spans - usual) > _WARM_UP * usual
+        found[numbered[: len(spans) // 2]] = np.logical_and.accumulate(differs)[: len(spans) // 2]
+    return found
