@@ -15,7 +15,7 @@ from ascend_nb.errors import counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.profile import loading, notes, summary, tables
-from ascend_nb.profile.analysis import kernels, steps
+from ascend_nb.profile.analysis import kernels, simulated, steps
 from ascend_nb.profile.analysis.compare import compare
 from ascend_nb.profile.analysis.efficiency import efficiency
 from ascend_nb.profile.analysis.explain import Explanation
@@ -178,6 +178,10 @@ class Profile:
             return kernels.hotspot_table(totals, kind, where, [kernels.FROM_TYPES])
         totals = self._timed.evaluate(kernels.TOTALS, by, condition)
         return kernels.hotspot_table(totals, kind, where, kernels.origin_notes(self._scope))
+
+    def pipes(self) -> pd.DataFrame:
+        """For the simulator's output: each pipe's modelled cycles of work, and of waiting."""
+        return simulated.pipes(*tables.stored(self._recording, "instructions").read())
 
     def efficiency(self) -> pd.DataFrame:
         """Each kernel against the roofs, costliest first. ``flops`` and ``bytes`` are of one call.

@@ -1,9 +1,12 @@
 """Style sheets apply to the whole page, so one explorer's classes can restyle another."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
-from ascend_nb.widgets.shared.explorer import static
+import ascend_nb
+from ascend_nb.views.templates import static
 
 # Each explorer's cell, a text that shows it is drawn, and the sheets that are meant for it.
 EXPLORERS = [
@@ -16,9 +19,14 @@ EXPLORERS = [
     ("%ascend_schedule rowsum 64x64 f32 --search", "vcgadd", {"schedule"}),
     ("%ascend_latency", "Download trace", {"latency", "profile", "schedule"}),
     ("%ascend_precision", "Modules", {"precision", "sheet"}),
-    ("anb.widgets.DumpConfigEditor()", "The config is valid", {"precision", "sheet"}),
+    ("anb.widgets.DumpConfigEditor()", "The config is valid", {"config", "sheet"}),
 ]
-SHEETS = {sheet for *_, sheets in EXPLORERS for sheet in sheets}
+PACKAGE = Path(ascend_nb.__file__).parent
+SHEETS = {
+    file.stem: static(str(file.relative_to(PACKAGE)))
+    for file in PACKAGE.rglob("*.css")
+    if any(file.stem in own for *_, own in EXPLORERS)
+}
 MATCHING_RULES = """(root, css) => {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(css);
@@ -39,7 +47,7 @@ def test_explorers_on_one_page_leave_each_other_alone(lab, width):
                 if tab:
                     output.get_by_role("tab", name=tab).click()
                     expect(output.get_by_role("tab", selected=True)).to_have_text(tab)
-                assert output.evaluate(MATCHING_RULES, static(*(f"{s}.css" for s in own))), cell
-                for sheet in SHEETS - own:
-                    assert output.evaluate(MATCHING_RULES, static(f"{sheet}.css")) == [], cell
+                assert output.evaluate(MATCHING_RULES, "".join(SHEETS[s] for s in own)), cell
+                for sheet in SHEETS.keys() - own:
+                    assert output.evaluate(MATCHING_RULES, SHEETS[sheet]) == [], cell
                 assert output.evaluate("box => box.scrollWidth - box.clientWidth") <= 1, cell

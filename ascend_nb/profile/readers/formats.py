@@ -7,7 +7,7 @@ READERS: list[Reader] = [
     export.READER,
     database.READER,
     operator.READER,
-    simulator.READER,
+    *simulator.READERS,
     mindspore.READER,
     totals.OP_STATISTIC,
     totals.CORE_UTILIZATION,

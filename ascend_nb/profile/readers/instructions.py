@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ascend_nb.formula.api import Mask
 from ascend_nb.profile.table import ORIGIN_HEADER, TaskTable, no_text, plain_header
 
 _WAIT = re.compile(
@@ -18,11 +19,15 @@ _NOTE = (
 )
 
 
+def is_wait(names: "pd.Categorical[str]") -> Mask:
+    waits = [bool(_WAIT.fullmatch(name)) for name in names.categories.tolist()]
+    found: Mask = np.array([*waits, False])[names.codes]
+    return found
+
+
 def simulated(table: TaskTable) -> TaskTable:
     """The table with its waits marked, and with the calls that each row stands for."""
-    names = table.columns.get("name", no_text(table.size))
-    waits = [bool(_WAIT.fullmatch(name)) for name in names.categories.tolist()]
-    columns = table.columns | {"is_wait": np.array([*waits, False])[names.codes]}
+    columns = table.columns | {"is_wait": is_wait(table.columns.get("name", no_text(table.size)))}
     if isinstance(calls := table.extras.get("call_count"), np.ndarray):
         columns["calls"] = calls
     return replace(table, columns=columns, simulated=True, notes=(*table.notes, _NOTE))

@@ -1,4 +1,4 @@
-"""The vendor's simulator: a file for each core, with a row for each instruction of the program."""
+"""The simulator's sums: a file for each core, with a row for each instruction of the program."""
 
 import re
 from dataclasses import replace
@@ -9,8 +9,6 @@ import pandas as pd
 from ascend_nb.errors import counted
 from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import small
-from ascend_nb.profile.readers.locate import in_order, launch_folder
-from ascend_nb.profile.readers.reader import Reader
 from ascend_nb.profile.table import TaskTable
 
 _NAMES = {"instr": "name", "runningtime(us)": "duration_us", "callcount": "call_count"}
@@ -23,23 +21,30 @@ _FORM = small.Form(
 )
 
 
+def _core(file: Path) -> str | None:
+    return re.sub(r"(?i)_?instr_exe.*", "", file.name) or None
+
+
+def cycles_by_address(files: list[Path]) -> "pd.Series[float]":
+    """Addresses are hexadecimal in older files, and decimal in newer ones."""
+    found = {}
+    for file in files:
+        frame = small.renamed(small.read(file, _FORM, []), _NAMES)
+        for address, cycles in frame.reindex(columns=["addr", "cycles"]).dropna().to_numpy():
+            if re.fullmatch(r"0x[\da-f]+|[1-9]\d*", address):
+                found[_core(file), int(address, 0)] = cycles
+    index = pd.MultiIndex.from_tuples(list(found), names=["core", "address"])
+    return pd.Series(list(found.values()), index, dtype=float)
+
+
 def read(files: list[Path]) -> TaskTable:
     notes: list[str] = []
     parts = []
     for number, file in enumerate(files):
         frame = small.renamed(small.read(file, _FORM, notes), _NAMES)
-        core = re.sub(r"(?i)_?instr_exe.*", "", file.name) or None
         kind = next((k for word, k in _CORE_TYPES.items() if word in file.name), None)
         frame = small.timed(frame, "duration_us", file, notes)
-        parts.append(frame.assign(core_id=number, core=core, core_type=kind))
+        parts.append(frame.assign(core_id=number, core=_core(file), core_type=kind))
     table = instructions.simulated(replace(small.table(pd.concat(parts)), notes=(*notes,)))
     what = f"Read {counted(table.size, 'instruction')} of {counted(len(files), 'simulated core')}."
     return replace(table, provenance=what, sources=(*files,))
-
-
-READER = Reader(
-    files=re.compile(r".*instr_exe.*\.(csv|xlsx)", re.IGNORECASE),
-    read_tasks=read,
-    group=lambda files: [sorted(files, key=in_order)],
-    run_folder=lambda file, top: launch_folder(file, top) or top,
-)

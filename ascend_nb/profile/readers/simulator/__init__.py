@@ -1,0 +1,63 @@
+"""The vendor's simulator: sums for each instruction of the program, and every execution."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ascend_nb.profile.readers.locate import in_order, launch_folder
+from ascend_nb.profile.readers.reader import Reader, Table
+from ascend_nb.profile.readers.simulator import executions, logs, source_lines, sums
+
+_CAPTURE = "Run msprof op simulator, and keep its dump folder or its trace.json files."
+
+
+def _reader(files: str, **fields: Any) -> Reader:
+    def run_folder(file: Path, top: Path) -> Path:
+        return launch_folder(file, top) or top
+
+    return Reader(
+        files=re.compile(files, re.IGNORECASE),
+        group=lambda found: [sorted(found, key=in_order)],
+        run_folder=run_folder,
+        **fields,
+    )
+
+
+INSTRUCTIONS = Table(
+    name="instructions",
+    row="execution",
+    capture=_CAPTURE,
+    keys=("core",),
+    read=executions.read,
+    is_in=executions.is_in,
+    meanings={
+        "core": "The simulated core, such as core0.veccore0",
+        "pipe": "The pipe that ran it",
+        "name": "The instruction",
+        "address": "Its address in the program",
+        "start_cycle": "When it left its queue",
+        "end_cycle": "When it retired. Durations overlap, so add busy_cycles instead",
+        "is_wait": "1 for a flag or a barrier",
+        "busy_cycles": "Cycles of work that no earlier instruction of its pipe covers",
+        "wait_cycles": "Cycles of waiting in which its pipe did no work",
+        "waits_for": "For a wait: the pipe that released it, and that pipe's last work",
+        "released_by": "For a wait: the row of the SET_FLAG that released it",
+        "lane_use": "For vector arithmetic: the share of the lanes that its mask enables",
+        "source": "Its line of source, where the kernel has debug information",
+        "detail": "Its operands, as the simulator prints them",
+    },
+)
+SOURCE_LINES = Table(
+    name="source_lines",
+    row="source line",
+    capture="Compile the kernel with -g, and run msprof op simulator.",
+    keys=("source",),
+    read=source_lines.read,
+    is_in=source_lines.is_in,
+    meanings={"cycles": "Of the line's instructions, inlined calls included, added over all calls"},
+)
+READERS = [
+    _reader(r".*instr_exe.*\.(csv|xlsx)", read_tasks=sums.read),
+    _reader(rf"{logs.LOG.pattern}|trace\.json", tables=(INSTRUCTIONS,), beside=executions.beside),
+    _reader(r".*code_exe.*\.csv", tables=(SOURCE_LINES,)),
+]

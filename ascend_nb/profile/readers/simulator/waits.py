@@ -1,0 +1,63 @@
+"""Work apart from waiting, and what each wait was waiting for."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.profile.readers.simulator.logs import pipe_name
+
+_FLAG = r"(?i)PIPE:(\w+),TRIGGERPIPE:(\w+),FLAGID:(\w+)"
+_OTHER_CORE = r"WAIT_(FLAG_DEVI?|INTRA_BLOCK|CROSS_CORE)\w*"
+
+
+def uncovered(starts: Any, ends: Any) -> Any:
+    """For intervals in start order: the part of each that no earlier one covers."""
+    reach = np.append(starts[:1], np.maximum.accumulate(ends)[:-1])
+    return np.maximum(ends - np.maximum(starts, reach), 0)
+
+
+def _covered_before(starts: Any, ends: Any, times: Any) -> Any:
+    """How much of the time before each of ``times`` some interval covers."""
+    if not len(starts):
+        return np.zeros(len(times), np.int64)
+    own, reach = uncovered(starts, ends), np.maximum.accumulate(ends)
+    last = np.searchsorted(starts, times, "right") - 1
+    return np.where(last < 0, 0, np.cumsum(own)[last] - np.maximum(reach[last] - times, 0))
+
+
+def split(table: pd.DataFrame) -> dict[str, Any]:
+    """Each row's part of its pipe's busy time and of its waiting time, so that both add up."""
+    busy, waiting = np.zeros((2, len(table)), np.int64)
+    starts, ends, is_wait = (table[n].to_numpy() for n in ("start_cycle", "end_cycle", "is_wait"))
+    for rows in table.groupby(["core", "pipe"]).indices.values():
+        work, idle = rows[~is_wait[rows]], rows[is_wait[rows]]
+        busy[work] = uncovered(starts[work], ends[work])
+        own = uncovered(starts[idle], ends[idle])
+        before, after = (
+            _covered_before(starts[work], ends[work], t) for t in (ends[idle] - own, ends[idle])
+        )
+        waiting[idle] = own - (after - before)
+    return {"busy_cycles": busy, "wait_cycles": waiting}
+
+
+def causes(table: pd.DataFrame) -> dict[str, Any]:
+    """On one core, the k-th set of a flag releases its k-th wait."""
+    names = table["name"].fillna("")
+    flags = table[names.isin(["SET_FLAG", "WAIT_FLAG"])]
+    parts = flags["detail"].str.extract(_FLAG).set_axis(["setter", "waiter", "flag"], axis=1)
+    keys = ["core", "setter", "waiter", "flag"]
+    flags = flags[["core", "name"]].join(parts.dropna(), how="inner").reset_index(names="row")
+    flags["turn"] = flags.groupby([*keys, "name"]).cumcount()
+    sets, asked = (flags[flags["name"] == name] for name in ("SET_FLAG", "WAIT_FLAG"))
+    pairs = asked.merge(sets, "left", [*keys, "turn"], suffixes=("", "_set")).set_index("row")
+    last_work = table["name"].where(~table["is_wait"] & (names != "MOVEMASK"))
+    last_work = last_work.groupby([table["core"], table["pipe"]]).ffill()
+    after = pairs["row_set"].map(last_work).astype("string")
+    said = pairs["setter"].map(pipe_name).astype("string") + (": " + after).fillna("")
+    waits_for = said.reindex(table.index)
+    waits_for[names.str.fullmatch(_OTHER_CORE)] = "another core"
+    is_barrier = names == "BAR"
+    waits_for[is_barrier] = table["pipe"][is_barrier].replace("ALL", "all pipes")
+    released_by = pairs["row_set"].reindex(table.index).astype("Int64")
+    return {"waits_for": waits_for, "released_by": released_by}
