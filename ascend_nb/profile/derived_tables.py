@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from ascend_nb.profile.analysis import gaps
+from ascend_nb.profile.analysis import collectives, gaps
 from ascend_nb.profile.recording import DerivedTable, MadeTable, Recording
 
 DERIVED: list[DerivedTable] = [
     gaps.TABLE,
+    collectives.TABLE,
 ]
 """Each may use those before it, and takes the place of a reader's table of the same name."""
 

@@ -77,13 +77,23 @@ def _read_folder(folder: Path, place: Place) -> Recording:
             f"{place.given} holds {len(runs)} runs: {listing(names)}. Open one of them, such as "
             f"{place.given / names[0]}, or give {place.given} to anb.load_many."
         )
-    if runs:
+    if runs and (runs[0].has_tasks or not runs[0].is_capture or _has_tables(runs[0])):
         return _with_the_rest(_read_only_run(runs[0], place), runs[0], found)
     if found.runs:
         raise AscendError(" ".join(_why_no_tasks(run.root, files) for run in found.runs[:3]))
     if len(lone := found.others or files * bool(place.archive)) == 1:
         return _read_files(place.given / lone[0].relative_to(folder))
     raise AscendError(_why_no_run(folder, found.others, place))
+
+
+def _has_tables(run: RunFiles) -> bool:
+    """A packed file is taken at its name."""
+    return any(
+        any(plain_name(file.name) != file.name for file in source.files)
+        or table.is_in(source.files)
+        for source in run.sources
+        for table in source.reader.tables
+    )
 
 
 def _read_only_run(run: RunFiles, place: Place) -> Recording:

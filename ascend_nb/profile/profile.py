@@ -22,6 +22,7 @@ from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
+from ascend_nb.profile.analysis.memory import MemoryPeak, memory_peak
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
 from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
@@ -162,6 +163,13 @@ class Profile:
         scope = self._timed._scope
         table, said = scope.cleaned.table, kernels.origin_notes(scope)
         return steps.steps(self._recording, table, scope.work.is_compute, said)
+
+    def memory_peak(self, device: int | None = None) -> MemoryPeak:
+        """The peak of the framework's allocator: its ``bytes``, ``time_ns`` and ``holders``.
+
+        Without ``device``, it is that of the device with the highest peak.
+        """
+        return memory_peak(self._recording, device)
 
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"

@@ -30,6 +30,7 @@ from ascend_nb.profile.analysis.rank_paths import rank_paths
 from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile, with_chip
+from ascend_nb.profile.readers.locate import recorded_rank
 from ascend_nb.profile.recording import TASKS, Recording
 
 T = TypeVar("T")
@@ -82,7 +83,11 @@ def _scope_of(
     if table != TASKS:
         return tables.scope_of(found, table, place)
     if (tasks := found.tasks) is None:
-        raise tables.absent(found, TASKS)
+        rank = recorded_rank(path)
+        raise AscendError(
+            f"{path.name} (rank {place if rank is None else rank}) has no kernel table. Its "
+            f"tables are: {listing(found.names())}. To use one, pass it as table."
+        )
     if timed:
         tasks = tasks_of(tasks, with_chip(Profile(tasks, path, None, blocks), chip).chips)
     if "rank" not in tasks.columns:

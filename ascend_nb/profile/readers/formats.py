@@ -1,11 +1,27 @@
 """Every reader. Where a run has a table in several formats, the first one here wins."""
 
-from ascend_nb.profile.readers import database, export, mindspore, operator, simulator, totals
+from dataclasses import replace
+
+from ascend_nb.profile.readers import (
+    communication,
+    database,
+    export,
+    memory,
+    mindspore,
+    operator,
+    simulator,
+    totals,
+)
 from ascend_nb.profile.readers.reader import Reader, Table
 
 READERS: list[Reader] = [
     export.READER,
-    database.READER,
+    communication.READER,
+    memory.READER,
+    replace(
+        database.READER,
+        tables=(*database.READER.tables, *communication.IN_A_DATABASE, *memory.IN_A_DATABASE),
+    ),
     operator.READER,
     *simulator.READERS,
     mindspore.READER,

@@ -132,6 +132,7 @@ def _root(folder: Path, top: Path, frameworks: set[Path]) -> Path:
     """The folder of the run that a dump, or an output folder, belongs to."""
     while folder != top and (
         folder.name in OUTPUTS
+        or (folder.name == "analyze" and folder.parent.name.startswith("PROF_"))
         or (folder.name == "summary" and _DEVICE.fullmatch(folder.parent.name))
         or _DEVICE.fullmatch(folder.name)
         or (folder.name.startswith("PROF_") and folder.parent in frameworks)

@@ -4,11 +4,12 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.errors import AscendError
@@ -37,6 +38,18 @@ class Tables:
         listed = self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
         return {name for (name,) in listed} if table in self else set()
 
+    def has_rows(self, table: str, positive: str | None = None) -> bool:
+        """Whether there is any row, or any with a positive number in that field."""
+        if table not in self or (positive and positive not in self.columns(table)):
+            return False
+        query = f"SELECT 1 FROM {table} WHERE {positive or 1} > 0 LIMIT 1"
+        return bool(self._connection.execute(query).fetchone())
+
+    def labels(self, table: str, field: str, ids: "pd.Series[int]") -> "pd.Series[Any]":
+        """The text that a table of ids, such as STRING_IDS, has for each of these."""
+        known = self.read(table, id=int, **{field: str})
+        return ids.map(dict(known.tolist())).astype(object)
+
     def read(self, table: str, **kinds: type) -> NDArray[Any]:
         """Records of these fields. An absent integer is ABSENT, and an absent table has no rows."""
         there = self.columns(table)
@@ -62,3 +75,10 @@ def opened(file: Path) -> Iterator[Tables]:
             f"Cannot read {file.name}: {error}. It is truncated, damaged or not SQLite. Copy it "
             "again, or open the CSV export of the same run."
         ) from None
+
+
+def has_rows(file: Path, *names: str, positive: str | None = None) -> bool:
+    """Whether the file is a database with rows in any of these tables."""
+    with suppress(AscendError), opened(file) as tables:
+        return any(tables.has_rows(name, positive) for name in names)
+    return False

@@ -1,6 +1,6 @@
 """The smaller tables of the profilers, each read whole into a DataFrame."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,22 @@ from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain
 
 @dataclass(frozen=True)
 class Form:
-    """A kind of table. ``fits`` and ``texts`` speak of headers as ``plain_header`` spells them."""
+    """A kind of table. Its fields speak of headers as ``plain_header`` spells them.
+
+    ``times`` are times of day. They are read as exact nanoseconds, or NO_START.
+    """
 
     fits: Callable[[set[str]], bool]
     texts: set[str]
     what: str
+    times: Collection[str] = ()
 
     def is_header(self, row: list[str]) -> bool:
         return self.fits({plain_header(headers.in_microseconds(cell)[0]) for cell in row})
 
     def kinds(self, row: list[str]) -> list[str]:
-        return ["text" if plain_header(cell) in self.texts else "number" for cell in row]
+        kinds = dict.fromkeys(self.texts, "text") | dict.fromkeys(self.times, "start")
+        return [kinds.get(plain_header(cell), "number") for cell in row]
 
 
 def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
@@ -40,6 +45,9 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
     if found.ragged_lines and rows.empty:
         raise AscendError(f"Cannot read {file.name}. It is truncated or damaged. {notes.pop()}")
     for at, (header, kind) in enumerate(zip(found.headers, form.kinds(found.headers), strict=True)):
+        if kind == "start":
+            columns.setdefault(header, found.notation.start_ns(rows[at], 3))
+            continue
         numbers, wrong = found.notation.numbers(rows[at], header)
         name = header
         is_measure = "(" in header or plain_header(header).startswith(("aic", "aiv", "execution"))

@@ -1,0 +1,116 @@
+"""The peak of a device's memory, and who held it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.common.html import page, tagged
+from ascend_nb.common.numbers import bytes_text
+from ascend_nb.errors import AscendError
+from ascend_nb.profile import advice, tables
+from ascend_nb.profile.readers.memory import ALLOCATIONS, MEMORY
+from ascend_nb.profile.readers.memory.rows import GRAPH, PROCESS, TORCH
+from ascend_nb.profile.recording import Recording
+
+BEFORE, UNRECORDED, RELEASED = (
+    "(held before the capture)",
+    "(not recorded)",
+    "(release not recorded)",
+)
+_ALLOCATORS = (TORCH, "MindSpore", GRAPH)
+"""The first of these that has samples is the framework's."""
+_NO_OWNERS = "The holders are unknown without operator_memory.csv. Open the capture's whole folder."
+_MISMATCH = "The listed tensors add up to more than the peak, so some releases were not recorded."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MemoryPeak:
+    """The most that the framework's allocator had given to tensors on one device.
+
+    ``holders`` has name, bytes and tensors, the largest first, and adds up to ``bytes``.
+    ``reserved_bytes`` is what the allocator had taken from the device at that time. ``outside``
+    has component and bytes: the most that HCCL, the runtime and the like held beside it.
+    ``process_bytes`` is the most that the whole process held, or None if it was not sampled.
+    """
+
+    bytes: int
+    time_ns: int
+    device: int | None
+    component: str
+    reserved_bytes: int | None
+    process_bytes: int | None
+    holders: pd.DataFrame
+    outside: pd.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def _title(self) -> str:
+        return f"The peak of {self.component} is {bytes_text(self.bytes)}."
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title, self.holders.head(10).to_string(index=False), *self.notes])
+
+    def _repr_html_(self) -> str:
+        holders = self.holders.head(10).to_html(index=False)
+        return page(tagged("b", self._title), holders, tagged("p", *self.notes))
+
+
+def _whole(number: float) -> int | None:
+    return None if pd.isna(number) else int(number)
+
+
+def on_device(table: pd.DataFrame, device: int | None) -> pd.DataFrame:
+    return table if device is None else table[table["device"].fillna(device) == device]
+
+
+def _holders(lives: pd.DataFrame, time_ns: int, peak: int, first: int) -> pd.DataFrame:
+    """``first`` is what was allocated at the first sample: no more can be from before it."""
+    held = lives[(lives["start_ns"] <= time_ns).fillna(False)]
+    held = held[(held["end_ns"] > time_ns).fillna(True)]
+    by_op = held["bytes"].groupby(held["name"].astype(object).fillna("(no name)"))
+    rows = [*by_op.agg(["sum", "size"]).itertuples(name=None)]
+    rest = peak - int(held["bytes"].sum())
+    before = min(max(rest, 0), first)
+    unowned = {BEFORE: before, UNRECORDED if rest > 0 else RELEASED: rest - before}
+    rows += [(name, size, np.nan) for name, size in unowned.items() if size]
+    table = pd.DataFrame(rows, columns=["name", "bytes", "tensors"])
+    table = table.astype({"bytes": "int64", "tensors": "Int64"})
+    return table.sort_values("bytes", ascending=False, kind="stable", ignore_index=True)
+
+
+def memory_peak(recording: Recording, device: int | None = None) -> MemoryPeak:
+    every, said = tables.stored(recording, MEMORY.name).read()
+    known = on_device(every, device).dropna(subset="allocated_bytes")
+    component = next((name for name in _ALLOCATORS if (known["component"] == name).any()), None)
+    if component is None:
+        where = "" if device is None else f" on device {device!r}"
+        raise AscendError(f"The profile has no samples of an allocator{where}. {MEMORY.capture}")
+    own = known[known["component"] == component]
+    top = own.iloc[int(own["allocated_bytes"].argmax())]
+    device, peak, time_ns = _whole(top["device"]), int(top["allocated_bytes"]), int(top["time_ns"])
+    notes = [*[advice.SYNTHETIC] * bool(recording.tasks and recording.tasks.synthetic), *said]
+    if stored := recording.others.get(ALLOCATIONS.name):
+        lives, said = stored.read()
+        lives = on_device(lives[(lives["component"] == GRAPH) == (component == GRAPH)], device)
+        holders = _holders(lives, time_ns, peak, on_device(own, device)["allocated_bytes"].iloc[0])
+        notes += [*said, *[_MISMATCH] * bool((holders["name"] == RELEASED).any())]
+    else:
+        holders = pd.DataFrame({"name": [UNRECORDED], "bytes": [peak], "tensors": [np.nan]})
+        notes.append(_NO_OWNERS)
+    beside = on_device(every, device)
+    # The module APP is the framework's allocator again.
+    is_outside = (beside["kind"] == "module") & (beside["component"] != f"{PROCESS} module")
+    is_outside &= beside["component"] != f"{component} module"
+    most = beside[is_outside].groupby("component")["reserved_bytes"].max().rename("bytes")
+    return MemoryPeak(
+        peak,
+        time_ns,
+        device,
+        component,
+        _whole(top["reserved_bytes"]),
+        _whole(beside.loc[beside["kind"] == "process", "reserved_bytes"].max()),
+        holders,
+        most.sort_values(ascending=False).reset_index(),
+        tuple(notes),
+    )
