@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from ascend_nb.profile.analysis import collectives, gaps
+from ascend_nb.profile.analysis import collectives, gaps, simulated
 from ascend_nb.profile.recording import DerivedTable, MadeTable, Recording
 
 DERIVED: list[DerivedTable] = [
     gaps.TABLE,
     collectives.TABLE,
+    simulated.CORES,
 ]
 """Each may use those before it, and takes the place of a reader's table of the same name."""
 

@@ -43,9 +43,15 @@ INSTRUCTIONS = Table(
         "waits_for": "For a wait: the pipe that released it, and that pipe's last work",
         "released_by": "For a wait: the row of the SET_FLAG that released it",
         "lane_use": "For vector arithmetic: the share of the lanes that its mask enables",
+        "clock_mhz": "The simulated clock, where a trace.json implies it",
         "source": "Its line of source, where the kernel has debug information",
         "detail": "Its operands, as the simulator prints them",
     },
+    formulas="""
+        busy [cycles] = SUM(busy_cycles)  # The time in which the pipes worked
+        waiting [cycles] = SUM(wait_cycles)  # The rest of the time at flags and barriers
+        span [cycles] = MAX(end_cycle) - MIN(start_cycle)  # From the first start to the last end
+    """,
 )
 SOURCE_LINES = Table(
     name="source_lines",

@@ -1,6 +1,7 @@
 """Every execution of an instruction, from a core's logs or else from its trace."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
             by_core[core] = logs.read(core, started, retired, notes).assign(source=None)
         else:
             halves.append(core)
-    _add_traces(by_core, _traces(files), notes)
+    mhz = _add_traces(by_core, _traces(files), notes)
     if lacking := [core for core in halves if core not in by_core]:
         notes.append(
             "These cores are left out, as each has only one of instr_popped_log and instr_log: "
@@ -69,7 +70,8 @@ def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
     table = table.astype({"address": np.int64, "source": "string", "name": "string"})
     table["is_wait"] = is_wait(pd.Categorical(table["name"]))
     own = table[_COLUMNS].assign(**waits.split(table), **waits.causes(table))
-    return own.assign(lane_use=vector.operands(table)["lane_use"], detail=table["detail"])
+    lane_use = vector.operands(table)["lane_use"]
+    return own.assign(lane_use=lane_use, clock_mhz=mhz, detail=table["detail"])
 
 
 def _listed_cores(files: list[Path]) -> set[str]:
@@ -86,8 +88,8 @@ def _clock_mhz(events: pd.DataFrame, files: list[Path]) -> float:
     return traces.clock_beside(events, sums.cycles_by_address(sorted(summed)))
 
 
-def _add_traces(by_core: dict[str, pd.DataFrame], files: list[Path], notes: list[str]) -> None:
-    """A core with logs takes only its source lines from its trace, if it has any."""
+def _add_traces(by_core: dict[str, pd.DataFrame], files: list[Path], notes: list[str]) -> float:
+    """A core with logs takes only its source lines from its trace. Returns the clock, or NaN."""
     traced: dict[str, pd.DataFrame] = {}
     for file in files:
         has_source = source_lines.is_in(list(file.parent.glob("*code_exe*.csv")))
@@ -100,16 +102,20 @@ def _add_traces(by_core: dict[str, pd.DataFrame], files: list[Path], notes: list
         lines = traced.pop(core).groupby("address")["source"].first()
         by_core[core]["source"] = by_core[core]["address"].map(lines)
     if not traced:
-        return
+        with suppress(AscendError):  # the logs are whole, and only the clock would be lost
+            for file in sorted(files, key=lambda file: file.stat().st_size)[:1]:
+                return _clock_mhz(traces.events(file), [file])
+        return np.nan
     names = listing(sorted(traced, key=in_order))
     if np.isnan(mhz := _clock_mhz(pd.concat(traced.values()), files)):
         notes.append(
             f"These cores are left out, as their trace is in microseconds and does not tell the "
             f"clock: {names}. Copy the whole OPPROF folder, whose other files are in cycles."
         )
-        return
+        return mhz
     by_core |= {core: traces.in_cycles(own, mhz) for core, own in traced.items()}
     notes.append(
         f"These cores are read from trace.json, at the {mhz:g} MHz that the files imply: {names}. "
         "The trace rounds times to about 2 cycles, and shortens flags and barriers."
     )
+    return mhz

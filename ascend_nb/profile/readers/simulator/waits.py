@@ -5,25 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.profile.analysis.intervals import Intervals
 from ascend_nb.profile.readers.simulator.logs import pipe_name
 
 _FLAG = r"(?i)PIPE:(\w+),TRIGGERPIPE:(\w+),FLAGID:(\w+)"
 _OTHER_CORE = r"WAIT_(FLAG_DEVI?|INTRA_BLOCK|CROSS_CORE)\w*"
 
 
-def uncovered(starts: Any, ends: Any) -> Any:
+def _uncovered(starts: Any, ends: Any) -> Any:
     """For intervals in start order: the part of each that no earlier one covers."""
     reach = np.append(starts[:1], np.maximum.accumulate(ends)[:-1])
     return np.maximum(ends - np.maximum(starts, reach), 0)
-
-
-def _covered_before(starts: Any, ends: Any, times: Any) -> Any:
-    """How much of the time before each of ``times`` some interval covers."""
-    if not len(starts):
-        return np.zeros(len(times), np.int64)
-    own, reach = uncovered(starts, ends), np.maximum.accumulate(ends)
-    last = np.searchsorted(starts, times, "right") - 1
-    return np.where(last < 0, 0, np.cumsum(own)[last] - np.maximum(reach[last] - times, 0))
 
 
 def split(table: pd.DataFrame) -> dict[str, Any]:
@@ -32,12 +24,10 @@ def split(table: pd.DataFrame) -> dict[str, Any]:
     starts, ends, is_wait = (table[n].to_numpy() for n in ("start_cycle", "end_cycle", "is_wait"))
     for rows in table.groupby(["core", "pipe"]).indices.values():
         work, idle = rows[~is_wait[rows]], rows[is_wait[rows]]
-        busy[work] = uncovered(starts[work], ends[work])
-        own = uncovered(starts[idle], ends[idle])
-        before, after = (
-            _covered_before(starts[work], ends[work], t) for t in (ends[idle] - own, ends[idle])
-        )
-        waiting[idle] = own - (after - before)
+        busy[work] = _uncovered(starts[work], ends[work])
+        own = _uncovered(starts[idle], ends[idle])
+        worked = Intervals.union(starts[work], ends[work])
+        waiting[idle] = own - worked.within(ends[idle] - own, ends[idle])
     return {"busy_cycles": busy, "wait_cycles": waiting}
 
 
