@@ -12,7 +12,7 @@ from ascend_nb.profile.details import Kernel, KernelDetails, ProfileDetails
 from ascend_nb.profile.metrics.platforms import platform
 from ascend_nb.profile.profile import with_chip
 from ascend_nb.profile.readers.joins import expand
-from ascend_nb.profile.readers.locate import is_device
+from ascend_nb.profile.readers.locate import SYNTHETIC_MARK, is_device
 from ascend_nb.profile.readers.raw import records
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.summary import START_HEADER
@@ -23,6 +23,7 @@ __all__ = [
     "PARTS",
     "START_HEADER",
     "SYNTHETIC",
+    "SYNTHETIC_MARK",
     "TASKS",
     "Blocks",
     "Explanation",

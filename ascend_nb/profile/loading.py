@@ -170,6 +170,8 @@ def _read_run(run: RunFiles, place: Place) -> Recording:
     tasks = None
     if run.has_tasks:
         tasks = _read_tasks(run.dump, [source for source in sources if source.reader.read_tasks])
+        if locate.is_marked_synthetic(run.root):
+            tasks = replace(tasks, synthetic=True)
         if rank is not None and "rank" not in tasks.columns:
             tasks.columns["rank"] = np.full(tasks.size, float(rank))
     elif others:

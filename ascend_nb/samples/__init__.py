@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.samples import overflow, transformer
+from ascend_nb.samples import job, overflow, transformer
 from ascend_nb.samples.writer import write_dump
 
 __all__ = ["sample"]
@@ -26,6 +26,7 @@ def _write_profile(folder: Path, *, slow: bool) -> None:
 _SAMPLES: dict[str, tuple[str, Callable[[Path], None]]] = {
     "transformer": ("PROF_synthetic_transformer", partial(_write_profile, slow=False)),
     "transformer-slow": ("PROF_synthetic_transformer-slow", partial(_write_profile, slow=True)),
+    "job": ("synthetic_job", job.write),
     "precision-target": ("synthetic_float16", partial(overflow.write, dtype="float16")),
     "precision-bench": ("synthetic_float32", partial(overflow.write, dtype="float32")),
 }
@@ -36,8 +37,10 @@ def sample(name: str = "transformer") -> Path:
     """The path of a synthetic dump.
 
     "transformer" is the raw profile of a training step on a 910B3, with a few planted faults, and
-    "transformer-slow" is the same step after a regression. "precision-target" is the precision
-    dump of a small model that overflows in float16, and "precision-bench" is its float32 run.
+    "transformer-slow" is the same step after a regression. "job" is a folder of four ranks, with
+    host calls, collectives and memory: give it to ``load_many``, or its rank0_ascend_pt to
+    ``load``. "precision-target" is the precision dump of a small model that overflows in float16,
+    and "precision-bench" is its float32 run.
     A seeded model writes them into the user's cache folder. Nothing in them was measured.
     """
     if not isinstance(name, str) or name not in _SAMPLES:
@@ -72,7 +75,7 @@ def _written(name: str, cache: Path) -> Path:
 
 
 def _size(dump: Path) -> int:
-    parts = [*dump.glob("host/**/*"), *dump.glob("device_0/**/*"), *dump.glob("step*/**/*")]
+    parts = [f for top in ("host", "device_0", "step*", "rank*") for f in dump.glob(f"{top}/**/*")]
     return sum(file.stat().st_size for file in parts if file.is_file())
 
 

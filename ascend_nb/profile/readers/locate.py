@@ -7,6 +7,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -18,6 +19,7 @@ MAX_DEPTH = 8
 MAX_ENTRIES = 200_000
 TORCH_OUTPUT, _MSPROF_OUTPUT = "ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output"
 OUTPUTS = (TORCH_OUTPUT, _MSPROF_OUTPUT)
+METADATA, SYNTHETIC_MARK = "profiler_metadata.json", "ascend_nb_synthetic"
 _DEVICE = re.compile(r"device_[0-9]{1,5}")
 _IN_A_DEVICE = re.compile(r"info\.json.*|sample\.json|data")
 _FRAMEWORK_INFO = re.compile(r"profiler_info(?:_(\d{1,9}))?\.json")
@@ -74,10 +76,22 @@ def launch_folder(file: Path, top: Path) -> Path | None:
     return min(roots, default=None)
 
 
+def capture_folder(path: Path) -> Path:
+    """From PyTorch's output folder, or a file in it, to the folder above."""
+    return next((p.parent for p in (path, path.parent) if p.name == TORCH_OUTPUT), path)
+
+
+def is_marked_synthetic(path: Path) -> bool:
+    """Whether a capture's metadata begins as that of this project's samples does."""
+    with suppress(OSError), (capture_folder(path) / METADATA).open("rb") as file:
+        return f'"{SYNTHETIC_MARK}"'.encode() in file.read(64)
+    return False
+
+
 def recorded_rank(path: Path) -> int | None:
     """The rank that the framework's profiler recorded for a capture, or for its output."""
-    folder = next((p.parent for p in (path, path.parent) if p.name == TORCH_OUTPUT), path)
-    matches = (_FRAMEWORK_INFO.fullmatch(file.name) for file in folder.glob("profiler_info_*"))
+    files = capture_folder(path).glob("profiler_info_*")
+    matches = (_FRAMEWORK_INFO.fullmatch(file.name) for file in files)
     ranks = [int(match[1]) for match in matches if match]
     return ranks[0] if len(ranks) == 1 else None
 

@@ -13,7 +13,7 @@ import pandas as pd
 from ascend_nb.common.files import package_data, read_text
 from ascend_nb.errors import AscendError
 from ascend_nb.profile.readers.export import small
-from ascend_nb.profile.readers.locate import TORCH_OUTPUT
+from ascend_nb.profile.readers.locate import METADATA, capture_folder
 
 OP = ["name", "group", "step"]
 """What tells one collective from another."""
@@ -92,11 +92,10 @@ def group_id(name: str) -> str:
 def members(file: Path, recorded: Iterable[str] = ()) -> dict[str, list[int]]:
     """Each group's global ranks, from ``recorded`` JSON or from the capture's metadata."""
     found: dict[str, list[int]] = {}
-    folder = file.parent.parent if file.parent.name == TORCH_OUTPUT else file.parent
     with suppress(AscendError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         groups = next(map(json.loads, recorded), None)
         if groups is None:
-            text = read_text(folder / "profiler_metadata.json", _METADATA_BYTES)
+            text = read_text(capture_folder(file.parent) / METADATA, _METADATA_BYTES)
             groups = json.loads(text)["parallel_group_info"]
         found = {group_id(n): [*map(int, own["global_ranks"])] for n, own in groups.items()}
     return found
