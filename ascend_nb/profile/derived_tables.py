@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from ascend_nb.profile.analysis import collectives, gaps, simulated
+from ascend_nb.profile.analysis import collectives, gaps, host, simulated
 from ascend_nb.profile.recording import DerivedTable, MadeTable, Recording
 
 DERIVED: list[DerivedTable] = [
+    host.TABLE,
     gaps.TABLE,
     collectives.TABLE,
     simulated.CORES,

@@ -103,6 +103,8 @@ class ProfileDetails:
         """Read all that is left to read, because the files are about to go."""
         for table in self.recording.others.values():
             table.detach()
+        if self.recording.host:
+            self.recording.host.detach()
         self.profile._path = Path(self.path.name)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ascend_nb.formula.api import Plan, function_completions, parse_line
+from ascend_nb.formula.api import Plan, Scope, function_completions, parse, parse_line
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
 from ascend_nb.profile.scope import ProfileScope
@@ -80,6 +80,17 @@ def metrics(scope: ProfileScope) -> list[dict[str, str]]:
     printed = {scope.key(column.name) for column in layout.columns} if layout else set()
     usable.sort(key=lambda about: about["word"].casefold() not in printed)
     return usable + unusable
+
+
+def of_table(formulas: str, scope: Scope) -> list[dict[str, str]]:
+    """A named table's useful formulas, in the form of ``metrics``."""
+    plan, offered = Plan([], scope), []
+    for line in parse(formulas) if formulas else ():
+        about = {"word": line.name, "unit": line.unit, "meaning": line.comment}
+        problem = next(filter(None, (plan.problem(node.word) for node in line.uses)), None)
+        text = f"{line.name}{f' [{line.unit}]' if line.unit else ''} = {line.source()}"
+        offered.append(about | ({"problem": problem} if problem else {"line": text}))
+    return offered
 
 
 def _line(scope: ProfileScope, name: Name) -> str:

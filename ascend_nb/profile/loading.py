@@ -13,14 +13,19 @@ from ascend_nb.profile.readers import locate, raw
 from ascend_nb.profile.readers.export import other_tables
 from ascend_nb.profile.readers.formats import READERS
 from ascend_nb.profile.readers.locate import FileSet, RunFiles
+from ascend_nb.profile.readers.raw import calls
 from ascend_nb.profile.readers.reader import OtherFormatError
-from ascend_nb.profile.recording import Recording, StoredTable
+from ascend_nb.profile.recording import Recording, StoredHost, StoredTable
 from ascend_nb.profile.table import TaskTable
 
 _HOST_ONLY = "It is {} capture with host data only: no kernel ran, or the device capture failed."
+_NO_TASKS = (
+    "The trace has host data only: no kernel ran, the device capture failed, or it is cut off "
+    "before the device's events."
+)
 _WHAT_OPENS = (
     "Open a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
-    "msprof_*.db, or a .zip or .tar.gz of one."
+    "msprof_*.db, a trace_view.json, or a .zip or .tar.gz of one."
 )
 _OF_THE_HOST = ("operator_details", "api_statistic", "profiler_", "trace_view", "msprof", "README")
 
@@ -66,7 +71,8 @@ def _read_file(file: Path, place: Place) -> Recording:
 def _read_folder(folder: Path, place: Place) -> Recording:
     if locate.is_device(folder):
         protect(folder.parent)
-        return Recording(raw.read(folder.parent, only=folder))
+        host = _host_of(folder.parent, [], [place])
+        return Recording(raw.read(folder.parent, only=folder), host=host)
     files = locate.files_under(folder)
     found = locate.contents(folder, files, READERS)
     runs = [run for run in found.runs if run.has_tasks] or found.runs
@@ -113,6 +119,7 @@ def _with_the_rest(found: Recording, run: RunFiles, contents: locate.Contents) -
     files = [file for source in run.sources for file in source.files] + contents.others
     used = {file.name for file in table.sources}
     used |= {file.name for other in found.others.values() for file in other.files}
+    used |= {file.name for file in (found.host.files if found.host else ())}
     unread = listing(dict.fromkeys(f.name for f in files if plain_name(f.name) not in used))
     also = f" Also there, and not read: {unread}." if unread else ""
     return replace(found, tasks=replace(table, provenance=table.provenance + also))
@@ -180,7 +187,21 @@ def _read_run(run: RunFiles, place: Place) -> Recording:
         raise OtherFormatError(f"{run.root.name} holds no table that can be read. {_WHAT_OPENS}")
     protect(*(tasks.sources if tasks else ()), *(f for each in run.sources for f in each.files))
     protect(*filter(None, [run.dump]), *[run.root] * _is_only_a_capture(run))
-    return Recording(tasks, {**others})
+    host = _host_of(run.dump, sources, places, tasks)
+    if tasks and tasks.host and not tasks.size:
+        return Recording(None, {**others}, (_NO_TASKS,), host)
+    return Recording(tasks and replace(tasks, host=None), {**others}, host=host)
+
+
+def _host_of(
+    dump: Path | None, sources: list[FileSet], places: list[Place], tasks: TaskTable | None = None
+) -> StoredHost | None:
+    for source in sources:
+        if source.reader.read_host and source.reader.has_host(source.files):
+            record = tasks.host if tasks and list(tasks.sources) == source.files else None
+            return StoredHost(source.reader.read_host, source.files, places, record)
+    files = calls.files_of(dump) if dump else []
+    return StoredHost(calls.read, files, places, links_tasks=False) if files else None
 
 
 def _is_only_a_capture(run: RunFiles) -> bool:
@@ -198,6 +219,7 @@ def _unzipped(file: Path, places: list[Place]) -> Path:
 
 def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
     """The raw counters win, unless an export has rows that they do not give."""
+    sources = sorted(sources, key=lambda source: source.reader.is_last_resort)
     if dump is None:
         return _best_of(sources)
     try:
@@ -206,6 +228,7 @@ def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
         if not sources:
             raise
         return _instead(sources, str(error))
+    sources = [source for source in sources if not (source.reader.is_last_resort and table.size)]
     if sources and (not table.size or raw.lacks_rows(table)):
         try:
             other = _instead(sources, "The export has rows that the raw files do not give.")

@@ -160,6 +160,8 @@ class Profile:
         ``preparing_us`` runs from the step's start on the host to its first task, and is outside
         the span. ``is_warm_up`` marks the first steps, if their spans differ from the later ones.
         """
+        if TASKS not in self.tables and steps.STEP_TOTALS in self.tables:
+            return steps.as_recorded(self._recording)
         scope = self._timed._scope
         table, said = scope.cleaned.table, kernels.origin_notes(scope)
         return steps.steps(self._recording, table, scope.work.is_compute, said)
@@ -281,7 +283,7 @@ class Profile:
 
     @cached_property
     def _scope(self) -> ProfileScope:
-        return ProfileScope(self._cleaned, self.chips, self._given)
+        return ProfileScope(self._cleaned, self.chips, self._given, self._recording)
 
     @cached_property
     def _kernels(self) -> Kernels:
@@ -304,9 +306,8 @@ class Profile:
         """The profile whose rows are tasks. It is this one, unless a row here is one core."""
         if self._table.timed is None:
             return self
-        return Profile(
-            tasks_of(self._table, self.chips), self._path, self._chip, self._blocks, *self._assumed
-        )
+        timed = Recording(tasks_of(self._table, self.chips))
+        return Profile(timed, self._path, self._chip, self._blocks, *self._assumed)
 
     def _with(self, chip: Chip | None, blocks: Blocks) -> "Profile":
         """The same tasks under other assumptions."""

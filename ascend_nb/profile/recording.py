@@ -11,10 +11,13 @@ import pandas as pd
 from ascend_nb.common.archive import Place
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.profile.host_record import HostRecord
 from ascend_nb.profile.readers.reader import NamedTable, Table
 from ascend_nb.profile.table import TaskTable
 
 TASKS = "tasks"
+MAX_UNASKED_BYTES = 200_000_000
+"""Findings and views read a record of the host up to this size without being asked to."""
 
 
 @dataclass
@@ -26,6 +29,8 @@ class StoredTable:
     places: list[Place]
     rank: int | None = None
     _read: tuple[pd.DataFrame, list[str]] | AscendError | None = field(default=None, repr=False)
+
+    is_at_hand = True
 
     def read(self) -> tuple[pd.DataFrame, list[str]]:
         """The rows, and the notes on them."""
@@ -58,15 +63,57 @@ class StoredTable:
         vars(self).update(state, about=known_tables()[state["about"]])
 
 
+@dataclass
+class StoredHost:
+    """The host's record and its files. ``links_tasks`` is false if it never leads to a task."""
+
+    reader: Callable[[list[Path]], HostRecord]
+    files: list[Path]
+    places: list[Place]
+    record: HostRecord | AscendError | None = field(default=None, repr=False)
+    links_tasks: bool = True
+
+    def __post_init__(self) -> None:
+        self.bytes = sum(file.stat().st_size for file in self.files)
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether it has been read, or takes only moments to read."""
+        return self.record is not None or self.bytes <= MAX_UNASKED_BYTES
+
+    def read(self) -> HostRecord:
+        self.detach()
+        if not isinstance(self.record, HostRecord):
+            raise AscendError(str(self.record))
+        return self.record
+
+    def detach(self) -> None:
+        """A refusal is kept, as finding it again may take as long as reading."""
+        if self.record is None:
+            try:
+                with self.places[0].naming(), os_errors("read", self.files[0]):
+                    self.record = self.reader(self.files)
+            except AscendError as error:
+                self.record = error
+        self.places = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        if any(place.archive for place in self.places):
+            self.detach()
+        return vars(self)
+
+
 @dataclass(frozen=True, kw_only=True)
 class DerivedTable(NamedTable):
     """A table that is worked out from a recording. ``derived_tables.py`` lists them.
 
     ``derive`` takes a list to add notes to, and runs on first use. ``is_in`` reads nothing.
+    ``reads_host`` says whether ``derive`` reads the host's record, which can take minutes.
     """
 
     derive: Callable[["Recording", list[str]], pd.DataFrame]
     is_in: Callable[["Recording"], bool]
+    reads_host: Callable[["Recording"], bool] = lambda _: False
 
 
 @dataclass
@@ -82,6 +129,11 @@ class MadeTable:
         """Those of the reader's table that this one takes the place of."""
         replaced = self.source.others.get(self.about.name)
         return replaced.files if replaced else []
+
+    @property
+    def is_at_hand(self) -> bool:
+        host = self.source.host
+        return not host or host.is_at_hand or not self.about.reads_host(self.source)
 
     def read(self) -> tuple[pd.DataFrame, list[str]]:
         if self._made is None:
@@ -109,6 +161,9 @@ class Recording:
     tasks: TaskTable | None
     others: dict[str, StoredTable | MadeTable] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    host: StoredHost | None = None
+    kept: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What analyses have worked out, and share."""
 
     def names(self) -> list[str]:
         return [*[TASKS] * (self.tasks is not None), *self.others]
@@ -116,6 +171,7 @@ class Recording:
     def facts(self) -> Iterator[str]:
         """For a recording with no tasks: what was read."""
         for table in self.others.values():
-            yield f"The table {table.about.name} is from {listing(f.name for f in table.files)}."
+            if files := table.files or (self.host and self.host.files):
+                yield f"The table {table.about.name} is from {listing(f.name for f in files)}."
             with suppress(AscendError):
-                yield from table.read()[1]
+                yield from table.read()[1] if table.is_at_hand else ()

@@ -24,16 +24,21 @@ from ascend_nb.formula.api import (
     parse_line,
 )
 from ascend_nb.profile import advice
+from ascend_nb.profile.analysis import host
 from ascend_nb.profile.analysis.derived import Derived
 from ascend_nb.profile.analysis.work import Assumptions, TaskWork
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column
 from ascend_nb.profile.names import Name, Names, stored
+from ascend_nb.profile.recording import Recording
 from ascend_nb.profile.roles import COMMUNICATION, COMPUTE, ROLES
-from ascend_nb.profile.table import categorical, plain_header
+from ascend_nb.profile.table import categorical, no_text, plain_header
 
 _OWN = "own."
 """Before a side's name: its value whatever the sheet makes of the bare name."""
+_OF_THE_HOST = {
+    key: Name(key, "column", Entry(), "", meaning) for key, (meaning, _) in host.NAMES.items()
+}
 _COMES_FROM = {"idle_us": "start_ns"}
 
 
@@ -41,11 +46,15 @@ class ProfileScope(Scope):
     """``tasks`` is the user's own copy of the table, whose added columns are names too."""
 
     def __init__(
-        self, cleaned: CleanedTasks, candidates: tuple[Chip, ...], given: Assumptions
+        self,
+        cleaned: CleanedTasks,
+        candidates: tuple[Chip, ...],
+        given: Assumptions,
+        recording: Recording,
     ) -> None:
         super().__init__(cleaned.table.size, [advice.SYNTHETIC] if cleaned.table.synthetic else [])
         self.cleaned, self.chips, self.given = cleaned, candidates, given
-        self.work = TaskWork(cleaned)
+        self.work, self.recording = TaskWork(cleaned), recording
         self.built_in = Names(cleaned, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
         for name, meaning, entry in (
@@ -70,14 +79,28 @@ class ProfileScope(Scope):
     @property
     def known(self) -> dict[str, Name]:
         """Every built-in name, by key."""
-        own = self.built_in.known
-        return own | {key: name for key, name in self.derived.known.items() if key not in own}
+        own, later = self.built_in.known, self.derived.known | _OF_THE_HOST
+        return own | {key: name for key, name in later.items() if key not in own}
+
+    @property
+    def has_host(self) -> bool:
+        """Whether a record of the host may lead to these tasks."""
+        stored = self.recording.host
+        return bool(stored and stored.links_tasks and not self.cleaned.table.timed)
+
+    def _of_the_host(self, key: str) -> Entry:
+        """The record is read here, since a result says how many tasks it covers."""
+        if not self.has_host:
+            note = f"{key} is missing, as no host calls lead to these tasks. {host.CAPTURE_HOST}"
+            return Entry(lambda: no_text(self.size), note=note)
+        links = host.links_of(self.recording)
+        return stored(links.column(key), note=links.coverage(key))
 
     def is_there(self, key: str) -> bool:
         """Whether a built-in name has values."""
         if key in self.built_in.known:
             return self.built_in.is_there(key)
-        return self.derived.is_there(key)
+        return self.has_host if key in _OF_THE_HOST else self.derived.is_there(key)
 
     def key(self, name: str) -> str:
         folded, names = name.casefold(), self.built_in
@@ -138,6 +161,8 @@ class ProfileScope(Scope):
         added = self.added()
         if key in added:
             return stored(added[key], volatile=True)
+        if key in _OF_THE_HOST:
+            return self._of_the_host(key)
         if (name := self.derived.known.get(key)) is None:
             return None
         return replace(name.entry, volatile=not added.keys().isdisjoint(self.derived.known))

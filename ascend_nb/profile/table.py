@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.roles import roles_of
+
+if TYPE_CHECKING:
+    from ascend_nb.profile.host_record import HostRecord
 
 COUNTERS = "counters"
 """In ``TaskTable.lost``: all the counters and metrics."""
@@ -73,6 +76,8 @@ class TaskTable:
     lost: dict[str, str] = field(default_factory=dict)
     assumed: tuple[str, ...] = ()
     """What every analysis of these tasks has to say of their counters or their times."""
+    host: "HostRecord | None" = None
+    """What came with the tasks, from a file that is too large to read twice."""
 
     @property
     def is_by_block(self) -> bool:

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from ascend_nb.errors import AscendError
+from ascend_nb.profile.analysis.gap_causes import CAUSES, causes
+from ascend_nb.profile.analysis.host import CAPTURE_HOST, HostLinks, links_of
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.steps import StepWindows, steps_of_tasks
 from ascend_nb.profile.recording import DerivedTable, Recording
-from ascend_nb.profile.table import for_users, no_text
+from ascend_nb.profile.table import categorical, for_users, no_text
 
 
 def _has_gaps(recording: Recording) -> bool:
@@ -16,33 +19,64 @@ def _has_gaps(recording: Recording) -> bool:
     return table.size > 1 and "start_ns" in table.columns and "start_ns" not in table.lost
 
 
+def _reads_host(recording: Recording) -> bool:
+    return bool(recording.host and recording.host.links_tasks)
+
+
+def _links(recording: Recording, notes: list[str]) -> HostLinks | None:
+    """A record that cannot be read costs the causes, and not the gaps."""
+    try:
+        links = links_of(recording) if _reads_host(recording) else None
+    except AscendError as error:
+        notes.append(f"The causes are unknown. {error}")
+        return None
+    if not links:
+        notes.append(f"The causes are unknown, as no host calls lead to the tasks. {CAPTURE_HOST}")
+        return None
+    known = np.count_nonzero(links.launch_ns >= 0)
+    notes += [
+        f"The launch is known for {known:,} of {len(links.launch_ns):,} tasks.",
+        *links.record.notes,
+    ]
+    return links
+
+
 def _gaps(recording: Recording, notes: list[str]) -> pd.DataFrame:
     assert recording.tasks, "only a recording with tasks has gaps"
-    table = recording.tasks.timed or recording.tasks
+    table, links = recording.tasks.timed or recording.tasks, _links(recording, notes)
     starts, numbers = table.columns["start_ns"], steps_of_tasks(recording, table)
-    parts = [(np.zeros(0, np.intp), np.zeros(0, np.int64), np.zeros(0))]
-    for _, rows in working_rows(table):
-        own, windows = (
-            Intervals.of_tasks(table, rows).gaps(),
+    parts = [(*np.zeros((3, 0), np.int64), *np.zeros((2, 0)))]
+    for keys, rows in working_rows(table):
+        own = Intervals.of_tasks(table, rows).gaps()
+        windows, following = (
             StepWindows(starts[rows], numbers[rows]),
+            rows[np.searchsorted(starts[rows], own.ends)],
         )
-        following = rows[np.searchsorted(starts[rows], own.ends)]
-        parts.append((following, own.starts, windows.steps[windows.holding(own.starts)]))
-    tasks, begins, steps = (np.concatenate(column) for column in zip(*parts, strict=True))
+        host_us, why = np.full(len(following), np.nan), np.full(len(following), len(CAUSES) - 1)
+        if links:
+            host_us, why = causes(links, following, own, keys.get("device", np.nan))
+        parts.append(
+            (following, own.starts, why, host_us, windows.steps[windows.holding(own.starts)])
+        )
+    tasks, begins, why, host_us, steps = (np.concatenate(own) for own in zip(*parts, strict=True))
     ids = {"device": np.full(len(tasks), np.nan)}
-    ids |= {n: table.columns[n][tasks] for n in ("rank", "device") if n in table.columns}
-    return pd.DataFrame(
-        {
-            **{name: for_users(own, integer=True) for name, own in (ids | {"step": steps}).items()},
-            "start_ns": begins,
-            "duration_us": (starts[tasks] - begins) / 1000,
-            "name": for_users(table.columns.get("name", no_text(table.size))[tasks]),
-            "host_us": np.full(len(tasks), np.nan),
-            "cause": pd.array(["unknown"] * len(tasks), dtype=str),
-            "host_op": for_users(no_text(len(tasks))),
-            "source": for_users(no_text(len(tasks))),
-        }
-    )
+    ids |= {
+        name: table.columns[name][tasks] for name in ("rank", "device") if name in table.columns
+    }
+    blank = no_text(table.size)
+    columns = {
+        **{name: for_users(own, integer=True) for name, own in (ids | {"step": steps}).items()},
+        "start_ns": begins,
+        "duration_us": (starts[tasks] - begins) / 1000,
+        "name": for_users(table.columns.get("name", blank)[tasks]),
+        "host_us": host_us,
+        "cause": for_users(categorical([*CAUSES], why)),
+        **{
+            name: for_users((links.column(name) if links else blank)[tasks])
+            for name in ("host_op", "source")
+        },
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 TABLE = DerivedTable(
@@ -53,12 +87,23 @@ TABLE = DerivedTable(
     time="idle",
     derive=_gaps,
     is_in=_has_gaps,
+    reads_host=_reads_host,
     meanings={
         "step": "The step in which the gap starts",
         "start_ns": "When the device's last task ended",
         "duration_us": "How long the device ran nothing",
         "name": "The task that ended the gap",
         "host_us": "The part of the gap before that task's launch began",
-        "cause": "What took the largest part of the gap",
+        "cause": f"What took the largest part of the gap: {', '.join(CAUSES)}",
+        "host_op": "The framework op that launched that task",
+        "source": "The line that launched that task",
     },
+    formulas="""
+idle [ms] = SUM(duration_us) / 1000  # The time in which the device ran nothing
+gaps = COUNT()  # How many gaps there are
+before_launch [%] = 100 * SUM(host_us) / SUM(duration_us)  # The share of idle time before the next launch began
+after_launch [us] = duration_us - host_us  # From the launch, or the gap's start, to the task's start
+longest [us] = MAX(duration_us)  # The longest gap
+in_long_gaps [%] = 100 * SUM(if(duration_us > 1000, duration_us, 0)) / SUM(duration_us)  # The share of idle time in gaps of over 1 ms
+""",  # noqa: E501
 )

@@ -92,7 +92,7 @@ def _scope_of(
         tasks = tasks_of(tasks, with_chip(Profile(tasks, path, None, blocks), chip).chips)
     if "rank" not in tasks.columns:
         tasks = replace(tasks, columns=tasks.columns | {"rank": np.full(tasks.size, place * 1.0)})
-    return with_chip(Profile(tasks, path, None, blocks), chip)._scope
+    return with_chip(Profile(replace(found, tasks=tasks), path, None, blocks), chip)._scope
 
 
 class Ranks:

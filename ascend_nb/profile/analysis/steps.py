@@ -1,16 +1,21 @@
 """Where each step's time went, as the profiler's step_trace_time.csv counts it."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.profile.analysis.host import HostLinks, links_of
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.readers.joins import last_like, pick
 from ascend_nb.profile.recording import Recording
 from ascend_nb.profile.table import TaskTable, for_users
 
+STEP_TOTALS = "step_trace_time"
 TIMES = ["span_us", "compute_us", "communication_us", "idle_us", "overlapped_us", "preparing_us"]
 _ABOUT = (
     "A step runs from its first task to the next step's first. An interval belongs to the step in "
@@ -42,8 +47,40 @@ class StepWindows:
         return np.bincount(self.holding(intervals.starts), lengths, len(self.starts)) / 1000
 
 
+def _links_at_hand(recording: Recording) -> HostLinks | None:
+    if recording.host and recording.host.links_tasks and recording.host.is_at_hand:
+        with suppress(AscendError):  # the tables that need the record say what is wrong with it
+            return links_of(recording)
+    return None
+
+
 def steps_of_tasks(recording: Recording, table: TaskTable) -> Floats:
+    """A raw dump records no steps. The framework's trace beside it tells them."""
+    if "step" not in table.columns and (links := _links_at_hand(recording)):
+        calls = links.record.calls
+        return calls.steps_at(
+            np.where(links.ops < 0, links.launch_ns, pick(calls.start_ns, links.ops, -1))
+        )
     found: Floats = table.columns.get("step", np.full(table.size, np.nan))
+    return found
+
+
+def _preparing_us(recording: Recording, steps: pd.DataFrame) -> Floats:
+    """From the host's record, or else as the profiler worked it out."""
+    found, numbers = np.full(len(steps), np.nan), steps["step"].fillna(-1).to_numpy()
+    if "first_ns" in steps and (links := _links_at_hand(recording)):
+        marked, starts, _ = links.record.calls.steps()
+        at = last_like(marked, numbers)
+        found = np.where(at < 0, np.nan, (steps["first_ns"] - pick(starts, at, 0)) / 1000)
+    if np.isnan(found).any() and STEP_TOTALS in recording.others:
+        with suppress(AscendError):
+            totals = recording.others[STEP_TOTALS].read()[0]
+            if totals["device"].notna().all() and steps["device"].notna().all():
+                totals = totals[totals["device"].isin(steps["device"])]
+            at = last_like(totals["step"].to_numpy(float, na_value=-1), numbers)
+            found = np.where(
+                np.isnan(found), pick(totals["preparing_us"].to_numpy(), at, np.nan), found
+            )
     return found
 
 
@@ -69,7 +106,8 @@ def steps(recording: Recording, table: TaskTable, is_compute: Mask, notes: list[
     numbers, parts = steps_of_tasks(recording, table), []
     for keys, rows in working_rows(table):
         part = _of_device(table, rows, numbers, is_compute)
-        parts.append(part.assign(**keys, is_warm_up=_warm_ups(part)))
+        part = part.assign(**{"device": np.nan} | keys, is_warm_up=_warm_ups(part))
+        parts.append(part.assign(preparing_us=_preparing_us(recording, part)))
     frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     ids = [*["rank"] * ("rank" in frame), "device", "step"]
     frame = frame.reindex(columns=[*ids, *TIMES, "is_warm_up"])
@@ -77,6 +115,18 @@ def steps(recording: Recording, table: TaskTable, is_compute: Mask, notes: list[
         frame[name] = for_users(frame[name].to_numpy(float), integer=True)
     about = _NO_STEPS if np.isnan(numbers).all() else _ABOUT
     return noted(frame, [about if "start_ns" in table.columns else _NO_STARTS, *notes])
+
+
+def as_recorded(recording: Recording) -> Noted:
+    """For a profile with no tasks: the profiler's own totals."""
+    frame, notes = recording.others[STEP_TOTALS].read()
+    columns = [*["rank"] * ("rank" in frame), "device", "step", *TIMES]
+    frame = frame.reindex(columns=columns)
+    devices = [_warm_ups(own) for _, own in frame.groupby("device", dropna=False, sort=False)]
+    about = "These totals are the profiler's, from step_trace_time.csv. The profile has no tasks."
+    return noted(
+        frame.assign(is_warm_up=np.concatenate([np.zeros(0, bool), *devices])), [about, *notes]
+    )
 
 
 def _warm_ups(steps: pd.DataFrame) -> Mask:

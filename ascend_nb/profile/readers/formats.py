@@ -11,6 +11,7 @@ from ascend_nb.profile.readers import (
     operator,
     simulator,
     totals,
+    trace,
 )
 from ascend_nb.profile.readers.reader import Reader, Table
 
@@ -25,7 +26,9 @@ READERS: list[Reader] = [
     operator.READER,
     *simulator.READERS,
     mindspore.READER,
+    trace.READER,
     totals.OP_STATISTIC,
+    totals.STEP_TOTALS,
     totals.CORE_UTILIZATION,
 ]
 

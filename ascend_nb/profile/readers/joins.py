@@ -151,3 +151,10 @@ def batches(streams: Keys, tasks: Keys, times: Keys, flips: dict[str, Keys]) -> 
     np.maximum.at(last_large, after[~small], times[~small])
     wrapped: Positions = pick(timeline.numbers(), before, 0) + (small & (times > last_large[after]))
     return wrapped
+
+
+def last_like(keys: Keys, wanted: Keys) -> Positions:
+    """For each wanted key, the position of the last one like it, or -1. A key of -1 is none."""
+    last = np.flatnonzero(keys != -1)
+    last = last[~pd.Index(keys[last]).duplicated("last")]
+    return pick(last, pd.Index(keys[last]).get_indexer(pd.Index(wanted)), -1)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.profile.host_record import HostRecord
 from ascend_nb.profile.table import TaskTable
 
 
@@ -62,10 +63,16 @@ class Reader:
     Files belong to the capture that they lie in. A format whose runs are folders of their own gives
     ``run_folder``, from a file and the folder that is searched. ``may_hold_more`` says whether a
     set of files is worth reading after a better one, which someone may have filtered.
+
+    ``read_host`` runs when the host's calls are first used, if ``has_host`` says that the files
+    hold them. The tasks of a format that ``is_last_resort`` are read only if no other gives any.
     """
 
     files: re.Pattern[str]
     read_tasks: Callable[[list[Path]], TaskTable] | None = None
+    is_last_resort: bool = False
+    read_host: Callable[[list[Path]], HostRecord] | None = None
+    has_host: Callable[[list[Path]], bool] = lambda _: True
     tables: tuple[Table, ...] = ()
     group: Callable[[list[Path]], list[list[Path]]] = each_alone
     beside: Callable[[Path], list[Path]] = lambda _: []

@@ -1,4 +1,4 @@
-"""Tables that msprof has added up already: one by op type, and one by core in sample mode."""
+"""Tables that a profiler has added up already: by op type, by step, and by core in sample mode."""
 
 import re
 from pathlib import Path
@@ -22,6 +22,14 @@ _CORES_FORM = small.Form(
     lambda row: "coreid" in row and any(headers.metric_column(cell, split=False) for cell in row),
     texts={"coreid"},
     what="an ai_core_utilization table, with 'Core ID' and metrics",
+)
+_BY_STEP = {"deviceid": "device", "step": "step", "computing": "compute_us", "free": "idle_us"}
+_BY_STEP |= {"communication(notoverlapped)": "communication_us", "overlapped": "overlapped_us"}
+_BY_STEP |= {"preparing": "preparing_us"}
+_STEPS_FORM = small.Form(
+    lambda row: {"step", "computing", "communication(notoverlapped)", "free"} <= row,
+    texts=set(),
+    what="a step_trace_time table, with 'Step', 'Computing' and 'Free'",
 )
 _CORES_FILE = re.compile(r"ai_(vector_)?core_utilization.*\.(csv|xlsx)", re.IGNORECASE)
 
@@ -53,6 +61,14 @@ def _read_cores(files: list[Path], notes: list[str]) -> pd.DataFrame:
     return small.for_users(pd.concat(parts), integers=("device", "core_id"))
 
 
+def _read_steps(files: list[Path], notes: list[str]) -> pd.DataFrame:
+    steps = small.renamed(small.read(files[0], _STEPS_FORM, notes), _BY_STEP)
+    steps = steps.reindex(columns=[*_BY_STEP.values()]).apply(pd.to_numeric, errors="coerce")
+    steps = small.timed(steps.astype(float), "compute_us", files[0], notes)
+    steps["span_us"] = steps["compute_us"] + steps["communication_us"] + steps["idle_us"]
+    return small.for_users(steps, integers=("device", "step"))
+
+
 def _newest_of_each_side(files: list[Path]) -> list[list[Path]]:
     by_name = sorted(files, key=lambda file: (-len(file.name), file.name))  # a copy's is longer
     return [sorted({"vector" in file.name.lower(): file for file in by_name}.values())]
@@ -73,6 +89,18 @@ OP_STATISTIC = Reader(
                 "total_us": "The durations of those tasks, added up",
                 "share": "The type's fraction of the total",
             },
+        ),
+    ),
+)
+STEP_TOTALS = Reader(
+    files=re.compile(r"step_trace_time.*\.(csv|xlsx)", re.IGNORECASE),
+    tables=(
+        Table(
+            name="step_trace_time",
+            row="step",
+            capture="Capture from PyTorch with ProfilerActivity.NPU, and export it as text.",
+            keys=("device", "step"),
+            read=_read_steps,
         ),
     ),
 )

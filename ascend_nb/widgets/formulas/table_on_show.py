@@ -49,7 +49,10 @@ class TableOnShow:
         ] + function_completions()
 
     def metrics(self) -> list[dict[str, str]]:
-        return library.metrics(self._details.task_scope) if self.is_tasks else []
+        if self.is_tasks:
+            return library.metrics(self._details.task_scope)
+        formulas = stored(self._details.recording, self.name).about.formulas
+        return library.of_table(formulas, self._details.scope(self.name))
 
     def subject(self) -> Subject:
         if self.is_tasks:

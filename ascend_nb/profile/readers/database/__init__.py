@@ -10,10 +10,10 @@ import pandas as pd
 
 from ascend_nb.common.files import is_database
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.formula.api import Floats, Positions
-from ascend_nb.profile.readers.database import metrics
+from ascend_nb.formula.api import Floats
+from ascend_nb.profile.readers.database import host, metrics
 from ascend_nb.profile.readers.database.tables import ABSENT, Tables, opened
-from ascend_nb.profile.readers.joins import pick
+from ascend_nb.profile.readers.joins import last_like, pick
 from ascend_nb.profile.readers.reader import OtherFormatError, Reader
 from ascend_nb.profile.table import TaskTable, categorical, joined, waits_us
 
@@ -50,12 +50,6 @@ def read(files: list[Path]) -> TaskTable:
     return replace(table, provenance=what, sources=(file,))
 
 
-def _find(keys: Any, wanted: Any) -> Positions:
-    """For each wanted key, the position of the last one like it, or -1."""
-    last = np.flatnonzero(~pd.Index(keys).duplicated("last") & (keys != ABSENT))
-    return pick(last, pd.Index(keys[last]).get_indexer(pd.Index(wanted)), -1)
-
-
 def _numbers(values: Any) -> Floats:
     return np.where(values == ABSENT, np.nan, values)
 
@@ -63,15 +57,7 @@ def _numbers(values: Any) -> Floats:
 class _Reader:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._strings = tables.read("STRING_IDS", id=int, value=str)
-
-    def _integers(self, table: str, *fields: str) -> Any:
-        return self._tables.read(table, **dict.fromkeys(fields, int))
-
-    def _text(self, ids: Any) -> Any:
-        codes, distinct = pd.factorize(ids)
-        texts = pick(self._strings["value"], _find(self._strings["id"], distinct), None)
-        return categorical([None if text in ("", "N/A") else text for text in texts], codes)
+        self._integers, self._text = tables.integers, tables.text
 
     def table(self) -> TaskTable:
         kernels = self._kernels()
@@ -95,7 +81,7 @@ class _Reader:
         kinds = ("COMPUTE_TASK_INFO", "COMMUNICATION_SCHEDULE_TASK_INFO")
         computing, helping = map(self._described, kinds)
         about = np.concatenate([computing, helping])
-        found = _find(about["globalTaskId"], tasks["globalTaskId"])
+        found = last_like(about["globalTaskId"], tasks["globalTaskId"])
         tasks, about = tasks[found >= 0], about[found[found >= 0]]
         return {
             **_spans(tasks),
@@ -140,11 +126,11 @@ class _Reader:
         for rows in pd.Series(devices).groupby(devices).indices.values():
             waits[rows] = waits_us(starts[rows], columns["duration_us"][rows])
         ranks = self._integers("RANK_DEVICE_MAP", "rankId", "deviceId")
-        rank = pick(ranks["rankId"], _find(ranks["deviceId"], devices), ABSENT)
+        rank = pick(ranks["rankId"], last_like(ranks["deviceId"], devices), ABSENT)
         found = {"wait_us": waits, "rank": _numbers(rank)}
         if len(steps := np.sort(self._integers("STEP_TIME", "startNs", "id"), order="startNs")):
             calls = self._integers("CANN_API", "connectionId", "startNs")
-            launched = pick(calls["startNs"], _find(calls["connectionId"], launches), ABSENT)
+            launched = pick(calls["startNs"], last_like(calls["connectionId"], launches), ABSENT)
             times = np.where(launched == ABSENT, starts, launched)
             step = np.searchsorted(steps["startNs"], times, "right") - 1
             found["step"] = _numbers(pick(steps["id"], step, ABSENT))
@@ -162,4 +148,6 @@ def _spans(records: Any) -> dict[str, Any]:
 READER = Reader(
     files=re.compile(r"(msprof|ascend_(pytorch|mindspore)_profiler).*\.db", re.IGNORECASE),
     read_tasks=read,
+    read_host=host.read,
+    has_host=host.is_in,
 )

@@ -5,6 +5,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.errors import AscendError
+from ascend_nb.profile.readers.joins import last_like, pick
+from ascend_nb.profile.table import categorical
 
 ABSENT = -1
 _KINDS: dict[type, tuple[str, Any]] = {
@@ -56,6 +59,19 @@ class Tables:
         terms = [_KINDS[kind][0].format(n if n in there else "NULL") for n, kind in kinds.items()]
         rows = self._connection.execute(f"SELECT {', '.join(terms)} FROM {table}") if there else ()
         return np.fromiter(rows, [(name, _KINDS[kind][1]) for name, kind in kinds.items()])
+
+    def integers(self, table: str, *fields: str) -> NDArray[Any]:
+        return self.read(table, **dict.fromkeys(fields, int))
+
+    @cached_property
+    def _strings(self) -> NDArray[Any]:
+        return self.read("STRING_IDS", id=int, value=str)
+
+    def text(self, ids: Any) -> Any:
+        """The strings that some ids stand for."""
+        codes, distinct = pd.factorize(ids)
+        texts = pick(self._strings["value"], last_like(self._strings["id"], distinct), None)
+        return categorical([None if text in ("", "N/A") else text for text in texts], codes)
 
 
 @contextmanager

@@ -43,20 +43,22 @@ class _Intervals:
         return self._timeline.enclosing(self._ends, threads, times)
 
 
+def hashed_texts(streams: Streams) -> dict[int, str]:
+    lines = re.findall(r"(?m)^(\d{1,20}):([^\r\n]*)", streams.text("additional.hash_dic"))
+    return {int(number): text for number, text in lines}
+
+
+def type_names(streams: Streams) -> dict[tuple[int, int], str]:
+    """By level and number."""
+    lines = re.findall(r"(?m)^(\d{1,5})_(\d{1,10}):(\S+)", streams.text("additional.type_info_dic"))
+    return {(int(level), int(number)): name for level, number, name in lines}
+
+
 class Host:
     def __init__(self, streams: Streams, notes: list[str]) -> None:
         self._streams, self._notes = streams, notes
-        self._strings = {
-            int(number): text
-            for number, text in re.findall(
-                r"(?m)^(\d{1,20}):([^\r\n]*)", streams.text("additional.hash_dic")
-            )
-        }
-        types = streams.text("additional.type_info_dic")
-        self._task_types = {
-            int(number): name
-            for number, name in re.findall(rf"(?m)^{rec.RUNTIME_LEVEL}_(\d{{1,10}}):(\S+)", types)
-        }
+        self._strings, types = hashed_texts(streams), type_names(streams).items()
+        self._task_types = {n: name for (level, n), name in types if level == rec.RUNTIME_LEVEL}
         self.expanded = bool((streams.read(rec.EXPANSION)["expanded"] == 1).any())
         api = rec.fields(streams.read(rec.API))
         calls = streams.marked(rec.API, api) & (api["time"] != 0) & (api["end"] != 2**64 - 1)

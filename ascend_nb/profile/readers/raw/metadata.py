@@ -3,9 +3,12 @@
 import json
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError
@@ -151,3 +154,26 @@ def _origin(folder: Path, info: _File, notes: list[str]) -> Origin:
     host_mhz = info.number("CPU", 0, "Frequency", least=0.1) or 1000
     lag_ns = (host.number("cntvct_diff", most=2**40) or 0) * 1000 / host_mhz
     return Origin(tick, ticks_mhz, monotonic_ns, lag_ns, begin_us, begin_monotonic_ns)
+
+
+def host_clock(folder: Path, notes: list[str]) -> Callable[[Any], Any]:
+    """From the times in the host's records to nanoseconds since 1970.
+
+    They are ticks where the host states its frequency, and else nanoseconds of its monotonic clock.
+    """
+    info, log, start = (_File(folder, s) for s in ("info.json", "host_start.log", "start_info"))
+    mhz = info.number("CPU", 0, "Frequency", least=0.1)
+    tick, at_ns = (log.number("cntvct"), log.number("clock_monotonic_raw")) if mhz else (0, 0)
+    begin_us, begin_ns = (
+        start.number("collectionTimeBegin", most=2**52),
+        start.number("clockMonotonicRaw"),
+    )
+    if None in (tick, at_ns, begin_us, begin_ns):
+        notes.append(
+            "The host's clock files are missing or damaged, so its times do not count from 1970."
+        )
+        tick = at_ns = begin_us = begin_ns = 0
+    offset, scale = int(at_ns) + int(begin_us) * 1000 - int(begin_ns), 1000 / (mhz or 1000)
+    return lambda times: (
+        np.rint((times.astype(np.int64) - int(tick)) * scale).astype(np.int64) + offset
+    )

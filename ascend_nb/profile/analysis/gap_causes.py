@@ -1,0 +1,77 @@
+"""Why a device was idle: each gap is split by what was going on, and its largest part names it."""
+
+import numpy as np
+
+from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.profile.analysis.host import HostLinks
+from ascend_nb.profile.analysis.intervals import Intervals
+from ascend_nb.profile.host_names import named
+from ascend_nb.profile.host_record import ABSENT
+from ascend_nb.profile.readers.joins import pick
+
+CAUSES = {
+    "copy": "The device was copying data, which a table of tasks does not list.",
+    "data loading": "The host was waiting for the DataLoader.",
+    "compiling": "CANN was compiling an op.",
+    "synchronisation": "The host had waited for the device, as in .item(), and queued no work.",
+    "python": "The host was running Python or the framework, and had not reached the next op.",
+    "launching": "The next op was on its way through the task queue and CANN to its launch.",
+    "host": "The launch had not begun, and the capture has no framework calls to say why.",
+    "queue": "The launch had begun, and the task was waiting in the device's queue.",
+    "unknown": "The capture does not tell when the next task was launched.",
+}
+
+
+def _during(links: HostLinks, kind: str, threads: Mask) -> Intervals:
+    calls, chosen = links.record.calls, links.tree.named(kind) & threads
+    return Intervals.union(calls.start_ns[chosen], calls.end_ns[chosen])
+
+
+def causes(
+    links: HostLinks, tasks: Positions, gaps: Intervals, device: float
+) -> tuple[Floats, Positions]:
+    """For one device's gaps and the task after each: ``host_us``, and the number of the cause."""
+    calls, events = links.record.calls, links.record.events
+    starts, ends = gaps.starts, gaps.ends
+    launch_ns, op_ns = links.launch_ns[tasks], pick(calls.start_ns, links.ops[tasks], ABSENT)
+    is_known, has_op = launch_ns >= 0, op_ns >= 0
+    asked = np.clip(op_ns, starts, ends)
+    launched = np.where(is_known, np.clip(launch_ns, starts, ends), asked)
+    asked = np.where(has_op, np.minimum(asked, launched), launched)
+
+    is_copy = named(events.name, "events.copy") & (
+        (events.device == device) | (events.device < 0) | np.isnan(device)
+    )
+    seen = Intervals.union(events.start_ns[is_copy], events.end_ns[is_copy])
+    parts = dict.fromkeys(CAUSES, np.zeros(len(tasks), np.int64))
+    parts["copy"], after = seen.within(starts, ends), ends - launched - seen.within(launched, ends)
+    parts["queue"], parts["unknown"] = after * is_known, after * ~is_known
+
+    # Another thread's wait, such as a watchdog's, holds up no launch.
+    working = np.append(links.ops, links.launches)
+    threads = np.isin(calls.thread, np.unique(calls.thread[working[working >= 0]]))
+    waits = _during(links, "synchronisation", threads)
+    for cause, spans in (
+        ("data loading", _during(links, "data_loading", threads)),
+        ("compiling", _during(links, "compiling", threads)),
+        ("synchronisation", waits),
+    ):
+        before, seen = seen.within(starts, launched), seen | spans
+        parts[cause] = seen.within(starts, launched) - before
+    rest = asked - starts - seen.within(starts, asked)
+    parts["launching"] = launched - asked - seen.within(asked, launched)
+    # A host that was blocked when the device ran dry could have used that time to get ahead.
+    lost = np.minimum(_blocked_ns(waits, starts), rest + parts["launching"])
+    parts["synchronisation"] = parts["synchronisation"] + lost
+    parts["launching"] = parts["launching"] - np.maximum(lost - rest, 0)
+    rest = np.maximum(rest - lost, 0)
+    parts["python"], parts["host"] = rest * has_op, rest * ~has_op
+    return np.where(is_known, launched - starts, np.nan) / 1000, np.argmax(
+        [*parts.values()], axis=0
+    )
+
+
+def _blocked_ns(waits: Intervals, times: Ints) -> Ints:
+    """For how long the host had been in a wait at each time, or 0."""
+    last = np.searchsorted(waits.starts, times, "right") - 1
+    return np.where(pick(waits.ends, last, ABSENT) >= times, times - pick(waits.starts, last, 0), 0)

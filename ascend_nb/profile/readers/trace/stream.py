@@ -1,0 +1,145 @@
+"""The events of a Chrome trace, a batch at a time, so that memory does not grow with the file."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ascend_nb.common.progress import Advance
+from ascend_nb.errors import counted
+from ascend_nb.profile.readers.reader import OtherFormatError
+
+MAX_EVENT_BYTES = 2**24
+_BATCH_BYTES, _HEAD_BYTES = 2**19, 2**16
+_OPENING = re.compile(rb'\s*(?:\{.*?"traceEvents"\s*:\s*)?\[(?=\s*(?:[{\]]|\Z))', re.DOTALL)
+_LAST_BORDER = re.compile(rb"(?s:.*)\}(?=\s*,\s*\{)")
+_BETWEEN = re.compile(r"[\s,]*")
+_NOT_A_NUMBER = re.compile(r'(?<=":)\s*(NaN|-?Infinity)(?=\s*[,}])')
+_SPELLINGS = {
+    "stack": "Call stack",
+    "task_type": "Task Type",
+    "task": "Task Id",
+    "model": "Model Id",
+    "cann_thread": "Thread Id",
+    "src_rank": "src rank",
+    "dst_rank": "dst rank",
+    "transport": "transport type",
+    "link": "link type",
+    "bytes": "size(Byte)",
+}
+
+
+class Args(msgspec.Struct, gc=False, frozen=True, rename=_SPELLINGS):
+    """Those that are used. The decoder passes over the others."""
+
+    name: Any = None
+    labels: Any = None
+    stack: str | None = None
+    task_type: str | int | None = None
+    task: Any = None
+    model: Any = None
+    connection_id: int | str | None = None
+    cann_thread: Any = None
+    count: Any = None
+    data_type: Any = None
+    alg_type: Any = None
+    src_rank: Any = None
+    dst_rank: Any = None
+    transport: Any = None
+    link: Any = None
+    bytes: Any = None
+
+
+class Event(msgspec.Struct, gc=False):
+    """``ts`` stays text, since a float would round it to a quarter of a microsecond."""
+
+    ph: str = ""
+    name: str | None = None
+    cat: str | None = None
+    pid: int | str = 0
+    tid: int | str = 0
+    id: int | str | None = None
+    ts: msgspec.Raw = msgspec.Raw(b"null")
+    dur: float | None = None
+    args: Args = Args()
+
+
+_MANY = msgspec.json.Decoder(list[Event], strict=False)
+_ONE = msgspec.json.Decoder(Event, strict=False)
+
+
+def _blocks(file: Path, advance: Advance) -> Iterator[bytes]:
+    """The file as UTF-8, with no byte order mark."""
+    with file.open("rb") as opened:
+        block = opened.read(_BATCH_BYTES)
+        encoding = json.detect_encoding(block)
+        decode = codecs.getincrementaldecoder(encoding)("replace").decode
+        while block:
+            advance(len(block))
+            yield block if encoding == "utf-8" else decode(block).encode()
+            block = opened.read(_BATCH_BYTES)
+
+
+def _at_once(data: bytes) -> tuple[list[Event], bytes] | None:
+    """The events up to the last border between two, and the rest.
+
+    What looks like a border may lie in a string. The text before it then fails to decode.
+    """
+    if border := _LAST_BORDER.match(data):
+        try:
+            whole = data[: border.end()].lstrip(b", \t\r\n")
+            return _MANY.decode(b"[%b]" % whole), data[border.end() :]
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            pass
+    return None
+
+
+def _one_by_one(data: bytes, skipped: list[int]) -> tuple[list[Event], bytes]:
+    """The events before the end of the list, a cut or damage, and the rest."""
+    text, at, events = data.decode(errors="surrogateescape"), 0, []
+    scan = json.JSONDecoder().raw_decode
+    while between := _BETWEEN.match(text, at):
+        try:
+            at = between.end()
+            end = scan(text, at)[1]
+        except (ValueError, RecursionError):
+            break
+        try:
+            events.append(
+                _ONE.decode(_NOT_A_NUMBER.sub("null", text[at:end]).encode(errors="replace"))
+            )
+        except (msgspec.DecodeError, RecursionError):
+            skipped.append(at)
+        at = end
+    return events, text[at:].encode(errors="surrogateescape")
+
+
+def batches(file: Path, notes: list[str], advance: Advance) -> Iterator[list[Event]]:
+    """A trace that is cut off or damaged gives the events before that place, with a note."""
+    blocks, skipped, count = _blocks(file, advance), list[int](), 0
+    rest = next(blocks, b"")
+    if not (opening := _OPENING.match(rest[:_HEAD_BYTES])):
+        raise OtherFormatError(f"{file.name} is not a trace: it does not begin a list of events.")
+    rest = rest[opening.end() :]
+    while True:
+        block = next(blocks, b"")
+        events, rest = _at_once(rest) or _one_by_one(rest, skipped)
+        if not block:
+            last, rest = _one_by_one(rest, skipped)
+            events += last
+        count += len(events)
+        yield events
+        if not block or rest.startswith(b"]") or len(rest) > MAX_EVENT_BYTES:
+            break
+        rest += block
+    if not rest.startswith(b"]"):
+        notes.append(
+            f"{file.name} is cut off or damaged after {counted(count, 'event')}. Those were read, "
+            "and the rest is missing. Copy or export the trace again."
+        )
+    if skipped:
+        notes.append(f"Left out {counted(len(skipped), 'malformed event')} of {file.name}.")
