@@ -12,6 +12,7 @@ from ascend_nb.profile.analysis.call_tree import CallTree
 from ascend_nb.profile.host_record import ABSENT, LEVELS, DeviceEvents, HostRecord
 from ascend_nb.profile.readers.joins import Timeline, pick
 from ascend_nb.profile.recording import DerivedTable, Recording
+from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import TaskTable, categorical, for_users, no_text
 
 CAPTURE_HOST = (
@@ -84,10 +85,13 @@ class HostLinks:
     def coverage(self, name: str) -> str:
         """The note on how many tasks have one of ``NAMES``."""
         assert self._table
-        is_known, durations = self.column(name).codes >= 0, self._table.columns["duration_us"]
+        is_known = self.column(name).codes >= 0
+        durations = self._table.columns["duration_us"] * (self._table.roles == COMPUTE)
         share = share_text(np.nansum(durations[is_known]) / (np.nansum(durations) or np.nan))
-        said = (f"{name} is known for {is_known.sum():,} of {len(is_known):,} tasks, which take "
- f"{share} of task time.")
+        said = (
+            f"{name} is known for {is_known.sum():,} of {len(is_known):,} tasks, which take "
+            f"{share} of compute time."
+        )
         return " ".join([said, *[NAMES[name][1]] * (not is_known.any()), *self.record.notes])
 
 
