@@ -32,7 +32,7 @@ def statistic(dump):
 
 def test_a_table_is_read_on_first_use_and_only_then(dump, statistic):
     profile = anb.load(dump)
-    assert list(profile.tables) == ["tasks", "op_statistic", "gaps"]
+    assert list(profile.tables) == ["tasks", "op_statistic", "host", "gaps"]
     assert profile.tables["tasks"] is profile.tasks
     assert "first use: op_statistic" in notes(profile)
     statistic.write_text(statistic.read_text(encoding="utf-8").replace("60,60", "70,60"), "utf-8")

@@ -70,8 +70,8 @@ def test_no_other_table_of_a_real_capture_opens_as_tasks():
     others = [f for f in outputs if not f.name.startswith(("op_summary", "kernel_d", "op_stat"))]
     assert any(file.name == "operator_memory.csv" for file in others)
     for file in others:
-        if "mem" in file.name:
-            assert list(anb.load(file).tables) in (["memory"], ["allocations"])
+        if "mem" in file.name or file.stem == "step_trace_time":
+            assert list(anb.load(file).tables) in (["memory"], ["allocations"], [file.stem])
             continue
         with pytest.raises(anb.AscendError, match=f"{file.name} is not a kernel table"):
             anb.load(file)
