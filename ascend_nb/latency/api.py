@@ -14,6 +14,7 @@ from ascend_nb.latency.kernels.tunable import (
     typed_kernel,
 )
 from ascend_nb.latency.model import (
+    ERRORS,
     MEANING,
     MODEL,
     PIPE_OF,
@@ -22,11 +23,12 @@ from ascend_nb.latency.model import (
     read_opcode,
     unknown_note,
 )
-from ascend_nb.latency.ops import FALLBACK, GETS_FALLBACK, curves, is_list
-from ascend_nb.latency.pipeline.costs import Target, cautions, weaknesses_of
+from ascend_nb.latency.ops import FALLBACK, GETS_FALLBACK, is_list
+from ascend_nb.latency.pipeline.costs import Target, cautions, is_measured, weaknesses_of
 from ascend_nb.latency.reductions import Reduction
 
 __all__ = [
+    "ERRORS",
     "FALLBACK",
     "FITS",
     "GETS_FALLBACK",
@@ -47,8 +49,8 @@ __all__ = [
     "TimelineDetails",
     "Tunable",
     "cautions",
-    "curves",
     "is_list",
+    "is_measured",
     "pipe_label",
     "problem_of",
     "read_opcode",

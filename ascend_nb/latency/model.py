@@ -9,6 +9,7 @@ from ascend_nb.errors import AscendError, near_matches
 
 MODEL = package_data("latency/data/model.toml")
 MEANING = package_data("latency/data/meaning.toml")
+ERRORS = package_data("latency/data/errors.toml")
 PIPES: dict[str, dict[str, Any]] = MODEL["pipe"]
 PIPE_OF: dict[str, str] = {op: name for name, pipe in PIPES.items() for op in pipe["opcodes"]}
 SPACES: tuple[str, ...] = tuple(MODEL["capacity"])
@@ -18,9 +19,9 @@ _NAMES = {*PIPE_OF, *MODEL["timeline"]["opcodes_without_pipe"], *MODEL["fallback
 _BY_FOLDED = {name.casefold(): name for name in _NAMES}
 
 
-def read_arch(arch: object) -> str:
+def read_arch(arch: object, also: str = "") -> str:
     if (name := str(arch).strip().upper()) not in MODEL["line"]:
-        raise AscendError(f"Unknown arch {arch!r:.60}. Use {' or '.join(MODEL['line'])}.")
+        raise AscendError(f"Unknown arch {arch!r:.60}. Use {' or '.join(MODEL['line'])}{also}.")
     return name
 
 

@@ -142,8 +142,11 @@ def cube_cycles(left: Shape, result: Shape, dtype: str, chip: Chip) -> int:
             f"No source gives the cube rate of {chip.name} for {dtype}. Use the vendor's cost "
             f'(matmul_cost="vendor"), or a dtype with a known rate: {", ".join(known) or "none"}.'
         )
+    return cube_blocks(left, result, chip.cube_mkn[facts("cube_dtype")[name]["block"]])
+
+
+def cube_blocks(left: Shape, result: Shape, block: Sequence[int]) -> int:
     m, n = (1, *result)[-2:]
     k = math.prod(left[-2:]) / m  # whichever way round the left operand lies
-    block = chip.cube_mkn[facts("cube_dtype")[name]["block"]]
     steps = (math.ceil(size / step) for size, step in zip((m, k, n), block, strict=True))
     return math.prod(result[:-2]) * math.prod(steps)

@@ -10,6 +10,12 @@ from ascend_nb.latency.pipeline.graph import Graph
 from ascend_nb.schedule import Schedule, plan
 
 
+def planned_on(op: str, rows: int, columns: int, dtype: str) -> Schedule:
+    """The vendor's schedule, on a tile whose rows are padded as UB needs."""
+    row_bytes = Tile("UB", (1, columns), dtype).total_bytes
+    return plan(op, (rows, row_bytes // element_bytes(dtype)), dtype, (rows, columns))
+
+
 class Reduction(NamedTuple):
     op: str
     rows: int
@@ -17,11 +23,9 @@ class Reduction(NamedTuple):
     dtype: str
 
     def schedule(self) -> Schedule:
-        """The vendor's schedule, on a tile whose rows are padded as UB needs."""
-        row_bytes = Tile("UB", (1, self.columns), self.dtype).total_bytes
-        tile = self.rows, row_bytes // element_bytes(self.dtype)
-        name = MEANING["reduction"][self.op]["schedule"]
-        return plan(name, tile, self.dtype, (self.rows, self.columns))
+        return planned_on(
+            MEANING["reduction"][self.op]["schedule"], self.rows, self.columns, self.dtype
+        )
 
     def __str__(self) -> str:
         return f"{self.op} of {self.rows}×{self.columns} {self.dtype}"

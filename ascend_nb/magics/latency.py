@@ -35,8 +35,8 @@ class LatencyMagics(Magics):
         --ops ADD,EXP     opcodes to plot against size
         --profile PATH    a profile to fit, as a path or a variable
         --chip NAME       the chip whose buffers, cube and clock to use
-        --arch NAME       the table of costs, A2A3 or A5, if not the chip's own
-        --view NAME       timeline, sweep, ops or fit
+        --arch NAME       the costs: measured (the default on A2 and A3), A2A3 or A5
+        --view NAME       timeline, sweep, ops, fit or accuracy
         """
         from ascend_nb.latency.api import read_opcodes, ready_name, typed_kernel
         from ascend_nb.widgets import LatencyExplorer

@@ -51,7 +51,8 @@ class Calls:
 
     def __init__(self, columns: Mapping[str, Any] | pd.DataFrame) -> None:
         self._columns = {name: pd.Categorical(columns[name]) for name in COLUMNS}
-        self.size = len(self._columns["type"])
+        self.types = self._columns["type"]
+        self.size = len(self.types)
 
     @classmethod
     def one(cls, kind: str, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> "Calls":
@@ -66,7 +67,7 @@ class Calls:
 
     @cached_property
     def _places(self) -> Positions:
-        return _places(self._columns["type"])
+        return _places(self.types)
 
     def _by_kind(self, meaning: Callable[[Kind], Any]) -> Any:
         return np.array([meaning(kind) for kind in kinds()])[self._places]
@@ -93,6 +94,10 @@ class Calls:
     def _slot(self, calls: Positions, slot: str) -> Tensor:
         way = slot.rstrip("0123456789")
         return Tensor(self._tensors[way], calls, int(slot.removeprefix(way)))
+
+    def tensor(self, slot: str) -> Tensor:
+        """The tensor in a slot such as "in0", of every call."""
+        return self._slot(np.arange(self.size), slot)
 
     def operands(self, way: str, call: int) -> list[Operand] | None:
         """The inputs ("in") or the outputs ("out") of one call, or None if they are unknown."""

@@ -1,7 +1,7 @@
 """Finding what is declared of an op type."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -61,17 +61,25 @@ def _name_forms() -> re.Pattern[str]:
     return re.compile("|".join(facts("name_forms")))
 
 
-def _place(label: str) -> int:
+def stem_of(label: str) -> str:
+    """The op type that a type or a name holds, in lower case and without its version."""
     form = _name_forms().fullmatch(label[:_LONGEST_NAME])
-    return _places().get(_stem(form[form.lastindex or 0] if form else label[:_LONGEST_NAME]), -1)
+    return _stem(form[form.lastindex or 0] if form else label[:_LONGEST_NAME])
+
+
+def _place(label: str) -> int:
+    return _places().get(stem_of(label), -1)
+
+
+def by_stem(labels: Iterable[str], place: Callable[[str], int]) -> Positions:
+    """Names can be a million that differ only in a last number, so each stem is looked up once."""
+    stems = (label.rstrip("0123456789") + "0" * label[-1:].isdigit() for label in labels)
+    return np.fromiter(map(cache(place), stems), np.intp)
 
 
 def places_of(labels: Iterable[str]) -> Positions:
     """For each type, or name that stands in for one: its place in ``kinds()``."""
-    # Names can be a million that differ only in a last number, so each stem is looked up once.
-    place = cache(_place)
-    stems = (label.rstrip("0123456789") + "0" * label[-1:].isdigit() for label in labels)
-    return np.fromiter(map(place, stems), np.intp) % len(kinds())
+    return by_stem(labels, _place) % len(kinds())
 
 
 def class_of(label: str) -> str:

@@ -98,7 +98,7 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
     """Draw measured durations beside a fit's, and the vendor's where its coefficients apply.
 
     With a ``type``, they are drawn against its size, and the line is dashed where it extrapolates.
-    Without, each kernel is drawn at its measured time and that from a line that never saw its size.
+    Without, each kernel is drawn at its measured time and that from a fit that never saw its size.
     """
     if not isinstance(fit, LatencyFit):
         raise AscendError(f"predictions draws what anb.latency.fit returns, not {fit!r:.60}.")
@@ -118,7 +118,10 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
         )
         labels = f"{details.origin.capitalize()} duration (µs)", "Modelled duration (µs)"
     else:
-        _draw_line(ax, line)
+        if line["model"] == "line":
+            _draw_line(ax, line)
+        else:
+            ax.plot(along, points["predicted_us"], "_", color=ACCENT, label="fit (modelled)")
         ax.plot(along, points["measured_us"], "o", color=INK, markersize=4, label=details.origin)
         ax.plot(along, points["held_out_us"], "+", color=ACCENT, label="fit, held out (modelled)")
         labels = f"Size of {type} ({line['unit']})", "Duration (µs)"

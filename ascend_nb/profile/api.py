@@ -7,6 +7,7 @@ from ascend_nb.profile.analysis.efficiency import Roofs
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.rules import evidence_text, value_text
 from ascend_nb.profile.analysis.timeline import PARTS
+from ascend_nb.profile.analysis.work import device_of
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.details import Kernel, KernelDetails, ProfileDetails
 from ascend_nb.profile.metrics.platforms import platform
@@ -31,6 +32,7 @@ __all__ = [
     "KernelDetails",
     "ProfileDetails",
     "Roofs",
+    "device_of",
     "evidence_text",
     "expand",
     "for_users",

@@ -1,6 +1,6 @@
 """What other packages may import from here, besides the names for users."""
 
-from ascend_nb.schedule.cost import MODELS, TIE
+from ascend_nb.schedule.cost import MODELS, TIE, lone_cycles, stage_model
 from ascend_nb.schedule.job import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.schedule.run import DATA_KINDS
 from ascend_nb.schedule.schedule import FOUND, planned
@@ -22,9 +22,11 @@ __all__ = [
     "around",
     "can_search",
     "details",
+    "lone_cycles",
     "make_job",
     "planned",
     "shape_text",
+    "stage_model",
     "stated_job",
     "tape",
     "trace",

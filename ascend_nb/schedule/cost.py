@@ -1,5 +1,6 @@
 """The cycle models that price instructions as the device gets them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ascend_nb.schedule.isa import (
     FACTS,
     Instruction,
     Mask,
+    Operand,
     repeats,
     with_masks,
 )
@@ -24,10 +26,11 @@ COSTS = package_data("schedule/data/costs.toml")
 MODELS = tuple(COSTS)
 TIE = 1.3  # the models cannot tell schedules apart that are closer than this
 _GROUPS: int = FACTS["unit"]["bank_groups"]
+_BANK_ROW_BYTES: int = FACTS["unit"]["bank_span_bytes"]
 
 
 class Price(NamedTuple):
-    """The cycles of each instruction, and those to start and to drain the pipe."""
+    """The cycles of each instruction, and those to drain the pipe."""
 
     each: list[int]
     ends: int
@@ -51,72 +54,136 @@ def for_dtype(table: dict[str, Any], dtype: str) -> dict[str, Any]:
 class StageModel:
     """Instructions stream through the unit, and a barrier waits for the last of them."""
 
-    start: int
     partial_mask: int
     min_issue: int
-    rate: dict[str, int]
-    latency: dict[str, int]
+    read_write: float
+    usual_latency: int
+    rate: dict[str, float]
+    measured: dict[str, int]
+    assumed: dict[str, int]
+
+    def latency(self, name: str) -> int:
+        """The cycles from an instruction's last repeat to its result."""
+        return self.measured.get(name, self.assumed.get(name, self.usual_latency))
 
     def busy(self, instruction: Instruction, mask: Mask, lanes: int) -> int:
         """The cycles for which an instruction holds the unit."""
         if instruction.kind == "copy":
             return repeats(instruction, mask, lanes)
-        sources = tuple(
-            (each.offset // BLOCK_BYTES % _GROUPS, each.blk % _GROUPS, each.rep % _GROUPS)
-            for each in instruction.sources
-        )
-        rate, cycles, first = self.rate.get(instruction.name, 1), 0, 0
-        for count, bits in mask.spans(instruction.repeat, lanes):
-            cycles += _streaming(sources, first % _GROUPS, count, bits, lanes // BLOCKS, rate)
+        dst = None if instruction.kind in ("whole", "group") else instruction.dst
+        spans = mask.spans(instruction.repeat, lanes)
+        return self.streaming(instruction.name, dst, instruction.sources, spans, lanes)
+
+    def streaming(
+        self,
+        name: str,
+        dst: Operand | None,
+        sources: Sequence[Operand],
+        spans: Sequence[tuple[int, int]],
+        lanes: int,
+    ) -> int:
+        """``dst`` is None for a reduction, which writes too little to get in the way of reads."""
+        rate, reads = self.rate.get(name, 1), _rebased(sources)
+        # Only the place of a tile's own blocks is known, so other tiles count as in other banks.
+        near = _rebased([each for each in sources if dst and _bank_row(each) == _bank_row(dst)])
+        cycles, first = 0.0, 0
+        for count, bits in spans:
+            active = _active_blocks(bits, lanes // BLOCKS)
+            collides = dst and near and count > 1 and _collides(*_rebased([dst]), near, active)
+            least = max(rate, self.read_write) if collides else rate
+            cycles += _reading(reads, first % _GROUPS, count, active, least)
             first += count
-        return cycles
+        return math.ceil(cycles)
+
+
+def _bank_row(operand: Operand) -> tuple[str, int]:
+    return operand.tile, operand.offset // _BANK_ROW_BYTES
+
+
+def _rebased(operands: Sequence[Operand]) -> tuple[Operand, ...]:
+    """Moved together by whole rounds of the bank groups, so that the caches hit more often."""
+    start = operands[0].offset if operands else 0
+    shift = start - start % (_GROUPS * BLOCK_BYTES)
+    return tuple(Operand(each.tile, each.offset - shift, each.blk, each.rep) for each in operands)
+
+
+@lru_cache(maxsize=1 << 12)
+def _active_blocks(bits: int, block: int) -> tuple[int, ...]:
+    return tuple(at for at in range(BLOCKS) if bits >> (at * block) & ((1 << block) - 1))
+
+
+def _groups(operands: Sequence[Operand], turn: int, active: tuple[int, ...]) -> Counter[int]:
+    """How many distinct blocks of each bank group the operands touch in one repeat."""
+    blocks = {
+        (each.tile, each.rep, each.offset // BLOCK_BYTES + turn * each.rep + at * each.blk)
+        for each in operands
+        for at in active
+    }
+    return Counter(block % _GROUPS for _, _, block in blocks)
 
 
 @lru_cache(maxsize=1 << 16)
-def _streaming(
-    sources: tuple[tuple[int, int, int], ...],
-    first: int,
-    count: int,
-    bits: int,
-    block: int,
-    rate: int,
-) -> int:
+def _collides(dst: Operand, sources: tuple[Operand, ...], active: tuple[int, ...]) -> bool:
+    """A write waits for a repeat that does not read its banks. Here two in a row do read them."""
+    written = _groups([dst], 0, active)
+    return all(written & _groups(sources, turn, active) for turn in (0, 1))
+
+
+@lru_cache(maxsize=1 << 16)
+def _reading(
+    sources: tuple[Operand, ...], first: int, count: int, active: tuple[int, ...], rate: float
+) -> float:
     """Repeats take their rate, or longer where their source blocks queue for one bank group."""
-    active = [at for at in range(BLOCKS) if bits >> (at * block) & ((1 << block) - 1)]
     # Sources that move together meet the same conflicts in every repeat.
-    period = _GROUPS if len({rep for _, _, rep in sources}) > 1 else 1
-    cycles = 0
+    period = _GROUPS if len({each.rep % _GROUPS for each in sources}) > 1 else 1
+    cycles = 0.0
     for turn in range(min(period, count)):
-        groups = Counter(
-            (start + (first + turn) * rep + at * blk) % _GROUPS
-            for start, blk, rep in sources
-            for at in active
-        )
-        cycles += len(range(turn, count, period)) * max([rate, *groups.values()])
+        queues = (n for n in _groups(sources, first + turn, active).values() if n > 1)
+        cycles += len(range(turn, count, period)) * max([rate, *queues])
     return cycles
 
 
 @cache
 def stage_model(name: str, dtype: str) -> StageModel:
     base, own = COSTS["stage"], COSTS[name]
-    constants = {key: own.get(key, base[key]) for key in ("start", "partial_mask", "min_issue")}
-    rate = for_dtype(base["rate"], dtype) | for_dtype(own["rate"], dtype)
-    return StageModel(**constants, rate=rate, latency=for_dtype(base["latency"], dtype))
+    keys = "partial_mask", "min_issue", "read_write", "usual_latency"
+    return StageModel(
+        **{key: own.get(key, base[key]) for key in keys},
+        rate=for_dtype(base["rate"], dtype) | for_dtype(own["rate"], dtype),
+        measured=for_dtype(base["latency"], dtype),
+        assumed=base["assumed"],
+    )
+
+
+def lone_cycles(name: str, dtype: str, size_bytes: int, sources: int) -> int:
+    """One instruction over whole tiles that start in the same bank group, as planned tiles do."""
+    model, spans = (
+        stage_model("stage", dtype),
+        [(-(-size_bytes // (BLOCKS * BLOCK_BYTES)), 2**BLOCKS - 1)],
+    )
+    tiles = [Operand("src"), Operand("src1")][:sources]
+    return model.streaming(name, Operand("dst"), tiles, spans, BLOCKS) + model.latency(name)
+
+
+def unmeasured(instructions: Sequence[Instruction]) -> list[str]:
+    """The names of the instructions whose cost in the stage model rests on no measurement."""
+    known = COSTS["stage"]["latency"]["any"]
+    names = dict.fromkeys(each.name for each in instructions if each.kind != "state")
+    return [name for name in names if name not in known]
 
 
 def _by_stages(job: Job, instructions: Sequence[Instruction], model: StageModel) -> Price:
     each, unfinished = [0] * len(instructions), None
     for at, (instruction, mask) in enumerate(with_masks(instructions)):
         if instruction == BARRIER and unfinished is not None:
-            each[at], unfinished = model.latency[instructions[unfinished].name], None
+            each[at], unfinished = model.latency(instructions[unfinished].name), None
         elif instruction.name == "set_vector_mask":
             each[at] = model.partial_mask * mask.is_partial(job.lanes)
         elif instruction.kind not in ("state", "fold"):
             if unfinished is not None:
                 each[unfinished] = max(each[unfinished], model.min_issue)
             each[at], unfinished = model.busy(instruction, mask, job.lanes), at
-    drain = 0 if unfinished is None else model.latency[instructions[unfinished].name]
-    return Price(each, model.start + drain)
+    return Price(each, 0 if unfinished is None else model.latency(instructions[unfinished].name))
 
 
 def _by_pto(instructions: Sequence[Instruction]) -> Price:

@@ -12,7 +12,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.schedule import check
-from ascend_nb.schedule.cost import TIE, price, read_model
+from ascend_nb.schedule.cost import TIE, price, read_model, unmeasured
 from ascend_nb.schedule.isa import Instruction, bounded, with_masks
 from ascend_nb.schedule.job import Job, Shape, make_job
 from ascend_nb.schedule.machine import execute
@@ -97,11 +97,16 @@ class Schedule:
 
     @property
     def frame(self) -> pd.DataFrame:
-        """A row for each instruction, with its modelled cycles under the stage model."""
+        """A row for each instruction, with its modelled cycles under the stage model.
+
+        ``cost_is_assumed`` marks an instruction whose latency nobody has measured.
+        """
         texts = [instruction_text(*each, self._job) for each in with_masks(self._instructions)]
         cycles = price(self._job, self._instructions, "stage").each
         steps = range(1, len(texts) + 1)
-        return pd.DataFrame({"step": steps, "instruction": texts, "stage_cycles": cycles})
+        assumed = unmeasured(self._instructions)
+        frame = pd.DataFrame({"step": steps, "instruction": texts, "stage_cycles": cycles})
+        return frame.assign(cost_is_assumed=[each.name in assumed for each in self._instructions])
 
     def to_list(self) -> list[list[Any]]:
         """The vector unit's instructions: each a name, then operands in the device's order.

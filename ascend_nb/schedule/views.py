@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.schedule.cost import price
+from ascend_nb.schedule.cost import price, unmeasured
 from ascend_nb.schedule.isa import Instruction
 from ascend_nb.schedule.job import Array, Job
 from ascend_nb.schedule.run import Run
@@ -31,8 +31,13 @@ class Details:
         return min(self.job.valid) > 0 and not too_large(self.job, self.instructions)
 
     @property
+    def unmeasured(self) -> list[str]:
+        """The instructions whose cost is assumed."""
+        return unmeasured(self.instructions)
+
+    @property
     def fixed_cycles(self) -> float:
-        """What the stage model adds to start and to drain the pipe."""
+        """What the stage model adds to drain the pipe."""
         return price(self.job, self.instructions, "stage").ends
 
 

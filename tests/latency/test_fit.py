@@ -33,7 +33,7 @@ def test_planted_lines_are_found_despite_a_slow_call(fitted):
     assert lines["start_up_us"].tolist() == pytest.approx([3, 5])
     assert lines["slope_us"].tolist() == pytest.approx([1e-6, 4e-9])
     assert lines["held_out_error"].tolist() == pytest.approx([0, 0], abs=1e-6)
-    assert "2 of 4 op types fitted" in repr(fitted)
+    assert "4 of 4 op types fitted" in repr(fitted)
 
 
 def test_collectives_and_their_helper_kernels_are_left_out(tmp_path):
@@ -45,12 +45,18 @@ def test_collectives_and_their_helper_kernels_are_left_out(tmp_path):
     assert "Left out 4 tasks of communication or waiting." in found.notes
 
 
-def test_too_few_sizes_or_too_close_get_no_fit(fitted):
+def test_too_few_sizes_or_too_close_get_no_line(fitted):
     with pytest.raises(anb.AscendError, match="Sub has no fit: 2 sizes, and a fit needs 3"):
         fitted.predict("Sub", size=1)
     with pytest.raises(anb.AscendError, match="within a factor of 2"):
         fitted.predict("Mul", size=1)
-    assert fitted.points.query("type in ['Sub', 'Mul']")["predicted_us"].isna().all()
+    assert fitted.frame.query("type in ['Sub', 'Mul']")["slope_us"].isna().all()
+
+
+def test_one_size_of_an_op_with_no_estimate_gets_no_fit(tmp_path):
+    result = fit(loaded(tmp_path, add(1000), add(1000, kind="Mine")))
+    with pytest.raises(anb.AscendError, match="Mine has no fit: 1 size"):
+        result.predict("Mine", "8,8;8,8")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,7 @@ def test_a_held_out_size_has_no_say_in_its_own_prediction(tmp_path):
 
 def test_a_type_that_is_no_line_says_so(tmp_path):
     result = fit(loaded(tmp_path, add(10, us=500), add(1000, us=2), add(9000, us=90)))
-    assert result.frame["note"][0] == "a line fits it poorly"
+    assert result.frame["note"][0].endswith("fits it poorly")
     assert "not to be relied on: Add" in repr(result)
 
 
@@ -109,7 +115,7 @@ def test_the_vendors_time_is_that_of_the_busiest_pipe_of_one_core(fitted):
 
 
 def test_another_profile_is_checked(fitted, tmp_path):
-    checked = fitted.check(loaded(tmp_path, add(3000, us=42), add(90000), add(5, kind="Sub")))
+    checked = fitted.check(loaded(tmp_path, add(3000, us=42), add(90000), add(5, kind="Div")))
     assert checked["error"].tolist() == pytest.approx([-0.5, 0], abs=1e-6)
     assert checked["extrapolated"].tolist() == [False, True]
 
@@ -153,4 +159,4 @@ def test_an_output_follows_the_broadcast_of_the_inputs(tmp_path):
 
 def test_the_real_ranks_mul():
     found = fit(anb.load(real_rank(0))).predict("Mul", "4096,1024;4096,1024")
-    assert (found, found.outputs) == (pytest.approx(83, abs=1), "4096,1024 f32")
+    assert (found, found.outputs) == (pytest.approx(92.8, abs=1), "4096,1024 f32")

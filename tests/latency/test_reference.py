@@ -1,16 +1,11 @@
-"""Against the results of the vendor's simulator, and against real profiles."""
+"""Against the results of the vendor's simulator."""
 
-import re
 import warnings
-from pathlib import Path
 
-import pytest
-
-import ascend_nb as anb
-from ascend_nb.latency import fit, op_cycles, simulate
+from ascend_nb.latency import op_cycles, simulate
 from ascend_nb.latency.api import MODEL, PIPE_OF
 from tests.latency.graphs import column
-from tests.reference import export, facts, json_lines
+from tests.reference import facts, json_lines
 
 FACTS = "latency/facts/op_latency.json"
 
@@ -56,36 +51,3 @@ def test_the_tables_hold_every_fact():
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             op_cycles(op, [(1, 1)], "f16")
-
-
-@pytest.mark.parametrize(
-    "name", ["pt-train-level2-rank0", "pt-train-level2-rank2", "pt-text-level1"]
-)
-def test_the_manual_gives_the_errors_on_real_profiles(name):
-    result = fit(anb.load(export(name)))
-    tested = result.points.dropna(subset="held_out_us")
-    mapped, types = tested.dropna(subset="vendor_us"), result.frame.dropna(subset="slope_us")
-
-    def error(points, modelled, quantile=0.5):
-        return f"{(points[modelled] / points['measured_us'] - 1).abs().quantile(quantile):.0%}"
-
-    figures = [
-        f"{len(types)} of {len(result.frame)}",
-        f"{types['total_us'].sum() / result.frame['total_us'].sum():.0%}",
-        str(len(tested)),
-        error(tested, "held_out_us"),
-        error(tested, "held_out_us", 0.9),
-        str(len(mapped)),
-        error(mapped, "held_out_us"),
-        error(mapped, "vendor_us"),
-    ]
-    assert figures in _rows_of_the_manual(), figures
-    if name.endswith("rank2"):
-        for row in types.dropna(subset="vendor_op").itertuples():
-            errors = (f"{each:.0%}" for each in (row.held_out_error, row.vendor_error))
-            assert [row.vendor_op, str(row.shapes), *errors] in _rows_of_the_manual(), row
-
-
-def _rows_of_the_manual():
-    page = (Path(__file__).parents[2] / "docs/latency.md").read_text(encoding="utf-8")
-    return [row.split(" | ")[1:] for row in re.findall(r"^\| (.*) \|$", page, re.MULTILINE)]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.latency import Kernel, elementwise, layer_norm, matmul, softmax, sweep
+from ascend_nb.latency.api import Target
 from ascend_nb.latency.kernels.refine import least_cycles
 
 
@@ -39,12 +40,14 @@ def test_the_best_is_within_a_hundredth_of_trying_every_size(kernel, sizes):
     st.sampled_from([elementwise, softmax, layer_norm, matmul]),
     st.lists(st.integers(1, 150), min_size=3, max_size=3),
     st.integers(20, 100),
+    st.sampled_from(["A2A3", "measured"]),
 )
-def test_the_bound_that_rules_tilings_out_never_exceeds_the_truth(ready, shape, size):
+def test_the_bound_that_rules_tilings_out_never_exceeds_the_truth(ready, shape, size, arch):
     kernel = ready(shape[: 3 if ready is matmul else 2], "f16")
     kernel = kernel.retile(**dict.fromkeys(kernel.tiling, size))
-    (least,) = least_cycles(kernel._problem, np.array([list(kernel.tiling.values())]), "A2A3")
-    assert 0 < least <= kernel.simulate().pipes["busy_cycles"][0]
+    target = Target.of(None, arch, "cube")
+    (least,) = least_cycles(kernel._problem, np.array([list(kernel.tiling.values())]), target)
+    assert 0 < least <= kernel.simulate(arch=arch).pipes["busy_cycles"][0]
 
 
 def test_where_double_buffering_starts_to_pay():

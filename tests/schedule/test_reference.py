@@ -48,16 +48,6 @@ def test_every_case_survives_the_text_form(cases):
         assert anb.schedule.parse(schedule.text, like=schedule) == schedule, case["id"]
 
 
-def test_the_stage_models_price_the_vendors_schedules_as_published():
-    for row in table("schedule/facts/search_results.csv"):
-        valid, dtype = (int(row["rows"]), int(row["cols"])), row["dtype"]
-        tile = padded(*valid, dtype)
-        plans = [anb.schedule.plan(row["op"], tile, dtype, valid, tmp_tile=t) for t in (None, tile)]
-        best = min(plans, key=anb.schedule.Schedule.cycles)
-        assert best.cycles() == int(row["up_stage"]), row
-        assert best.cycles("stage-harsh") == int(row["up_stage_harsh"]), row
-
-
 def error_table():
     families = {"row": "row reductions", "col": "column reductions"}
     errors = defaultdict(lambda: defaultdict(list))

@@ -22,7 +22,7 @@ def test_the_grid_beats_the_vendor_and_the_published_gain():
     for row in table("schedule/facts/search_results.csv"):
         best = sound(row["op"], (int(row["rows"]), int(row["cols"])), row["dtype"])
         for model, each in gains.items():
-            each.append(int(row[f"up_{model.replace('-', '_')}"]) / best.cycles(model))
+            each.append(best.gain(model))
     assert len(gains["stage"]) == 408
     assert min(gains["stage"]) >= 1
     assert geometric_mean(gains["stage"]) > 2.01
@@ -77,8 +77,8 @@ def test_independent_instructions_share_a_barrier():
 
 def test_the_verdict_and_the_exports():
     best = search("rowsum", (64, 64), "f32")
-    assert (best.cycles(), best.vendor.cycles(), best.tmp_bytes) == (141, 492, 2048)
-    assert "faster under stage-harsh (1.67x" in best.verdict
+    assert (best.cycles(), best.vendor.cycles(), best.tmp_bytes) == (128, 232, 2048)
+    assert "faster under stage-harsh (1.81x" in best.verdict
     assert "not run on hardware" in best.intrinsics
     assert "vcgadd(tmp, src, 64, 1, 1, 8);\npipe_barrier(PIPE_V);" in best.intrinsics
     assert "a tie under stage " in search("rowsum", (64, 128)).verdict

@@ -11,9 +11,9 @@ CLEAN = "vcgadd tmp, src, repeat=64\nbarrier\nvcgadd dst, tmp, repeat=8\n"
 
 def test_a_typed_schedule_is_checked_run_and_scored():
     mine = parse(CLEAN, like=LIKE)
-    assert (mine.path, mine.problems, mine.tmp_bytes, mine.cycles()) == ("custom", [], 2048, 141)
+    assert (mine.path, mine.problems, mine.tmp_bytes, mine.cycles()) == ("custom", [], 2048, 128)
     assert mine.run("ones").output.tolist() == [64] * 64
-    assert "faster under stage (3.49x, 141 cycles against 492)" in mine.verdict
+    assert "faster under stage (1.81x, 128 cycles against 232)" in mine.verdict
     assert parse(mine.text, like=LIKE) == mine
     assert "Not scored" in parse(CLEAN.replace("barrier", ""), like=LIKE).verdict
 
@@ -120,7 +120,7 @@ def test_any_text_is_refused_or_runs_and_reads_back(lines):
         mine = parse("\n".join(lines), like=LIKE)
     except anb.AscendError:
         return
-    assert mine.cycles() > 0
+    assert mine.cycles() >= mine.frame["stage_cycles"].sum() >= 0
     assert "not run on hardware" in mine.intrinsics
     if not any("were not checked" in each for each in mine.problems):
         assert parse(mine.text, like=LIKE).text == mine.text

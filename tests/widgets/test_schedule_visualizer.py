@@ -51,7 +51,7 @@ def test_search_plot_and_snapshot():
     control(widget, "Cycles against shape").click()
     assert widget.other == search("rowsum", (64, 64))
     html = widget._repr_mimebundle_()["text/html"]
-    for words in ("stage-harsh (1.67x", "found by search", "Folds each block", "against float64"):
+    for words in ("stage-harsh (1.81x", "found by search", "Folds each block", "against float64"):
         assert words in html
 
 
@@ -135,7 +135,7 @@ def test_a_first_line_without_the_scalar_and_one_that_is_overruled_or_damaged(sh
 @pytest.mark.parametrize("options", ["--valid 60x100", "--dynamic"])
 def test_the_verdict_compares_with_the_schedule_that_is_drawn(shell, options):
     widget = shell.run_line_magic("ascend_schedule", f"rowsum 64x128 f32 {options} --search")
-    assert options == "--dynamic" or widget.schedule.cycles() == 660
+    assert options == "--dynamic" or widget.schedule.cycles() == 420
     for kind in ("The vendor's", "The vendor's for a run-time shape"):
         control(widget, "Show").value = kind
         words = f"{widget.other.cycles()} cycles against {widget.schedule.cycles():,})"

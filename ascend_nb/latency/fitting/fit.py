@@ -1,4 +1,4 @@
-"""Start-up plus slope for each op type of a profile."""
+"""A model for each op type of a profile: its estimate corrected, or start-up plus slope."""
 
 import math
 from numbers import Real
@@ -9,11 +9,18 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, counted, listing, near_matches
 from ascend_nb.latency.fitting import work
+from ascend_nb.latency.fitting.correction import Correction, Ratios
 from ascend_nb.latency.fitting.line import fit_line
-from ascend_nb.latency.fitting.measured import KEYS, measured_kernels, vendor_basis
+from ascend_nb.latency.fitting.measured import (
+    KEYS,
+    base_us,
+    measured_kernels,
+    profiled_device,
+    vendor_basis,
+)
 from ascend_nb.latency.fitting.query import Shapes, complete_query, described, read_query
 from ascend_nb.latency.report import Printable
-from ascend_nb.ops.api import Operand, class_of
+from ascend_nb.ops.api import Calls, Operand, class_of
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import ProfileDetails
 
@@ -21,6 +28,7 @@ LEAST_SIZES = 3
 """With one size left out, two remain to draw a line through."""
 LEAST_SPAN = 2
 POOR_ERROR = 0.5
+LINE, CORRECTED = "line", "corrected estimate"
 _COLUMNS = {
     "type": "object",
     "unit": "object",
@@ -31,15 +39,17 @@ _COLUMNS = {
     **dict.fromkeys(["held_out_error", "worst_error", "vendor_error"], "float64"),
     "vendor_op": "object",
     "note": "object",
+    "model": "object",
 }
 
 
 def fit(profile: Profile) -> "LatencyFit":
-    """Fit duration = start-up + slope × size for each op type of a profile.
+    """Fit a model of duration to each op type of a profile. Errors are those on sizes left out.
 
-    The size is FLOPs for a matrix multiply, and otherwise the bytes read and written, or the
-    elements of all tensors where the bytes are unknown. A type needs
-    three sizes, the largest at least twice the smallest. Errors are those on sizes left out.
+    A type starts from ``estimate``, and learns how far its durations are from that, so one size is
+    enough. With three sizes, the largest at least twice the smallest, it also gets a line:
+    start-up + slope × size. The model with the smaller error is used. The size is FLOPs for a
+    matrix multiply, and otherwise the bytes read and written, or else the elements of all tensors.
     """
     return LatencyFit(profile)
 
@@ -63,31 +73,36 @@ class Prediction(float):
 
 
 class LatencyFit(Printable):
-    """A line for each op type. Made by ``fit``.
+    """A model for each op type. Made by ``fit``.
 
-    ``frame`` has a row for each type, costliest first. ``slope_us`` is per ``unit`` of size.
-    ``held_out_error`` is the median, over its shapes, of |predicted / measured - 1| by a line that
-    never saw that size, and ``vendor_error`` the same by the vendor's coefficients. A type without
-    a fit has missing coefficients, and a ``note`` that says why.
+    ``frame`` has a row for each type, costliest first. Its ``model`` is "corrected estimate" or
+    "line", and is missing where a ``note`` says why there is no fit. ``start_up_us`` and
+    ``slope_us``, per ``unit`` of size, are those of its line, if it has one. ``held_out_error`` is
+    the median, over its shapes, of |predicted / measured - 1| by a model that never saw that size,
+    and ``vendor_error`` the same by the vendor's coefficients.
 
     ``points`` has a row for each kernel: its ``size``, its median ``measured_us``, and the modelled
-    ``predicted_us``, ``held_out_us`` and ``vendor_us``.
+    ``predicted_us``, ``held_out_us``, ``vendor_us`` and ``estimate_us``.
     """
 
     def __init__(self, profile: Profile) -> None:
         kernels, left_out = measured_kernels(profile)
-        self._profile = profile
+        self._profile, self._device = profile, profiled_device(profile)
         self._origin, self._method = (
             ProfileDetails(profile).origin,
             [_vendor_note(profile), *left_out],
         )
         kernels = kernels.assign(size=np.nan, predicted_us=np.nan, held_out_us=np.nan)
-        fitted = [_fit_type(str(kind), own) for kind, own in kernels.groupby("type", sort=False)]
+        kernels["peers"] = _peers(kernels)
+        fitted = [
+            _corrected(*_fit_type(str(kind), own), kernels)
+            for kind, own in kernels.groupby("type", sort=False)
+        ]
         self._lines = {line["type"]: line for line, _ in fitted}
         self._kernels = {line["type"]: own for line, own in fitted}
         frame = pd.DataFrame(self._lines.values(), columns=list(_COLUMNS)).astype(_COLUMNS)
         self.frame = frame.sort_values("total_us", ascending=False, ignore_index=True)
-        times = ["measured_us", "predicted_us", "held_out_us", "vendor_us"]
+        times = ["measured_us", "predicted_us", "held_out_us", "vendor_us", "estimate_us"]
         points = pd.concat(list(self._kernels.values()) or [kernels], ignore_index=True)
         self.points = points[[*KEYS, "calls", "size", *times]]
 
@@ -120,7 +135,10 @@ class LatencyFit(Printable):
             inputs, outputs, size = complete_query(line["unit"], inputs, given, measured)
         if not (isinstance(size, Real) and 0 <= size < math.inf):
             raise AscendError(f"size is a number of {line['unit']}, 0 or more, not {size!r:.40}.")
-        time = self._predict(line, float(size), inputs)
+        base = base_us(Calls.one(type, inputs, outputs), self._device)[0] if inputs else math.nan
+        if math.isnan(time := self._predict(line, float(size), inputs, base)):
+            advice = "Check the shapes." if inputs else "Give input_shapes."
+            raise AscendError(f"{type} has no fit: {line['no_line']} for a line. {advice}")
         time.inputs, time.outputs = described(inputs), described(outputs)
         return time
 
@@ -132,10 +150,11 @@ class LatencyFit(Printable):
         """
         rows = []
         kernel: Any
-        for kernel in measured_kernels(profile)[0].itertuples():
+        for kernel in measured_kernels(profile, self._profile)[0].itertuples():
             line = self._lines.get(kernel.type, {})
-            if "slope_us" in line and not math.isnan(size := getattr(kernel, line["unit"])):
-                time = self._predict(line, size, kernel.inputs)
+            if "model" in line and not math.isnan(size := getattr(kernel, line["unit"])):
+                if math.isnan(time := self._predict(line, size, kernel.inputs, kernel.base_us)):
+                    continue
                 known = [getattr(kernel, name) for name in (*KEYS, "calls", "measured_us")]
                 error = time / kernel.measured_us - 1
                 rows.append([*known, size, float(time), error, time.extrapolated])
@@ -158,9 +177,13 @@ class LatencyFit(Printable):
             )
         if len(tested):
             found.append(
-                f"Median error on {counted(len(tested), 'shape')}, each predicted by a line that "
+                f"Median error on {counted(len(tested), 'shape')}, each predicted by a model that "
                 f"never saw its size: {_errors(tested, 'held_out_us').median():.0%}."
             )
+        if len(tested):
+            spent = tested["calls"] * tested["measured_us"]
+            mean = np.average(_errors(tested, "held_out_us"), weights=spent)
+            found.append(f"The mean error, with each shape weighted by its time, is {mean:.0%}.")
         if len(both := tested.dropna(subset="vendor_us")):
             found.append(
                 f"On the {counted(len(both), 'shape')} that map to a vendor's opcode: "
@@ -175,12 +198,18 @@ class LatencyFit(Printable):
         if not isinstance(kind, str) or kind not in self._lines:
             close = near_matches(str(kind), self._lines)
             raise AscendError(f"The profile has no op type {kind!r:.60}.{close}")
-        if "slope_us" not in (line := self._lines[kind]):
+        if "model" not in (line := self._lines[kind]):
             raise AscendError(f"{kind} has no fit: {line['note']}.")
         return line
 
-    def _predict(self, line: dict[str, Any], size: float, inputs: list[Operand]) -> Prediction:
-        time = Prediction(line["start_up_us"] + line["slope_us"] * size)
+    def _predict(
+        self, line: dict[str, Any], size: float, inputs: list[Operand], base: float
+    ) -> Prediction:
+        """A bare size has no estimate to correct, so it needs the line. NaN without one."""
+        if line["model"] == CORRECTED and not math.isnan(base):
+            time = Prediction(line["correction"](np.array([base]))[0])
+        else:
+            time = Prediction(line.get("start_up_us", math.nan) + line.get("slope_us", 0) * size)
         dtype = work.dtype_name(inputs[0]) if inputs else None
         is_new_dtype = line["unit"] == "flops" and inputs and dtype not in line["dtypes"]
         time.size = size
@@ -189,15 +218,16 @@ class LatencyFit(Printable):
 
     @property
     def _title(self) -> str:
-        count, types = self.frame["slope_us"].notna().sum(), counted(len(self.frame), "op type")
+        count, types = self.frame["model"].notna().sum(), counted(len(self.frame), "op type")
         spent = self.frame["total_us"]
-        share = spent[self.frame["slope_us"].notna()].sum() / spent.sum() if count else 0
+        share = spent[self.frame["model"].notna()].sum() / spent.sum() if count else 0
         covered = f", with {share:.0%} of the compute time" if count else ""
         return f"{count} of {types} fitted{covered} (modelled, from {self._origin} durations)"
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         shown = [
             "type",
+            "model",
             "unit",
             "sizes",
             "start_up_us",
@@ -205,7 +235,7 @@ class LatencyFit(Printable):
             "held_out_error",
             "vendor_error",
         ]
-        table = self.frame.dropna(subset="slope_us")[shown]
+        table = self.frame.dropna(subset="model")[shown]
         return self._title, self.notes, table.round(dict.fromkeys(set(shown) - {"slope_us"}, 3))
 
 
@@ -226,6 +256,7 @@ def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.Data
         "max_size": sizes.max(),
         "vendor_error": vendor_errors.median(),
         "vendor_op": work.OPCODE_OF[kind.casefold()] if len(vendor_errors) else None,
+        "dtypes": {work.dtype_name(t) for inputs in known["inputs"] for t in (inputs or [])[:1]},
     }
     if line["sizes"] < LEAST_SIZES:
         note = f"{counted(line['sizes'], 'size')}, and a fit needs {LEAST_SIZES}"
@@ -236,15 +267,55 @@ def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.Data
     kernels = kernels.assign(
         predicted_us=start_up + slope * sizes, held_out_us=pd.Series(held_out, known.index)
     )
-    errors = _errors(kernels, "held_out_us")
+    return line | {"model": LINE, "start_up_us": start_up, "slope_us": slope}, kernels
+
+
+def _peers(kernels: pd.DataFrame) -> "pd.Series[Any]":
+    """Which kernels share a correction: those of one class that have an estimate, and those on
+    the cube that have none. Any other type has only its own sizes to learn from."""
+    kinds = kernels["type"].astype(str)
+    classes = kinds.map({kind: class_of(kind) for kind in kinds.unique()})
+    estimated = classes.where(classes == "matmul", "vector")
+    rough = ("rough " + classes).where(kernels["flops"].notna())
+    return estimated.where(kernels["estimate_us"].notna(), rough).where(kernels["base_us"].notna())
+
+
+def _corrected(
+    line: dict[str, Any], own: pd.DataFrame, kernels: pd.DataFrame
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """A type's row and kernels, by its corrected estimate where that is better than its line."""
+    line["no_line"], known = line.get("note"), own.dropna(subset=["size", "base_us"])
+    if len(known) and len(known) == line["shapes"]:
+        is_peer = kernels["peers"].isin(known["peers"].dropna()) & (kernels["type"] != line["type"])
+        others = kernels[is_peer].assign(size=kernels["base_us"][is_peer])
+        correction = Correction(Ratios.of(known), Ratios.of(others))
+        times = {
+            "predicted_us": correction(known["base_us"].to_numpy(float)),
+            "held_out_us": correction.held_out(known),
+        }
+        rival = own.assign(**{name: pd.Series(each, known.index) for name, each in times.items()})
+        if rival["held_out_us"].notna().any():
+            # Which model predicts a size that is left out is decided by the other sizes alone.
+            lead = (_loss(own) - _loss(rival)) if "model" in line else pd.Series(1, own.index)
+            is_ahead = lead.sum() - lead.groupby(own["size"]).transform("sum") >= 0
+            held_out = rival["held_out_us"].where(is_ahead, own["held_out_us"])
+            if lead.sum() > 0:
+                line, own = line | {"model": CORRECTED, "correction": correction}, rival
+            own = own.assign(held_out_us=held_out)
+    if "model" not in line:
+        return line, own
+    errors = _errors(own, "held_out_us")
+    poorly = "a line fits it poorly" if line["model"] == LINE else "its estimate fits it poorly"
+    note = poorly if errors.median() > POOR_ERROR else None
     return line | {
-        "start_up_us": start_up,
-        "slope_us": slope,
         "held_out_error": errors.median(),
         "worst_error": errors.max(),
-        "note": "a line fits it poorly" if errors.median() > POOR_ERROR else None,
-        "dtypes": {work.dtype_name(t) for inputs in known["inputs"] for t in (inputs or [])[:1]},
-    }, kernels
+        "note": note,
+    }, own
+
+
+def _loss(kernels: pd.DataFrame) -> "pd.Series[float]":
+    return pd.Series(np.log(kernels["held_out_us"] / kernels["measured_us"])).abs()
 
 
 def _errors(points: pd.DataFrame, column: str) -> "pd.Series[float]":

@@ -3,21 +3,27 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, counted
-from ascend_nb.formula.api import Mask
+from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.latency.fitting.work import sizes, vendor_cycles
-from ascend_nb.ops.api import Calls, class_of
+from ascend_nb.ops.api import Calls, Device, Durations, Load, class_of
 from ascend_nb.profile import Profile
-from ascend_nb.profile.api import ProfileDetails
+from ascend_nb.profile.api import ProfileDetails, device_of
 
 KEYS = ["type", "input_shapes", "input_dtypes", "output_shapes", "output_dtypes"]
 _FORMATS = ["input_formats", "output_formats"]
 
 
-def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
-    """The kernels, with their ``inputs`` (None if unknown), ``outputs`` and sizes, and notes."""
+def measured_kernels(
+    profile: Profile, fitted: Profile | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The kernels, with their ``inputs`` (None if unknown), ``outputs`` and sizes, and notes.
+
+    Their estimates are for the chip of ``fitted``, if that is given.
+    """
     if not isinstance(profile, Profile):
         raise AscendError(f"Expected a Profile from anb.load, but got {profile!r:.60}.")
     tasks, notes = _compute_tasks(*ProfileDetails(profile).analysed)
@@ -37,9 +43,25 @@ def measured_kernels(profile: Profile) -> tuple[pd.DataFrame, list[str]]:
         operands = [calls.operands(way, call) for call in range(calls.size)]
         kernels[f"{way}puts"] = pd.Series(operands, dtype=object)
     kernels["outputs"] = pd.Series([each or [] for each in kernels["outputs"]], dtype=object)
-    kernels = kernels.assign(**sizes(calls))
+    device, on_cores = profiled_device(fitted or profile), ~kernels["core_type"].isin(["AI_CPU"])
+    estimates = {
+        name: np.where(on_cores, base_us(calls, device, rough=name == "base_us"), np.nan)
+        for name in ("estimate_us", "base_us")
+    }
+    kernels = kernels.assign(**sizes(calls), **estimates)
     times = [_vendor_us(kernel, profile) for kernel in kernels.itertuples()]
     return kernels.assign(vendor_us=pd.Series(times, dtype=float)), notes
+
+
+def profiled_device(profile: Profile) -> Device | None:
+    return device_of(profile.chips, ProfileDetails(profile).hardware)
+
+
+def base_us(calls: Calls, device: Device | None, *, rough: bool = True) -> Floats:
+    """What a fit corrects: the estimate or, for an op that has none, the time by its roofs."""
+    if device is None or not calls.size:
+        return np.full(calls.size, np.nan)
+    return Durations(Load.of(calls, rough=rough), device).us
 
 
 def _compute_tasks(tasks: pd.DataFrame, is_compute: Mask) -> tuple[pd.DataFrame, list[str]]:

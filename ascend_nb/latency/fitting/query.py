@@ -62,7 +62,7 @@ def complete_query(
     elif _shapes(inputs) == _shapes(like.inputs) or unit != "flops":
         outputs = [_output(inputs, like, at, measured) for at in range(len(like.outputs))]
     else:
-        outputs = _product(inputs)
+        outputs = product_of(inputs)
     if math.isnan(found := float(sizes(Calls.one(like.type, inputs, outputs))[unit][0])):
         raise AscendError(
             f"The {unit} of {like.type} do not follow from {listing(_shapes(inputs))}. "
@@ -71,21 +71,21 @@ def complete_query(
     return inputs, outputs, found
 
 
-def _product(inputs: list[Operand]) -> list[Operand]:
+def product_of(inputs: list[Operand]) -> list[Operand]:
     """The result of a plain multiply, with as few transposes as will do."""
     a, b = (each.shape for each in [*inputs, Operand(())][:2])
     if min(len(a), len(b)) < 2 or any("NZ" in each.format for each in inputs[:2]):
         return []
     return [
         Operand((*batch, m, n), inputs[0].dtype)
-        for batch in [_broadcast([Operand(a[:-2]), Operand(b[:-2])])]
+        for batch in [broadcast([Operand(a[:-2]), Operand(b[:-2])])]
         for m, k in (a[-2:], a[:-3:-1])
         for other_k, n in (b[-2:], b[:-3:-1])
         if k == other_k and batch is not None
     ][:1]
 
 
-def _broadcast(inputs: list[Operand]) -> Shape | None:
+def broadcast(inputs: list[Operand]) -> Shape | None:
     with suppress(ValueError):
         return np.broadcast_shapes(*(each.shape for each in inputs))
     return None
@@ -103,7 +103,7 @@ def _output(inputs: list[Operand], like: Any, at: int, measured: Sequence[Any]) 
     seen = seen._replace(dtype=inputs[0].dtype) if follows else seen
     if _shapes(inputs) == _shapes(like.inputs):
         return seen
-    for rule in (_broadcast, *map(_as_input, range(len(inputs)))):
+    for rule in (broadcast, *map(_as_input, range(len(inputs)))):
         examples = (each for each in measured if at < len(each.outputs))
         if all(_elements(rule(each.inputs)) == each.outputs[at].elements for each in examples):
             if (shape := rule(inputs)) is None:

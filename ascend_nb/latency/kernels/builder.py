@@ -96,14 +96,22 @@ class Kernel:
         self._emit("COPY_OUT", [tile], self._new("GM", tile.shape, tile.dtype))
 
     def simulate(
-        self, chip: str | Chip | None = None, *, arch: str | None = None, matmul_cost: str = "cube"
+        self,
+        chip: str | Chip | None = None,
+        *,
+        arch: str | None = None,
+        matmul_cost: str = "cube",
+        cores: int | None = None,
     ) -> Timeline:
         """The modelled timeline on a chip, or without one in the vendor's simulator.
 
         ``arch`` is by default the chip's own table, or else "A2A3". A matrix multiply costs by m,
         k, n and the cube's rate, or with ``matmul_cost="vendor"`` by its smallest operand.
+
+        ``arch="measured"`` takes all costs from measurements of A2 and A3, by default on a 910B3.
+        ``cores`` is then how many cores run this kernel and share the memory, by default all.
         """
-        return self._simulate(Target.of(chip, arch, matmul_cost))
+        return self._simulate(Target.of(chip, arch, matmul_cost, cores))
 
     def _simulate(self, target: Target) -> Timeline:
         if not self.ops:

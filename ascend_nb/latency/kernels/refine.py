@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb.latency.kernels.ready import Problem, Tiling
-from ascend_nb.latency.model import MODEL
 from ascend_nb.latency.ops import element_bytes
+from ascend_nb.latency.pipeline.costs import Target
 
 Sizes = NDArray[np.int64]
 _STEPS_TO_DOUBLE = 32
 _MOST_COMBINATIONS = 1_000_000
 
 
-def least_cycles(problem: Problem, sizes: Sizes, arch: str) -> NDArray[np.float64]:
+def least_cycles(problem: Problem, sizes: Sizes, target: Target) -> NDArray[np.float64]:
     """What the loads alone take, at least, for each row of tile sizes."""
     counts = np.ceil(np.array(problem.shape[: sizes.shape[1]]) / sizes)
     elements = sum(
@@ -23,14 +23,16 @@ def least_cycles(problem: Problem, sizes: Sizes, arch: str) -> NDArray[np.float6
         * np.prod([problem.shape[at] for at in load], dtype=float)
         for load in problem.loads
     )
-    per_byte = 2e-6 * MODEL["line"][arch]["COPY_IN"][0] * MODEL["cycles_per_us"]
-    fixed = counts.prod(axis=1) * len(problem.loads) * MODEL["surcharge"]["COPY_IN"]
+    # A vector kernel stores one matrix. Rows that it loads only once, such as a gain, add to it.
+    space = "L1" if problem.name == "matmul" else "UB"
+    start, per_byte = target.load_line(space, stored=1 / len(problem.loads))
+    fixed = counts.prod(axis=1) * len(problem.loads) * start
     return np.asarray(fixed + elements * element_bytes(problem.dtype) * per_byte)
 
 
 def rivals(
     problem: Problem,
-    arch: str,
+    target: Target,
     to_beat: float,
     too_large: Sequence[Tiling],
     fits: Callable[[Tiling], bool],
@@ -45,7 +47,7 @@ def rivals(
     most = _MOST_COMBINATIONS ** (1 / len(ranges))
     ranges = [each[:: 1 + int(len(each) / most)] for each in ranges]
     grid = np.stack(np.meshgrid(*ranges), axis=-1).reshape(-1, len(ranges))
-    grid = grid[least_cycles(problem, grid, arch) < to_beat]
+    grid = grid[least_cycles(problem, grid, target) < to_beat]
     for tiling in reversed(too_large):
         grid = grid[(grid < list(tiling.values())).any(axis=1)]
     # Of tilings that load the same, the smallest is kept, and then the one with the longest rows.
@@ -54,7 +56,7 @@ def rivals(
     while len(grid):
         sizes, grid = grid[0], grid[1:]
         tiling = dict(zip(problem.tiled, sizes.tolist(), strict=True))
-        if (bound := float(least_cycles(problem, sizes[None], arch)[0])) in found:
+        if (bound := float(least_cycles(problem, sizes[None], target)[0])) in found:
             continue
         if fits(tiling):
             found[bound] = tiling

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from ascend_nb.latency.model import pipe_label
 from ascend_nb.latency.ops import is_list, is_whole
 from ascend_nb.latency.pipeline.costs import Target, cautions
 from ascend_nb.latency.pipeline.graph import MAX_OPS
+from ascend_nb.latency.pipeline.measured import ARCH
 from ascend_nb.latency.pipeline.timeline import Timeline
 from ascend_nb.latency.report import Printable
 
@@ -45,6 +46,7 @@ def sweep(
     *,
     arch: str | None = None,
     matmul_cost: str = "cube",
+    cores: int | None = None,
     **sizes: Iterable[int],
 ) -> "Sweep":
     """Model each combination of tile sizes, and find the fastest that fits.
@@ -53,7 +55,9 @@ def sweep(
     to a Kernel. Ranges are keywords: ``sweep(softmax(), "910B3", tile_rows=[8, 16, 32])``.
     The other arguments are as for ``Kernel.simulate``. The limit is 10,000 combinations.
     """
-    target = Target.of(chip, arch, matmul_cost)
+    if cores is not None and str(arch).strip().lower() != ARCH and callable(kernel):
+        sizes, cores = {**sizes, "cores": cast(Iterable[int], cores)}, None  # the function's own
+    target = Target.of(chip, arch, matmul_cost, cores)
     if isinstance(kernel, TiledKernel):
         return sweep_problem(kernel._problem, target, sizes)
     if not callable(kernel) or not sizes:
@@ -93,7 +97,7 @@ def sweep_problem(
     for tiling in sorted(unique.values(), key=problem.tile_count):
         probe = problem.first_tile(tiling)
         ops = problem.tile_count(tiling) * len(probe.ops)
-        least = least_cycles(problem, np.array([list(tiling.values())]), target.arch)[0]
+        least = least_cycles(problem, np.array([list(tiling.values())]), target)[0]
         is_hopeless = bool(least > trials.best_cycles)
         if (start := probe._simulate(target)).deadlock:
             trials.record(tiling, probe, NO_FIT, problem=start.problems[0])
@@ -118,18 +122,18 @@ def _try_between(problem: Problem, trials: "_Trials", most_ops: int) -> None:
     def attempt(tiling: Tiling) -> int:
         """The ops that it took."""
         sizes, ops = tuple(tiling.values()), problem.op_count(tiling)
-        is_hopeless = least_cycles(problem, np.array([sizes]), arch)[0] > trials.best_cycles
+        is_hopeless = least_cycles(problem, np.array([sizes]), target)[0] > trials.best_cycles
         if sizes in tried or ops > most_ops or is_hopeless or not fits(tiling):
             return 0
         tried.add(sizes)
         trials.run(tiling, TiledKernel(problem, tiling))
         return ops
 
-    arch = trials.target.arch
+    target = trials.target
     tilings = [({name: row[name] for name in problem.tiled}, row["status"]) for row in trials.rows]
     tried = {tuple(tiling.values()) for tiling, _ in tilings}
     too_large = [tiling for tiling, status in tilings if status == NO_FIT]
-    if found := rivals(problem, arch, trials.best_cycles, too_large, fits):
+    if found := rivals(problem, target, trials.best_cycles, too_large, fits):
         count = min(_MOST_RIVALS, 1 + _RIVAL_OPS // problem.op_count(found[-1]))
         for tiling in found[:: math.ceil(len(found) / count)]:
             attempt(tiling)
@@ -264,7 +268,8 @@ class Sweep(Printable):
         """The weaknesses of the model that could make this advice wrong, and which way."""
         if self.best is None:
             return []
-        found = cautions({**self._weaknesses, "copies": ()}, "here", "advice")
+        always = "sharing" if self._target.is_measured else "copies"
+        found = cautions({**self._weaknesses, always: ()}, "here", "advice")
         if unknown := (self.frame["status"] == TOO_LONG).sum():
             found.append(f"{counted(unknown, 'tiling')} with too many ops to model may be faster.")
         return found

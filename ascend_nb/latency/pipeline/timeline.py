@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike, as_path, replacing
 from ascend_nb.errors import AscendError, counted, listing
-from ascend_nb.latency.model import PIPES, SPACES, pipe_label, read_arch, warn_if_unknown
+from ascend_nb.latency.model import PIPES, SPACES, pipe_label, warn_if_unknown
 from ascend_nb.latency.pipeline import deadlock, trace
 from ascend_nb.latency.pipeline.costs import Costs, Target, cautions
 from ascend_nb.latency.pipeline.engine import NEVER, Simulation
@@ -29,15 +29,17 @@ def simulate(
     chip: str | Chip | None = None,
     *,
     matmul_cost: str = "vendor",
+    cores: int | None = None,
 ) -> "Timeline":
     """Model how ops share the pipes and buffers of one core, as PyPTO's simulator does.
 
     ``tiles`` maps names to ``{"space": "UB", "shape": [64, 64], "dtype": "f16"}``, and ``ops``
     lists ``{"op": "ADD", "in": ["x", "y"], "out": ["z"]}`` in program order. ``arch`` picks the
     costs, and ``chip`` the buffers. ``matmul_cost="cube"`` costs a matrix multiply by m, k, n and
-    the cube's rate. The limit is 500,000 ops.
+    the cube's rate. ``arch="measured"`` and ``cores`` are as for ``Kernel.simulate``. The limit is
+    500,000 ops.
     """
-    target = Target.of(chip, read_arch(arch), matmul_cost)
+    target = Target.of(chip, str(arch), matmul_cost, cores)
     graph = Graph(tiles, ops)
     for code, pipe in {op.code: op.pipe for op in graph.ops}.items():
         warn_if_unknown(code, "it counts as a call" if pipe else "it is dropped", stacklevel=2)
@@ -65,8 +67,9 @@ class Timeline(Printable):
     def frame(self) -> pd.DataFrame:
         """A row for each op, in program order: op, pipe, start, end, cycles and source.
 
-        The source of a cost is "table", "fall-back", "cube", "fixed" or "dropped". The start and
-        the end are missing for an op that never ran.
+        The source of a cost is "table", "fall-back", "cube", "fixed" or "dropped"; with measured
+        costs also "measured", "schedule" or "assumed". The start and the end are missing for an
+        op that never ran.
         """
         ops = self._graph.ops
         issued = pd.Series(self._run.issued[: len(ops)], dtype="Int64")

@@ -19,18 +19,19 @@ from ascend_nb.formula.api import (
     parse,
     parse_line,
 )
-from ascend_nb.ops.api import CLASSES
+from ascend_nb.ops.api import CLASSES, Device, Durations, Load
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.dynamic_shapes import dynamic_kernels
 from ascend_nb.profile.analysis.launches import BALANCE
 from ascend_nb.profile.analysis.pipes import Pipe, SideCounters, facts
-from ascend_nb.profile.analysis.work import Assumptions, TaskWork
+from ascend_nb.profile.analysis.work import Assumptions, TaskWork, device_of
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.names import Name, Names
 
 FLOPS_NOTE = "FLOPs and MFU are estimates, from shapes or else from counters."
 BYTES_NOTE = "Bytes from shapes are an estimate: each input read once and each output written once."
+EXPECTED_NOTE = "Expected times are modelled, from measured kernels of the vendor's library."
 GIVEN_NOTE = "Some FLOPs, bytes or peaks are those that were given to assuming()."
 
 
@@ -59,6 +60,7 @@ class Derived:
         self.sides = [SideCounters(side, self._is_built_in, names.compute) for side in prefixes]
         self.pipes: list[Pipe] = [pipe for side in self.sides for pipe in side.pipes]
         self._add_columns()
+        self._add_expected()
         self._add_checks()
         for unit, about in facts("pipe").items():
             shares = [pipe.share for pipe in self.pipes if pipe.unit == unit]
@@ -137,6 +139,39 @@ class Derived:
             ("peak", "FLOP/s", partial(work.by_dtype, self.given_peak)),
         ):
             add(f"given_{name}", unit, f"The {name} given to assuming()", load, note)
+
+    def _add_expected(self) -> None:
+        chip = next((each for each in self._chips if Device.of(each)), None)
+        note = "Expected times are missing: they need an A2 or A3 chip of known memory bandwidth."
+        if chip:
+            is_picked = self._cleaned.chip is not None
+            assumed = advice.about_figure("hbm_bw_tb_s", chip, self._chips, picked=is_picked)
+            note = f"{EXPECTED_NOTE} {assumed}"
+        for name, side, meaning in (
+            ("expected_us", None, "How long the library's kernel takes for these shapes, modelled"),
+            (
+                "expected_low_us",
+                "low",
+                "About 1 library kernel in 10 is faster than this",
+            ),
+            (
+                "expected_high_us",
+                "high",
+                "About 1 library kernel in 10 is slower than this",
+            ),
+        ):
+            self._add(name, "us", meaning, partial(self._expected, side), note)
+
+    @cached_property
+    def _durations(self) -> Durations | None:
+        device = device_of(self._chips, self._cleaned.table.hardware)
+        return Durations(Load.of(self._work.calls), device) if device else None
+
+    def _expected(self, side: str | None) -> Floats | float:
+        if not (found := self._durations):
+            return np.nan
+        times = self._work.each_task(lambda _: found.limit(side) if side else found.us)
+        return np.where(self._work.on_cores(), times, np.nan)
 
     def cube_rate(self, dtype: str | None, *, hf32: bool = False) -> float:
         key = (dtype or "").replace("f", "fp", dtype != "bf16").replace("i", "int")

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb import dtypes
+from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.formula.api import Floats, Groups, Mask
-from ascend_nb.ops.api import CLASSES, COLUMNS, Calls, Remark, classes_of
+from ascend_nb.ops.api import CLASSES, COLUMNS, Calls, Device, Remark, classes_of
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.roles import COMPUTE
-from ascend_nb.profile.table import categorical
+from ascend_nb.profile.table import Hardware, categorical
 
 ByKernel = Mapping[Any, float]
 _CORE_TYPES = ("AI_CORE", "AI_VECTOR_CORE", "MIX_AIC", "MIX_AIV")
@@ -45,6 +46,12 @@ class Assumptions:
                     key = dtypes.parse(key).name
                 merged[name] = {**merged[name], key: float(amount)}
         return Assumptions(**merged)
+
+
+def device_of(chips: tuple[Chip, ...], hardware: Hardware) -> Device | None:
+    """The first chip that estimates cover, with the dump's own cores and clock."""
+    devices = (Device.of(chip, hardware.ai_cores, hardware.clock_mhz) for chip in chips)
+    return next(filter(None, devices), None)
 
 
 def kernel_rows(cleaned: CleanedTasks, kernel: Any) -> Mask:

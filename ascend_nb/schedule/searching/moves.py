@@ -95,7 +95,7 @@ class Moves:
                     return None
                 batches += way
             covered.append(batches)
-            cycles += cycles_of(batches, self.model, self.job.lanes) + self.model.latency[name]
+            cycles += cycles_of(batches, self.model, self.job.lanes) + self.model.latency(name)
         return Move(covered, cycles, after, end, words)
 
     def _reduce(self, state: State) -> Iterator[Move | None]:

@@ -102,7 +102,7 @@ def _shortest(job: Job, rows: int, room: int, aligned: bool, bound: float) -> Ro
     model = stage_model("stage", job.dtype)
     moves = Moves(job, model, rows, room, aligned, spoil=room < BLOCK_BYTES)
     start = State(View("src", 0, job.pitch("src") * BLOCK_BYTES, BLOCK_BYTES), job.valid[1])
-    wait, order = min(model.latency[job.by], model.latency[f"vcg{job.by[1:]}"]), count(1)
+    wait, order = min(model.latency(job.by), model.latency(f"vcg{job.by[1:]}")), count(1)
 
     def at_least(state: State) -> float:
         """No instruction reads more than two repeats a cycle, or folds more than one."""

@@ -24,8 +24,8 @@ from ascend_nb.latency.api import (
     SweepDetails,
     Target,
     TimelineDetails,
-    curves,
     is_list,
+    is_measured,
     read_opcode,
     read_opcodes,
     ready_name,
@@ -62,7 +62,8 @@ class LatencyExplorer(Explorer):
     It opens on a ready kernel or its name, your own Kernel, a Timeline or a Sweep; or, to fit it,
     on a Profile or its path. ``chip`` is an exact SoC name, or None for the vendor's simulator.
     ``tiling`` holds the sliders' sizes, ``ops`` the opcodes to plot, and ``view`` is "timeline",
-    "sweep", "ops" or "fit". ``arch`` and ``matmul_cost`` are as for ``Kernel.simulate``.
+    "sweep", "ops", "fit" or "accuracy". ``arch``, ``matmul_cost`` and ``cores`` are as for
+    ``Kernel.simulate``, except that ``arch`` is by default "measured" on an A2 or A3 chip.
 
     The results are ``timeline``, ``sweep`` and ``fit``. ``error`` says why the last change was not
     taken, or is None.
@@ -71,6 +72,7 @@ class LatencyExplorer(Explorer):
     chip = ChipName()
     arch = traitlets.Any(None)
     matmul_cost = traitlets.Any("cube")
+    cores = traitlets.Any(None)
     tiling = traitlets.Any()
     ops = traitlets.Any(_OPS)
     view = traitlets.Any("timeline")
@@ -87,6 +89,7 @@ class LatencyExplorer(Explorer):
         tiling: Mapping[str, int] | None = None,
         ops: Sequence[str] | None = None,
         view: str | None = None,
+        cores: int | None = None,
     ) -> None:
         super().__init__()
         given: Any = "elementwise" if kernel is None else kernel
@@ -110,12 +113,12 @@ class LatencyExplorer(Explorer):
         self._update_profile()
         profiled = ProfileDetails(self.profile).chip if self.profile else None
         self.chip = chip or self.chip or profiled
-        self.arch = arch or self.arch
+        self.arch, self.cores = arch or self.arch, self.cores if cores is None else cores
         self.matmul_cost, self.tiling = matmul_cost or self.matmul_cost, tiling or self.tiling
         self.ops = self.ops if ops is None else ops
         opening = {"fit": self.fit, "ops": ops, "sweep": isinstance(given, Sweep), "timeline": True}
         self.view = view or next(filter(opening.get, opening))
-        self._weaknesses = render("weaknesses", weaknesses=MEANING["weakness"])
+        self._weaknesses = ipywidgets.HTML()
         self.add_class("anb-latency")
         self._start(
             self._top,
@@ -123,8 +126,8 @@ class LatencyExplorer(Explorer):
             self._alert,
             self._body,
             self._below,
-            ipywidgets.HTML(self._weaknesses),
-            inputs=("chip", "arch", "matmul_cost", "tiling", "ops", "view"),
+            self._weaknesses,
+            inputs=("chip", "arch", "matmul_cost", "cores", "tiling", "ops", "view"),
             must_open=True,
         )
 
@@ -213,8 +216,8 @@ class LatencyExplorer(Explorer):
 
     def _aim_at(self, target: Target) -> None:
         self.chip, self.matmul_cost = target.chip, target.matmul_cost
-        is_usual = target.arch == Target.of(target.chip, None, "cube").arch
-        self.arch = None if is_usual else target.arch
+        self.arch = None if target.arch == _usual_arch(target.chip) else target.arch
+        self.cores = target.cores
 
     def _ask_for(self, given: ProfileLike | None) -> None:
         self._unread = [given]
@@ -235,7 +238,10 @@ class LatencyExplorer(Explorer):
             raise self._refused[min(self._refused, key=lambda name: name not in inputs)]
 
     def _update_target(self) -> None:
-        self._target = Target.of(known_chips(self).chosen(self.chip), self.arch, self.matmul_cost)
+        chip = known_chips(self).chosen(self.chip)
+        self._target = Target.of(chip, self.arch or _usual_arch(chip), self.matmul_cost)
+        if self._target.is_measured:
+            self._target = Target.of(chip, self._target.arch, self.matmul_cost, self.cores)
 
     def _update_kernel(self) -> None:
         problem = self._form.problem()
@@ -261,7 +267,7 @@ class LatencyExplorer(Explorer):
         ops = list(dict.fromkeys(map(read_opcode, self._ops)))
         if not 0 < len(ops) <= _MOST_CURVES:
             raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes in Ops, not {len(ops):,}.")
-        self._shown.curves = curves(ops, self._controls.dtype.value, self._target.arch)
+        self._shown.curves = self._target.curves(ops, self._controls.dtype.value)
 
     def _update_profile(self) -> None:
         for given in self._unread:
@@ -294,22 +300,31 @@ class LatencyExplorer(Explorer):
         controls.show_rows(
             tab.INPUTS,
             multiplies=TimelineDetails(self.timeline).multiplies,
+            is_measured=self._target.is_measured,
             example=FitDetails(shown.fit).example(shown.op_type)
             if shown.fit and shown.op_type
             else None,
         )
         names = known_chips(self).names()
-        controls.show_target(self._target, names, is_arch_chosen=self.arch is not None)
+        usual = _usual_arch(self._target.chip)
+        controls.show_target(self._target, names, usual, is_arch_chosen=self.arch is not None)
+        weaknesses = MEANING["weakness"].values()
+        own = [each for each in weaknesses if ("measured" in each) == self._target.is_measured]
+        self._weaknesses.value = render("weaknesses", weaknesses=own, target=self._target)
         controls.show_sizes(self._tunable.choices, shown.tiling)
         controls.show_ops(self._ops)
         self._body.html = render("tab", title=tab.TITLE, view=tab.html(shown, self._screen))
 
     def _static_html(self) -> str:
         view = TABS[self.view].html(self._shown, self._screen.still())
-        return f'<div class="anb-latency">{self._alert.html}{view}{self._weaknesses}</div>'
+        return f'<div class="anb-latency">{self._alert.html}{view}{self._weaknesses.value}</div>'
 
     def __repr__(self) -> str:
         return f"<LatencyExplorer: {TimelineDetails(self.timeline).outcome} (modelled)>"
+
+
+def _usual_arch(chip: Chip | None) -> str:
+    return "measured" if chip and is_measured(chip) else Target.of(chip, None, "cube").arch
 
 
 def _for_the_screen(name: str, error: AscendError) -> AscendError:

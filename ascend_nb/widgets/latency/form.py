@@ -86,13 +86,14 @@ class Controls:
         self.shapes = text_box("Predict", "anb-long")
         self.path = text_box("Profile", "anb-longer", "the path of a folder, a CSV or an archive")
         self._form, self._names = form, text_box("Ops", "anb-longer")
-        self._chips, self._archs, self._matmuls, self._more = (
+        self._chips, self._archs, self._cores, self._matmuls, self._more = (
             ipywidgets.Dropdown(description=name)
-            for name in ("Chip", "Costs", "Matmul cost model", "Add")
+            for name in ("Chip", "Costs", "Cores in use", "Matmul cost model", "Add")
         )
         readers: dict[Any, tuple[str, Callable[[Any], Any]]] = {
             self._chips: ("chip", lambda name: name or None),
             self._archs: ("arch", lambda name: name or None),
+            self._cores: ("cores", lambda count: int(count) if count else None),
             self._matmuls: ("matmul_cost", str),
             self._names: ("ops", read_opcodes),
             self._more: ("ops", lambda op: read_opcodes(f"{self._names.value} {op}")),
@@ -111,30 +112,38 @@ class Controls:
         self._rows = {
             box("anb-field-row", *form.controls, self._matmuls): "kernel",
             box("anb-field-row", self._names, self._more, self.dtype): "ops",
-            box("anb-field-row", self._chips, self._archs): "target",
+            box("anb-field-row", self._chips, self._archs, self._cores): "target",
             box("anb-field-row", self.path, self.shapes): "profile",
             box("anb-sizes", self.sliders): "kernel",
         }
         self.box = box("anb-field-rows", *self._rows)
 
-    def show_rows(self, inputs: tuple[str, ...], *, multiplies: bool, example: str | None) -> None:
+    def show_rows(
+        self, inputs: tuple[str, ...], *, multiplies: bool, is_measured: bool, example: str | None
+    ) -> None:
         """``example`` is the input shapes of the op type on show, if there is one."""
         for row, name in self._rows.items():
             reveal(row, name in inputs)
-        reveal(self._matmuls, multiplies or self._form.is_matmul)
+        reveal(self._matmuls, (multiplies or self._form.is_matmul) and not is_measured)
+        reveal(self._cores, is_measured)
         reveal(self.shapes, example is not None)
         self.shapes.placeholder = f"input shapes, such as {str(example).replace(',', 'x')}"
 
-    def show_target(self, target: Target, chips: Iterable[str], *, is_arch_chosen: bool) -> None:
+    def show_target(
+        self, target: Target, chips: Iterable[str], usual: str, *, is_arch_chosen: bool
+    ) -> None:
         options = [("vendor's simulator", ""), *((name, name) for name in chips)]
         offer(self._chips, options, target.chip.name if target.chip else "")
-        usual = f"default ({Target.of(target.chip, None, 'cube').arch})"
-        options = [(usual, ""), *((name, name) for name in MODEL["line"])]
+        options = [(f"default ({usual})", ""), ("measured", "measured")]
+        options += [(f"{name} (vendor's table)", name) for name in MODEL["line"]]
         offer(self._archs, options, target.arch if is_arch_chosen else "")
+        counts = map(str, range(1, 1 + (target.cube.vector_cores or 0)))
+        offer(self._cores, [("all", ""), *((n, n) for n in counts)], str(target.cores or ""))
         options = [("m·k·n", "cube"), ("smallest operand", "vendor")]
         offer(self._matmuls, options, target.matmul_cost)
-        listed = MODEL["line"][target.arch]
-        others = ((f"{op} ({FALLBACK})", op) for op in sorted(PIPE_OF) if op not in listed)
+        listed = MODEL["line"][target.table]
+        mark = f" ({FALLBACK})" * (not target.is_measured)
+        others = ((op + mark, op) for op in sorted(PIPE_OF) if op not in listed)
         offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
 
     def show_sizes(self, choices: Mapping[str, list[int]], tiling: Tiling) -> None:

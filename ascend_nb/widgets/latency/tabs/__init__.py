@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from ascend_nb.views.api import Tab
-from ascend_nb.widgets.latency.tabs import fit, ops, sweep, timeline
+from ascend_nb.widgets.latency.tabs import accuracy, fit, ops, sweep, timeline
 
 
 class LatencyTab(Tab, Protocol):
@@ -11,5 +11,5 @@ class LatencyTab(Tab, Protocol):
     """What it depends on. Their controls show with it, and their refusal makes it out of date."""
 
 
-_TABS: list[LatencyTab] = [timeline, sweep, ops, fit]
+_TABS: list[LatencyTab] = [timeline, sweep, ops, fit, accuracy]
 TABS = {tab.TITLE.lower(): tab for tab in _TABS}

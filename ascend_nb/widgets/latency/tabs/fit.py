@@ -1,4 +1,4 @@
-"""Start-up plus slope for each op type of a profile."""
+"""A model for each op type of a profile."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ def html(shown: Results, screen: Screen) -> Markup:
     fit, chosen = shown.fit, shown.op_type
     if fit is None:
         return render("fit", details=None, screen=screen)
-    details, is_fitted = FitDetails(fit), fit.frame["slope_us"].notna()
+    details, is_fitted = FitDetails(fit), fit.frame["model"].notna()
     table = screen.table("fit", fit.frame[is_fitted])
     table.select(
         lambda row: ("type", "" if row["type"] == chosen else row["type"]),

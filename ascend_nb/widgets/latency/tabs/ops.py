@@ -29,16 +29,17 @@ _LINKED_TILE = 64, 128
 
 def html(shown: Results, screen: Screen) -> Markup:
     curves, rows, touched = shown.curves, [], dict[str, list[str]]()
-    for (op, source), line in curves.groupby(["op", "source"], sort=False):
-        pipe = pipe_label(PIPE_OF[op]) if op in PIPE_OF else "none"
+    for op, line in curves.groupby("op", sort=False):
+        source = line["source"].iloc[0]
+        pipe = pipe_label(PIPE_OF[str(op)]) if op in PIPE_OF else "none"
         rows.append((op, pipe, source, *line["cycles"][line["bytes"].isin(_SIZES.values())]))
-        for weakness in weaknesses_of(str(op), str(source)):
+        for weakness in weaknesses_of(str(op), str(source), arch=line["arch"].iloc[0]):
             touched.setdefault(weakness, []).append(str(op))
     ops, (dtype, arch) = list(curves["op"].unique()), curves[["dtype", "arch"]].iloc[0]
     unknown = filter(None, (unknown_note(op, GETS_FALLBACK) for op in ops))
     chart = shown.chart(
         "Modelled cycles of each op against size",
-        (ops, dtype, arch),
+        (ops, dtype, arch, curves["cycles"].tolist()),
         partial(latency_charts.op_curves, curves),
         legend_rows=math.ceil(len(ops) / 3),
     )

@@ -1,0 +1,1 @@
+"""Fit the cost models to public measurements, and give their errors."""

@@ -1,0 +1,143 @@
+"""The constants of ``estimate``, and its errors on sources that the fit did not see."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import ascend_nb as anb
+from ascend_nb.ops.api import COLUMNS, REGIMES, Calls, Device, Durations, Load
+from ascend_nb.ops.durations import families
+from calibration.measurements import errors, read
+
+UNTUNED = "catlass-gemm"
+_ARITHMETIC = sorted({f"{each['cycles']}_cycles" for each in families() if "cycles" in each})
+_FIRST_GUESS = {
+    **dict.fromkeys(["vector_start_us", "reduction_start_us", "matmul_start_us"], 3),
+    **dict.fromkeys(["both_share", "read_share", "write_share", "cube_share"], 0.9),
+    "core_us": 0.1,
+    "core_bytes_per_cycle": 50,
+    "l2_turnover": 1,
+    "miss_power": 0.5,
+    "exposed_share": 0.5,
+    "row_cycles": 50,
+    **dict.fromkeys(_ARITHMETIC, 30),
+}
+_MOST = {"cube_share": 1, "exposed_share": 1}
+_STEPS, _SOFT, _PULL = 40, 0.05, 0.05
+
+
+@cache
+def measured():
+    """The library's kernels that have an estimate, their load, and the chip of each."""
+    rows = read("kernels").query("source != @UNTUNED").assign(output_formats=None)
+    load = _load(rows)
+    rows = rows[~np.isnan(Durations(load, _device(rows), _FIRST_GUESS).us)].reset_index(drop=True)
+    return rows, _load(rows), _device(rows)
+
+
+def _load(rows):
+    return Load.of(Calls({name: rows[name].astype("string") for name in COLUMNS}))
+
+
+def _device(rows):
+    each = rows[["chip", "cube_cores", "mhz"]].itertuples(index=False)
+    devices = [Device.of(anb.chips.get(chip), cores, mhz) for chip, cores, mhz in each]
+    return Device(*np.array(devices).T)
+
+
+def fit(is_seen):
+    """Least absolute error in the logarithm, by reweighted Gauss-Newton steps."""
+    rows, load, device = measured()
+    names, wanted = list(_FIRST_GUESS), np.log(rows["measured_us"].to_numpy())
+    most = np.log([_MOST.get(name, np.inf) for name in names])
+
+    def misses(logs):
+        durations = Durations(load, device, dict(zip(names, np.exp(logs), strict=True)))
+        return (np.log(durations.us) - wanted)[is_seen]
+
+    logs = np.log(list(_FIRST_GUESS.values()))
+    for _ in range(_STEPS):
+        now = misses(logs)
+        slopes = np.array([(misses(logs + 0.01 * unit) - now) / 0.01 for unit in np.eye(len(logs))])
+        weighted = slopes / np.hypot(now, _SOFT)
+        step = np.linalg.solve(weighted @ slopes.T + _PULL * np.eye(len(logs)), -weighted @ now)
+        logs = np.minimum(logs + step.clip(-0.2, 0.2), most)
+    found = dict(zip(names, np.exp(logs), strict=True))
+    # An op that only the unseen source measures gets the median cost of the others.
+    seen = {f"{families()[at].get('cycles')}_cycles" for at in load.family[is_seen]}
+    usual = np.median([found[name] for name in _ARITHMETIC if name in seen])
+    found |= {name: usual for name in _ARITHMETIC if name not in seen}
+    return {name: float(f"{value:.3g}") for name, value in found.items()}
+
+
+def _left_out(folds):
+    _, load, device = measured()
+    predicted = np.zeros(len(folds))
+    for fold in np.unique(folds):
+        out = folds == fold
+        predicted[out] = Durations(load, device, fit(~out)).us[out]
+    return predicted
+
+
+@cache
+def constants():
+    return fit(np.ones(len(measured()[0]), bool))
+
+
+@cache
+def points():
+    """Each kernel, predicted without its source, and without the third of the shapes it is in."""
+    rows, load, device = measured()
+    regimes = np.array(REGIMES)[Durations(load, device, constants()).regimes]
+    thirds = rows.sort_values(["type", "bytes"]).index.argsort() % 3
+    return rows.assign(
+        regime=regimes,
+        group=np.where(
+            pd.Series(regimes).str.contains("matmul"),
+            regimes,
+            [families()[at]["group"] for at in load.family],
+        ),
+        predicted_us=_left_out(rows["source"].to_numpy(str)),
+        by_shapes_us=_left_out(thirds),
+    )
+
+
+def ranges(rows):
+    """The 10th and 90th percentile of measured over predicted, for each regime.
+
+    Most ops with much arithmetic have one source, so theirs are from shapes that were left out.
+    """
+    predicted = rows["predicted_us"].where(rows["regime"] != "arithmetic", rows["by_shapes_us"])
+    ratios, found = rows["measured_us"] / predicted, {}
+    for regime in REGIMES:
+        own = ratios[rows["regime"] == regime]
+        low, high = np.quantile(own if len(own) > 3 else ratios, [0.1, 0.9], method="weibull")
+        found[regime] = {
+            "low": round(min(float(low), 0.95), 2),
+            "high": round(max(float(high), 1.05), 2),
+        }
+    return found
+
+
+def table():
+    rows = points().assign(is_held=False)
+    for source, own in rows.groupby("source"):
+        limits = pd.DataFrame(ranges(rows[rows["source"] != source]))[own["regime"]].to_numpy()
+        ratios = own["measured_us"] / own["predicted_us"]
+        rows.loc[own.index, "is_held"] = (limits[0] <= ratios) & (ratios <= limits[1])
+    is_large = rows["group"] == "large_matmul"
+    parts = {"Large f16 and bf16 matmuls": rows[is_large], "All the rest": rows[~is_large]}
+    for group, own in rows[~is_large].groupby("group"):
+        parts[f"Of those: {group.replace('_', ' ')}"] = own
+    parts |= {f"Source: {source}": own for source, own in rows.groupby("source")} | {"All": rows}
+    return [
+        errors(
+            what,
+            own["predicted_us"],
+            own["measured_us"],
+            in_range=round(100 * own["is_held"].mean()),
+            by_shapes=errors("", own["by_shapes_us"], own["measured_us"])["median"],
+        )
+        for what, own in parts.items()
+    ]

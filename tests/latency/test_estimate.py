@@ -1,0 +1,86 @@
+import pytest
+
+import ascend_nb as anb
+from ascend_nb.latency import estimate, fit
+from tests.analysis.exports import loaded, task
+
+SHAPE = "16384,8192"
+
+
+def add(kind, us, shape=SHAPE):
+    return task(kind, us, f"{shape};{shape}", shape, core="AI_VECTOR_CORE", vec=0.6, mte2=0.6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "bound", "outputs"),
+    [
+        (("MatMulV3", "4096,4096;4096,1024", "DT_BF16"), "cube", "4096,1024 bf16"),
+        (("MatMulV2", [(1, 8192), (8192, 8192)], "f16"), "memory", "1,8192 f16"),
+        (("Less", "64;64", "FLOAT;FLOAT"), "launch", "64 bool"),
+        (("Cast", SHAPE, "f32", None, "bf16"), "memory", f"{SHAPE} bf16"),
+        (("ReduceSum", f"{SHAPE};1", "FLOAT;INT64"), "memory", "1 f32"),
+        (("Mish", SHAPE, "f16"), "vector", f"{SHAPE} f16"),
+        (("RmsNorm", "1000000,8;8", "f16"), "vector", "1000000,8 f16"),
+    ],
+)
+def test_bounds_and_outputs(arguments, bound, outputs):
+    found = estimate(*arguments)
+    assert (found.bound, found.outputs) == (bound, outputs)
+    assert found.low_us < found.duration_us < found.high_us
+    assert "modelled" in repr(found)
+
+
+@pytest.mark.parametrize("name", ["910B1", "910B4"])
+def test_large_kernels_stay_a_little_under_the_roofs(name):
+    chip = anb.chips.get(name)
+    product = estimate("MatMul", "8192,8192;8192,8192", "f16", chip=name).duration_us
+    assert 1 < product / (2 * 8192**3 / chip.peak_cube_tops["fp16"] / 1e6) < 1.4
+    copy = estimate("TensorMove", SHAPE, "f32", chip=name).duration_us
+    assert 1 < copy / (8 * 16384 * 8192 / chip.hbm_bw_tb_s / 1e6) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("FlashAttentionScore", "8,8", "f16"), "No measurements support"),
+        (("Mul", "8;8", "i64"), "No measurements support"),
+        (("MatMul", "8,8;8,8", "i8"), "No measurements support"),
+        (("Add", "8;8", "f16", None, None, "310P3"), "needs an A2 or A3"),
+        (("Add", "8;8", "f16", None, None, "910_9382"), "hbm_bw_tb_s"),
+        (("Cast", "8", "f16"), "Give output_dtypes"),
+        (("Add", "8;9", "f16"), "does not follow"),
+        (("MatMul", "8,9;10,11", "f16", "8,11"), "cannot take"),
+        (("Add", "big", "f16"), "Shapes are text"),
+    ],
+)
+def test_refusals(arguments, words):
+    with pytest.raises(anb.AscendError, match=words):
+        estimate(*arguments)
+
+
+def test_a_custom_add_at_half_the_librarys_speed_is_flagged(tmp_path):
+    us = estimate("Add", [(16384, 8192)] * 2, "f16").duration_us
+    slow = ["add_kernel", "triton_poi_fused_add_0"]
+    rows = [add("Add", us), *(add(kind, 2 * us) for kind in [*slow, "triton_poi_fused_add_erf"])]
+    profile = loaded(tmp_path, *rows)
+    expected = profile.evaluate("us = expected_us").frame["us"]
+    assert expected.tolist() == pytest.approx([us, us, us, float("nan")], nan_ok=True)
+    found = profile.findings()
+    assert sorted(found["type"][found["rule"] == "slower_than_library"]) == slow
+
+
+def test_a_chip_with_no_measurements_has_no_expected_time(tmp_path):
+    profile = loaded(tmp_path, add("Add", 100), chip=anb.chips.get("910B2C"))
+    assert profile.evaluate("us = expected_us").frame["us"].isna().all()
+
+
+def test_a_fit_learns_a_correction_from_one_size_and_tests_it_on_other_types(tmp_path):
+    def us(shape):
+        return estimate("Add", f"{shape};{shape}", "f16").duration_us
+
+    found = fit(loaded(tmp_path, add("Add", 2 * us(SHAPE)), add("Mul", 3 * us(SHAPE))))
+    assert set(found.frame["model"]) == {"corrected estimate"}
+    assert (found.points["held_out_us"] / us(SHAPE)).tolist() == pytest.approx([3, 2])
+    assert found.predict("Add", f"{SHAPE};{SHAPE}") == pytest.approx(2 * us(SHAPE), rel=0.01)
+    small = found.predict("Add", "8192,8192;8192,8192")
+    assert (2 < small / us("8192,8192") < 2.3, small.extrapolated) == (True, True)

@@ -1,0 +1,32 @@
+"""The stage model, on the cases that measurements settle."""
+
+import pytest
+
+from ascend_nb.schedule import parse, plan
+
+LIKE = plan("add", (128, 64))
+
+
+@pytest.mark.parametrize(
+    ("line", "cycles"),
+    [
+        ("vadd dst, src, src1+256, repeat=64", 22 + 64),
+        ("vadd dst, src, src1, repeat=64", 22 + 128),
+        ("vadd dst, src, src, repeat=64", 22 + 64),
+        ("vadd dst, src, src1+256, repeat=64, src0_blk=0", 22 + 64),
+        ("vadds dst, src, 1, repeat=4, src_blk=16", 22 + 32),
+        ("vadd src, src, src1+256, repeat=64", 22 + 64),
+        ("vadd src+16416, src, src1+256, repeat=64", 22 + 112),
+    ],
+)
+def test_bank_conflicts(line, cycles):
+    assert parse(line, like=LIKE).cycles() == cycles
+
+
+def test_integers_finish_sooner():
+    assert [plan("add", (1, 64), dtype).cycles() for dtype in ("f32", "i32")] == [24, 22]
+
+
+def test_an_instruction_that_nobody_measured_is_marked():
+    frame = parse("vcgadd dst, src\nbarrier\nvcgmax dst, src", like=LIKE).frame
+    assert frame["cost_is_assumed"].tolist() == [False, False, True]
