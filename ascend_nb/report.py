@@ -40,9 +40,6 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
     screen, tabs = Screen(rows=_ROWS, anchors=anchors), offered(PROFILE_TABS, shown)
     # The findings lead, as the reader of a report wants the answer first.
     sections = {"Findings": ""} | {title: tab.html(shown, screen) for title, tab in tabs.items()}
-    if len(shown.hotspots(("type",), kind="communication")):
-        talk = Screen(choices={"grouping": "Type", "kind": "communication"})
-        sections["Communication"] = tabs["Hotspots"].html(shown, talk)
     packages = ("ascend_nb", "numpy", "pandas", "matplotlib")
     return render(
         "report",

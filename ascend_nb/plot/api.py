@@ -3,6 +3,7 @@
 from ascend_nb.plot import (
     core_diagram,
     latency_charts,
+    memory_chart,
     pipes_chart,
     precision_charts,
     roofline_chart,
@@ -36,6 +37,7 @@ __all__ = [
     "core_diagram",
     "inline_svg",
     "latency_charts",
+    "memory_chart",
     "pipes_chart",
     "plain_axes",
     "precision_charts",

@@ -5,6 +5,7 @@ from ascend_nb.profile.advice import SYNTHETIC
 from ascend_nb.profile.analysis.compare import gap
 from ascend_nb.profile.analysis.efficiency import Roofs
 from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.memory import MemoryPeak, on_device
 from ascend_nb.profile.analysis.rules import evidence_text, value_text
 from ascend_nb.profile.analysis.timeline import PARTS
 from ascend_nb.profile.analysis.work import device_of
@@ -18,7 +19,7 @@ from ascend_nb.profile.readers.raw import records
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.summary import START_HEADER
 from ascend_nb.profile.table import for_users
-from ascend_nb.profile.tables import stored
+from ascend_nb.profile.tables import how_to_capture, stored
 
 __all__ = [
     "PARTS",
@@ -30,6 +31,7 @@ __all__ = [
     "Explanation",
     "Kernel",
     "KernelDetails",
+    "MemoryPeak",
     "ProfileDetails",
     "Roofs",
     "device_of",
@@ -37,8 +39,10 @@ __all__ = [
     "expand",
     "for_users",
     "gap",
+    "how_to_capture",
     "is_device",
     "library",
+    "on_device",
     "platform",
     "records",
     "stored",

@@ -37,6 +37,7 @@ class Analyses:
         self.hotspots, self.findings = cache(profile.hotspots), cache(profile.findings)
         self.efficiency, self.checks = cache(profile.efficiency), cache(profile.checks)
         self.breakdown = cache(profile.breakdown)
+        self.memory_peak = cache(profile.memory_peak)
         self.drawings: dict[Any, Any] = {}
         """Charts, which take far longer than tables, by what they depend on."""
 

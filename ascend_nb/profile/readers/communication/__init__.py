@@ -24,6 +24,13 @@ COLLECTIVES = Table(
         "transfer_us": "The part of the duration in which this rank moved data",
         "wait_us": "The rest of the duration, mostly spent waiting for other ranks",
     },
+    formulas=(
+        "exposed [us] = SUM(exposed_us)  # Communication with no compute beside it\n"
+        "hidden [%] = 100 - 100 * SUM(exposed_us) / SUM(duration_us)  # Share under compute\n"
+        "waiting [%] = 100 * SUM(wait_us) / SUM(wait_us + transfer_us)  # Share not transferring\n"
+        "moved [MB] = SUM(bytes) / 1e6  # What this rank moved over its links\n"
+        "bandwidth [GB/s] = SUM(bytes) / SUM(transfer_us) / 1000  # Over all links, while moving\n"
+    ),
 )
 LINKS = Table(
     name="links",
@@ -41,6 +48,11 @@ LINKS = Table(
         "large_gb_s": "Bandwidth over those large messages alone",
         "usual_gb_s": "The median of the links of this transport, or a sound link's if higher",
     },
+    formulas=(
+        "moved [MB] = SUM(bytes) / 1e6  # What the links carried\n"
+        "bandwidth [GB/s] = SUM(large_bytes) / SUM(large_us) / 1000  # Of large messages alone\n"
+        "of_usual [%] = 100 * large_gb_s / usual_gb_s  # Each link against a sound one\n"
+    ),
 )
 READER = Reader(
     files=re.compile(r"communication(_matrix)?.*\.json|(analysis|communication_analyzer)\.db"),

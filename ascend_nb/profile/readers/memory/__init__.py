@@ -28,6 +28,11 @@ MEMORY = Table(
         "allocated_bytes": "What tensors take. Only allocators record it",
         "reserved_bytes": "What the component has taken from the device",
     },
+    formulas=(
+        "most_allocated [MiB] = MAX(allocated_bytes) / 1048576  # Group by component\n"
+        "most_reserved [MiB] = MAX(reserved_bytes) / 1048576  # Group by component\n"
+        "unused [MiB] = (reserved_bytes - allocated_bytes) / 1048576  # Reserved, with no tensor\n"
+    ),
 )
 ALLOCATIONS = Table(
     name="allocations",
@@ -43,6 +48,11 @@ ALLOCATIONS = Table(
         "end_ns": "When it was released. Missing if that was after the capture",
         "life_us": "From allocation to release",
     },
+    formulas=(
+        "allocated [MiB] = SUM(bytes) / 1048576  # Over the whole capture, not at one time\n"
+        "largest [MiB] = MAX(bytes) / 1048576  # The largest tensor\n"
+        "mean_life [us] = MEAN(life_us)  # Of tensors that were allocated and released\n"
+    ),
 )
 READER = Reader(files=text.FILE, tables=(MEMORY, ALLOCATIONS), group=_newest_of_each)
 IN_A_DATABASE = (

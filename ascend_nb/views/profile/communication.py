@@ -1,0 +1,81 @@
+"""Collectives: how much was exposed, transfer against waiting, and the links."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from ascend_nb.errors import AscendError
+from ascend_nb.profile.api import how_to_capture
+from ascend_nb.views.profile.analyses import Analyses
+from ascend_nb.views.screen import Screen
+from ascend_nb.views.templates import templates
+
+render = templates(__package__)
+TITLE = "Communication"
+GROUPINGS = {"Type and group": ("type", "group"), "Collective": ("name",), "Step": ("step",)}
+_AMOUNTS = ("duration_us", "exposed_us", "bytes", "transfer_us", "wait_us")
+_TOTALS = "\n".join(["calls = COUNT()", *(f"total_{name} = SUM({name})" for name in _AMOUNTS)])
+_SENDER = ["src_rank", "transport", "local_to"]
+_MOST_PEERS = 16
+
+
+def is_offered(shown: Analyses) -> bool:
+    return "collectives" in shown.profile.tables
+
+
+def _collectives(shown: Analyses, screen: Screen) -> dict[str, Any]:
+    keys = GROUPINGS[grouping := screen.chosen("collectives", GROUPINGS)]
+    whole, result = (
+        shown.profile.evaluate(_TOTALS, by, table="collectives") for by in (None, keys)
+    )
+    frame = result.frame.sort_values(["total_exposed_us", "total_duration_us"], ascending=False)
+    return {
+        "whole": whole.frame.to_dict("records")[0],
+        "table": screen.table("collectives", frame, rows=8),
+        "keys": keys,
+        "title": grouping.removesuffix(" and group"),
+        "choice": screen.choice("collectives", "Rows", GROUPINGS),
+        "notes": list(result.notes),
+    }
+
+
+def _matrix(links: pd.DataFrame) -> pd.DataFrame:
+    """A row for each sender and a column for each receiver. A cell is a link's row."""
+    rows = []
+    for _, own in links.groupby(_SENDER, dropna=False):
+        cells = own.to_dict("records")
+        rows.append(
+            {key: cells[0][key] for key in _SENDER} | {str(c["dst_rank"]): c for c in cells}
+        )
+    return pd.DataFrame(rows)
+
+
+def _links(shown: Analyses, screen: Screen) -> dict[str, Any]:
+    if "links" not in shown.profile.tables:
+        raise AscendError(f"The links were not recorded. {how_to_capture('links')}")
+    if (links := shown.profile.tables["links"]).empty:
+        raise AscendError("This rank moved no data over a link.")
+    peers = [str(peer) for peer in sorted(links["dst_rank"].unique())]
+    forms = ["Matrix", "List"] if len(peers) <= _MOST_PEERS else ["List"]
+    is_matrix = screen.chosen("links", forms) == "Matrix"
+    return {
+        "table": screen.table("link matrix", _matrix(links), rows=None)
+        if is_matrix
+        else screen.table("links", links, noun="link"),
+        "peers": peers * is_matrix,
+        "choice": screen.choice("links", "Show as", forms),
+        "is_local": links["local_to"].notna().any(),
+        "notes": list(shown.details.scope("links").notes),
+    }
+
+
+def html(shown: Analyses, screen: Screen) -> Markup:
+    """A part that cannot be read says why, and leaves the other in place."""
+    parts: dict[str, Any] = {}
+    for name, part in (("collectives", _collectives), ("links", _links)):
+        try:
+            parts[name] = part(shown, screen)
+        except AscendError as error:
+            parts[name] = str(error)
+    return render("communication", **parts)
