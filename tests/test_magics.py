@@ -77,5 +77,5 @@ def test_ascend_opens_the_explorer_that_fits(shell, tmp_path):
 def test_every_magic_has_help(shell):
     kinds = shell.magics_manager.magics.values()
     magics = {name: each for kind in kinds for name, each in kind.items() if "ascend" in name}
-    assert len(magics) == 6
+    assert len(magics) == 7
     assert all(f"%{name}" in each.__doc__ for name, each in magics.items())

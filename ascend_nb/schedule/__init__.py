@@ -1,5 +1,6 @@
 """Vector schedules for A2 and A3: plan them, execute them, price them, and beat them."""
 
+from ascend_nb.schedule.ascendc.reading import from_ascendc
 from ascend_nb.schedule.run import Run
 from ascend_nb.schedule.schedule import Schedule, plan
 from ascend_nb.schedule.searching.search import search
@@ -7,4 +8,4 @@ from ascend_nb.schedule.searching.sweep import sweep
 from ascend_nb.schedule.steps import Step
 from ascend_nb.schedule.text.parse import parse
 
-__all__ = ["Run", "Schedule", "Step", "parse", "plan", "search", "sweep"]
+__all__ = ["Run", "Schedule", "Step", "from_ascendc", "parse", "plan", "search", "sweep"]

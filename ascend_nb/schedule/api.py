@@ -1,7 +1,9 @@
 """What other packages may import from here, besides the names for users."""
 
+from ascend_nb.schedule.ascendc.reading import edited, on_tiles
 from ascend_nb.schedule.cost import MODELS, TIE, lone_cycles, stage_model
 from ascend_nb.schedule.job import DTYPES, OPS, Job, make_job, shape_text
+from ascend_nb.schedule.program.replay import RawInstruction, RawOperand, replayed
 from ascend_nb.schedule.run import DATA_KINDS
 from ascend_nb.schedule.schedule import FOUND, planned
 from ascend_nb.schedule.searching.sweep import around
@@ -17,14 +19,19 @@ __all__ = [
     "OPS",
     "TIE",
     "Job",
+    "RawInstruction",
+    "RawOperand",
     "accuracy",
     "against",
     "around",
     "can_search",
     "details",
+    "edited",
     "lone_cycles",
     "make_job",
+    "on_tiles",
     "planned",
+    "replayed",
     "shape_text",
     "stage_model",
     "stated_job",

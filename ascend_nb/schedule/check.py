@@ -12,6 +12,7 @@ from ascend_nb.schedule.isa import (
     BLOCKS,
     FACTS,
     MAX_REPEAT,
+    PAIRED,
     Instruction,
     Mask,
     max_stride,
@@ -73,6 +74,13 @@ def _operand_faults(job: Job, instruction: Instruction, mask: Mask) -> Iterator[
     if stride > max_stride(kind):
         words = f"the hardware cannot encode a stride of {stride}"
         yield "stride", f"{words}: the most for {name} is {max_stride(kind)}."
+    yield from misalignments(instruction, size)
+
+
+def misalignments(instruction: Instruction, size: int) -> Iterator[tuple[str, str]]:
+    """``size`` is the bytes in an element of dst."""
+    name, kind = instruction.name, instruction.kind
+    size *= 2 if instruction.mode in PAIRED else 1
     of_dst = {"whole": size, "fold": size, "group": size * BLOCKS}.get(kind, BLOCK_BYTES)
     for at, operand in enumerate(instruction.operands):
         if operand.offset % (unit := BLOCK_BYTES if at else of_dst):

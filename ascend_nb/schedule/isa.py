@@ -11,9 +11,15 @@ BLOCK_BYTES: int = FACTS["unit"]["block_bytes"]
 BLOCKS: int = FACTS["unit"]["blocks_per_repeat"]
 MAX_REPEAT: int = FACTS["unit"]["max_repeat"]
 ALL_LANES: int = (1 << FACTS["unit"]["mask_bits"]) - 1
-KINDS: dict[str, str] = {name: row["kind"] for name, row in FACTS["instruction"].items()}
+_ROWS: dict[str, dict[str, Any]] = FACTS["instruction"] | FACTS["further"]
+KINDS: dict[str, str] = {name: row["kind"] for name, row in _ROWS.items()}
+DOES: dict[str, str] = {name: row.get("does", "") for name, row in _ROWS.items()}
 COPY = "copy_ubuf_to_ubuf"
 MAX_INSTRUCTIONS = 100_000
+TOTAL = "TOTAL"  # a sum that runs on from repeat to repeat
+PAIRED = ("ORDER_VALUE_INDEX", "ORDER_INDEX_VALUE")
+ONLY_INDEX = "ORDER_ONLY_INDEX"
+SAME_BITS, WITH_SCALAR = "VSEL_CMPMASK_SPR", "VSEL_TENSOR_SCALAR_MODE"
 
 
 def ceil_div(top: int, bottom: int) -> int:
@@ -44,17 +50,29 @@ class Operand(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """``size`` is the blocks in a copy's burst, or the bits that set_vector_mask sets."""
+    """``size`` is the blocks in a copy's burst, or the bits that set_vector_mask sets.
+
+    ``dtypes`` are the operands', where they are not the job's. ``mode`` is a conversion's rounding,
+    a comparison, the order of a maximum and its index, or a variant such as TOTAL.
+    """
 
     name: str
     operands: tuple[Operand, ...] = ()
     repeat: int = 0
     scalar: float = 0
     size: int = 0
+    dtypes: tuple[str, ...] = ()
+    mode: str = ""
 
     @property
     def kind(self) -> str:
-        return KINDS[self.name]
+        """What a log names and the machine does not know is "opaque"."""
+        return KINDS.get(self.name, "opaque")
+
+    @property
+    def takes_scalar(self) -> bool:
+        by_name = self.name in ("vcmpvs", "scalar_store")
+        return by_name or self.kind in ("scalar", "fill") or self.mode == WITH_SCALAR
 
     @property
     def dst(self) -> Operand:
@@ -71,13 +89,13 @@ class Instruction(NamedTuple):
         pointers = [str(each) for each in self.operands]
         blks, reps = [each.blk for each in self.operands], [each.rep for each in self.operands]
         match self.kind:
-            case "binary" | "unary":
-                return [*pointers, self.repeat, *blks, *reps]
-            case "scalar":
-                return [*pointers, self.scalar, self.repeat, *blks, *reps]
+            case "binary" | "unary" | "scalar" | "compare" | "select":
+                return [*pointers, *[self.scalar] * self.takes_scalar, self.repeat, *blks, *reps]
+            case "broadcast":
+                return [*pointers, blks[0], reps[0], self.repeat]
             case "fill":
                 return [*pointers, self.scalar, self.repeat, *blks, 1, *reps, 0]
-            case "whole" | "group":
+            case "whole" | "group" | "pair":
                 return [*pointers, self.repeat, reps[0], blks[1], reps[1]]
             case "copy":
                 return [*pointers, self.repeat, self.size, reps[1], reps[0]]
@@ -161,7 +179,7 @@ def with_masks(instructions: Iterable[Instruction]) -> Iterator[tuple[Instructio
 def repeats(instruction: Instruction, mask: Mask, lanes: int) -> int:
     """How many times the unit goes round. A copy moves up to eight blocks each time."""
     match instruction.kind:
-        case "state":
+        case "state" | "opaque":
             return 0
         case "fold":
             return 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +16,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
 from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, FACTS, Operand, ceil_div
+from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, DOES, FACTS, Operand, ceil_div
 
 Shape = tuple[int, int]
 Array = NDArray[Any]
@@ -26,6 +27,12 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "i32": np.dtype(np.int32),
     "i16": np.dtype(np.int16),
 }
+ELEMENTS: dict[str, np.dtype[Any]] = {
+    **DTYPES,
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    **{f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)},
+}
+"""What the buffer can hold. The planned ops take only DTYPES."""
 MAX_EXTENT = 2**30
 
 
@@ -34,7 +41,7 @@ def shape_text(shape: Shape) -> str:
 
 
 def function_of(instruction: str) -> np.ufunc:
-    function: np.ufunc = getattr(np, FACTS["instruction"][instruction]["does"])
+    function: np.ufunc = getattr(np, DOES[instruction])
     return function
 
 
@@ -61,6 +68,10 @@ class Job:
     chip: Chip | None
 
     @property
+    def has_values(self) -> bool:
+        return True
+
+    @property
     def family(self) -> str:
         return str(OPS[self.op]["family"])
 
@@ -75,11 +86,11 @@ class Job:
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        return DTYPES[self.dtype]
+        return ELEMENTS[self.dtype]
 
     @property
     def is_float(self) -> bool:
-        return self.numpy.kind == "f"
+        return "f" in self.dtype
 
     @cached_property
     def block(self) -> int:
@@ -108,8 +119,14 @@ class Job:
     def cells(self) -> dict[str, int]:
         return {name: rows * columns for name, (rows, columns) in self.tiles.items()}
 
+    def dtype_of(self, tile: str) -> str:
+        return self.dtype
+
+    def block_of(self, tile: str) -> int:
+        return BLOCK_BYTES // ELEMENTS[self.dtype_of(tile)].itemsize
+
     def tile_bytes(self, tile: str) -> int:
-        return ceil_div(self.cells.get(tile, 0), self.block) * BLOCK_BYTES
+        return ceil_div(self.cells.get(tile, 0), self.block_of(tile)) * BLOCK_BYTES
 
     @property
     def used_bytes(self) -> int:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.schedule.job import Array, Job, function_of, identity_of
+from ascend_nb.schedule.arithmetic import results
+from ascend_nb.schedule.job import Array, Job
 from ascend_nb.schedule.steps import Step, backwards
 
 Memory = dict[str, Array]
@@ -20,8 +21,25 @@ def blank(job: Job, fill: float, dtype: Any) -> Memory:
     return dict(zip(job.cells, np.split(buffer, list(accumulate(sizes[:-1]))), strict=True))
 
 
-def execute(job: Job, steps: Sequence[Step], inputs: list[Array]) -> tuple[Array, list[Array]]:
-    """The output, and the values that each step wrote. Arithmetic is in the inputs' dtype."""
+def apply(step: Step, wave: slice, memory: Memory) -> Array:
+    """Run some repeats of a step, and give the values that they wrote."""
+    dst, *sources = step._accesses
+    values = [memory[each.tile][each.cells(wave)] for each in sources]
+    live = dst.pattern.live[wave]
+    if step._instruction.takes_scalar:
+        dtype = (values[0] if values else memory[dst.tile]).dtype
+        exact = step._job.numpy if dtype == np.float64 else dtype  # a probe is wider than its job
+        scalar = np.array(step._instruction.scalar, exact)
+        values.append(np.full(values[0].shape if values else live.shape, scalar, dtype))
+    active = sources[0].pattern.live[wave] if sources else live
+    found = results(step._instruction, values, active, memory[dst.tile].dtype)
+    written: Array = (found if found.shape == live.shape else found.repeat(live.shape[2], 2))[live]
+    memory[dst.tile][dst.live_cells(wave)] = written
+    return written
+
+
+def simulate(job: Job, steps: Sequence[Step], inputs: list[Array]) -> tuple[Memory, list[Array]]:
+    """The tiles at the end, and what each step wrote. Arithmetic is in the inputs' dtype."""
     poison = np.nan if job.is_float else _POISON
     memory, written = blank(job, poison, inputs[0].dtype), []
     for tile, values in zip(job.inputs, inputs, strict=True):
@@ -31,35 +49,17 @@ def execute(job: Job, steps: Sequence[Step], inputs: list[Array]) -> tuple[Array
         for step in steps:
             waves = []
             for wave in step._waves():
-                dst = step._accesses[0]
-                waves.append(_results(job, step, wave, memory)[dst.pattern.live[wave]])
-                memory[dst.tile][dst.live_cells(wave)] = waves[-1]
-                memory[dst.tile][-1] = poison
+                waves.append(apply(step, wave, memory))
+                memory[step._accesses[0].tile][-1] = poison
             written.append(np.concatenate(waves) if waves else nothing)
+    return memory, written
+
+
+def execute(job: Job, steps: Sequence[Step], inputs: list[Array]) -> tuple[Array, list[Array]]:
+    """The output, and the values that each step wrote."""
+    memory, written = simulate(job, steps, inputs)
     output = job.window(memory, job.output, job.output_shape).copy()
     return output.ravel() if job.reduces else output, written
-
-
-def _results(job: Job, step: Step, wave: slice, memory: Memory) -> Array:
-    instruction, (dst, *sources) = step._instruction, step._accesses
-    values = [memory[each.tile][each.cells(wave)] for each in sources]
-    dtype = memory[dst.tile].dtype
-    if instruction.kind in ("scalar", "fill"):
-        scalar = np.array(instruction.scalar, job.numpy)
-        values.append(np.full(dst.pattern.live[wave].shape, scalar, dtype))
-    if instruction.kind in ("copy", "fill"):
-        return values[0]
-    function = function_of(instruction.name)
-    if instruction.kind == "fold":
-        wide = np.float32 if dtype == np.float16 else dtype
-        return function.accumulate(values[0], axis=2, dtype=wide)[:, :, -1:].astype(dtype)
-    if instruction.kind not in ("whole", "group"):
-        return np.asarray(function(*values))
-    level = values[0]
-    level[~sources[0].pattern.live[wave]] = identity_of(function, dtype)
-    while level.shape[2] > 1:  # a tree of neighbours, rounded at every level
-        level = function(level[:, :, 0::2], level[:, :, 1::2])
-    return level
 
 
 def origins(job: Job, steps: Sequence[Step], wanted: Memory, upto: int | None = None) -> Memory:

@@ -11,7 +11,7 @@ import pandas as pd
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.schedule.job import Array, Job, shape_text
-from ascend_nb.schedule.machine import blank, origins
+from ascend_nb.schedule.machine import blank, origins, simulate
 from ascend_nb.schedule.steps import Step
 
 DATA_KINDS = ("random", "ones", "cancelling")
@@ -94,6 +94,13 @@ class Run:
         """NumPy's result on the same inputs: in float64 for floats, and wrapping for integers."""
         return self._job.expected(self._inputs)
 
+    @cached_property
+    def tensors(self) -> dict[str, Array]:
+        """Each tensor's final contents, by name."""
+        job = self._job
+        memory = simulate(job, self.steps, self._inputs)[0]
+        return {name: job.window(memory, name, shape) for name, shape in job.tiles.items()}
+
     @property
     def error(self) -> float:
         """The largest absolute difference from ``expected``. NaN if one side alone is NaN."""
@@ -138,14 +145,20 @@ class Run:
         for name, (value, most) in limits.items():
             if not isinstance(value, numbers.Integral) or not 0 <= value <= most:
                 raise AscendError(f"{name} is a whole number from 0 to {most}, but got {value!r}.")
-        marks = blank(job, 0, float)
-        marks[tile][row * columns + column] = 1
         parts = []
-        for name, times in origins(job, self.steps[:step], marks, repeat).items():
-            cells = np.flatnonzero(times[:-1])
+        for name, times in self._origins(tile, row * columns + column, step, repeat).items():
+            cells = np.flatnonzero(times)
             found = dict(zip(("row", "column"), np.divmod(cells, job.tiles[name][1]), strict=True))
             parts.append(pd.DataFrame({"tile": name, **found, "times": times[cells]}))
         return pd.concat(parts, ignore_index=True)
+
+    def _origins(
+        self, tile: str, cell: int, step: int | None, repeat: int | None
+    ) -> dict[str, Array]:
+        marks = blank(self._job, 0, float)
+        marks[tile][cell] = 1
+        found = origins(self._job, self.steps[:step], marks, repeat)
+        return {name: times[:-1] for name, times in found.items()}
 
     def _lineage(self, tile: str, row: int, column: int, inputs: pd.DataFrame) -> str:
         """The result of ``inputs_of`` in words, with the blocks that it spans."""
@@ -153,7 +166,7 @@ class Run:
         for name, part in inputs.groupby("tile", sort=False):
             cells = part["row"] * job.tiles[str(name)][1] + part["column"]
             rows, columns = (_extent(part[axis], axis) for axis in ("row", "column"))
-            blocks = counted((cells // job.block).nunique(), "block")
+            blocks = counted((cells // job.block_of(str(name))).nunique(), "block")
             kind = "value" if name in job.inputs else "unwritten value"
             parts.append(f"{counted(len(part), kind)} of {name} ({rows}, {columns}; {blocks})")
         again = int((inputs["times"] > 1).sum())

@@ -12,6 +12,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.schedule import check
+from ascend_nb.schedule.ascendc.export import as_ascendc
 from ascend_nb.schedule.cost import TIE, price, read_model, unmeasured
 from ascend_nb.schedule.isa import Instruction, bounded, with_masks
 from ascend_nb.schedule.job import Job, Shape, make_job
@@ -31,8 +32,9 @@ FOUND, TYPED = "search", "custom"
 class Schedule:
     """Vector instructions that compute an op on tiles in the unified buffer of an A2 or A3 core.
 
-    ``plan``, ``parse`` and ``search`` make one. ``path`` is the name of the vendor's path, or
-    "custom" or "search", and ``why`` says in words how the schedule came about.
+    ``plan``, ``parse``, ``search`` and ``from_ascendc`` make one. ``path`` is the name of the
+    vendor's path, or "custom", "search", "ascendc" or "replay", and ``why`` says in words how the
+    schedule came about.
     """
 
     path: str
@@ -94,6 +96,11 @@ class Schedule:
     def intrinsics(self) -> str:
         """A listing of the device's intrinsics. It has not been compiled or run on hardware."""
         return as_intrinsics(self._job, self._instructions)
+
+    @property
+    def ascendc(self) -> str:
+        """Ascend C calls that ``from_ascendc`` reads back. They have not been compiled."""
+        return as_ascendc(self._job, self._instructions)
 
     @property
     def frame(self) -> pd.DataFrame:

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.schedule.isa import BLOCKS, Instruction, Mask, repeats, with_masks
+from ascend_nb.schedule.isa import (
+    BLOCKS,
+    PAIRED,
+    SAME_BITS,
+    Instruction,
+    Mask,
+    Operand,
+    repeats,
+    with_masks,
+)
 from ascend_nb.schedule.job import Array, Job
 from ascend_nb.schedule.text.words import instruction_text, sentence
 
@@ -127,12 +136,11 @@ def too_large(job: Job, instructions: Sequence[Instruction]) -> str | None:
 def record(job: Job, instructions: Sequence[Instruction]) -> tuple[Step, ...]:
     if reason := too_large(job, instructions):
         raise AscendError(f"{job} is too large to execute: {reason}.")
-    patterns, steps = cache(_patterns), []
+    patterns, steps = cache(patterns_of), []
     for instruction, mask in with_masks(instructions):
         accesses: tuple[Access, ...] = ()
         if instruction.operands:
-            strides = tuple((each.blk, each.rep) for each in instruction.operands)
-            shape = instruction.kind, instruction.repeat, instruction.size, strides, mask, job.block
+            shape = outline(instruction), mask, (job.block,) * len(instruction.operands)
             accesses = tuple(
                 Access(tile, min(offset // job.numpy.itemsize, _FAR), job.cells[tile], pattern)
                 for (tile, offset, _, _), pattern in zip(
@@ -143,31 +151,46 @@ def record(job: Job, instructions: Sequence[Instruction]) -> tuple[Step, ...]:
     return tuple(steps)
 
 
-def _patterns(
-    kind: str, repeat: int, size: int, strides: tuple[tuple[int, int], ...], mask: Mask, block: int
-) -> list[Pattern]:
+def outline(instruction: Instruction) -> Instruction:
+    """Without what does not change its patterns, so that like instructions share them."""
+    operands = tuple(Operand("", 0, each.blk, each.rep) for each in instruction.operands)
+    return instruction._replace(operands=operands, scalar=0)
+
+
+def patterns_of(instruction: Instruction, mask: Mask, blocks: tuple[int, ...]) -> list[Pattern]:
+    """``blocks`` has each operand's elements in a block. The widest dtype sets the lanes."""
+    kind, repeat, size = instruction.kind, instruction.repeat, instruction.size
     if kind == "fold":
-        return [_pattern(np.arange(count).reshape(1, 1, count)) for count in (1, block)]
+        counts = (1, size or blocks[0])[: len(blocks)]
+        return [_pattern(np.arange(count).reshape(1, 1, count)) for count in counts]
     if kind == "copy":
-        burst = np.arange(size * block if repeat else 0)[None, :, None]
-        starts = np.arange(repeat if size else 0)[:, None, None] * block
-        return [_pattern(starts * (size + gap) + burst) for _, gap in strides]
-    lanes = block * BLOCKS
+        burst = np.arange(size * blocks[0] if repeat else 0)[None, :, None]
+        starts = np.arange(repeat if size else 0)[:, None, None] * blocks[0]
+        return [_pattern(starts * (size + each.rep) + burst) for each in instruction.operands]
+    lanes = BLOCKS * (blocks[1] if kind == "whole" else min(blocks))
     spans = mask.spans(repeat, lanes)
     rows = np.array([[bits >> lane & 1 for lane in range(lanes)] for _, bits in spans], bool)
     active = rows.reshape(-1, lanes).repeat([count for count, _ in spans], axis=0)
     turn, lane = np.arange(len(active))[:, None], np.arange(lanes)
-    results = {"whole": 1, "group": BLOCKS}.get(kind, lanes)
+    folded = {"whole": 1, "group": BLOCKS, "pair": lanes // 2, "compare": lanes // 8}
+    results = BLOCKS if kind == "broadcast" else folded.get(kind, lanes)
     live = active.reshape(len(active), results, lanes // results)
     found = [
         _pattern(
             ((turn * rep + lane // block * blk) * block + lane % block).reshape(live.shape), live
         )
-        for blk, rep in strides
+        for (_, _, blk, rep), block in zip(instruction.operands, blocks, strict=True)
     ]
-    if results < lanes:
-        cells = turn * strides[0][1] * results + np.arange(results)
-        found[0] = _pattern(cells[:, :, None], np.any(live, axis=2, keepdims=True))
+    if kind in folded:
+        width = 2 if instruction.mode in PAIRED else 1
+        cells = turn * (1 if kind == "compare" else instruction.dst.rep) * results
+        cells = (cells + np.arange(results))[:, :, None] * width + np.arange(width)
+        found[0] = _pattern(cells, np.any(live, axis=2, keepdims=True).repeat(width, axis=2))
+    elif kind == "broadcast":
+        found[1] = _pattern((turn * BLOCKS + np.arange(BLOCKS))[:, :, None])
+    elif kind == "select":
+        bit = turn * lanes * (instruction.mode != SAME_BITS) + lane
+        found[-1] = _pattern(bit[:, :, None] // 8, live)
     return found
 
 

@@ -42,7 +42,7 @@ from ascend_nb.schedule.text.words import default_rep, per_block
 
 _HEADER = re.compile(rf"{HEADER} \d+ *:([^\r\n]*)")
 _ALIASES = {"barrier": BARRIER.name, "copy": COPY}
-_WORDS = (*KINDS, *_ALIASES, "mask", "count", "tmp", "for")
+_WORDS = (*FACTS["instruction"], *_ALIASES, "mask", "count", "tmp", "for")
 _CONSTANTS: Names = {"inf": math.inf, "nan": math.nan}
 _arguments = lru_cache(maxsize=256)(arguments)  # a loop reads its lines again and again
 
@@ -151,7 +151,7 @@ def _statement(job: Job, line: Line, names: Names, mask: Mask) -> list[Instructi
     if word == "set_vector_mask":
         high, low = _numbers(word, rest, names, 2, 2**64 - 1)
         return [set_mask(high << 64 | low)]
-    if name not in KINDS:
+    if name not in FACTS["instruction"]:
         advice = near_matches(word, _WORDS) or f" A line starts with one of {listing(_WORDS, 40)}."
         raise AscendError(f"unknown instruction {line.text.split()[0]!r}.{advice}")
     if KINDS[name] == "state":

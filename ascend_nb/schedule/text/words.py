@@ -9,8 +9,11 @@ from ascend_nb.schedule.isa import (
     BLOCK_BYTES,
     BLOCKS,
     COUNT_MODE,
-    FACTS,
+    DOES,
     NORMAL_MODE,
+    ONLY_INDEX,
+    PAIRED,
+    TOTAL,
     Instruction,
     Mask,
     Operand,
@@ -29,15 +32,33 @@ _VERBS = {
     "absolute": "Takes the absolute value of {0}",
     "exp": "Takes the exponential of {0}",
     "sqrt": "Takes the square root of {0}",
+    "log": "Takes the natural logarithm of {0}",
+    "reciprocal": "Divides 1 by {0}",
+    "rsqrt": "Divides 1 by the square root of {0}",
+    "relu": "Takes the larger of {0} and 0",
+    "leaky_relu": "Multiplies the negative values of {0} by {1}",
+    "multiply_add": "Adds the product of {0} and {1} to what is there",
+    "bitwise_and": "Takes the bits that both {0} and {1} have",
+    "bitwise_or": "Takes the bits that {0} or {1} has",
+    "invert": "Inverts the bits of {0}",
+    "copy": "Copies {0}",
+    "convert": "Converts {0} from {dtypes[1]} to {dtypes[0]}",
+    "compare": "Compares {0} with {1} and packs the answers as bits",
+    "select": "Takes {0} where the bit of {2} is 1, and else {1}",
 }
-_C_TYPES = {"f32": "float", "f16": "half", "i32": "int32_t", "i16": "int16_t"}
+C_TYPES = {
+    "f32": "float",
+    "f16": "half",
+    "bf16": "bfloat16_t",
+    **{f"{u or 'i'}{n}": f"{u}int{n}_t" for u in ("", "u") for n in (8, 16, 32, 64)},
+}
 
 
 def default_rep(kind: str, is_dst: bool) -> int:
     """The repeat stride that leaves no gaps."""
     if kind == "copy":
         return 0
-    return 1 if is_dst and kind in ("whole", "group") else BLOCKS
+    return 1 if is_dst and kind in ("whole", "group", "pair") else BLOCKS
 
 
 def per_block(lanes: int, block: int) -> int:
@@ -47,6 +68,12 @@ def per_block(lanes: int, block: int) -> int:
 
 def _pointer(operand: Operand) -> str:
     return str(operand) if operand.offset else operand.tile
+
+
+def _scalar(instruction: Instruction, job: Job) -> str:
+    """In a replay, NaN stands for a scalar that the log does not give."""
+    is_known = job.has_values or not math.isnan(instruction.scalar)
+    return f"{instruction.scalar:g}" if is_known else "(unknown)"
 
 
 def _mask_text(bits: int, job: Job) -> str:
@@ -77,11 +104,12 @@ def instruction_text(instruction: Instruction, mask: Mask, job: Job) -> str:
     kind = instruction.kind
     if instruction.name == "set_vector_mask":
         return f"count {mask.bits}" if mask.counts else f"mask {_mask_text(mask.bits, job)}"
-    if kind == "state":
+    if kind in ("state", "opaque"):
         return "barrier" if instruction == BARRIER else instruction.name
     words = [_pointer(each) for each in instruction.operands]
-    if kind in ("scalar", "fill"):
-        words.append(repr(instruction.scalar))
+    if instruction.takes_scalar:
+        words.append(repr(instruction.scalar) if job.has_values else _scalar(instruction, job))
+    words += [instruction.mode] * bool(instruction.mode)
     if kind == "copy":
         words += [f"bursts={instruction.repeat}", f"blocks={instruction.size}"]
     elif kind != "fold" and instruction.repeat != (0 if mask.counts else 1):
@@ -107,11 +135,20 @@ def _state_sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
 
 
 def _action(instruction: Instruction, job: Job) -> str:
-    does = FACTS["instruction"][instruction.name].get("does")
+    does = DOES[instruction.name]
     dst, *sources = (each.tile for each in instruction.operands)
     match instruction.kind:
         case "fill":
-            return f"Fills {dst} with {instruction.scalar:g}"
+            return f"Fills {dst} with {_scalar(instruction, job)}"
+        case "broadcast":
+            return f"Takes 8 values of {sources[0]} at a time, and fills a block of {dst} with each"
+        case "pair":
+            return f"Adds each pair of neighbours in {sources[0]}, and writes the sums to {dst}"
+        case "whole" if instruction.mode == TOTAL:
+            return f"Adds up the active lanes of all repeats of {sources[0]} into {dst}"
+        case "whole" if instruction.mode in (*PAIRED, ONLY_INDEX):
+            what = "the lane" if instruction.mode == ONLY_INDEX else "the value and the lane"
+            return f"Writes {what} of the {_NOUNS[does]} of each repeat of {sources[0]} to {dst}"
         case "whole":
             return (
                 f"Folds all active lanes of each repeat of {sources[0]} into one value, their "
@@ -122,25 +159,30 @@ def _action(instruction: Instruction, job: Job) -> str:
                 f"Folds each block of {job.block} values of {sources[0]} into one, their "
                 f"{_NOUNS[does]}, and writes these to {dst}"
             )
-    if len(sources) == 2 and sources[0] == sources[1]:
+    if instruction.kind == "binary" and sources[0] == sources[1]:
         gap = instruction.operands[2].offset - instruction.operands[1].offset
         apart = f"{counted(abs(gap) // BLOCK_BYTES, 'block')} further {'on' if gap > 0 else 'back'}"
         sources = [f"values of {sources[0]}", f"those {apart}" if gap else "others"]
-    return f"{_VERBS[does].format(*sources, f'{instruction.scalar:g}')}, lane by lane, into {dst}"
+    sources[1:1] = [_scalar(instruction, job)] * instruction.takes_scalar
+    return f"{_VERBS[does].format(*sources, dtypes=instruction.dtypes)}, lane by lane, into {dst}"
 
 
 def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
     if instruction.kind == "state":
         return _state_sentence(instruction, mask, job)
-    dst, source = instruction.dst, instruction.operands[-1]
+    if instruction.kind == "opaque":
+        return "The stepper does not know what this instruction reads or writes."
+    dst, source = instruction.dst, instruction.operands[-1 - (instruction.kind == "select")]
     if instruction.kind == "copy":
         return (
             f"Copies {counted(instruction.repeat, 'run')} of {counted(instruction.size, 'block')} "
             f"({instruction.size * job.block:,} values) from {source.tile} to {dst.tile}. "
             "A copy ignores the mask."
         )
+    if instruction.kind == "fold" and instruction.size:
+        return f"The scalar unit writes one value to {dst.tile}. No model prices this."
     if instruction.kind == "fold":
-        noun = _NOUNS[FACTS["instruction"][instruction.name]["does"]]
+        noun = _NOUNS[DOES[instruction.name]]
         return (
             f"The scalar unit takes the {noun} of {job.block} values of {source.tile}, one by one, "
             f"and writes it to {dst.tile}. No model prices this."
@@ -154,6 +196,10 @@ def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
         f"{_action(instruction, job)}. {counted(turns, 'repeat')} of {job.lanes} lanes, "
         f"{share} active."
     )
+    if instruction.kind == "broadcast":
+        return words
+    if source.blk == 0 and active > turns * job.block:
+        words += f" All blocks of a repeat are one and the same block of {source.tile}."
     if source.blk > 1:
         words += f" A repeat's blocks lie {source.blk} blocks apart in {source.tile}."
     if turns > 1:
@@ -180,11 +226,11 @@ def intrinsic(instruction: Instruction, job: Job) -> str:
     rest = [str(each) for each in instruction.arguments()[len(pointers) :]]
     if kind in ("scalar", "fill"):
         number = rest[0] if math.isfinite(instruction.scalar) else rest[0].upper()
-        rest[0] = f"({_C_TYPES[job.dtype]}){number.replace('INF', 'INFINITY')}"
+        rest[0] = f"({C_TYPES[job.dtype]}){number.replace('INF', 'INFINITY')}"
     before = ["0"] if kind == "copy" else ["PIPE_V"] if instruction == BARRIER else []
     after = [] if kind != "whole" else ["false" if name == "vcadd" else "ONLY_VALUE"]
     return f"{name}({', '.join(pointers + before + rest + after)});"
 
 
 def c_pointer(job: Job) -> str:
-    return f"__ubuf__ {_C_TYPES[job.dtype]} *"
+    return f"__ubuf__ {C_TYPES[job.dtype]} *"

@@ -5,7 +5,16 @@ from dataclasses import dataclass, field, replace
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Schedule, parse, search
-from ascend_nb.schedule.api import FOUND, Job, against, can_search, details, planned, with_job
+from ascend_nb.schedule.api import (
+    FOUND,
+    Job,
+    against,
+    can_search,
+    details,
+    edited,
+    planned,
+    with_job,
+)
 
 VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
 OWN, PASSED = "Your own", "The one you passed"
@@ -19,7 +28,9 @@ def checked(given: object) -> Schedule:
 
 
 def kind_of(schedule: Schedule) -> str:
-    return OWN if details(schedule).typed else SEARCHED if schedule.path == FOUND else VENDOR
+    if details(schedule).typed or details(schedule).is_program:
+        return OWN
+    return SEARCHED if schedule.path == FOUND else VENDOR
 
 
 @dataclass
@@ -68,4 +79,18 @@ class Choices:
         kept = {
             kind: with_job(each, chip=chip) for kind, each in self.made.items() if kind != SEARCHED
         }
-        return Choices(replace(self.job, chip=chip), kept)
+        return type(self)(replace(self.job, chip=chip), kept)
+
+
+class ProgramChoices(Choices):
+    """Ascend C on the user's own tensors, or a replay. There is no job to plan another for."""
+
+    @property
+    def kinds(self) -> list[str]:
+        return [OWN]
+
+    def _make(self, kind: str, text: str) -> Schedule:
+        return edited(self.made[OWN], text)
+
+    def scored(self, shown: list[Schedule | None]) -> list[Schedule | None]:
+        return shown

@@ -18,6 +18,7 @@ class TextPane(Pane):
 
     _esm = static(DOM, "widgets/schedule/text.js")
     text = traitlets.Unicode().tag(sync=True)
+    is_ascendc = traitlets.Bool().tag(sync=True)
     bad_lines = traitlets.List(traitlets.Int()).tag(sync=True)
 
 

@@ -14,9 +14,9 @@ class Listing {
     this.dearest = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
     this.rows = element("div", { style: `height: ${tape.steps.length * ROW_HEIGHT}px` });
     this.scroller = element("div", { class: "anb-steps", onscroll: () => this.draw() }, this.rows);
-    const titles = [tape.lines.length ? "Line" : "Step", "Instruction", "Cycles", "Lanes"];
+    const titles = [tape.lines.length ? "Line" : "Step", "Instruction", ...(tape.recorded?.length ? ["Model", "Simulator"] : ["Cycles"]), "Lanes"];
     const head = element("div", { class: "anb-step anb-titles" }, ...titles.map((title) => span("", title)));
-    this.el = element("div", { class: "anb-listing" }, head, this.scroller);
+    this.el = element("div", { class: `anb-listing${tape.recorded?.length ? " anb-replay" : ""}` }, head, this.scroller);
   }
 
   show(step) {
@@ -35,7 +35,7 @@ class Listing {
 
   row({ text, sentence, cycles, laneUse, accesses }, number) {
     const attributes = {
-      class: `anb-step${accesses.length ? "" : " anb-quiet"}`,
+      class: `anb-step${accesses.length ? "" : " anb-quiet"}${this.tape.faults?.[number - 1] ? " anb-faulty" : ""}`,
       style: `top: ${(number - 1) * ROW_HEIGHT}px; --bar: ${cycles / this.dearest}`,
       title: `${text}\n${sentence}`,
       "aria-current": number === this.current ? "step" : "false",
@@ -43,7 +43,8 @@ class Listing {
     };
     const lanes = laneUse === null ? "" : `${Math.max(Math.floor(100 * laneUse), Math.ceil(laneUse))}%`;
     const label = this.tape.lines[number - 1] ?? number;
-    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles), span("", lanes));
+    const recorded = this.tape.recorded?.length ? [span("", this.tape.recorded[number - 1][0] ?? "")] : [];
+    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles ?? "no cost"), ...recorded, span("", lanes));
   }
 }
 
@@ -57,9 +58,10 @@ class Stepper {
     this.readout = element("p", { class: "anb-readout" }, HINT);
     this.lineage = element("p", { class: "anb-lineage", "aria-live": "polite" });
     this.tiles = element("div", { class: "anb-tiles" }, ...this.views.map((view) => view.el));
-    const keys = ["read", "written", "masked", "traced", "unwritten"].map((word) => span(`anb-key anb-${word}`, word));
+    this.banks = element("div", { class: "anb-banks" });
+    const keys = ["read", "written", "masked", "traced", ...(!this.tape.faults ? ["unwritten"] : this.tape.hasValues ? ["wrong"] : [])].map((word) => span(`anb-key anb-${word}`, word));
     const legend = element("p", { class: "anb-small" }, ...keys);
-    const buffer = element("div", { class: "anb-buffer" }, element("div", { class: "anb-captions" }, legend, this.readout), this.tiles, this.lineage);
+    const buffer = element("div", { class: "anb-buffer" }, element("div", { class: "anb-captions" }, legend, this.readout), this.tiles, this.lineage, this.banks);
     const stage = element("div", { class: "anb-stage" }, this.sentence, this.listing.el, buffer, element("p", { class: "anb-small" }, KEYS));
     const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
     this.el = element("div", attributes, this.transport(), stage);
@@ -179,6 +181,8 @@ class Stepper {
     this.stepLabel.textContent = `Step ${this.step} of ${last}`;
     this.repeatLabel.textContent = this.repeat ? `Repeat ${this.repeat} of ${repeats}` : repeats ? `All repeats (${repeats})` : "No repeats";
     this.sentence.replaceChildren(...this.words());
+    const banks = this.tape.banks?.[this.tape.banksOf[this.step - 1]];
+    this.banks.replaceChildren(...(banks ? bankDrawing(banks, this.tape.groups) : []));
     this.mark();
     Object.assign(this.el.dataset, { step: this.step, repeat: this.repeat });
   }
@@ -186,7 +190,13 @@ class Stepper {
   words() {
     const { steps, block, lanes } = this.tape;
     const current = steps[this.step - 1];
-    if (current) return [element("code", {}, current.text), element("br"), current.sentence];
+    if (current) {
+      const { source, lines, faults, recorded } = this.tape;
+      const line = source?.[lines[this.step - 1]];
+      const note = recorded?.[this.step - 1]?.[1];
+      const problems = (faults?.[this.step - 1]?.words ?? []).map((words) => span("anb-step-fault", `✕ ${words}`));
+      return [element("code", {}, line ?? current.text), element("br"), current.sentence, note ? ` ${note}` : "", ...problems];
+    }
     return [
       `Nothing has run yet. The vector unit works on blocks of ${block} values (32 bytes), and takes 8 blocks, or ${lanes} lanes, at a time: one repeat. `,
       "One instruction can make many repeats. Press “Step\u00a0›” to run the first.",
@@ -196,18 +206,24 @@ class Stepper {
   mark() {
     const { accesses = [], repeats } = this.tape.steps[this.step - 1] ?? {};
     const [from, to] = this.repeat ? [this.repeat - 1, this.repeat] : [0, repeats];
+    const atEnd = this.step === this.tape.steps.length ? Object.entries(this.tape.wrong ?? {}) : [];
+    const wrong = [...(this.tape.faults?.[this.step - 1]?.cells ?? []), ...atEnd];
     this.views.forEach((view, index) => {
       view.marks.fill(0);
-      view.isMarked = view.tile.name in this.traced || accesses.some(([tile]) => tile === index);
+      view.isMarked = view.tile.name in this.traced || wrong.some(([name]) => name === view.tile.name) || accesses.some(([tile]) => tile === index);
     });
-    accesses.forEach((access, at) => {
+    accesses.forEach((access) => {
       const { marks } = this.views[access[0]];
       this.tape.lanesOf(access, from, to, (_, cell, isLive, turn) => {
-        if (isLive) marks[cell] = (marks[cell] & ~MASKED) | (at ? READ : WRITE) | (turn % 2 ? ODD : 0);
+        if (isLive) marks[cell] = (marks[cell] & ~MASKED) | (access[4] ? WRITE : READ) | (turn % 2 ? ODD : 0);
         else marks[cell] ||= MASKED;
       });
     });
     this.views.forEach(({ tile, marks }) => this.traced[tile.name]?.forEach((cell) => (marks[cell] |= TRACED)));
+    for (const [name, cells] of wrong) {
+      const { marks } = this.views.find(({ tile }) => tile.name === name);
+      cells.forEach((cell) => (marks[cell] |= WRONG));
+    }
     this.drawTiles(this.views);
   }
 

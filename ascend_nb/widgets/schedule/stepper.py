@@ -1,5 +1,6 @@
 """One schedule's panel: its summary, and the stepper that replays its run in the browser."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
@@ -12,23 +13,25 @@ from ascend_nb.views.api import Screen, static, templates
 from ascend_nb.widgets.shared.panes import DOM, Pane
 
 render = templates(__package__)
+_MOST_EXPORTED = 2000
 
 
 class Stepper(Pane):
     """The browser gets the whole run at once. Only tracing an element asks the kernel."""
 
     _esm = static(
-        DOM, "widgets/schedule/tape.js", "widgets/schedule/tile.js", "widgets/schedule/stepper.js"
+        DOM, *(f"widgets/schedule/{name}.js" for name in ("tape", "tile", "banks", "stepper"))
     )
     tape = traitlets.Any(None).tag(sync=True)
     step = traitlets.Int(0).tag(sync=True)
 
 
-def _cycles(schedule: Schedule, model: str) -> int | None:
+def _unless_refused(get: Callable[..., Any], *arguments: Any) -> Any:
+    """pto-legacy lacks some ops, and Ascend C cannot say everything."""
     try:
-        return schedule.cycles(model)
+        return get(*arguments)
     except AscendError:
-        return None  # pto-legacy lacks some ops
+        return None
 
 
 class Panel(ipywidgets.VBox):
@@ -51,18 +54,24 @@ class Panel(ipywidgets.VBox):
             self.stepper.tape = tape(schedule, run) if schedule and run else None
             self.stepper.step = self.stepper.step if now and now == before else 0
         if schedule:
-            cycles = {model: _cycles(schedule, model) for model in MODELS}
+            cycles = {model: _unless_refused(schedule.cycles, model) for model in MODELS}
+            is_short = len(details(schedule).instructions) <= _MOST_EXPORTED
+            ascendc = is_short and _unless_refused(getattr, schedule, "ascendc")
             shown = {"schedule": schedule, "details": details(schedule)}
             ran = {"run": run, "accuracy": run and accuracy(run), "data": data}
             self._head.value = render("head", **shown)
-            self._foot.value = render("foot", **shown, **ran, cycles=cycles)
+            self._foot.value = render(
+                "foot", **shown, **ran, cycles=cycles, ascendc=ascendc, is_short=is_short
+            )
 
     def static_html(self) -> str:
         if not self.schedule:
             return ""
         table = Screen().table("listing", self.schedule.frame, rows=40, noun="step")
         steps = self.run.steps if self.run else None
-        listing = render("listing", table=table, steps=steps)
+        listing = render(
+            "listing", table=table, steps=steps, is_replay=self.schedule.path == "replay"
+        )
         return f'<div class="anb-panel">{self._head.value}{listing}{self._foot.value}</div>'
 
     def _trace(self, _: object, asked: dict[str, Any], __: object) -> None:

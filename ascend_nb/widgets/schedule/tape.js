@@ -8,25 +8,25 @@ class Tape {
   constructor(sent) {
     Object.assign(this, sent);
     this.patterns = typed(Int32Array, sent.patterns);
-    this.values = typed(sent.dtype[0] === "f" ? Float32Array : Int32Array, sent.values);
+    this.values = typed({ float64: Float64Array, float32: Float32Array, int32: Int32Array }[sent.valuesKind], sent.values);
     this.steps = sent.steps.map(([text, sentence, cycles, laneUse, repeats, accesses]) => (
       { text, sentence: sent.sentences[sentence], cycles, laneUse, repeats, accesses }
     ));
-    this.tiles = sent.tiles.map(([name, rows, columns, isInput]) => {
-      const size = rows * columns;
+    this.tiles = sent.tiles.map((tile) => {
+      const size = tile.rows * tile.columns;
       // `writes` counts the elements written so far, so equal counts mean equal values.
-      return { name, rows, columns, isInput, size, writes: 0, values: new Float64Array(size), known: new Uint8Array(size) };
+      return { ...tile, size, writes: 0, values: new Float64Array(size), known: new Uint8Array(size) };
     });
     this.rewind();
   }
 
   rewind() {
-    const [rows, columns] = this.valid;
     this.done = this.turns = this.cursor = 0; // whole steps, repeats of the next one, values used
     for (const tile of this.tiles) {
+      const [rows, columns] = tile.valid;
       tile.writes = 0;
       tile.known.fill(0);
-      for (let row = 0; tile.isInput && row < rows; row++) {
+      for (let row = 0; row < rows; row++) {
         tile.values.set(this.values.subarray(this.cursor, (this.cursor += columns)), row * tile.columns);
         tile.known.fill(1, row * tile.columns, row * tile.columns + columns);
       }
@@ -50,7 +50,7 @@ class Tape {
     if (last < this.done || (last === this.done && turns < this.turns)) this.rewind();
     const write = (tile, cell, isLive) => {
       if (!isLive) return;
-      tile.values[cell] = this.values[this.cursor++]; // typed arrays drop a write past the end
+      tile.values[cell] = this.hasValues ? this.values[this.cursor++] : 0; // typed arrays drop a write past an end
       tile.known[cell] = 1;
       tile.writes++;
     };
@@ -58,7 +58,10 @@ class Tape {
       const { accesses, repeats } = this.steps[at];
       const from = at === this.done ? this.turns : 0;
       [this.done, this.turns] = [at, at === last ? turns : repeats];
-      if (accesses.length) this.lanesOf(accesses[0], from, this.turns, write);
+      const written = accesses.filter((access) => access[4]); // an overrun writes to several tiles
+      for (let turn = from; turn < this.turns; turn++) {
+        for (const access of written) this.lanesOf(access, turn, turn + 1, write);
+      }
     }
   }
 }

@@ -1,7 +1,7 @@
 // The box for the user's own schedule, which is checked whenever they pause.
 
 const PAUSE_MS = 400;
-const HELP = [
+const INSTRUCTIONS = [
   ["vadd tmp, src, src+256, repeat=8, src_rep=16", "dst first; offsets in bytes, strides (dst_blk, src_blk, dst_rep, src_rep) in blocks"],
   ["vcgadd dst, src[8, 0]", "folds each block; vcadd folds each repeat"],
   ["barrier", "before reading a result"],
@@ -9,11 +9,18 @@ const HELP = [
   ["for i in range(8):", "repeats the indented lines"],
   ["tmp 64x16", "sizes tmp, as the first line"],
 ];
+const ASCEND_C = [
+  ["Add(z, x[64], y, 256);", "dst first, then a count of elements; an index counts elements"],
+  ["Sub(z, x, m, 64, 8, {1, 1, 0, 8, 8, 1});", "a mask, the repeats, then the block strides and the repeat strides, in blocks"],
+  ["WholeReduceSum(s, x, 64, 8, 1, 1, 8);", "the mask comes first here, and second in BlockReduceSum"],
+  ["PipeBarrier<PIPE_V>();", "before reading a result"],
+  ["for (int i = 0; i < 8; i++) { … }", "loops, if, variables and casts are as in C++"],
+];
 
 function render({ model, el }) {
   const box = element("textarea", { "aria-label": "Your schedule", spellcheck: "false", wrap: "off" });
   const numbers = element("pre", { "aria-hidden": "true" });
-  const help = HELP.map(([code, words]) => element("li", {}, element("code", {}, code), ` ${words}`));
+  const help = element("ul", { class: "anb-notes" });
   let waiting;
 
   function number() {
@@ -26,6 +33,8 @@ function render({ model, el }) {
   }
 
   function take() {
+    const hints = model.get("is_ascendc") ? ASCEND_C : INSTRUCTIONS;
+    help.replaceChildren(...hints.map(([code, words]) => element("li", {}, element("code", {}, code), ` ${words}`)));
     if (box.value !== model.get("text")) box.value = model.get("text");
     number();
   }
@@ -40,10 +49,10 @@ function render({ model, el }) {
     }, PAUSE_MS);
   });
   const editor = element("div", { class: "anb-editor" }, numbers, box);
-  el.append(element("div", { class: "anb-writing" }, editor, element("ul", { class: "anb-notes" }, ...help)));
+  el.append(element("div", { class: "anb-writing" }, editor, help));
   claimKeys(el);
   take();
-  return listen(model, { "change:text": take, "change:bad_lines": number });
+  return listen(model, { "change:text": take, "change:is_ascendc": take, "change:bad_lines": number });
 }
 
 export default { render };

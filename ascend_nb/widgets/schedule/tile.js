@@ -1,6 +1,6 @@
 // One tile on a canvas: its values as shades, under the marks of the current step.
 
-const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16;
+const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16, WRONG = 32;
 const PANEL_GAP = 10, BAND_GAP = 4, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18, FEW_RUNS = 8;
 const FIGURE_WIDTH = 150, FIGURE_GAP = 16; // as in schedule.css
 // Each mark has a texture as well as a colour. schedule.css repeats them in the legend.
@@ -9,6 +9,7 @@ const MARKS = [
   { bit: READ, colour: "30,136,229", strength: 0.45, lines: [] },
   { bit: WRITE, colour: "245,124,0", strength: 0.5, lines: [[0, 0, 6, 6]] },
   { bit: TRACED, colour: "171,71,188", strength: 0.75, lines: [[0, 0, 6, 6], [0, 6, 6, 0]] },
+  { bit: WRONG, colour: "211,47,47", strength: 0.6, lines: [[0, 3, 6, 3]] },
 ];
 
 function texture(pen, { colour, strength, lines }, isOdd) {
@@ -82,7 +83,7 @@ class TileView {
     this.textures = MARKS.map((mark) => [false, true].map((isOdd) => texture(this.pen, mark, isOdd)));
     this.counts = element("div", { class: "anb-small" });
     this.note = element("span", { class: "anb-small" });
-    const title = element("b", {}, `${tile.name} ${tile.rows}×${tile.columns} `);
+    const title = element("b", {}, `${tile.name} ${tile.rows}×${tile.columns} ${"address" in tile ? `${tile.dtype} ` : ""}`);
     this.el = element("figure", {}, element("figcaption", {}, title, this.note), this.canvas, this.counts);
   }
 
@@ -130,13 +131,15 @@ class TileView {
   }
 
   describe(cell) {
-    const { values, known } = this.tile;
+    const { values, known, dtype, block, address } = this.tile;
     const words = [[READ, "read"], [WRITE, "written"], [MASKED, "masked off"]];
     const marks = words.filter(([bit]) => this.marks[cell] & bit).map(([, word]) => word);
-    const exact = this.tape.dtype[0] === "i" ? values[cell] : shortNumber(values[cell], this.tape.dtype === "f16" ? 5 : 8);
-    const where = `byte ${(cell * 32) / this.tape.block}, block ${Math.floor(cell / this.tape.block)}`;
+    const exact = dtype.includes("f") ? shortNumber(values[cell], dtype === "f32" ? 8 : 5) : values[cell];
+    const byte = (address ?? 0) + (cell * 32) / block;
+    const where = `${address === undefined ? "" : "UB "}byte ${byte}, block ${Math.floor(byte / 32)}`;
+    const value = !this.tape.hasValues ? "is unknown" : known[cell] ? `= ${exact}` : "is unwritten";
     const now = marks.length ? `; ${marks.join(" and ")} in this step` : "";
-    return `${this.place(cell)} ${known[cell] ? `= ${exact}` : "is unwritten"} (${where}${now})`;
+    return `${this.place(cell)} ${value} (${where}${now}${this.marks[cell] & WRONG ? "; wrong" : ""})`;
   }
 
   draw(ink) {
@@ -193,7 +196,8 @@ class TileView {
         for (let kind = 0; mark && kind < MARKS.length; kind++) {
           if (!(mark & MARKS[kind].bit)) continue;
           totals[kind] += to - from;
-          if (MARKS[kind].bit === READ && mark & WRITE) continue; // the two would mix to mud
+          const hiddenBy = { [READ]: WRITE | WRONG, [WRITE]: WRONG }[MARKS[kind].bit];
+          if (mark & hiddenBy) continue; // they would mix to mud
           pen.fillStyle = this.textures[kind][mark & ODD ? 1 : 0];
           const box = [x + from * at.width, y, (to - from) * at.width, at.height];
           pen.fillRect(...box);
@@ -201,9 +205,9 @@ class TileView {
         }
       }
     }
-    const [masked, read, written, traced] = totals;
-    Object.assign(this.canvas.dataset, { masked, read, written, traced });
-    const counts = Object.entries({ read, written, masked, traced }).filter(([, total]) => total);
+    const [masked, read, written, traced, wrong] = totals;
+    Object.assign(this.canvas.dataset, { masked, read, written, traced, wrong });
+    const counts = Object.entries({ wrong, read, written, masked, traced }).filter(([, total]) => total);
     this.counts.textContent = counts.map(([word, total]) => `${total.toLocaleString("en")} ${word}`).join(", ");
     return runs;
   }
@@ -215,13 +219,13 @@ class TileView {
   }
 
   drawGrid(ink) {
-    const { pen, at, tape } = this;
+    const { pen, at, tile } = this;
     pen.fillStyle = ink;
     for (let panel = 0; panel < at.panels; panel++) {
       const [, count, x, y] = this.line(Math.min(panel * at.perPanel, at.lines - 1));
       const lines = Math.min(at.perPanel, at.lines - panel * at.perPanel);
-      for (let along = 0; along < count; along += at.width >= 8 ? 1 : tape.block) {
-        pen.globalAlpha = along % tape.block ? 0.08 : along && along % tape.lanes === 0 ? 0.55 : at.width >= 8 ? 0.35 : 0.16;
+      for (let along = 0; along < count; along += at.width >= 8 ? 1 : tile.block) {
+        pen.globalAlpha = along % tile.block ? 0.08 : along && along % (8 * tile.block) === 0 ? 0.55 : at.width >= 8 ? 0.35 : 0.16;
         pen.fillRect(x + along * at.width, y, 1, lines * at.height);
       }
       pen.globalAlpha = 0.1;
@@ -237,7 +241,7 @@ class TileView {
     for (let index = 0; index < this.at.lines; index++) {
       const [first, count, x, y] = this.line(index);
       for (let along = 0; along < count; along++) {
-        const text = this.tile.known[first + along] ? shortNumber(this.tile.values[first + along], 4) : "";
+        const text = !this.tape.hasValues ? "?" : this.tile.known[first + along] ? shortNumber(this.tile.values[first + along], 4) : "";
         this.pen.fillText(text, x + (along + 1) * LABEL_WIDTH - 4, y + 13, LABEL_WIDTH - 6);
       }
     }

@@ -13,13 +13,14 @@ import traitlets
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule import Run, Schedule, plan
-from ascend_nb.schedule.api import DATA_KINDS, around, details, with_job
+from ascend_nb.schedule.api import DATA_KINDS, around, details, on_tiles, with_job
 from ascend_nb.widgets.schedule.choices import (
     OWN,
     PASSED,
     SEARCHED,
     VENDOR,
     Choices,
+    ProgramChoices,
     checked,
     kind_of,
 )
@@ -30,6 +31,7 @@ from ascend_nb.widgets.shared.controls import box, offer, reveal
 from ascend_nb.widgets.shared.explorer import Explorer
 
 _YOURS = "your array"
+_INSTRUCTIONS, _ASCENDC = "Instructions", "Ascend C"
 
 
 class ScheduleVisualizer(Explorer):
@@ -39,6 +41,7 @@ class ScheduleVisualizer(Explorer):
     ``data`` is "random", "ones", "cancelling", or an array of the valid shape (a tuple of two for
     add, sub and mul). ``schedule`` and ``other`` are the schedules on show, ``run`` is the first
     one's run, and ``error`` says why the last change was not taken, or is None.
+    A schedule from ``from_ascendc`` runs on its own tensors, and its text can be edited here.
     """
 
     step = traitlets.Any(0)
@@ -61,6 +64,10 @@ class ScheduleVisualizer(Explorer):
         self.chip, self.data = chip or details(schedule).job.chip, data
         self._executed: list[Schedule | None] = []
         """The chosen schedules whose runs are on the present data."""
+        self._drafts: dict[str, str] = {}
+        """The text of each notation that is not in the box."""
+        self._read: tuple[object, Schedule | None] = None, None
+        """The box's Ascend C on a planned job's tiles, with what it was made from."""
         self._plotted: tuple[Schedule | None, str] = None, ""
         parts = self._build()
         self._adopt(schedule, other)
@@ -109,6 +116,12 @@ class ScheduleVisualizer(Explorer):
         self._first.observe(self._changed, "value")
         self._second.observe(self._changed, "value")
         self._text.observe(self._changed, "text")
+        self._notation = ipywidgets.Dropdown(
+            description="Notation", options=[_INSTRUCTIONS, _ASCENDC]
+        )
+        self._notation.observe(
+            lambda change: self._change(partial(self._on_notation, change)), "value"
+        )
         self._search, *actions = (
             _button("Find a faster one", partial(setattr, self._second, "value", SEARCHED)),
             _button("Write your own", partial(self._change, self._on_write)),
@@ -116,9 +129,12 @@ class ScheduleVisualizer(Explorer):
         )
         self._panels = Panel(), Panel()
         self._result_panes += self._panels
-        return [
+        self._job_rows = [
             box("anb-field-row", *self._form.controls, self._chips, self._datasets),
-            box("anb-field-row", self._first, self._second, self._search, *actions),
+            box("anb-field-row", self._first, self._second, self._notation, self._search, *actions),
+        ]
+        return [
+            *self._job_rows,
             self._text,
             self._alert,
             self._plot,
@@ -130,12 +146,18 @@ class ScheduleVisualizer(Explorer):
         self.chip = chip or self.chip
         chip = known_chips(self).chosen(self.chip)
         first = with_job(schedule, chip=chip)
-        vendor = with_job(first.vendor, chip=chip)
-        self._choices = Choices(details(vendor).job, {VENDOR: vendor, kind_of(first): first})
+        self._choices: Choices
+        if details(first).is_program:
+            self._choices = ProgramChoices(details(first).job, {OWN: first})
+        else:
+            vendor = with_job(first.vendor, chip=chip)
+            self._choices = Choices(details(vendor).job, {VENDOR: vendor, kind_of(first): first})
+            self._form.fill(details(first).job)
         beside = None if other is None else self._choices.take(with_job(checked(other), chip=chip))
-        self._form.fill(details(first).job)
         self._planned = self._form.values
-        self._text.text = details(first).typed or self._text.text
+        notation = _ASCENDC if details(first).is_program else _INSTRUCTIONS
+        if details(first).typed or details(first).is_program or notation != self._notation.value:
+            self._text.text, self._notation.value = details(first).typed, notation
         self._offer(kind_of(first), beside)
 
     def _offer(self, first: str, second: str | None) -> None:
@@ -155,12 +177,36 @@ class ScheduleVisualizer(Explorer):
 
     def _on_data(self, _: object) -> None:
         self._array = self._array if isinstance(self.data, str) else self.data
-        self._executed = []
+        self._executed, self._read = [], (None, None)
         self._change()
 
     def _on_write(self) -> None:
-        self._text.text = self._text.text or self.schedule.text
+        self._text.text = self._text.text or self._written(self.schedule)
         self._offer(OWN, self._second.value or VENDOR)
+
+    def _written(self, schedule: Schedule) -> str:
+        if details(schedule).is_program:
+            schedule = schedule.vendor
+        return schedule.ascendc if self._notation.value == _ASCENDC else schedule.text
+
+    def _on_notation(self, change: Any) -> None:
+        self._drafts[change["old"]] = self._text.text
+        own = self._choices.made.get(OWN) or self._choices.get(VENDOR, "")
+        self._text.text = self._drafts.get(change["new"]) or self._written(own)
+
+    def _chosen(self, kind: str) -> Schedule:
+        text = self._text.text
+        if kind != OWN or self._notation.value != _ASCENDC or self._is_program:
+            return self._choices.get(kind, text)
+        vendor = self._choices.get(VENDOR, text)
+        if self._read[0] != (text, vendor) or not self._read[1]:
+            self._read = (text, vendor), on_tiles(text, vendor, vendor.run(*self._arrays(vendor)))
+        assert self._read[1]
+        return self._read[1]
+
+    @property
+    def _is_program(self) -> bool:
+        return isinstance(self._choices, ProgramChoices)
 
     def _on_plot(self) -> None:
         self._plotted = (None, "") if self._plot.html else (self.schedule, _cliffs(self.schedule))
@@ -174,18 +220,24 @@ class ScheduleVisualizer(Explorer):
         self._offer(self._first.value, self._second.value)
         kinds = self._first.value, self._second.value
         if OWN in kinds and not self._text.text and OWN not in self._choices.made:
-            self._text.text = self._choices.get(VENDOR, "").text
-        chosen = [kind and self._choices.get(kind, self._text.text) for kind in kinds]
+            self._text.text = self._written(self._choices.get(VENDOR, ""))
+        chosen = [kind and self._chosen(kind) for kind in kinds]
         if list(map(id, chosen)) != list(map(id, self._executed)):
             self._runs = [self._execute(each) for each in chosen]
             self._shown, self._executed = self._choices.scored(chosen), chosen
             self._ran_on = f"synthetic data ({self.data})" if isinstance(self.data, str) else _YOURS
+            self._ran_on = "your tensors" if self._is_program else self._ran_on
+
+    def _arrays(self, schedule: Schedule) -> Any:
+        if details(schedule).is_program:
+            return []
+        is_pair = "src1" in details(schedule).job.inputs and _is_pair(self.data)
+        return self.data if is_pair else [self.data]
 
     def _execute(self, schedule: Schedule | None) -> Run | None:
         if not schedule or not details(schedule).can_run:
             return None
-        is_pair = "src1" in details(schedule).job.inputs and _is_pair(self.data)
-        return schedule.run(*(self.data if is_pair else [self.data]))
+        return schedule.run(*self._arrays(schedule))
 
     def _draw(self) -> None:
         for panel, schedule, run in zip(self._panels, self._shown, self._runs, strict=True):
@@ -196,7 +248,12 @@ class ScheduleVisualizer(Explorer):
         lines = re.findall(r"(?m)^Line (\d+)", "\n".join(map(str, faults)))
         self._text.bad_lines = list(map(int, lines))
         self._form.draw()
-        reveal(self._text, OWN in (self._first.value, self._second.value))
+        is_writing = OWN in (self._first.value, self._second.value)
+        self._text.is_ascendc = self._notation.value == _ASCENDC
+        reveal(self._text, is_writing and self.schedule.path != "replay")
+        reveal(self._notation, is_writing)
+        for row in self._job_rows:
+            reveal(row, not self._is_program)
         reveal(self._search, SEARCHED in self._choices.kinds)
         names = known_chips(self).names()
         offer(self._chips, [("any A2 or A3", None), *((name, name) for name in names)], self.chip)
@@ -236,6 +293,7 @@ def _button(words: str, action: Callable[[], None]) -> Any:
 def _cliffs(schedule: Schedule) -> str:
     from ascend_nb.plot.api import inline_svg, schedule_chart
 
+    schedule = schedule.vendor if details(schedule).is_program else schedule
     table = around(details(schedule).job)
 
     def draw(ax: Any) -> None:

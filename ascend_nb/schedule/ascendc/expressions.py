@@ -1,0 +1,361 @@
+"""Names, and the expressions over them."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable
+from typing import Any
+
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.schedule.ascendc.calls import mask_bits, vector_call
+from ascend_nb.schedule.ascendc.core import Core, moved, recast
+from ascend_nb.schedule.ascendc.export import API
+from ascend_nb.schedule.ascendc.tree import Node
+from ascend_nb.schedule.ascendc.values import (
+    BUILT_IN,
+    SCALARS,
+    Number,
+    Struct,
+    Type,
+    View,
+    Word,
+    binary,
+    described,
+    literal,
+    number,
+    struct,
+    unary,
+    whole,
+)
+from ascend_nb.schedule.isa import ALL_LANES, BARRIER, COUNT_MODE, NORMAL_MODE
+from ascend_nb.schedule.job import ELEMENTS
+
+MAX_WORK = 400_000  # statements and parts of expressions, besides one pass over the text
+_NAMING = ("DeQue", "AllocTensor", "Get", "GetWithOffset")
+_BOOKKEEPING = ("FreeTensor", "InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
+_STATE = {"SetMaskCount": COUNT_MODE, "SetMaskNorm": NORMAL_MODE}
+_CASTS = ("static_cast", "ToFloat")
+_HELPERS: dict[str, Callable[[Any, Any], Any]] = {
+    "min": min,
+    "max": max,
+    **dict.fromkeys(("DivCeil", "CeilDiv", "CeilDivision"), lambda a, b: -(-a // b)),
+    "AlignUp": lambda a, b: -(-a // b) * b,
+}
+
+
+def bare(text: str) -> str:
+    """A name without its namespaces, its template arguments, its const and its this->."""
+    words = re.sub(r"\bconst\b|^this\s*->", "", text.partition("<")[0]).rpartition("::")[2]
+    return " ".join(words.split())
+
+
+def template_of(node: Node) -> list[Node]:
+    while node.type in ("qualified_identifier", "dependent_name", "type_descriptor"):
+        node = node.children[-1]
+    is_template = node.type.startswith("template_") and "arguments" in node.fields
+    return node["arguments"].children if is_template else []
+
+
+def assigned(old: object, new: object) -> Any:
+    """A value as a variable that holds ``old`` would hold it."""
+    if isinstance(old, Number):
+        return number(new).to(old.dtype)
+    if isinstance(old, Struct):
+        return struct(old.name, new)
+    if isinstance(old, View) and isinstance(new, View):
+        return new
+    raise AscendError(f"{described(new)} cannot be assigned to {described(old)}.")
+
+
+class Expressions:
+    def __init__(self, core: Core, constants: dict[str, Number | Type], allowance: int) -> None:
+        self.core, self._work = core, MAX_WORK + allowance
+        self.tensors = {each.name: View(each.name, 0, each.dtype) for each in core.buffer.tensors}
+        self.names = ChainMap[str, Any]({}, {**BUILT_IN, **constants, **self.tensors})
+        self._queued: dict[str, View] = {}
+
+    def work(self) -> None:
+        self._work -= 1
+        if self._work < 0:
+            raise AscendError(
+                f"the loops go on past the limit of {MAX_WORK:,} operations. Check that they end."
+            )
+
+    def lookup(self, name: str) -> Any:
+        if name in self.names:
+            return self.names[name]
+        dtypes = {each.dtype for each in self.tensors.values()}
+        if (name == "T" or name.startswith("DTYPE_")) and len(dtypes) == 1:
+            return Type(*dtypes)
+        if re.search("gm|global", name, re.IGNORECASE):
+            raise AscendError(
+                f"{name!r:.60} is unknown. The stepper has no global memory: leave out the copies "
+                "to and from it, and give the local tensors their values."
+            )
+        own = [each for each in self.names if each not in BUILT_IN]
+        raise AscendError(
+            f"{name!r:.60} is unknown.{near_matches(name, own)} Declare it, or pass it among the "
+            f"tensors or the constants. The tensors are {listing(self.tensors)}."
+        )
+
+    def dtype(self, node: Node) -> str:
+        if not isinstance(found := self.lookup(bare(node.text)), Type):
+            raise AscendError(f"{node.text!r:.60} is not a type that the stepper knows.")
+        return found.dtype
+
+    def is_true(self, node: Node) -> bool:
+        return bool(number(self.value(node), "a condition").value)
+
+    def value(self, node: Node, target: str = "") -> Any:
+        """``target`` is the variable that will get it, which may name a queue's tensor."""
+        self.work()
+        match node.type:
+            case "identifier":
+                return self.lookup(node.text)
+            case "number_literal":
+                return literal(node.text)
+            case "true" | "false":
+                return Number(int(node.type == "true"), "bool")
+            case "qualified_identifier" | "type_descriptor" | "primitive_type":
+                return self.lookup(bare(node.text))
+            case "parenthesized_expression" | "condition_clause" | "subscript_argument_list":
+                if len(node.children) != 1:
+                    raise node.unsupported()
+                return self.value(node.children[0], target)
+            case "comma_expression":
+                return [self.value(each) for each in node.children][-1]
+            case "initializer_list" | "argument_list":
+                return [self.value(each) for each in node.children]
+            case "binary_expression":
+                return self._binary(node)
+            case "unary_expression":
+                return unary(node["operator"].text, number(self.value(node["argument"])))
+            case "conditional_expression":
+                taken = "consequence" if self.is_true(node["condition"]) else "alternative"
+                return self.value(node[taken], target)
+            case "cast_expression" | "compound_literal_expression":
+                return self.made(bare(node["type"].text), self.value(node["value"]))
+            case "sizeof_expression":
+                inner = self.value(node.children[0])
+                if not isinstance(inner, Type | Number):
+                    raise node.unsupported()
+                return Number(SCALARS[inner.dtype].itemsize, "u64")
+            case "subscript_expression" | "field_expression":
+                return self._part(node)
+            case "assignment_expression" | "update_expression":
+                return self._assign(node)
+            case "call_expression":
+                return self._call(node, target)
+        raise node.unsupported()
+
+    def made(self, kind: str, given: Any) -> Number | Struct:
+        """A number or a struct of the named type, from a value or from those in brackets."""
+        if kind in API["struct"]:
+            return struct(kind, given)
+        if not isinstance(found := self.lookup(kind), Type):
+            raise AscendError(f"{kind!r:.60} is not a type or a call that the stepper knows.")
+        if isinstance(given, list) and len(given) < 2:
+            given = given[0] if given else Number(0, "i32")
+        return number(given).to(found.dtype)
+
+    def _binary(self, node: Node) -> Number:
+        sign = node["operator"].text
+        if sign in ("&&", "||"):
+            first = self.is_true(node["left"])
+            return Number(
+                int(first if first == (sign == "||") else self.is_true(node["right"])), "bool"
+            )
+        left, right = self.value(node["left"]), self.value(node["right"])
+        if isinstance(left, Type) and sign in ("+", "-"):  # (half)-1 reads as a subtraction
+            if node["right"].type == "binary_expression":
+                raise AscendError("write this cast as static_cast<...>(...).")
+            return unary(sign, number(right)).to(left.dtype)
+        if isinstance(left, View):
+            raise AscendError(f"{sign} on whole tensors is not supported. Use a call, such as Add.")
+        return binary(sign, number(left), number(right))
+
+    def _slot(self, node: Node) -> tuple[Any, Any]:
+        """The container and the key of something that can be assigned to."""
+        if node.type == "subscript_expression":
+            array, index = self.value(node["argument"]), self._index(node)
+            if not isinstance(array, list):
+                raise AscendError(f"{node.text!r:.60} cannot be assigned to. Use SetValue.")
+            if index >= len(array):
+                raise AscendError(f"index {index} is past the {len(array)} values of the array.")
+            return array, index
+        if node.type not in ("identifier", "field_expression"):
+            raise node.unsupported()
+        name = re.sub(r"\s", "", bare(node.text)).replace("->", ".")
+        holder = self.names.get(name.rpartition(".")[0])
+        if isinstance(holder, Struct):
+            return holder, holder.field(node["field"].text)
+        if not holder and name not in self.names and name.rpartition(".")[2] in self.names:
+            name = name.rpartition(".")[2]  # a field of the tiling data, given as a constant
+        found = self.lookup(name)
+        return next((each for each in self.names.maps if name in each), {name: found}), name
+
+    def _index(self, node: Node) -> int:
+        return whole(self.value(node["indices"]), "an index")
+
+    def _part(self, node: Node) -> Any:
+        if node.type == "subscript_expression":
+            whole_of = self.value(node["argument"])
+            if isinstance(whole_of, View):
+                return moved(whole_of, self._index(node))
+            if not isinstance(whole_of, list):
+                raise AscendError(f"{described(whole_of)} cannot be indexed.")
+        holder, key = self._slot(node)
+        return Number(holder.fields[key], "i64") if isinstance(holder, Struct) else holder[key]
+
+    def _assign(self, node: Node) -> Any:
+        is_update, sign = node.type == "update_expression", node["operator"].text
+        holder, key = self._slot(node["argument" if is_update else "left"])
+        old = Number(holder.fields[key], "i64") if isinstance(holder, Struct) else holder[key]
+        new = Number(1, "i32") if is_update else self.value(node["right"], str(key))
+        if sign != "=":
+            new = binary(sign[:-1], number(old), number(new))
+        if isinstance(holder, Struct):
+            holder.fields[key] = whole(new, key)
+        else:
+            holder[key] = new = new if old is None and isinstance(new, View) else assigned(old, new)
+        return old if is_update and node.text.endswith(sign) else new
+
+    def _template(self, node: Node) -> list[Any]:
+        """A type that the text never defined says nothing, since the tensors have theirs."""
+        known = (each for each in template_of(node) if not self.is_free_type(each))
+        return [self.value(each) for each in known]
+
+    def is_free_type(self, node: Node) -> bool:
+        is_plain = node.type == "type_descriptor" and node.text.isidentifier()
+        return is_plain and node.text not in self.names and not node.text.endswith("_t")
+
+    def _call(self, node: Node, target: str) -> Any:
+        function, given, core = node["function"], node["arguments"], self.core
+        if function.type == "field_expression":
+            return self._method(function, given, target)
+        name = bare(function.text.strip("() "))
+        if name in ("SetFlag", "WaitFlag"):
+            return None
+        if name in ("PipeBarrier", "pipe_barrier"):
+            if re.search(r"\bPIPE_(V|ALL)\b", node.text):
+                core.emit(BARRIER)
+            elif not re.search(r"\bPIPE_(S|M|MTE[123]|FIX)\b", node.text):
+                raise AscendError("name the pipe, as in PipeBarrier<PIPE_V>().")
+            return None
+        if name in _CASTS and re.search(r"\bevent_t\b", function.text):
+            return self.value(given)
+        others = (*_STATE, "ResetMask", "SetVectorMask", *_CASTS, *_HELPERS, *API["struct"])
+        if (
+            name not in API["call"]
+            and name not in others
+            and name not in self.names
+            and name != "T"
+        ):
+            advice = near_matches(name, [*API["call"], *others])
+            raise AscendError(f"the call {name!r:.60} is not supported.{advice}")
+        arguments = self.value(given)
+        if name in API["call"]:
+            vector_call(core, name, self._template(function), arguments)
+        elif name == "SetVectorMask":
+            self._set_mask(self._template(function), arguments)
+        elif name in (*_STATE, "ResetMask"):
+            if arguments:
+                raise AscendError(f"{name} takes no arguments.")
+            core.emit(_STATE[name]) if name in _STATE else core.set_mask(ALL_LANES)
+        elif name in _HELPERS:
+            return _helped(name, arguments)
+        elif name in _CASTS:
+            return self.made(
+                next((bare(e.text) for e in template_of(function)), "float"), arguments
+            )
+        else:
+            return self.made(name, arguments)
+        core.settle()
+        return None
+
+    def _set_mask(self, template: list[Any], arguments: list[Any]) -> None:
+        core, types = self.core, [each.dtype for each in template if isinstance(each, Type)]
+        dtype = types[0] if types and types[0] in ELEMENTS else core.buffer.dtype
+        if len(arguments) not in (1, 2):
+            raise AscendError("SetVectorMask takes (len) or (maskHigh, maskLow).")
+        if len(arguments) == 2:
+            bits = mask_bits(core, arguments[::-1], dtype)
+        elif Word("COUNTER") in template:
+            bits = whole(arguments[0], "len")
+        elif core.mask.counts:
+            raise AscendError(
+                "in count mode, a length needs SetVectorMask<T, MaskMode::COUNTER>. Without that "
+                "it sets one bit for each lane, and those bits are then taken as the count."
+            )
+        else:
+            bits = mask_bits(core, arguments[0], dtype)
+        core.set_mask(bits, dtype)
+
+    def _method(self, function: Node, given: Node, target: str) -> Any:
+        name = bare(re.sub(r"^template\s", "", function["field"].text))
+        owner, types = bare(function["argument"].text), template_of(function["field"])
+        if name in _BOOKKEEPING:
+            return None
+        if name in _NAMING:
+            return self._named(owner, name, types, self.value(given), target)
+        if name == "EnQue" and isinstance(queued := (self.value(given) or [None])[0], View):
+            self._queued[owner] = queued
+            return None
+        takes = {"ReinterpretCast": 0, "GetSize": 0, "GetValue": 1, "SetValue": 2}.get(name)
+        if takes is None:
+            raise AscendError(f"the call {name!r:.60} is not supported.")
+        view, arguments = self.value(function["argument"]), self.value(given)
+        if not isinstance(view, View) or len(arguments) != takes:
+            raise AscendError(f"{name} is a call on a tensor, and its arguments number {takes}.")
+        if name == "GetSize":
+            return Number(self.core.size(view), "u32")
+        if name == "ReinterpretCast":
+            return recast(view, self.dtype(types[0] if types else function))
+        element = moved(view, whole(arguments[0], "an index"))
+        if name == "GetValue":
+            return self.core.load(element)
+        return self.core.store(element, number(arguments[1]))
+
+    def _named(
+        self, owner: str, call: str, types: list[Node], arguments: list[Any], target: str
+    ) -> View:
+        """The tensor named like the variable or like its queue, or else the queue's last one."""
+        queued = self._queued.get(owner)
+        own = (
+            None if call == "GetWithOffset" and owner in self.tensors else self.tensors.get(target)
+        )
+        view = (call == "DeQue" and queued) or own or self.tensors.get(owner) or queued
+        if not view:
+            raise AscendError(
+                f"no tensor is named {target or owner!r:.60}. Pass an array under the name of the "
+                f"variable or of its queue. The tensors are {listing(self.tensors)}."
+            )
+        if call == "Get":
+            self._queued[owner] = view
+        if view is not own and call == "GetWithOffset" and arguments:
+            view = moved(recast(view, "u8"), whole(arguments[-1], "an offset"))
+        if not types or self.is_free_type(types[-1]):
+            return recast(view, self.tensors[view.tensor].dtype)
+        return (
+            self.declared(view, types[-1]) if view is own else recast(view, self.dtype(types[-1]))
+        )
+
+    def declared(self, view: View, kind: Node) -> View:
+        """A view whose dtype is the one that the text gives it."""
+        if self.is_free_type(kind):
+            self.names.maps[-1][kind.text] = Type(view.dtype)
+        if self.dtype(kind) != view.dtype:
+            raise AscendError(
+                f"the text takes {view.tensor} as {kind.text}, but it is {view.dtype}. Change one "
+                "of the two, or use ReinterpretCast."
+            )
+        return view
+
+
+def _helped(name: str, arguments: list[Any]) -> Number:
+    if len(arguments) != 2:
+        raise AscendError(f"{name} takes two numbers.")
+    first, second = (number(each) for each in arguments)
+    if name not in ("min", "max") and not (whole(first, name) >= 0 and whole(second, name)):
+        raise AscendError("this divides by zero.")
+    dtype = binary("+", first, second).dtype
+    return Number(_HELPERS[name](first.to(dtype).value, second.to(dtype).value), dtype)

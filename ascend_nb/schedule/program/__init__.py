@@ -1,0 +1,1 @@
+"""Schedules over any named tensors, at their real addresses in the unified buffer."""
