@@ -29,7 +29,7 @@ from ascend_nb.schedule.ascendc.values import (
 from ascend_nb.schedule.isa import ALL_LANES, BARRIER, COUNT_MODE, NORMAL_MODE
 from ascend_nb.schedule.job import ELEMENTS
 
-MAX_WORK = 400_000  # statements and parts of expressions, besides one pass over the text
+MAX_WORK = 200_000  # statements and parts of expressions, besides one pass over the text
 _NAMING = ("DeQue", "AllocTensor", "Get", "GetWithOffset")
 _BOOKKEEPING = ("FreeTensor", "InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
 _STATE = {"SetMaskCount": COUNT_MODE, "SetMaskNorm": NORMAL_MODE}
