@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ascend_nb import chips, formula, latency, lessons, plot, precision, schedule, widgets
-    from ascend_nb.profile import Profile, Rules, load, load_many
+    from ascend_nb.profile import Profile, Rules, check, load, load_many, save_baseline
     from ascend_nb.samples import sample
     from ascend_nb.widgets import explore
 
@@ -23,6 +23,7 @@ __all__ = [
     "AscendError",
     "Profile",
     "Rules",
+    "check",
     "chips",
     "explore",
     "formula",
@@ -33,6 +34,7 @@ __all__ = [
     "plot",
     "precision",
     "sample",
+    "save_baseline",
     "schedule",
     "widgets",
 ]
@@ -40,6 +42,8 @@ __all__ = [
 _HOMES = {
     "Profile": "profile",
     "Rules": "profile",
+    "check": "profile",
+    "save_baseline": "profile",
     "load": "profile",
     "load_many": "profile",
     "sample": "samples",

@@ -57,6 +57,22 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--chip", help="the chip, where the profile fits several")
     report.add_argument("--blocks", type=int, help="the block count, where a run records none")
     report.add_argument("--rules", metavar="FILE.toml", help="rules in place of the built-in ones")
+    baseline = commands.add_parser("baseline", help="write a baseline file for check")
+    baseline.add_argument("paths", nargs="+", metavar="PATH", help="runs of the same job and rank")
+    baseline.add_argument("-o", "--output", metavar="FILE.json", required=True)
+    check = commands.add_parser("check", help="exit with 3 if a run is slower than a baseline")
+    check.add_argument("path", help="a PROF_* folder, an export or an archive")
+    check.add_argument(
+        "--baseline",
+        metavar="FILE_OR_PATH",
+        action="append",
+        required=True,
+        help="a baseline file, or a run; repeat it for several runs",
+    )
+    check.add_argument(
+        "--tolerance", type=float, default=0.05, help="a fraction (default: %(default)s)"
+    )
+    check.add_argument("--json", action="store_true", help="print the verdict as JSON")
     grade = commands.add_parser("grade", help="run students' notebooks, and write their points")
     grade.add_argument("folder", help="holds a subfolder or a notebook for each student")
     grade.add_argument(
@@ -83,8 +99,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command == "lab":
             return _lab(options, others)
+        if options.command == "check":
+            return _check(options)
         if options.command == "report":
             _report(options)
+        elif options.command == "baseline":
+            _baseline(options)
         elif options.command == "grade":
             _grade(options)
         else:
@@ -125,6 +145,26 @@ def _report(options: argparse.Namespace) -> None:
     text = report.html(profile, baseline)
     with replacing(target) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _baseline(options: argparse.Namespace) -> None:
+    from ascend_nb.profile import save_baseline
+
+    _check_outside(as_path(options.output))
+    save_baseline(options.paths, options.output)
+    if len(options.paths) == 1:
+        print("note: With one run, the noise is unknown. Give three or more.", file=sys.stderr)
+
+
+def _check(options: argparse.Namespace) -> int:
+    from ascend_nb.profile import check
+
+    verdict = check(options.path, options.baseline, options.tolerance)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with _standard_output():
+        print(verdict.to_json() if options.json else verdict)
+    return 0 if verdict.ok else 3
 
 
 def _target(output: str | None) -> Path | None:

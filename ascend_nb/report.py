@@ -38,8 +38,9 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
     about, kernels = shown.details, _worth_explaining(shown)
     anchors = {kernel_value(kernel): f"kernel-{n}" for n, kernel in enumerate(kernels, 1)}
     screen, tabs = Screen(rows=_ROWS, anchors=anchors), offered(PROFILE_TABS, shown)
-    # The findings lead, as the reader of a report wants the answer first.
-    sections = {"Findings": ""} | {title: tab.html(shown, screen) for title, tab in tabs.items()}
+    # The changes and the findings lead, as the reader of a report wants the answer first.
+    sections = dict.fromkeys(["Compare", "Findings"], "")
+    sections |= {title: tab.html(shown, screen) for title, tab in tabs.items()}
     packages = ("ascend_nb", "numpy", "pandas", "matplotlib")
     return render(
         "report",

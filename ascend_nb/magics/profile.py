@@ -1,6 +1,7 @@
 """The magics for profiles and chips."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
@@ -44,13 +45,14 @@ class ProfileMagics(Magics):
     def ascend(self, line: str) -> Any:
         """Explore a dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
 
-        PATH is a profile (a PROF_* folder, an export, a database, an archive), a precision dump,
-        or a variable that holds a path or anything else that explore takes. Without it, a synthetic
-        sample opens. --baseline is another run to compare with, as a path or a variable. --chip
-        and --blocks are as for load, and serve the baseline too.
+        PATH is a profile (a PROF_* folder, an export, a database, an archive), a job's folder, a
+        precision dump, or a variable that holds a path or anything else that explore takes. Without
+        it, a synthetic sample opens. --baseline is another run to compare with, as a path or a
+        variable. --chip and --blocks are as for load, and serve the baseline too.
         """
         from ascend_nb import precision, widgets
         from ascend_nb.errors import AscendError
+        from ascend_nb.profile import load_many
         from ascend_nb.widgets.api import explorer_for
 
         parser = _options("%ascend")
@@ -62,6 +64,8 @@ class ProfileMagics(Magics):
             if not other:
                 return widgets.explore(self._profile(options))
             return widgets.ProfileExplorer(self._profile(options), baseline=self._profile(other))
+        if kind == "JobExplorer" and not other and isinstance(thing, str | os.PathLike):
+            return widgets.explore(load_many(thing, chip=options.chip, blocks=options.blocks))
         is_pair = other and kind == "PrecisionExplorer"
         if options.chip or options.blocks is not None or (other and not is_pair):
             raise AscendError(f"Those options are for profiles, and this opens a {kind}.")

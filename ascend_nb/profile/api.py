@@ -2,10 +2,13 @@
 
 from ascend_nb.profile import library
 from ascend_nb.profile.advice import SYNTHETIC
+from ascend_nb.profile.analysis.changes import by_part
 from ascend_nb.profile.analysis.compare import gap
 from ascend_nb.profile.analysis.efficiency import Roofs
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.memory import MemoryPeak, on_device
+from ascend_nb.profile.analysis.rank_paths import is_a_job
+from ascend_nb.profile.analysis.ranks import Ranks, open_rank, survey
 from ascend_nb.profile.analysis.rules import evidence_text, value_text
 from ascend_nb.profile.analysis.timeline import PARTS
 from ascend_nb.profile.analysis.work import device_of
@@ -33,19 +36,24 @@ __all__ = [
     "KernelDetails",
     "MemoryPeak",
     "ProfileDetails",
+    "Ranks",
     "Roofs",
+    "by_part",
     "device_of",
     "evidence_text",
     "expand",
     "for_users",
     "gap",
     "how_to_capture",
+    "is_a_job",
     "is_device",
     "library",
     "on_device",
+    "open_rank",
     "platform",
     "records",
     "stored",
+    "survey",
     "value_text",
     "with_chip",
 ]

@@ -1,6 +1,7 @@
 """A loaded profile."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,19 @@ from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import identify, resolve
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import bullets, page, tagged
-from ascend_nb.errors import counted, listing
+from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels, simulated, steps
-from ascend_nb.profile.analysis.compare import compare
+from ascend_nb.profile.analysis.changes import changes, memory_change, whole_step
+from ascend_nb.profile.analysis.compare import compare, other_chip
 from ascend_nb.profile.analysis.efficiency import efficiency
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
+from ascend_nb.profile.analysis.mean_step import MeanStep, mean_step, step_times
 from ascend_nb.profile.analysis.memory import MemoryPeak, memory_peak
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
@@ -237,14 +240,34 @@ class Profile:
         is_pair = isinstance(type, tuple | list) and len(type) == 2 and input_shapes is None
         return Explanation(self._diagnosis, *(type if is_pair else (type, input_shapes)))
 
-    def compare(self, baseline: "Profile | PathLike", by: Keys = KERNEL) -> pd.DataFrame:
+    def compare(
+        self, baseline: "Profile | PathLike", by: Keys = KERNEL, kind: str = "compute"
+    ) -> pd.DataFrame:
         """This run against another, kernel by kernel, with the largest change first.
 
         ``status`` is "both", "new" or "gone". Calls, spread and the time of each pipe follow, for
-        both runs. For two kernels of one run, use ``explain(a).compare(explain(b))``.
+        both runs. ``kind`` is as for ``hotspots``. For the whole step, use ``changes``, and for two
+        kernels of one run, ``explain(a).compare(explain(b))``.
         """
         other = baseline if isinstance(baseline, Profile) else self._as_baseline(load(baseline))
-        return compare(Kernels(self._timed._scope, by), Kernels(other._timed._scope, by))
+        now, before = (Kernels(run._timed._scope, by, kind) for run in (self, other))
+        return compare(now, before, whole_step(step_times(self.steps()), step_times(other.steps())))
+
+    def changes(self, baseline: "Profile | PathLike", by: Keys = None) -> pd.DataFrame:
+        """The whole change in a mean step, in rows that add up to it, with the largest first.
+
+        Compute is split by kernel, communication by type and group, and idle time by cause.
+        ``by`` gives other keys for compute, such as "module" or "source". Without it, kernels are
+        matched by the best keys that both runs record.
+        """
+        other = baseline if isinstance(baseline, Profile) else load(baseline)
+        notes = list(other_chip(self._hardware, other._hardware))
+        with suppress(AscendError):  # a run with no memory data
+            notes.append(memory_change(self.memory_peak().bytes, other.memory_peak().bytes))
+        return changes(self._mean_step(by), other._mean_step(by), notes)
+
+    def _mean_step(self, by: Keys = None) -> MeanStep:
+        return mean_step(self._timed._scope, self.steps(), self.tables, by)
 
     def _as_baseline(self, other: "Profile") -> "Profile":
         """Another run, with this one's block counts and chip where it has none and they fit it."""

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ascend_nb.widgets.choosing import explore
     from ascend_nb.widgets.dump_config.editor import DumpConfigEditor
     from ascend_nb.widgets.formulas.editor import FormulaEditor
+    from ascend_nb.widgets.job.explorer import JobExplorer
     from ascend_nb.widgets.latency.explorer import LatencyExplorer
     from ascend_nb.widgets.precision.explorer import PrecisionExplorer
     from ascend_nb.widgets.profile.explorer import ProfileExplorer
@@ -18,6 +19,7 @@ __all__ = [
     "ChipSelector",
     "DumpConfigEditor",
     "FormulaEditor",
+    "JobExplorer",
     "LatencyExplorer",
     "PrecisionExplorer",
     "ProfileExplorer",
@@ -29,6 +31,7 @@ _HOMES = {
     "ChipSelector": "chips.selector",
     "DumpConfigEditor": "dump_config.editor",
     "FormulaEditor": "formulas.editor",
+    "JobExplorer": "job.explorer",
     "LatencyExplorer": "latency.explorer",
     "PrecisionExplorer": "precision.explorer",
     "ProfileExplorer": "profile.explorer",

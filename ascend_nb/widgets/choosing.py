@@ -11,11 +11,13 @@ from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision.api import holds_a_dump, is_a_config
 from ascend_nb.profile import Profile, load
+from ascend_nb.profile.api import Ranks, is_a_job
 from ascend_nb.schedule import Schedule
 from ascend_nb.widgets.shared.explorer import Explorer
 
 _BY_TYPE = {
     Profile: "ProfileExplorer",
+    Ranks: "JobExplorer",
     Chip: "ChipSelector",
     Schedule: "ScheduleVisualizer",
     Kernel: "LatencyExplorer",
@@ -33,7 +35,9 @@ def explorer_for(thing: object) -> str:
         path = as_path(thing)
         if is_a_config(path):
             return "DumpConfigEditor"
-        return "PrecisionExplorer" if holds_a_dump(path) else "ProfileExplorer"
+        if holds_a_dump(path):
+            return "PrecisionExplorer"
+        return "JobExplorer" if is_a_job(path) else "ProfileExplorer"
     for kind, explorer in _BY_TYPE.items():
         if isinstance(thing, kind):
             return explorer
@@ -47,7 +51,8 @@ def explore(thing: Any) -> Explorer:
     """The explorer that fits a thing.
 
     That is a Profile, a Chip, a Schedule, a precision Dump or Comparison, a latency Kernel,
-    Timeline, Sweep or LatencyFit, or the path of a profile, a precision dump or a ``config.json``.
+    Timeline, Sweep or LatencyFit, the ranks of ``load_many``, or the path of a profile, of a job's
+    folder, of a precision dump or of a ``config.json``.
     A profile with no tasks opens in the formula editor, on the table that it has.
     """
     if (kind := explorer_for(thing)) == "ProfileExplorer":

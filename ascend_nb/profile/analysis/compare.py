@@ -1,6 +1,6 @@
 """Two runs, kernel by kernel. Kernels are matched by their keys, never by their position."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,14 @@ from ascend_nb.common.numbers import signed, time_text
 from ascend_nb.errors import AscendError, counted
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted
-from ascend_nb.profile.table import categorical, for_users
+from ascend_nb.profile.table import Hardware, categorical, for_users
 
 _FIRST = ["status", "total_us", "baseline_us", "delta_us"]
+_SUBJECTS = {
+    "compute": "Compute takes",
+    "communication": "Communication, with the part that compute hides, takes",
+    "wait": "Waiting takes",
+}
 
 
 def _side(kernels: Kernels) -> pd.DataFrame:
@@ -34,7 +39,7 @@ def _identities(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str]) -> li
     return [pd.Index(part) for part in np.split(codes, [len(ours)])]
 
 
-def compare(now: Kernels, before: Kernels) -> Noted:
+def compare(now: Kernels, before: Kernels, whole_step: Iterable[str]) -> Noted:
     keys = list(now.groups.keys)
     if not keys:
         raise AscendError("Give at least one key by which to match the two runs.")
@@ -55,11 +60,11 @@ def compare(now: Kernels, before: Kernels) -> Noted:
     rest = [name for name in paired if name in table and name not in _FIRST]
     order = np.argsort(-table["delta_us"].abs().to_numpy(), kind="stable")
     table = table[[*keys, *_FIRST, *rest]].take(order).reset_index(drop=True)
-    return noted(table, [*_story(table), *_cautions(now, before)])
+    return noted(table, [*whole_step, *_story(table, now.kind), *_cautions(now, before)])
 
 
 def gap(table: pd.DataFrame) -> dict[str, float]:
-    """The change in compute time, split by its cause."""
+    """The change in the total time, split by its cause."""
     both = table[table["status"] == "both"]
     by_count = both["baseline_us"] * (both["calls"] / both["baseline_calls"] - 1)
     return {
@@ -70,10 +75,10 @@ def gap(table: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _story(table: pd.DataFrame) -> Iterator[str]:
+def _story(table: pd.DataFrame, kind: str) -> Iterator[str]:
     both, change = table[table["status"] == "both"], table["delta_us"].sum()
     yield (
-        f"Compute takes {time_text(table['total_us'].sum())} here and "
+        f"{_SUBJECTS[kind]} {time_text(table['total_us'].sum())} here and "
         f"{time_text(table['baseline_us'].sum())} in the baseline: "
         f"{time_text(abs(change))} {'less' if change < 0 else 'more'}."
     )
@@ -92,12 +97,7 @@ def _story(table: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
-    for key in now.groups.keys:
-        recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
-        if len(recorded) > 1 and now.all_us and before.all_us:
-            yield f'Only one run records {key}, so little can match. Compare with by="name".'
-    hardware = [each.scope.cleaned.table.hardware for each in (now, before)]
+def other_chip(*hardware: Hardware) -> Iterator[str]:
     chips = [
         (each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz
     ]
@@ -105,6 +105,14 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
             *chips[0], *chips[1]
         )
+
+
+def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
+    for key in now.groups.keys:
+        recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
+        if len(recorded) > 1 and now.all_us and before.all_us:
+            yield f'Only one run records {key}, so little can match. Compare with by="name".'
+    yield from other_chip(*(each.scope.cleaned.table.hardware for each in (now, before)))
     runs = {"This run": now.scope.cleaned, "The baseline": before.scope.cleaned}
     for run, cleaned in runs.items():
         if (cleaned.counted & (cleaned.supplied > 0)).any():

@@ -52,12 +52,14 @@ _SIMULATED = (
 
 
 class Kernels:
-    """Totals over the compute tasks of each group. Arrays have an item for every group."""
+    """Totals over each group's tasks of one kind. Arrays have an item for every group."""
 
-    def __init__(self, scope: ProfileScope, by: Keys = KERNEL) -> None:
-        self.scope = scope
+    def __init__(self, scope: ProfileScope, by: Keys = KERNEL, kind: str = "compute") -> None:
+        self.scope, self.kind = scope, kind
         self.groups: Groups = groups_of(Plan([], scope), by, sql=False)
         self.counted = scope.work.is_compute
+        if kind != "compute":
+            self.counted = scope.numbers(kind_filter(kind, None)) > 0
         self.durations: Floats = scope.cleaned.column("duration_us")
         self.calls = Reducer(self.groups, self.counted).sizes
         if "calls" in scope.cleaned.table.columns:

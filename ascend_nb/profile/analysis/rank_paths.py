@@ -28,6 +28,13 @@ def rank_paths(given: PathLike | Iterable[PathLike]) -> tuple[list[PathLike], li
     return found, notes
 
 
+def is_a_job(path: Path) -> bool:
+    """Whether a folder or an archive holds several ranks. If it is damaged, ``load`` says so."""
+    with suppress(AscendError):
+        return len(_runs_in(path, [])) > 1
+    return False
+
+
 def _each(paths: list[PathLike], notes: list[str]) -> list[PathLike]:
     """Each may hold several ranks, as a node's archive does. One that is damaged fails later."""
     found: list[PathLike] = []

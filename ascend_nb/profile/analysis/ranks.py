@@ -27,9 +27,9 @@ from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
 from ascend_nb.profile.analysis.launches import tasks_of
 from ascend_nb.profile.analysis.rank_paths import rank_paths
-from ascend_nb.profile.analysis.tables import noted
+from ascend_nb.profile.analysis.tables import checked_tolerance
 from ascend_nb.profile.cleaned import Blocks
-from ascend_nb.profile.profile import Profile, with_chip
+from ascend_nb.profile.profile import Profile, load, with_chip
 from ascend_nb.profile.readers.locate import recorded_rank
 from ascend_nb.profile.recording import TASKS, Recording
 
@@ -41,6 +41,8 @@ _TYPO_AFTER = 8
 _MERGE_FROM = 4_096
 _COLLECT_FROM = 50_000
 """A scope refers to itself, and the collector counts objects, so large ranks would pile up."""
+_LOAD = "tasks and collectives"
+"""In place of a table's name, for the questions that need both."""
 _NUMBERED = "A profile that records no rank has its place in the list as its rank."
 
 
@@ -61,14 +63,33 @@ def _on_rank(
     place: int,
 ) -> T | _Unread:
     try:
-        scope = _scope_of(loading.read(path), path, chip, blocks, table, timed, place)
+        found = loading.read(path)
+        if table == _LOAD:
+            subject: Any = _whole(found, path, chip, blocks, place)
+        else:
+            subject = _scope_of(found, path, chip, blocks, table, timed, place)
     except AscendError as error:
         return _Unread(str(error))
-    outcome, is_large = job(scope), scope.size >= _COLLECT_FROM
-    del scope
+    size = found.tasks.size if found.tasks else 0
+    outcome, is_large = job(subject), max(size, getattr(subject, "size", 0)) >= _COLLECT_FROM
+    del subject, found
     if is_large:
         gc.collect()
     return outcome
+
+
+def _whole(
+    found: Recording, path: Path, chip: str | Chip | None, blocks: Blocks, place: int
+) -> tuple[Scope | None, pd.DataFrame | None, int]:
+    """A rank's tasks and its collectives. Either is enough."""
+    own = Profile(found, path, None, blocks).tables.get("collectives")
+    if found.tasks is None and own is not None:
+        return None, own, int(own["rank"].iloc[0]) if "rank" in own and len(own) else place
+    return _scope_of(found, path, chip, blocks, TASKS, True, place), own, place
+
+
+def _load_of(whole: tuple[Any, pd.DataFrame | None, int]) -> stragglers.RankLoad:
+    return stragglers.load_of(*whole)
 
 
 def _scope_of(
@@ -139,17 +160,24 @@ class Ranks:
         return hotspot_table(result, kind, where)
 
     def stragglers(self, tolerance: float = 0.05) -> pd.DataFrame:
-        """A row for each rank, with a ``verdict``: "slow", "other work" or "typical".
+        """A row for each rank, with a ``verdict``: "late", "slow", "other work" or "typical".
 
+        ``late_us`` is how much later than the ranks of its pipeline stage it came to collectives,
+        ``cause`` says why, and ``caused_wait_us`` is how long the others waited for it.
         ``slowdown`` is its time on the kernels that it shares with other ranks, over their median
         for the same calls. ``extra_work_us`` is its work at the common speed, less the others'.
         A difference counts once it passes ``tolerance``, a fraction.
         """
-        if not isinstance(tolerance, int | float) or not tolerance >= 0:
-            raise AscendError(f"tolerance is a fraction, such as 0.05, not {tolerance!r:.60}.")
-        loads = [(str(path), load) for path, load in self._each(stragglers.load_of, timed=True)]
-        table = stragglers.table(loads, tolerance)
-        return noted(table, [*table.notes, *self._notes()])
+        checked_tolerance(tolerance)
+        return survey(self).stragglers(tolerance)
+
+    def collectives(self) -> pd.DataFrame:
+        """A row for each collective that several ranks recorded, with the longest wait first.
+
+        ``late_rank`` has the shortest duration, which is ``transfer_us``, so it came last.
+        ``wait_us`` is the longest duration less the shortest. No common clock is needed.
+        """
+        return survey(self).collectives()
 
     def _evaluate(
         self, source: str, by: Keys, where: str | None, table: str = TASKS, *, timed: bool = False
@@ -253,6 +281,16 @@ class Ranks:
 
     def _failed(self) -> list[str]:
         return [f"{path}: {message}" for path, message in list(self.failures.items())[:10]]
+
+
+def survey(ranks: Ranks) -> stragglers.Survey:
+    """Read every rank once, for both ``stragglers`` and ``collectives``."""
+    loads = [(str(path), own) for path, own in ranks._each(_load_of, _LOAD, timed=True)]
+    return stragglers.Survey(loads, list(ranks._notes()))
+
+
+def open_rank(ranks: Ranks, path: PathLike) -> Profile:
+    return load(path, ranks._chip, ranks._blocks)
 
 
 def _submitted(executor: Executor, *call: Any) -> "Future[Any]":

@@ -1,6 +1,6 @@
-"""Telling a slow rank from a rank that has other work."""
+"""Telling a late rank and a slow rank from a rank that has other work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +8,41 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb.common.numbers import share_text
+from ascend_nb.common.numbers import share_text, time_text
 from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Positions
+from ascend_nb.profile.advice import SYNTHETIC
 from ascend_nb.profile.analysis import timeline
+from ascend_nb.profile.analysis.arrivals import (
+    Arrivals,
+    RankCollectives,
+    collectives_of,
+    median_of_others,
+)
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 
 _SHAPELESS = "Where no shapes are recorded, larger inputs to the same op look like a slower rank."
 _TIMES = ["compute_us", "communication_us", "idle_us"]
+_MATCHED = (
+    "All ranks leave a collective together, so the one with the shortest duration came last. "
+    "The waits are derived from durations, and need no common clock."
+)
+_UNMATCHED = "No collective was recorded by two ranks, so it is unknown whether a rank is late."
+_PIPELINE = (
+    "Ranks that send to each other are taken for pipeline stages, which wait by design. A rank is "
+    "late only against the others of its own stage."
+)
+_CAUSES = {
+    "compute": "It runs the same kernels more slowly than they do.",
+    "other work": "It has more work to compute than they have.",
+    "host": "Its host is the cause: its device was idle for longer, or began later.",
+}
+_NO_CAUSE = "The cause is unknown: kernel tables are missing, or do not explain the delay."
+_EXPLAINS = 0.25
+"""A cause accounts for at least this share of the lateness."""
+_MOST_NAMED = 3
 VERDICTS: Any = ["slow", "other work", "typical"]
 MOST_KERNELS = 1_000
 """Each rank's costliest kernels are compared, so what comes back does not grow with its tasks."""
@@ -25,17 +50,27 @@ MOST_KERNELS = 1_000
 
 @dataclass(frozen=True)
 class RankLoad:
-    """One rank: its times, and its costliest kernels by the hashes of their keys."""
+    """One rank: its times, its collectives, and its costliest kernels by their keys' hashes."""
 
     rank: float
     times: dict[str, float]
     kernels: NDArray[np.uint64]
     calls: Positions
     total_us: Floats
+    collectives: RankCollectives
+    steps: int | None
     notes: tuple[str, ...]
 
 
-def load_of(scope: ProfileScope) -> RankLoad:
+def load_of(
+    scope: ProfileScope | None, table: pd.DataFrame | None = None, rank: int = 0
+) -> RankLoad:
+    """``table`` has the collectives. ``rank`` is for one that has nothing else."""
+    collectives = collectives_of(table)
+    if scope is None:
+        steps = collectives.rows["step"].nunique() if len(collectives.rows) else 0
+        none = np.zeros(0, np.uint64), np.zeros(0, np.intp), np.zeros(0)
+        return RankLoad(rank, dict.fromkeys(_TIMES, np.nan), *none, collectives, steps or None, ())
     kernels = Kernels(scope)
     top = kernels.ranked[kernels.total_us[kernels.ranked] > 0][:MOST_KERNELS]
     parts: Any = timeline.breakdown(scope.cleaned, kernels.counted)[_TIMES]
@@ -46,6 +81,8 @@ def load_of(scope: ProfileScope) -> RankLoad:
         np.asarray(pd.util.hash_pandas_object(keys, index=False), np.uint64),
         kernels.calls[top],
         kernels.total_us[top],
+        collectives,
+        pd.Series(scope.cleaned.column("step")).nunique() or None,
         (
             *scope.notes,
             *scope.cleaned.table.lost.values(),
@@ -54,25 +91,14 @@ def load_of(scope: ProfileScope) -> RankLoad:
     )
 
 
-def _median_of_others(groups: Positions, values: Floats) -> Floats:
-    """For each value, the median of the other values of its group. It is missing if it is alone."""
-    order, sizes = np.lexsort((values, groups)), np.bincount(groups)
-    firsts, places = (np.cumsum(sizes) - sizes)[groups], np.argsort(order)
-    ranked, others = np.append(values[order], np.nan), sizes[groups] - 1
-    low, high = (firsts + middle for middle in ((others - 1) // 2, others // 2))
-    medians = (ranked[low + (low >= places)] + ranked[high + (high >= places)]) / 2
-    return np.where(others > 0, medians, np.nan)
-
-
-def table(named: list[tuple[str, RankLoad]], tolerance: float) -> Noted:
-    paths, loads = zip(*named, strict=True)
+def _by_kernels(paths: Sequence[str], loads: Sequence[RankLoad], tolerance: float) -> pd.DataFrame:
     owners = np.repeat(np.arange(len(loads)), [len(load.calls) for load in loads])
     kernels, calls, total_us = (
         np.concatenate([getattr(load, name) for load in loads])
         for name in ("kernels", "calls", "total_us")
     )
     groups, each_us = pd.factorize(kernels)[0], total_us / calls
-    expected = calls * _median_of_others(groups, each_us)
+    expected = calls * median_of_others(groups, each_us)
     common = calls * pd.Series(each_us).groupby(groups).transform("median").to_numpy()
 
     def shared(values: Floats) -> Floats:
@@ -81,13 +107,13 @@ def table(named: list[tuple[str, RankLoad]], tolerance: float) -> Noted:
 
     ranks = pd.array([load.rank for load in loads], "Int64")
     frame = pd.DataFrame({"rank": ranks, "path": paths}).join(pd.DataFrame(e.times for e in loads))
-    frame["shared_us"] = shared(total_us)
+    frame["shared_us"] = np.where(frame["compute_us"].isna(), np.nan, shared(total_us))
     frame["slowdown"] = frame["shared_us"] / np.where(
         shared(expected) > 0, shared(expected), np.nan
     )
     frame["slow_us"] = (frame["shared_us"] - shared(expected)).where(frame["slowdown"].notna())
     work = (frame["compute_us"] - frame["shared_us"]).to_numpy() + shared(common)
-    usual = _median_of_others(np.zeros(len(loads), np.intp), work)
+    usual = median_of_others(np.zeros(len(loads), np.intp), work)
     frame["extra_work_us"] = work - usual
     # Kernels that are a sliver of a rank's time do not make it slow, however slow they are.
     is_slow = (frame["slowdown"] > 1 + tolerance) & (
@@ -96,17 +122,109 @@ def table(named: list[tuple[str, RankLoad]], tolerance: float) -> Noted:
     shares_nothing = frame["slowdown"].isna() & (len(loads) > 1) & (work + usual > 0)
     has_other_work = shares_nothing | (np.abs(work - usual) > tolerance * usual)
     frame.insert(2, "verdict", np.select([is_slow, has_other_work], VERDICTS[:2], VERDICTS[2]))
-    return noted(frame, [*_story(frame, tolerance), *(n for load in loads for n in load.notes)])
+    return frame
+
+
+def _causes(frame: pd.DataFrame, spans: Floats, stages: Positions) -> NDArray[Any]:
+    """What a rank spent more time on than the others of its stage.
+
+    Ranks leave their last collective together, so one with a shorter span began later. Its host
+    did that, as it did the idle time.
+    """
+
+    def more(values: Any) -> Floats:
+        own: Floats = np.asarray(values, float)
+        return own - median_of_others(stages, own)
+
+    slow = frame["slow_us"].fillna(0).to_numpy()
+    times = np.nan_to_num(
+        [more(slow), more(frame["compute_us"] - slow), more(frame["idle_us"]) - more(spans)]
+    )
+    is_explained = times.max(axis=0) > _EXPLAINS * frame["late_us"]
+    return np.where(is_explained, np.take(list(_CAUSES), times.argmax(axis=0)), "unknown")
+
+
+class Survey:
+    """What came back from all ranks."""
+
+    def __init__(self, named: list[tuple[str, RankLoad]], notes: list[str]) -> None:
+        self._paths, self._loads = zip(*named, strict=True)
+        self._notes = notes
+        ranks = np.array([load.rank for load in self._loads], float)
+        self._arrivals = Arrivals(ranks, [load.collectives for load in self._loads])
+        self._waits = self._arrivals.table()
+
+    def collectives(self) -> Noted:
+        lacking = [int(load.rank) for load in self._loads if load.collectives.rows.empty]
+        notes = [_MATCHED if len(self._waits) else _UNMATCHED]
+        notes += [f"These ranks record no collectives: {listing(lacking)}."] * bool(lacking)
+        origins = (note for load in self._loads for note in load.notes if note == SYNTHETIC)
+        return noted(self._waits.drop(columns="owner"), [*notes, *origins, *self._notes])
+
+    def stragglers(self, tolerance: float) -> Noted:
+        frame, arrivals = _by_kernels(self._paths, self._loads, tolerance), self._arrivals
+        stages = arrivals.stages()
+        frame["late_us"] = arrivals.late_us(stages)
+        frame["caused_wait_us"] = arrivals.by_owner(self._waits["owner"], self._waits["wait_us"])
+        spans = frame[_TIMES].sum(axis=1, skipna=False).to_numpy()
+        talking = [load.collectives.span_us for load in self._loads]
+        known = np.fmax(frame[_TIMES].sum(axis=1), talking)
+        is_late = frame["late_us"] > tolerance * known
+        frame["verdict"] = frame["verdict"].mask(is_late, "late")
+        frame["cause"] = pd.Series(_causes(frame, spans, stages)).where(is_late)
+        frame["steps"] = pd.array([load.steps for load in self._loads], "Int64")
+        said = [
+            *_lateness(frame, tolerance, has_waits=len(self._waits) > 0),
+            *[_PIPELINE] * (len(set(stages)) > 1),
+            *_story(frame, tolerance),
+            *(note for load in self._loads for note in load.notes),
+        ]
+        return noted(frame, [*said, *self._notes])
+
+    @staticmethod
+    def by_step(stragglers: pd.DataFrame) -> pd.DataFrame:
+        """The same table for a mean step, with its ``span_us``."""
+        frame = pd.DataFrame(stragglers).assign(span_us=stragglers[_TIMES].sum(axis=1, min_count=1))
+        times = frame.filter(regex="_us$").div(frame["steps"].fillna(1).astype(float), axis=0)
+        return frame.assign(**dict(times.items()))  # type: ignore[arg-type]
+
+
+def _lateness(frame: pd.DataFrame, tolerance: float, *, has_waits: bool) -> Iterator[str]:
+    late = frame[frame["verdict"] == "late"].sort_values("late_us", ascending=False)
+    for row in late[:_MOST_NAMED].to_dict("records"):
+        yield (
+            f"Rank {row['rank']} is late: it came to its collectives {time_text(row['late_us'])} "
+            f"after the others, in total. {_CAUSES.get(row['cause'], _NO_CAUSE)}"
+        )
+    if len(late) > _MOST_NAMED:
+        yield f"These ranks are late too: {listing(late['rank'][_MOST_NAMED:])}."
+    if len(frame) > 1 and not has_waits:
+        yield _UNMATCHED
+    elif late.empty and frame["late_us"].notna().any():
+        yield f"No rank is late to its collectives by over {share_text(tolerance)} of its time."
+    if has_waits and len(alone := frame["rank"][frame["late_us"].isna()]):
+        yield (
+            "These ranks share no collective with another rank of their stage, so it is unknown "
+            f"whether they are late: {listing(alone)}."
+        )
 
 
 def _story(frame: pd.DataFrame, tolerance: float) -> Iterator[str]:
-    slow, other = (frame["rank"][frame["verdict"] == verdict] for verdict in VERDICTS[:2])
+    is_slow = (frame["verdict"] == "slow") | (frame["cause"] == "compute")
+    slow, other = frame["rank"][is_slow], frame["rank"][frame["verdict"] == "other work"]
+    has_kernels = frame["compute_us"].notna()
     if len(frame) == 1:
         yield "There is one rank, and nothing to compare it with."
     elif len(slow):
         yield f"Slower than the others on the same kernels: rank {listing(slow)}."
-    else:
+    elif has_kernels.sum() > 1:
         yield f"No rank is over {share_text(tolerance)} slower than the others on the same kernels."
     if len(other):
         yield f"With other work than the rest: rank {listing(other)}."
-    yield f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."
+    if not has_kernels.all():
+        yield (
+            "These ranks have no kernel table, so only their collectives are judged: "
+            f"{listing(frame['rank'][~has_kernels])}."
+        )
+    if has_kernels.any():
+        yield f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."

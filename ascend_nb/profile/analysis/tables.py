@@ -7,6 +7,7 @@ import pandas as pd
 
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import MISSING
+from ascend_nb.errors import AscendError
 
 
 class Noted(pd.DataFrame):
@@ -26,6 +27,11 @@ def noted(table: Any, notes: Iterable[str]) -> Noted:
     result = Noted(table)
     result.notes = list(dict.fromkeys(notes))
     return result
+
+
+def checked_tolerance(tolerance: object) -> None:
+    if not isinstance(tolerance, int | float) or not tolerance >= 0:
+        raise AscendError(f"tolerance is a fraction, such as 0.05, not {tolerance!r:.60}.")
 
 
 def kernel_text(kind: Any, shapes: Any) -> str:

@@ -38,6 +38,7 @@ class Analyses:
         self.efficiency, self.checks = cache(profile.efficiency), cache(profile.checks)
         self.breakdown = cache(profile.breakdown)
         self.memory_peak = cache(profile.memory_peak)
+        self._changes: dict[tuple[str, ...] | None, pd.DataFrame] = {}
         self.drawings: dict[Any, Any] = {}
         """Charts, which take far longer than tables, by what they depend on."""
 
@@ -45,6 +46,12 @@ class Analyses:
     def comparison(self) -> pd.DataFrame:
         assert self.baseline, "the views that use this check for a baseline"
         return self.profile.compare(self.baseline)
+
+    def changes(self, by: tuple[str, ...] | None) -> pd.DataFrame:
+        assert self.baseline, "the views that use this check for a baseline"
+        if by not in self._changes:
+            self._changes[by] = self.profile.changes(self.baseline, by)
+        return self._changes[by]
 
     def is_selected(self, table: pd.DataFrame) -> Mask:
         if self.selected is None or "input_shapes" not in table:

@@ -1,0 +1,209 @@
+"""A baseline: the mean steps of one or more runs, and the small JSON file that keeps them."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ascend_nb.common.files import read_text, replacing
+from ascend_nb.common.numbers import share_text
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.profile.analysis.changes import aligned, in_equal_steps, matched
+from ascend_nb.profile.analysis.mean_step import (
+    MEASURES,
+    NAMED_KERNEL,
+    PARTS,
+    MeanStep,
+    grouped,
+    keys_of,
+)
+from ascend_nb.profile.profile import Profile
+
+FORMAT, KIND = 1, "ascend_nb baseline"
+MOST_ROWS = 400
+MOST_BYTES = 10_000_000
+SAME_WORK = 2 / 3
+"""A run of the same workload has the kernels of at least this share of the baseline's compute."""
+_KEYS = {"compute": NAMED_KERNEL, "communication": ("type", "group"), "idle": ("cause",)}
+_CHIP = {"ai_cores": "{:g} AI cores", "clock_mhz": "{:g} MHz", "names": "{}"}
+_AGAIN = "Make a new baseline with ascend-nb baseline."
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """``runs`` has each run's parts. ``chip`` has only what the runs record."""
+
+    mean: MeanStep
+    runs: list[dict[str, float]]
+    chip: dict[str, Any]
+
+    @classmethod
+    def of(cls, profiles: Iterable[Profile]) -> "Baseline":
+        """Only one profile is held at a time."""
+        own = [(profile._mean_step(), chip_of(profile), profile._path) for profile in profiles]
+        if not own:
+            raise AscendError("A baseline needs at least one run.")
+        first = next((step for step, _, _ in own if step.steps), own[0][0])
+        chip: dict[str, Any] = {}
+        for step, its_chip, path in own:
+            try:
+                check_alike(step, its_chip, cls(first, [], chip))
+            except AscendError as error:
+                raise AscendError(f"{path} does not fit the other runs. {error}") from None
+            chip = its_chip | chip
+        steps = aligned([in_equal_steps(step, first)[0] for step, _, _ in own], keep_names=True)
+        runs = [step.parts for step in steps]
+        rows = {part: _mean_rows([step.rows[part] for step in steps], part) for part in PARTS}
+        notes = tuple(dict.fromkeys(note for step, _, _ in own for note in step.notes))
+        return cls(MeanStep(first.steps, _mean_parts(runs), rows, notes), runs, chip)
+
+    def save(self, path: Path) -> None:
+        """A row is a line, so that a change to the file reads well in a diff."""
+        runs = [{f"{part}_us": _number(us) for part, us in run.items()} for run in self.runs]
+        head = {"kind": KIND, "format": FORMAT, "chip": self.chip, "steps": self.mean.steps}
+        lists: dict[str, list[Any]] = {"runs": runs, "notes": list(self.mean.notes)}
+        lists |= {part: _records(rows) for part, rows in self.mean.rows.items()}
+        fields = [f'"{name}": {json.dumps(value)}' for name, value in head.items()]
+        for name, items in lists.items():
+            lines = ",".join(f"\n  {json.dumps(item)}" for item in items)
+            fields.append(f'"{name}": [{lines}\n ]')
+        with replacing(path) as scratch:
+            scratch.write_text("{\n " + ",\n ".join(fields) + "\n}\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> "Baseline":
+        try:
+            stored = json.loads(read_text(path, MOST_BYTES))
+        except (ValueError, RecursionError) as error:
+            raise AscendError(f"The baseline {path} is not valid JSON: {error}. {_AGAIN}") from None
+        if (
+            not isinstance(stored, dict)
+            or stored.get("kind", KIND) != KIND
+            or "format" not in stored
+        ):
+            raise AscendError(f"{path} is not a baseline file. Make one with ascend-nb baseline.")
+        if stored["format"] != FORMAT:
+            raise AscendError(
+                f"The baseline {path} has format {stored['format']!r:.20}, and this release reads "
+                f"format {FORMAT}. Upgrade ascend_nb, or make a new baseline."
+            )
+        try:
+            return _parsed(stored)
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise AscendError(f"The baseline {path} is damaged: {fault!s:.200}. {_AGAIN}") from None
+
+
+def _mean_parts(runs: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {part: float(np.mean([run[part] for run in runs])) for part in PARTS}
+
+
+def _mean_rows(runs: Sequence[pd.DataFrame], part: str) -> pd.DataFrame:
+    rows = grouped(pd.concat(runs), keys_of(runs[0]))
+    rows[MEASURES] = rows[MEASURES] / [len(runs), len(runs), len(runs) ** 2]
+    if part == "compute":
+        rows = rows.assign(
+            type=rows.get("type", rows.get("name")), input_shapes=rows.get("input_shapes", "")
+        )
+    return rows[[*(key for key in _KEYS[part] if key in rows), *MEASURES]]
+
+
+def _number(value: float) -> float | None:
+    return round(value, 4) if math.isfinite(value) else None
+
+
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """The costliest rows, in their own order. Names go first, as a graph has one for each call."""
+    if len(rows) > MOST_ROWS and "name" in rows and (rows["type"] != rows["name"]).any():
+        rows = grouped(rows, ["type", "input_shapes"])
+    kept = rows.nlargest(MOST_ROWS, "us").sort_index().drop(columns="variance")
+    return [{str(k): v for k, v in row.items()} for row in kept.round(4).to_dict("records")]
+
+
+def _amount(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError(f"{value!r:.40} stands where a number of 0 or more should")
+    return float(value)
+
+
+def _parsed(stored: dict[str, Any]) -> Baseline:
+    runs = [
+        {
+            p: np.nan if p == "idle" and run["idle_us"] is None else _amount(run[f"{p}_us"])
+            for p in PARTS
+        }
+        for run in stored["runs"]
+    ]
+    if not runs:
+        raise ValueError("it lists no run")
+    rows = {}
+    for part, known in _KEYS.items():
+        keys = [k for k in known if k != "name" or all(k in row for row in stored[part])]
+        own = [
+            [*(str(row[key]) for key in keys), _amount(row["calls"]), _amount(row["us"]), np.inf]
+            for row in stored[part]
+        ]
+        rows[part] = pd.DataFrame(own, columns=[*keys, *MEASURES]).astype(
+            dict.fromkeys(MEASURES, float)
+        )
+    chip = {
+        name: [*map(str, value)] if name == "names" else _amount(value)
+        for name, value in stored["chip"].items()
+        if name in _CHIP
+    }
+    steps = None if stored["steps"] is None else int(_amount(stored["steps"])) or None
+    mean = MeanStep(steps, _mean_parts(runs), rows, tuple(map(str, stored["notes"])))
+    return Baseline(mean, runs, chip)
+
+
+def chip_of(profile: Profile) -> dict[str, Any]:
+    """What the profile records of its chip, and the chips that this fits."""
+    hardware = profile._hardware
+    facts = {"ai_cores": hardware.ai_cores, "clock_mhz": hardware.clock_mhz}
+    names = [chip.name for chip in profile.chips]
+    return {name: float(value) for name, value in facts.items() if value} | (
+        {"names": names} if names else {}
+    )
+
+
+def _chip_text(chip: dict[str, Any]) -> str:
+    words = {name: listing(own, 3) if name == "names" else own for name, own in chip.items()}
+    return ", ".join(form.format(words[name]) for name, form in _CHIP.items() if name in words)
+
+
+def check_alike(now: MeanStep, chip: dict[str, Any], baseline: Baseline) -> None:
+    """Refuse a run of another chip, or of another workload."""
+    for name in chip.keys() & baseline.chip.keys():
+        ours, theirs = chip[name], baseline.chip[name]
+        if not (set(ours) & set(theirs) if name == "names" else abs(ours - theirs) <= 0.01 * ours):
+            raise AscendError(
+                f"The baseline is from another chip ({_chip_text(baseline.chip)}) than this run "
+                f"({_chip_text(chip)}). Make a baseline for each chip."
+            )
+    _check_workload(now, baseline.mean, with_calls=False)
+    _check_workload(*in_equal_steps(now, baseline.mean), with_calls=True)
+
+
+def _check_workload(now: MeanStep, before: MeanStep, *, with_calls: bool) -> None:
+    """An upgrade may replace a kernel by another for the same shapes, so shapes decide."""
+    now, before = aligned([now, before])
+    if "input_shapes" in now.rows["compute"]:
+        now, before = (
+            replace(run, rows={"compute": grouped(run.rows["compute"], ["input_shapes"])})
+            for run in (now, before)
+        )
+    both = matched(now, before, "compute").query("calls_before > 0")
+    ratios = (both["calls"] / both["calls_before"]).clip(upper=1)
+    whole = both["us_before"].sum()
+    kept = (both["us_before"] * (ratios if with_calls else ratios > 0)).sum()
+    if kept < SAME_WORK * whole or (both.empty and len(now.rows["compute"])):
+        raise AscendError(
+            "The baseline is from another workload: this run repeats the kernel calls of only "
+            f"{share_text(kept / (whole or 1))} of the baseline's compute time. If the model, "
+            "the shapes or the rank changed on purpose, make a new baseline."
+        )

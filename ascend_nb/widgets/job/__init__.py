@@ -1,0 +1,1 @@
+"""The job explorer: all ranks at once."""
