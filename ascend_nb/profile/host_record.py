@@ -72,8 +72,8 @@ class DeviceEvents:
 class HostRecord:
     """Only a trace fills ``communication``, with a row for each collective and each sub-task.
 
-    Its columns are name, is_collective, device, lane (the thread's name), start_ns, duration_us,
-    count, data_type, alg_type, src_rank, dst_rank, transport, link and bytes.
+    Its columns are name, is_collective, device, thread, lane (the thread's name), start_ns,
+    duration_us, count, data_type, alg_type, src_rank, dst_rank, transport, link and bytes.
     """
 
     calls: Calls

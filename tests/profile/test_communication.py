@@ -170,6 +170,27 @@ def test_msprofs_database_lists_hccls_own_tasks(tmp_path):
     assert tables["links"]["gb_s"].tolist() == [20, 10]
 
 
+def test_a_traces_tasks_go_to_the_op_of_their_own_group(tmp_path):
+    def event(name, tid, ts, dur, **args):
+        return {"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": ts, "dur": dur, "args": args}
+
+    def copy(tid, ts, dur, size, kind):
+        args = {"src rank": 0, "dst rank": 1, "transport type": "SDMA", "link type": kind}
+        return event("Memcpy", tid, ts, dur, **args, **{"size(Byte)": size})
+
+    events = [
+        event("hcom_allReduce__111_0_1", 0, "1000.000", 900, alg_type="MESH"),
+        event("hcom_allGather__222_0_1", 2, "1100.000", 900, alg_type="MESH"),
+        copy(1, "1200.000", 100, 2_000_000, "HCCS"),
+        copy(3, "1300.000", 1, 5_000_000, "ROCE"),
+    ]
+    (file := tmp_path / "msprof_1.json").write_text(json.dumps(events), "utf-8")
+    tables = anb.load(file).tables
+    assert tables["collectives"]["bytes"].tolist() == [2_000_000, 5_000_000]
+    assert tables["collectives"]["transfer_us"].fillna(-1).tolist() == [100, -1]
+    assert tables["links"]["gb_s"].fillna(-1).tolist() == [20, -1]  # RDMA's time is not its task's
+
+
 def test_real_links_equal_the_matrix_totals():
     links = anb.load(real("cnn-text-level1")).tables["links"]
     assert links["dst_rank"].tolist() == [*range(1, 8)]
@@ -192,9 +213,12 @@ def test_real_json_and_analysis_database_agree(rank):
         pd.testing.assert_frame_equal(text, database[name])
 
 
-def test_real_subtasks_give_what_the_profilers_analysis_gives(tmp_path):
-    folder = real("cnn-db-level1")
-    shutil.copy(folder / OUTPUT / "ascend_pytorch_profiler_0.db", tmp_path)
+@pytest.mark.parametrize(
+    ("form", "file"), [("db", "ascend_pytorch_profiler_0.db"), ("text", "trace_view.json")]
+)
+def test_real_subtasks_give_what_the_profilers_analysis_gives(tmp_path, form, file):
+    folder = real(f"cnn-{form}-level1")
+    shutil.copy(folder / OUTPUT / file, tmp_path)
     for name, columns in (("collectives", ["name"]), ("links", ["dst_rank", "large_gb_s"])):
         own, theirs = (
             anb.load(path).tables[name][[*columns, "bytes", "transfer_us"]]

@@ -1,5 +1,8 @@
 """Each collective: what the tasks tell of it, together with what HCCL recorded."""
 
+from dataclasses import fields
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,8 +10,8 @@ from ascend_nb.errors import AscendError, counted
 from ascend_nb.formula.api import Floats
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.steps import steps_of_tasks
-from ascend_nb.profile.readers.communication import COLLECTIVES, DETAILS
-from ascend_nb.profile.readers.communication.rows import type_of
+from ascend_nb.profile.readers.communication import COLLECTIVES, DETAILS, LINKS, rows, subtasks
+from ascend_nb.profile.readers.reader import NamedTable
 from ascend_nb.profile.recording import DerivedTable, Recording
 from ascend_nb.profile.roles import COMMUNICATION, COMPUTE
 from ascend_nb.profile.table import TaskTable, for_users, no_text
@@ -16,6 +19,10 @@ from ascend_nb.profile.table import TaskTable, for_users, no_text
 _RECORDED = ["group", "bytes", "transfer_us"]
 _COLUMNS = ["name", "type", "group", "device", "step", "start_ns", "duration_us", "exposed_us"]
 _COLUMNS += ["bytes", "transfer_us", "wait_us"]
+_UNREAD = (
+    "The trace is large, and was not read for bytes and transfer times. To have them, ask for the "
+    "table links before the table collectives."
+)
 _NO_TASKS = "Exposed time is unknown, because there is no kernel table to tell when compute ran."
 
 
@@ -30,9 +37,9 @@ def _exposed_us(table: TaskTable) -> Floats:
     exposed = np.full(table.size, np.nan)
     if "start_ns" not in table.columns or "start_ns" in table.lost:
         return exposed
-    for _, rows in working_rows(table):
-        compute = Intervals.of_tasks(table, rows[table.roles[rows] == COMPUTE])
-        own = rows[table.roles[rows] == COMMUNICATION]
+    for _, own in working_rows(table):
+        compute = Intervals.of_tasks(table, own[table.roles[own] == COMPUTE])
+        own = own[table.roles[own] == COMMUNICATION]
         starts, lengths = table.columns["start_ns"][own], table.columns["duration_us"][own]
         ends = starts + np.rint(np.clip(np.nan_to_num(lengths), 0, 1e15) * 1000).astype(np.int64)
         starts = np.clip(np.append(0, np.maximum.accumulate(ends))[:-1], starts, ends)
@@ -43,10 +50,10 @@ def _exposed_us(table: TaskTable) -> Floats:
 def _of_tasks(recording: Recording, table: TaskTable) -> pd.DataFrame:
     columns = {"name": no_text(table.size), "type": no_text(table.size), **table.columns}
     columns |= {"step": steps_of_tasks(recording, table), "exposed_us": _exposed_us(table)}
-    rows, ids = table.roles == COMMUNICATION, ("rank", "device", "step")
+    chosen, ids = table.roles == COMMUNICATION, ("rank", "device", "step")
     names = [name for name in ("rank", *_COLUMNS[:-1]) if name in columns]
-    own = pd.DataFrame({n: for_users(columns[n][rows], integer=n in ids) for n in names})
-    return own.assign(type=own["type"].fillna(type_of(own["name"])))
+    own = pd.DataFrame({n: for_users(columns[n][chosen], integer=n in ids) for n in names})
+    return own.assign(type=own["type"].fillna(rows.type_of(own["name"])))
 
 
 def _with_details(own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
@@ -59,17 +66,45 @@ def _with_details(own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
     return pd.merge_asof(own, details, on="start_ns", by="name", direction="nearest")
 
 
+def _has_a_detailed_trace(recording: Recording) -> bool:
+    """Level 0 records neither the details of HCCL's tasks, nor types."""
+    table, host = recording.tasks, recording.host
+    if not (table and host and host.files[0].suffix.lower() == ".json" and "type" in table.columns):
+        return False
+    return bool((table.columns["type"].codes[table.roles == COMMUNICATION] >= 0).any())
+
+
+def _traced(recording: Recording) -> tuple[pd.DataFrame, pd.DataFrame]:
+    assert recording.host, "the callers check for a trace"
+    return subtasks.of_a_trace(recording.host.read().communication)
+
+
+def _recorded(recording: Recording, notes: list[str]) -> pd.DataFrame | None:
+    """The profiler's own analysis, or else what a trace gives that is quick to read."""
+    if stored := recording.others.get(COLLECTIVES.name):
+        recorded, said = stored.read()
+        notes += said
+        return recorded
+    if not (recording.host and _has_a_detailed_trace(recording)):
+        return None
+    if not recording.host.is_at_hand:
+        raise AscendError(_UNREAD)
+    return subtasks.collectives(*_traced(recording), notes)
+
+
+def _links(recording: Recording, notes: list[str]) -> pd.DataFrame:
+    return subtasks.links(_traced(recording)[1], {}, notes)
+
+
 def _collectives(recording: Recording, notes: list[str]) -> pd.DataFrame:
     table, recorded = recording.tasks, None
     is_timed = table is not None and (table.roles == COMMUNICATION).any()
-    if stored := recording.others.get(COLLECTIVES.name):
-        try:
-            recorded, said = stored.read()
-            notes += said
-        except AscendError as error:
-            if not is_timed:
-                raise
-            notes.append(str(error))
+    try:
+        recorded = _recorded(recording, notes)
+    except AscendError as error:
+        if not is_timed:
+            raise
+        notes.append(str(error))
     if table is not None and is_timed:
         own = _of_tasks(recording, table)
         own = own if recorded is None else _with_details(own, recorded)
@@ -77,7 +112,7 @@ def _collectives(recording: Recording, notes: list[str]) -> pd.DataFrame:
         own = pd.DataFrame(recorded)
         notes.append(_NO_TASKS)
     own = own.reindex(columns=[*["rank"] * ("rank" in own), *_COLUMNS])
-    digits = own["name"].astype(object).str.extract(r"_(\d+)_\d+_\d+$", expand=False)
+    digits = rows.digits_of(own["name"])
     own["group"] = own["group"].astype(object).where(own["group"].notna(), digits)
     own["transfer_us"] = np.minimum(own["transfer_us"], own["duration_us"])
     own["wait_us"] = own["duration_us"] - own["transfer_us"]
@@ -90,11 +125,14 @@ def _collectives(recording: Recording, notes: list[str]) -> pd.DataFrame:
     return own.infer_objects()
 
 
-TABLE = DerivedTable(
-    **{field: getattr(COLLECTIVES, field) for field in ("name", "row", "capture", "keys")},
-    time=COLLECTIVES.time,
-    meanings=COLLECTIVES.meanings,
-    formulas=COLLECTIVES.formulas,
-    derive=_collectives,
-    is_in=_has_collectives,
+def _about(table: NamedTable) -> dict[str, Any]:
+    return {field.name: getattr(table, field.name) for field in fields(NamedTable)}
+
+
+TABLE = DerivedTable(**_about(COLLECTIVES), derive=_collectives, is_in=_has_collectives)
+TRACED_LINKS = DerivedTable(
+    **_about(LINKS),
+    derive=_links,
+    is_in=lambda recording: LINKS.name not in recording.others and _has_a_detailed_trace(recording),
+    reads_host=lambda _: True,
 )

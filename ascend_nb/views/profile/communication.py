@@ -6,7 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.errors import AscendError
-from ascend_nb.profile.api import how_to_capture
+from ascend_nb.profile.api import how_to_capture, stored
 from ascend_nb.views.profile.analyses import Analyses
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
@@ -54,8 +54,10 @@ def _matrix(links: pd.DataFrame) -> pd.DataFrame:
 def _links(shown: Analyses, screen: Screen) -> dict[str, Any]:
     if "links" not in shown.profile.tables:
         raise AscendError(f"The links were not recorded. {how_to_capture('links')}")
+    if not stored(shown.details.recording, "links").is_at_hand:
+        raise AscendError('The links are in a large trace. To read it, ask for tables["links"].')
     if (links := shown.profile.tables["links"]).empty:
-        raise AscendError("This rank moved no data over a link.")
+        raise AscendError("The capture records no data that this rank moved over a link.")
     peers = [str(peer) for peer in sorted(links["dst_rank"].unique())]
     forms = ["Matrix", "List"] if len(peers) <= _MOST_PEERS else ["List"]
     is_matrix = screen.chosen("links", forms) == "Matrix"

@@ -34,6 +34,11 @@ def type_of(names: "pd.Series[Any]") -> "pd.Series[Any]":
     return names.astype(object).str.replace(r"_\d+_\d+(_\d+)?$", "", regex=True)
 
 
+def digits_of(names: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In hcom_allReduce__170_1_1, 170 is the end of the group's id."""
+    return names.astype(object).str.extract(r"_(\d+)_\d+_\d+$", expand=False)
+
+
 def collectives(ops: pd.DataFrame) -> pd.DataFrame:
     """``ops`` has OP, start_ns, duration_us, bytes and transfer_us."""
     ops = ops.sort_values("start_ns", kind="stable")

@@ -158,6 +158,7 @@ class Trace:
             "name": columns.names.text(talk["name"]),
             "is_collective": self._is_collective,
             "device": _known(self._devices[talk["lane"]]),
+            "thread": self._threads[talk["lane"]],
             "lane": categorical(lanes, talk["lane"]),
             "start_ns": talk["start_ns"],
             "duration_us": talk["duration_us"],
