@@ -66,4 +66,5 @@ def test_a_chip_and_a_prediction():
     assert anb.chips.get(wide("910B3")).name == "Ascend910B3"
     fit = anb.latency.fit(anb.load(anb.sample()))
     kind, shapes = "MatMulV3", "4096,2048;2048,4096"
-    assert repr(fit.predict(kind, wide(shapes))) == repr(fit.predict(kind, shapes))
+    for typed in (wide(shapes), "4096×2048; 2048*4096", "(4096, 2048);2048 4096"):
+        assert repr(fit.predict(kind, typed)) == repr(fit.predict(kind, shapes))

@@ -11,7 +11,7 @@ from ascend_nb.formula.query import ClauseError, Keys, condition_of, evaluate_in
 from ascend_nb.formula.result import details
 from ascend_nb.formula.rounding import round_away, round_even, split_scaled
 from ascend_nb.formula.scope import Defined, Entry, Scope, TableScope
-from ascend_nb.formula.sheet import sheet_bytes
+from ascend_nb.formula.sheet import sheet_bytes, sheet_parts
 from ascend_nb.formula.summary import Spread, change, sorted_page
 from ascend_nb.formula.syntax import Definition, parse, parse_line
 from ascend_nb.formula.values import Floats, Ints, Level, Mask, Positions, Value
@@ -54,6 +54,7 @@ __all__ = [
     "round_away",
     "round_even",
     "sheet_bytes",
+    "sheet_parts",
     "sorted_page",
     "split_scaled",
 ]

@@ -15,11 +15,11 @@ from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.plan import Plan, ceiling_hints
 from ascend_nb.formula.result import Result
 from ascend_nb.formula.scope import Scope, Table, TableScope
-from ascend_nb.formula.sheet import Sheet
+from ascend_nb.formula.sheet import Keys as Keys
+from ascend_nb.formula.sheet import Sheet, sheet_parts
 from ascend_nb.formula.syntax import Definition, parse
 from ascend_nb.formula.values import Level, Positions
 
-Keys = str | Sequence[str] | None
 _LISTED = re.compile(r"(?:`[^`]*`|[^,\uff0c、])+")
 DIALECTS = ("default", "msprof")
 
@@ -57,7 +57,7 @@ def evaluate_in(
     """``earlier`` is the result before an edit. What the edit left alone is taken from it."""
     if dialect not in DIALECTS:
         raise AscendError(f"Unknown dialect {dialect!r}. Use {' or '.join(map(repr, DIALECTS))}.")
-    source = (text if isinstance(text, Sheet) else Sheet(text)).text
+    source, by, where = sheet_parts(text, by, where)
     sql = dialect == "msprof"
     with quoting(source):
         definitions = parse(source)

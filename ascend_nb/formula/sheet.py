@@ -1,6 +1,8 @@
 """Saved sheets."""
 
+import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ascend_nb.common.files import PathLike, as_path, read_text, replacing
@@ -8,20 +10,38 @@ from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.syntax import MAX_CHARACTERS
 
-FORMAT = 1
+Keys = str | Sequence[str] | None
+FORMATS = ("1", "2")
 MAX_BYTES = 4 * MAX_CHARACTERS + 100
-_HEADER = re.compile(r"\s*# *ascend_nb sheet, format ([^\r\n]*)(\r\n|\r|\n|$)", re.IGNORECASE)
+_END = r"(?:\r\n|\r|\n|$)"
+_HEADER = re.compile(rf"\s*# *ascend_nb sheet, format ([^\r\n]*){_END}", re.IGNORECASE)
+_CLAUSES = re.compile(rf"# *by:([^\r\n]*){_END}# *where:([^\r\n]*){_END}")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The text of some formulas, to save and load. Unfinished text can be saved too."""
+    """Some formulas with their grouping and filter. Unfinished text can be saved too.
+
+    ``evaluate`` uses ``by`` and ``where`` unless it is given its own.
+    """
 
     text: str
+    by: Keys = None
+    where: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
             raise AscendError(f"Formulas are text, not {type(self.text).__name__}.")
+        names = self.by if isinstance(self.by, list | tuple) else [self.by or ""]
+        if not all(isinstance(name, str) for name in names):
+            raise AscendError(f"The grouping is a name or a list of names, not {self.by!r:.60}.")
+        if not isinstance(self.where, str | None):
+            raise AscendError(f"The filter is a condition as text, not {self.where!r:.60}.")
+        if isinstance(self.by, Sequence) and not isinstance(self.by, str):
+            object.__setattr__(self, "by", list(self.by))  # as it is after saving and loading
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.where))
 
     def save(self, path: PathLike) -> None:
         """Write the text as UTF-8, under a first line that gives the format's version."""
@@ -36,20 +56,46 @@ class Sheet:
         text = read_text(file, MAX_BYTES)
         if "\0" in text:
             raise AscendError(f"{file.name} is not a sheet of formulas: it is not text.")
-        header = _HEADER.match(text)
-        if header and header[1].strip() != str(FORMAT):
+        if not (header := _HEADER.match(text)):
+            return cls(text)
+        version, text = header[1].strip(), text[header.end() :]
+        if version not in FORMATS:
             raise AscendError(
-                f"{file.name} is a sheet of format {header[1].strip()[:20]}, and this version "
-                f"reads format {FORMAT}. Upgrade ascend_nb to open it."
+                f"{file.name} is a sheet of format {version[:20]}, and this version "
+                f"reads formats {' and '.join(FORMATS)}. Upgrade ascend_nb to open it."
             )
-        return cls(text[header.end() :] if header else text)
+        if version == "1":
+            return cls(text)
+        try:
+            if clauses := _CLAUSES.match(text):
+                return cls(text[clauses.end() :], *map(json.loads, clauses.groups()))
+        except (ValueError, RecursionError, AscendError):
+            pass
+        raise AscendError(
+            f"{file.name} does not give its grouping and filter. Lines 2 and 3 must look like "
+            '# by: "type" and # where: null. Correct them, or delete the first line.'
+        )
 
     def _repr_html_(self) -> str:
-        return page(tagged("pre", self.text))
+        by = self.by if isinstance(self.by, str) else ", ".join(self.by or ())
+        clauses = f"Grouped by {by}" * bool(by), f"Where {self.where}" * bool(self.where)
+        return page(tagged("pre", self.text), tagged("p", *clauses))
+
+
+def sheet_parts(text: str | Sheet, by: Keys, where: str | None) -> tuple[str, Keys, str | None]:
+    """The formulas, the grouping and the filter. Those given take the place of a sheet's own."""
+    sheet = text if isinstance(text, Sheet) else Sheet(text)
+    return sheet.text, sheet.by if by is None else by, sheet.where if where is None else where
 
 
 def sheet_bytes(sheet: Sheet) -> bytes:
-    data = f"# ascend_nb sheet, format {FORMAT}\n{sheet.text}".encode(errors="replace")
+    """A sheet of formulas alone stays in format 1, which every release reads."""
+    clauses = {"by": sheet.by, "where": sheet.where}
+    lines = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in clauses.items()]
+    head = ["ascend_nb sheet, format 2", *lines]
+    if sheet.by is None and sheet.where is None:
+        head = ["ascend_nb sheet, format 1"]
+    data = ("".join(f"# {line}\n" for line in head) + sheet.text).encode(errors="replace")
     if len(data) > MAX_BYTES:
         raise AscendError(f"The sheet is past the limit of {MAX_CHARACTERS:,} characters.")
     return data

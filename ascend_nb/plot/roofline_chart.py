@@ -70,8 +70,9 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
     for at, (x, y, size) in enumerate(
         zip(kernels["intensity"], kernels["tflops"], sizes, strict=True)
     ):
-        shape, colour = ("D", WARM) if at == selected else ("o", ACCENT)
-        ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=f"{DOT}{at}")
+        shape, colour, layer = ("D", WARM, 2.5) if at == selected else ("o", ACCENT, 2)
+        gid = f"{DOT}{at}"
+        ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=gid, zorder=layer)
     _name_dots(ax, kernels, sizes, [(right, peak) for peak in peaks.values()])
     ax.grid(color=LINE, alpha=0.3, linewidth=0.5)
     return ax

@@ -33,8 +33,8 @@ def facts(cleaned: CleanedTasks, chips: tuple[Chip, ...]) -> Iterator[str]:
         yield f"The chip is not named. The profile ({_evidence(cleaned)}) fits {names}."
     elif not chips:
         yield (
-            "The chip is not named, and none in the catalogue can be inferred. Pass chip= "
-            "to choose."
+            "The chip is not named, and none in the catalogue can be inferred. "
+            "Choose one in the Chip list, or pass chip=."
         )
     if table.layout:
         groups = " and ".join(dict.fromkeys(side.group for side in table.layout.sides))
@@ -145,7 +145,7 @@ def _about_blocks(scope: ProfileScope) -> Iterator[str]:
         if np.isnan(scope.numbers("core_time")[given]).all():
             yield (
                 "The times are still missing, because the cores or the clock are "
-                "unknown. Pass chip=."
+                "unknown. Choose a chip in the Chip list, or pass chip=."
             )
 
 

@@ -29,6 +29,7 @@ KERNEL_IS_IDLE = """() => {
   const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
   return kernel?.connectionStatus === "connected" && kernel.status === "idle";
 }"""
+ALL_ARE_LIVE = "() => !document.querySelector('.anb-saved > *')"
 ASK_THE_KERNEL = """async (code) => {
   const kernel = window.jupyterapp.shell.currentWidget.sessionContext.session.kernel;
   const reply = await kernel.requestExecute({ code: "", user_expressions: { answer: code } }).done;
@@ -42,8 +43,11 @@ class Lab:
         self.numbers = count()
 
     @contextmanager
-    def notebook(self, *cells, name=None, width=1400, height=1100):
-        """A page on a notebook whose cells have run. Nothing may leave loopback or raise in it."""
+    def notebook(self, *cells, name=None, width=1400, height=1100, slowdown=1):
+        """A page on a notebook whose cells have run. Nothing may leave loopback or raise in it.
+
+        ``slowdown`` throttles the browser's CPU while the cells run and the explorers start.
+        """
         if name is None:
             name = f"test-{next(self.numbers)}.ipynb"
             kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -64,7 +68,8 @@ class Lab:
             page.wait_for_function(KERNEL_IS_IDLE)
             if IS_LAB:
                 command(page, "application:toggle-left-area")
-            command(page, "notebook:run-all-cells")
+            with throttled(page, slowdown):
+                run_all(page)
             yield page
             page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
         assert [url for url in requests if not url.startswith((self.url, "blob:", "data:"))] == []
@@ -76,6 +81,19 @@ def command(page, name, **arguments):
         "([name, args]) => jupyterapp.commands.execute(name, args).then(() => {})",
         [name, arguments],
     )
+
+
+def run_all(page):
+    command(page, "notebook:run-all-cells")
+    page.wait_for_function(ALL_ARE_LIVE)
+
+
+@contextmanager
+def throttled(page, rate):
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Emulation.setCPUThrottlingRate", {"rate": rate})
+    yield
+    devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
 
 
 def ask(page, expression):

@@ -41,7 +41,7 @@ def test_explorers_on_one_page_leave_each_other_alone(lab, width):
     cells = [cell for cell, *_ in EXPLORERS]
     with lab.notebook("%load_ext ascend_nb\nimport ascend_nb as anb", *cells, width=width) as page:
         for at, (cell, text, own) in enumerate(EXPLORERS, 1):
-            output = page.locator(".jp-CodeCell").nth(at).locator(".jp-OutputArea-output")
+            output = page.locator(".jp-CodeCell").nth(at).locator(".jp-OutputArea-output").first
             expect(output.get_by_text(text).locator("visible=true").first).to_be_visible()
             for tab in output.get_by_role("tab").all_inner_texts() or [None]:
                 if tab:

@@ -133,11 +133,14 @@ def test_a_sheet_that_an_editor_saved_again(encoding, header, tmp_path):
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"# ascend_nb sheet, format 2\nx = 1", "Upgrade"),
+        (b"# ascend_nb sheet, format 3\nx = 1", "Upgrade"),
+        (b"# ascend_nb sheet, format 2\nx = 1", "Lines 2 and 3"),
+        (b"# ascend_nb sheet, format 2\n# by: type\n# where: null\nx = 1", "Lines 2 and 3"),
+        (b"# ascend_nb sheet, format 2\n# by: 7\n# where: null\nx = 1", "Lines 2 and 3"),
         (b"\x89PNG\0\0", "not text"),
         (b"#" * 10**6, "limit"),
     ],
-    ids=range(3),
+    ids=range(6),
 )
 def test_a_file_that_is_no_sheet(data, words, tmp_path):
     (tmp_path / "s").write_bytes(data)

@@ -1,7 +1,6 @@
 """The kernel that a user asks a fit about, with its gaps filled from the measured ones."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb import dtypes
-from ascend_nb.common.keyboard import half_width
+from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.latency.fitting.work import dtype_name, sizes
 from ascend_nb.latency.ops import Shape, is_list, is_whole
@@ -21,7 +20,10 @@ _Rule = Callable[[list[Operand]], Shape | None]
 
 
 def read_query(shapes: Any, types: Any) -> list[Operand]:
-    text = re.sub("[x×]", ",", half_width(shapes).lower()) if isinstance(shapes, str) else None
+    text = None
+    if isinstance(shapes, str):
+        each_shape = map(split_shape, half_width(shapes).split(";"))
+        text = ";".join(",".join(map(str, shape)) for shape in each_shape)
     if is_list(shapes) and len(shapes):
         nested = [shapes] if all(map(is_whole, shapes)) else shapes
         if all(map(is_list, nested)):

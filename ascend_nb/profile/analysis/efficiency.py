@@ -18,7 +18,10 @@ from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users
 
 CAPTURE_SHAPES = "Capture with msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)."
-_NO_CHIP = "The profile does not tell its chip, so its roofs are unknown. Pick one with chip=."
+_NO_CHIP = (
+    "The profile does not tell its chip, so its roofs are unknown. "
+    "Choose one in the Chip list, or pass chip=."
+)
 _BOUND_SHARE = 0.8
 _BOUND_BY = {"cube": "compute", "vector": "compute", "mte2": "memory", "mte3": "memory"}
 

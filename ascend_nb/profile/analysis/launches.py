@@ -22,7 +22,8 @@ _SLOWEST = (
 )
 _NO_CORES = (
     "Blocks take turns on the cores, and the number of cores is unknown. Pipe times are missing, "
-    "and shares are of each block's own time. Pass chip= to choose a chip."
+    "and shares are of each block's own time. "
+    "Choose a chip in the Chip list, or pass chip=."
 )
 
 
@@ -163,5 +164,6 @@ def _chip_for(sides: list[_Side], chips: tuple[Chip, ...]) -> tuple[Chip | None,
         return chip, [_NO_CORES] * bool(np.isnan(rounds).any())
     return chip, [
         f"Blocks take turns on the cores. That is worked out for the {chip.ai_cores} cube and "
-        f"{chip.vector_cores} vector cores of {chip.name}. Pass chip= to be sure."
+        f"{chip.vector_cores} vector cores of {chip.name}. "
+        "To be sure, choose the chip in the Chip list, or pass chip=."
     ]

@@ -21,7 +21,16 @@ from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula.api import Keys, Merged, Partial, Scope, merge, parse, partial_of
+from ascend_nb.formula.api import (
+    Keys,
+    Merged,
+    Partial,
+    Scope,
+    merge,
+    parse,
+    partial_of,
+    sheet_parts,
+)
 from ascend_nb.profile import loading, tables
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
@@ -148,9 +157,7 @@ class Ranks:
         approximate, and an aggregate of another is refused.
         """
         tables.how_to_capture(table := self._table if table is None else table)
-        return self._evaluate(
-            (text if isinstance(text, Sheet) else Sheet(text)).text, by, where, table
-        )
+        return self._evaluate(*sheet_parts(text, by, where), table)
 
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"

@@ -66,8 +66,8 @@ class ChipSelector(Explorer):
 
     @property
     def _shown(self) -> list[Chip]:
-        names = dict.fromkeys(name for name in (self.value, self.other) if name)
-        return [known_chips(self).named(name) for name in names]
+        chips = self.chip, known_chips(self).chosen(self.other)
+        return list({chip.name: chip for chip in chips if chip}.values())
 
     @property
     def _found(self) -> list[Chip]:

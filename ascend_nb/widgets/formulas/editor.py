@@ -16,10 +16,12 @@ from ascend_nb.formula.api import Keys
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import TASKS, Blocks, ProfileDetails, library
 from ascend_nb.views.api import Subject, templates
-from ascend_nb.widgets.chips.selector import ChipSelector
+from ascend_nb.widgets.formulas.chip_details import ChipDetails
 from ascend_nb.widgets.formulas.table_on_show import TableOnShow
+from ascend_nb.widgets.formulas.what_if import has_lines, with_lines, without_lines
 from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
 from ascend_nb.widgets.shared.controls import box, offer, reveal
+from ascend_nb.widgets.shared.panes import Message
 from ascend_nb.widgets.sheet.editor import SheetEditor
 
 render = templates(__package__)
@@ -64,6 +66,7 @@ class FormulaEditor(SheetEditor):
         self.set_trait("profile", self._loaded)
         self.chip = self._about.chip if chip is None else chip
         self.blocks = self._about.blocks if blocks is None else blocks
+        self._uploaded = ""
         self._introduced: str | None = None
         self._described: Profile | None = None
         self._build()
@@ -100,6 +103,7 @@ class FormulaEditor(SheetEditor):
             self._results,
             self._details,
             inputs=("formula", "by", "where", "chip", "blocks", "table"),
+            boxes=self._text_boxes,
         )
 
     def _introduce(self) -> None:
@@ -143,9 +147,22 @@ class FormulaEditor(SheetEditor):
         super()._draw()
         if self._described is not self.profile:
             self._describe()
-        if self.table == TASKS and TASKS in self.profile.tables:
-            lines = {line.strip() for line in self.formula.splitlines()}
-            self._what_if.value = lines.issuperset(library.chip_lines(self._about.task_scope))
+        self._what_if.value = has_lines(self.formula, self._chip_lines)
+
+    @property
+    def _chip_lines(self) -> list[str]:
+        has_chip = self.table == TASKS and TASKS in self.profile.tables
+        return library.chip_lines(self._about.task_scope) if has_chip else []
+
+    def _draft_context(self) -> Message:
+        return {"table": self.table, "others": dict(self._drafts)}
+
+    def _take_draft(self, texts: dict[str, str], context: Message) -> None:
+        self._drafts |= {name: tuple(draft) for name, draft in context["others"].items()}
+        if context["table"] in self._loaded.tables and context["table"] != self.table:
+            self._drafts[self.table] = self.formula, self.by, self.where
+            self.table = context["table"]
+        super()._take_draft(texts, context)
 
     def _on_table_pick(self, _: object) -> None:
         """Each table keeps what was typed for it."""
@@ -164,16 +181,16 @@ class FormulaEditor(SheetEditor):
 
     def _on_what_if(self, _: object) -> None:
         if not self._busy:
-            lines = library.chip_lines(self._about.task_scope)
-            kept = [line for line in self.formula.splitlines() if line.strip() not in lines]
-            self.formula = "\n".join([*lines, *kept] if self._what_if.value else kept)
+            change = with_lines if self._what_if.value else without_lines
+            self.formula = change(self.formula, self._chip_lines)
 
     def _open_details(self, _: object) -> None:
         """The chip selector draws with matplotlib, so it is made only when it is first opened."""
-        if not isinstance(self._details.children[0], ChipSelector):
-            selector = ChipSelector()
+        if not isinstance(self._details.children[0], ChipDetails):
+            selector = ChipDetails()
             known_chips(selector).update(known_chips(self))
             traitlets.link((self, "chip"), (selector, "value"))
+            traitlets.dlink((self, "profile"), (selector, "assumed"), _assumed_chip)
             self._details.children = [selector]
 
     def _open(self, file: Path) -> None:
@@ -181,7 +198,9 @@ class FormulaEditor(SheetEditor):
         profile = load(file)
         ProfileDetails(profile).detach()
         before = self._introduced and TableOnShow(self._loaded, self._introduced)
-        is_untouched = before and self.formula == before.first_sheet()
+        is_what_if = has_lines(self.formula, self._chip_lines)
+        own = without_lines(self.formula, self._chip_lines) if is_what_if else self.formula
+        is_untouched = before and own == before.first_sheet()
         name = self.table if self.table in profile.tables else next(iter(profile.tables))
         first = TableOnShow(profile, name).first_sheet()
         self._loaded = profile
@@ -190,21 +209,31 @@ class FormulaEditor(SheetEditor):
         with self.hold_trait_notifications():
             self.set_trait("profile", profile)
             self.chip, self.blocks, self.table = None, None, name
-            self.formula = first if is_untouched else self.formula
+            self.formula = first if is_untouched else own
+            if is_what_if and self._chip_lines:
+                self.formula = with_lines(self.formula, self._chip_lines)
+        self._uploaded = file.name
+        self._files.caution = f"The upload was not kept. Put the path of {file.name} in the code."
 
     def _python(self) -> str:
         chip = repr(self._chip and described(self._chip))
         table = f", table={self.table!r}" * (self.table != TASKS)
-        loading = [repr(str(self._about.path))]
+        loading = [repr(self._uploaded or str(self._about.path))]
+        note = "# The upload was not kept. Give its path on the kernel's machine.\n"
         loading += [f"chip={chip}"] * (self.chip is not None)
         loading += [f"blocks={self.blocks!r}"] * (self.blocks is not None)
         return (
-            f"import ascend_nb as anb\n\nprofile = anb.load({', '.join(loading)})\n"
+            f"import ascend_nb as anb\n\n{note * bool(self._uploaded)}"
+            f"profile = anb.load({', '.join(loading)})\n"
             f"result = profile.evaluate({self._arguments()}{table})\nresult.frame\n"
         )
 
     def __repr__(self) -> str:
         return f"<FormulaEditor on {self._about.title}>"
+
+
+def _assumed_chip(profile: Profile) -> Chip | None:
+    return next(iter(profile.chips), None) if TASKS in profile.tables else None
 
 
 def _blocks_text(blocks: Any) -> str:

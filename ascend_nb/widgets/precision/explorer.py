@@ -206,7 +206,8 @@ class PrecisionExplorer(Explorer):
     def _static_html(self) -> str:
         still = self._screen.still()
         shown = self._summary_html(still), self._chart.html, self._entry_html(still)
-        return "".join([*shown, self._alert.html])
+        formulas = self._editor.snapshot().data if self._editor else ""
+        return "".join([*shown, self._alert.html, formulas])
 
     def __repr__(self) -> str:
         return f"<PrecisionExplorer at {self.selection}>"

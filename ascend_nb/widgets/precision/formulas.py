@@ -33,7 +33,12 @@ class StatisticsEditor(SheetEditor):
         ]
         controls = box("anb-controls", self._by, self._where)
         self._start(
-            self._files, self._sheet, controls, self._results, inputs=("formula", "by", "where")
+            self._files,
+            self._sheet,
+            controls,
+            self._results,
+            inputs=("formula", "by", "where"),
+            boxes=self._text_boxes,
         )
 
     def _evaluate(self) -> Result:

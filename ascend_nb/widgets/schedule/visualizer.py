@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets
 import numpy as np
 import traitlets
+from markupsafe import Markup
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
@@ -72,7 +73,8 @@ class ScheduleVisualizer(Explorer):
         parts = self._build()
         self._adopt(schedule, other)
         self.observe(self._on_data, "data")
-        self._start(*parts, inputs=("chip",), must_open=True)
+        boxes = {"Your schedule": (self._text, "text")}
+        self._start(*parts, inputs=("chip",), must_open=True, boxes=boxes)
         self.step = step
         traitlets.link((self, "step"), (self._panels[0].stepper, "step"))
 
@@ -84,7 +86,8 @@ class ScheduleVisualizer(Explorer):
 
     @schedule.setter
     def schedule(self, schedule: Schedule) -> None:
-        self._change(partial(self._adopt, checked(schedule), None, details(schedule).job.chip))
+        with self._replacing("Your schedule was replaced by the one that the code assigned."):
+            self._change(partial(self._adopt, checked(schedule), None, details(schedule).job.chip))
 
     @property
     def other(self) -> Schedule | None:
@@ -159,6 +162,20 @@ class ScheduleVisualizer(Explorer):
         if details(first).typed or details(first).is_program or notation != self._notation.value:
             self._text.text, self._notation.value = details(first).typed, notation
         self._offer(kind_of(first), beside)
+
+    def _draft_context(self) -> dict[str, Any]:
+        job = None if self._is_program else self._form.values
+        return {"job": job, "notation": self._notation.value, "others": dict(self._drafts)}
+
+    def _take_draft(self, texts: dict[str, str], context: dict[str, Any]) -> None:
+        if context["job"]:
+            for control, value in zip(self._form.controls, context["job"], strict=True):
+                control.value = value
+            self._planned = [] if self._is_program else self._planned
+        self._notation.value = context["notation"]
+        self._drafts |= context["others"]
+        self._text.text = texts["Your schedule"]
+        self._offer(OWN, self._second.value)
 
     def _offer(self, first: str, second: str | None) -> None:
         """A choice that the job lacks, such as a search of an op that has none, is dropped."""
@@ -263,7 +280,9 @@ class ScheduleVisualizer(Explorer):
 
     def _static_html(self) -> str:
         panels = "".join(panel.static_html() for panel in self._panels)
-        return f'{self._alert.html}{self._plot.html}<div class="anb-panels">{panels}</div>'
+        typed = Markup('<pre class="anb-code">{}</pre>').format(self._text.text)
+        top = f"{typed if self._text.text else ''}{self._alert.html}{self._plot.html}"
+        return f'{top}<div class="anb-panels">{panels}</div>'
 
     def __repr__(self) -> str:
         return f"<ScheduleVisualizer at step {self.step} of {self.schedule!r}>"

@@ -1,5 +1,6 @@
 """The skeleton of every explorer: one way to redraw, to show an error and to mark a stale view."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,10 +12,13 @@ from IPython.display import HTML
 from ascend_nb.common.html import NO_MATHS
 from ascend_nb.errors import AscendError
 from ascend_nb.views.api import STYLES, Screen, static, templates
+from ascend_nb.widgets.shared.keeper import Boxes, Keeper, next_place, references
 from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced
 from ascend_nb.widgets.shared.panes import Message, Pane, ViewPane
+from ascend_nb.widgets.shared.saved_view import SavedView
 
 render = templates(__package__)
+_HEADING = re.compile(r'<(h[1-6])\b([^>]*?)(?: class="([^"]*)"([^>]*))?>')
 
 
 class Explorer(ipywidgets.VBox):
@@ -27,6 +31,8 @@ class Explorer(ipywidgets.VBox):
     #   _static_html  gives them as plain HTML
     # Every change goes through _change. The action "verb" of a pane calls _on_verb(value), if
     # it is not one that only moves about in the tables and tabs.
+    # An explorer in which the user writes gives _start its text boxes, and has _take_draft. Their
+    # text then outlives the kernel. Whatever overwrites it does so inside _replacing.
 
     _styles: tuple[str, ...] = ()
     _busy = False
@@ -38,6 +44,11 @@ class Explorer(ipywidgets.VBox):
         self._screen = Screen(interactive=True)
         self._alert: Any = ViewPane()
         self._result_panes: list[Any] = []
+        self._boxes: Boxes = {}
+        self._replaced: tuple[Message, bool] = {}, False
+        """The draft that Undo brings back, and whether that would undo an undoing."""
+        self._keeper = Keeper(self._on_keeper_message, explorer=self.model_id)
+        self._saved_view = SavedView(self, self._keeper, self._saved_html)
         self._busy = True
         self.add_class("anb")
         close_when_replaced(self)
@@ -49,7 +60,8 @@ class Explorer(ipywidgets.VBox):
     def snapshot(self) -> HTML:
         """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
         style, classes = static(*STYLES, *self._styles), f"anb anb-static {NO_MATHS}"
-        return HTML(f'<div class="{classes}"><style>{style}</style>{self._static_html()}</div>')
+        view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', self._static_html())
+        return HTML(f'<div class="{classes}"><style>{style}</style>{view}</div>')
 
     def _update(self) -> None:
         raise NotImplementedError
@@ -60,19 +72,36 @@ class Explorer(ipywidgets.VBox):
     def _static_html(self) -> str:
         raise NotImplementedError
 
+    def _draft_context(self) -> Message:
+        """What the text in the boxes was written for, as JSON."""
+        return {}
+
+    def _take_draft(self, texts: dict[str, str], context: Message) -> None:
+        raise NotImplementedError
+
     def _pane(self, *, is_result: bool = True) -> ViewPane:
         """A place for HTML. One that shows results is marked while they are out of date."""
         pane = ViewPane(self._on_message)
         self._result_panes += [pane] * is_result
         return pane
 
-    def _start(self, *children: Any, inputs: tuple[str, ...], must_open: bool = False) -> None:
+    def _start(
+        self,
+        *children: Any,
+        inputs: tuple[str, ...],
+        must_open: bool = False,
+        boxes: Boxes | None = None,
+    ) -> None:
         """Lay out the parts, draw them, and follow the traits that are ``inputs``.
 
         With ``must_open``, bad first inputs raise, as there is nothing to show without them.
         """
-        style = ipywidgets.HTML(f"<style>{static(*STYLES, *self._styles)}</style>")
-        self.children = [style.add_class("anb-style"), *children]
+        rules = static(*STYLES, *self._styles) + self._saved_view.hiding_rule
+        style = ipywidgets.HTML(f"<style>{rules}</style>")
+        self.children = [style.add_class("anb-style"), self._keeper, *children]
+        if boxes:
+            self._boxes, self._keeper.boxes = boxes, references(boxes)
+            self._keeper.place = next_place(type(self).__name__)
         if must_open:
             self._update()
         self._busy = False
@@ -127,6 +156,40 @@ class Explorer(ipywidgets.VBox):
         stale = self._stale_panes() if error else []
         for pane in self._result_panes:
             (pane.add_class if pane in stale else pane.remove_class)("anb-stale")
+        with self._keeper.hold_sync():
+            self._keeper.revision += 1
+            self._keeper.context = self._draft_context()
+
+    def _draft(self) -> Message:
+        texts = {name: getattr(widget, trait) for name, (widget, trait) in self._boxes.items()}
+        return {"texts": texts, "context": self._draft_context()}
+
+    @contextmanager
+    def _replacing(self, sentence: str, *, is_undoing: bool = False) -> Iterator[None]:
+        """For a step that may overwrite typed text. If it does, say so, and offer to undo it."""
+        before = self._draft()
+        yield
+        if any(before["texts"].values()) and before["texts"] != self._draft()["texts"]:
+            self._replaced = before, is_undoing
+            label = "Redo" if is_undoing else "Undo"
+            self._keeper.html = render("undo", sentence=sentence, label=label)
+
+    def _on_take_back(self, _: object) -> None:
+        """What it replaces in turn is kept too, as the user may have typed since."""
+        (draft, is_redoing), self._keeper.html = self._replaced, ""
+        sentence = "The change was made again." if is_redoing else "The change was undone."
+        with self._replacing(sentence, is_undoing=not is_redoing):
+            self._take_draft(**draft)
+
+    def _on_restore(self, draft: Message) -> None:
+        with self._replacing("Your earlier text was restored."):
+            self._take_draft(draft["texts"], draft["context"])
+
+    def _on_keeper_message(self, pane: Pane, message: Message, buffers: list[Any]) -> None:
+        if message["action"] == "saved_view":
+            self._saved_view.refresh(message["versions"])
+        else:
+            self._on_message(pane, message, buffers)
 
     def _stale_panes(self) -> list[Any]:
         """The panes that the present error leaves out of date."""
@@ -175,6 +238,15 @@ class Explorer(ipywidgets.VBox):
         """Hand a file to the view whose action is being taken."""
         pane, message = self._request
         pane.download(message, name, data)
+
+    def _saved_html(self) -> str:
+        try:
+            return str(self.snapshot().data)
+        except AscendError as error:
+            return render("alert", error=error, has_view=False)
+
+    def _ipython_display_(self) -> None:
+        self._saved_view.display(super()._repr_mimebundle_())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         return {**super()._repr_mimebundle_(**options), "text/html": self.snapshot().data}

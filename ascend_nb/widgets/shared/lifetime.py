@@ -1,10 +1,17 @@
 """Closing widgets. ipywidgets keeps each one, in the kernel and in the page, until it is closed."""
 
+import gc
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import ipywidgets
 from IPython.core.getipython import get_ipython
+
+_HISTORY = re.compile(r"_{1,3}|_\d+")
+_MOST_SEARCHED = 200_000
 
 
 def _with_items(values: Iterable[Any]) -> Iterator[Any]:
@@ -41,7 +48,7 @@ def close_when_replaced(widget: Any) -> None:
         cell = result and result.info.cell_id
         if made_in and cell != made_in[0]:
             return
-        if cell and (not made_in or _is_held(widget, shell.user_ns)):
+        if cell and (not made_in or _is_held(widget, shell)):
             made_in[:] = [cell]
             return
         shell.events.unregister("post_run_cell", after_a_cell)
@@ -52,8 +59,25 @@ def close_when_replaced(widget: Any) -> None:
         shell.events.register("post_run_cell", after_a_cell)
 
 
-def _is_held(widget: Any, variables: dict[str, Any]) -> bool:
-    """IPython's own record of past outputs does not count."""
-    own = (value for name, value in variables.items() if name != "Out" and name[:1] != "_")
-    holders = (value for value in _with_items(own) if isinstance(value, ipywidgets.Widget))
-    return any(part is widget for holder in holders for part in parts(holder))
+def _is_held(widget: Any, shell: Any) -> bool:
+    """Whether a variable leads to it. IPython's own record of past outputs does not count."""
+    variables = shell.user_ns
+    waiting = deque(value for name, value in variables.items() if not _HISTORY.fullmatch(name))
+    seen = {id(shell), id(variables), id(variables.get("Out"))}
+    while waiting and len(seen) < _MOST_SEARCHED:
+        if id(value := waiting.popleft()) in seen:
+            continue
+        seen.add(id(value))
+        if issubclass(type(value), ipywidgets.Widget):
+            if any(part is widget for part in parts(value)):
+                return True
+        elif not _is_code(value):
+            waiting.extend(filter(gc.is_tracked, gc.get_referents(value)))
+    return False
+
+
+def _is_code(value: Any) -> bool:
+    """Code leads to everything in the kernel. A class made in the notebook may hold widgets."""
+    if issubclass(type(value), type):
+        return bool(value.__module__ != "__main__")
+    return type(value) in (ModuleType, FunctionType, MethodType, BuiltinFunctionType, FrameType)

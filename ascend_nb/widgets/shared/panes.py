@@ -1,5 +1,6 @@
 """The parts of explorers that run in the browser."""
 
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +15,21 @@ Message = dict[str, Any]
 
 
 class Pane(anywidget.AnyWidget):
+    """A subclass's ``_esm`` is a script that ends in ``export default { render }``."""
+
+    _pane_id = traitlets.Unicode().tag(sync=True)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if isinstance(script := vars(cls).get("_esm"), str):  # anywidget subclasses it for a trait
+            own = "return".join(script.rsplit("export default", 1))
+            cls._esm = f"const own = (() => {{\n{own}\n}})();\n{static('widgets/shared/pane.js')}"
+        super().__init_subclass__(**options)
+
     def __init__(
         self, on_message: Callable[["Pane", Message, list[Any]], None] | None = None, **traits: Any
     ) -> None:
-        super().__init__(**traits)
+        own_id = uuid.uuid4().hex
+        super().__init__(model_id=own_id, _pane_id=own_id, **traits)
         if on_message:
             self.on_msg(on_message)
 

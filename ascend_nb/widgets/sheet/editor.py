@@ -1,5 +1,6 @@
 """Editing formulas, whatever they are evaluated over."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,18 @@ import traitlets
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
-from ascend_nb.formula.api import ClauseError, Keys, Scope, evaluate_in, sheet_bytes
+from ascend_nb.formula.api import (
+    ClauseError,
+    Keys,
+    Scope,
+    evaluate_in,
+    parse,
+    sheet_bytes,
+    sheet_parts,
+)
 from ascend_nb.views.api import ResultsView, Subject, templates
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.shared.keeper import references
 from ascend_nb.widgets.shared.lifetime import close_all
 from ascend_nb.widgets.shared.panes import Message, Pane
 from ascend_nb.widgets.sheet.panes import FilesPane, SheetPane
@@ -38,16 +48,24 @@ class SheetEditor(Explorer):
         self._rows: tuple[object, ...] = ()
         self._fault: AscendError | None = None
         self._upload = Upload()
-        self.formula = (formula if isinstance(formula, Sheet) else Sheet(formula)).text
-        self.by, self.where = by, where
+        self.formula, self.by, self.where = sheet_parts(formula, by, where)
         close_all(self._alert)  # The text box shows the error in its place.
         self._sheet = self._alert = SheetPane()
         self._results = self._pane()
-        self._files = FilesPane(self._on_files_message, takes_dumps=self._takes_dumps)
         self._by = ipywidgets.Combobox(
             description="Group by", options=self._groupings, placeholder=self._groupings[0]
         )
         self._where = ipywidgets.Text(description="Filter", placeholder=self._example_filter)
+        self._text_boxes = {
+            "Formulas": (self._sheet, "text"),
+            "Group by": (self._by, "value"),
+            "Filter": (self._where, "value"),
+        }
+        self._files = FilesPane(
+            self._on_files_message,
+            takes_dumps=self._takes_dumps,
+            boxes=references(self._text_boxes),
+        )
         traitlets.link((self, "formula"), (self._sheet, "text"))
         self._bind("by", self._by, _by_text, lambda text: text.strip() or None)
         self._bind("where", self._where, lambda where: where or "", lambda text: text or None)
@@ -62,7 +80,7 @@ class SheetEditor(Explorer):
         raise NotImplementedError
 
     def _python(self) -> str:
-        """Code that gives the result on show, without the widget."""
+        """Code that evaluates the sheet on show, without the widget."""
         raise NotImplementedError
 
     def _open(self, file: Path) -> None:
@@ -95,12 +113,18 @@ class SheetEditor(Explorer):
             self._fault = error
             raise
         self._view = ResultsView(self._subject(), self.result)
-        self._files.python = self._python()
         if self._rows != (rows := (self.by, self.where)):
             self._rows = rows
             self._screen.rewind()
 
+    def _take_draft(self, texts: dict[str, str], context: Message) -> None:
+        self._take(Sheet(texts["Formulas"], texts["Group by"].strip(), texts["Filter"]))
+
+    def _take(self, sheet: Sheet) -> None:
+        self.formula, self.by, self.where = sheet.text, sheet.by or None, sheet.where or None
+
     def _draw(self) -> None:
+        self._files.python = self._python()
         self._results.html = self._view.html(self._screen) if self._view else ""
 
     def _report(self, error: AscendError | None) -> None:
@@ -115,14 +139,16 @@ class SheetEditor(Explorer):
 
     def _on_files_message(self, pane: Pane, message: Message, buffers: list[Any]) -> None:
         if message["action"] == "save":
-            return pane.download(message, "formulas.sheet", sheet_bytes(Sheet(self.formula)))
+            sheet = Sheet(self.formula, self.by, self.where)
+            return pane.download(message, "formulas.sheet", sheet_bytes(sheet))
         is_ok = False
 
         def receive() -> None:
             nonlocal is_ok
             with self._upload.receiving(message, bytes(buffers[0]) if buffers else b"") as file:
                 if file and message["action"] == "sheet":
-                    self.formula = Sheet.load(file).text
+                    with self._replacing(f"The formulas were replaced by {file.name}."):
+                        self._take(_sheet_in(file))
                 elif file:
                     self._open(file)
             is_ok = True
@@ -150,6 +176,20 @@ class SheetEditor(Explorer):
             error=self.error,
         )
         return f"{self._heading_html()}{sheet}{results}"
+
+
+def _sheet_in(file: Path) -> Sheet:
+    """A saved sheet may be unfinished. Any other file must hold at least one formula."""
+    sheet = Sheet.load(file)
+    if file.suffix == ".sheet" and sheet.text.strip():
+        return sheet
+    for line in sheet.text.splitlines()[:100]:
+        with suppress(AscendError):
+            if parse(line):
+                return sheet
+    raise AscendError(
+        f"{file.name} holds no formulas, so yours were kept. Choose a file that Save sheet made."
+    )
 
 
 def _by_text(by: Any) -> str:

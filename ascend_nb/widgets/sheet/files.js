@@ -1,6 +1,7 @@
 // The toolbar: upload a dump, save and load a sheet, and copy the equivalent Python.
 
 const PIECE_BYTES = 2 * 2 ** 20;
+const NEEDS_KERNEL = "This needs the kernel. Run the cell again.";
 
 function render({ model, el }) {
   const view = viewId();
@@ -24,10 +25,6 @@ function render({ model, el }) {
     status.textContent = ok ? `Opened ${file.name}` : "";
   }
 
-  function button(label, onclick, title) {
-    return element("button", { type: "button", class: "anb-button", title, onclick }, label);
-  }
-
   function chooser(label, action, accept, title) {
     const input = element("input", { type: "file", accept, hidden: "", "data-action": action });
     input.addEventListener("change", async () => {
@@ -35,20 +32,20 @@ function render({ model, el }) {
       if (file) await upload(action, file).catch((error) => (status.textContent = error.message));
       input.value = "";
     });
-    return [button(label, () => input.click(), title), input];
+    return [button(label, () => (model.isGone() ? (status.textContent = NEEDS_KERNEL) : input.click()), title), input];
   }
 
-  // The clipboard needs a secure page. Without one, the code is shown and selected.
   async function copy() {
-    code.textContent = model.get("python");
-    try {
-      await navigator.clipboard.writeText(code.textContent);
-      status.textContent = "Copied";
-    } catch {
-      code.hidden = false;
-      getSelection().selectAllChildren(code);
-      status.textContent = "Selected below: press Ctrl+C";
-    }
+    if (model.isGone()) return (status.textContent = NEEDS_KERNEL);
+    status.textContent = [await copyText(model.get("python"), code), model.get("caution")].filter(Boolean).join(". ");
+  }
+
+  // With no kernel, the browser writes the file as formula/sheet.py would.
+  async function save() {
+    if (!model.isGone() && !model.isOffline()) return model.send({ action: "save", view });
+    const [text, ...clauses] = Object.values((await textBoxes(model)).read());
+    const [by, where] = clauses.map((clause) => JSON.stringify(clause.trim() || null));
+    download("formulas.sheet", `# ascend_nb sheet, format 2\n# by: ${by}\n# where: ${where}\n${text}`);
   }
 
   const dumps = chooser("Upload a dump", "dump", "", "An archive of a PROF folder, an export or a database");
@@ -58,8 +55,8 @@ function render({ model, el }) {
       "div",
       { class: "anb-toolbar" },
       ...(model.get("takes_dumps") ? dumps : []),
-      ...chooser("Load sheet", "sheet", ".sheet,.txt", "Replace the text with a saved sheet"),
-      button("Save sheet", () => model.send({ action: "save", view }), "Download the text"),
+      ...chooser("Load sheet", "sheet", ".sheet,.txt", "Replace the formulas, the grouping and the filter with a saved sheet"),
+      button("Save sheet", save, "Download the formulas, the grouping and the filter"),
       button("Copy Python", copy, "Code that gives this result without the widget"),
       status,
     ),
@@ -68,7 +65,7 @@ function render({ model, el }) {
   return listen(model, {
     "change:python": () => {
       code.hidden = true;
-      if (status.textContent.match(/^(Copied|Selected)/)) status.textContent = "";
+      if (status.textContent.match(/^(Copied|It is selected)/)) status.textContent = "";
     },
     "msg:custom": (message, buffers) => {
       if (message.view !== view) return;

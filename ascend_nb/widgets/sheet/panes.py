@@ -20,6 +20,9 @@ class SheetPane(Pane):
 class FilesPane(Pane):
     """Saving, loading, uploading and copying."""
 
-    _esm = static(DOM, "widgets/sheet/files.js")
+    _esm = static(DOM, "widgets/shared/typed.js", "widgets/sheet/files.js")
     python = traitlets.Unicode().tag(sync=True)
+    caution = traitlets.Unicode().tag(sync=True)
+    """What the user must know about the copied code."""
+    boxes = traitlets.Dict().tag(sync=True)
     takes_dumps = traitlets.Bool().tag(sync=True)

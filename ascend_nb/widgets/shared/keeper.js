@@ -1,0 +1,74 @@
+// The notices above an explorer: its kernel is gone, earlier work can be restored, or undone.
+
+const GONE = "The kernel has stopped or restarted, so this view no longer updates. Run the cell again.";
+const OFFLINE = "The connection to the kernel is lost. This view updates again once it is back.";
+
+async function render({ model, el }) {
+  const putBack = setAside(model);
+  const boxes = await textBoxes(model);
+  const hasBoxes = Object.keys(boxes.read()).length > 0;
+  const drafts = hasBoxes ? openDrafts(model, boxes) : null;
+  const notice = (...parts) => element("div", { class: "anb-notice" }, ...parts);
+  const asText = (texts) =>
+    Object.entries(texts).flatMap(([name, text], at) => (text ? [at ? `# ${name}: ${text}` : text] : [])).join("\n");
+  let drawn;
+
+  function trouble() {
+    return model.isGone() ? GONE : model.isOffline() ? OFFLINE : "";
+  }
+
+  function troubleNotice(words) {
+    const status = element("span", { class: "anb-small" });
+    const code = element("pre", { class: "anb-code", hidden: "" });
+    const copy = async () => (status.textContent = await copyText(asText(boxes.read()), code));
+    const rescue = hasBoxes ? [button("Copy my text", copy), status, code] : [];
+    const node = notice(element("span", { role: "alert" }, words), ...rescue);
+    node.classList.add("anb-trouble", hasBoxes ? "anb-rescue" : "anb-plain");
+    return node;
+  }
+
+  function draftNotice(draft) {
+    function restore() {
+      model.send({ action: "restore", value: draft });
+      boxes.onChange(function once() {
+        if (once.isDone) return;
+        once.isDone = true;
+        drafts.noteEdit();
+        drafts.drop(draft);
+      });
+    }
+    return notice(
+      element("span", {}, "You typed something else here before this cell ran again."),
+      button("Restore my text", restore),
+      button("Discard it", () => (drafts.drop(draft), draw())),
+      element("pre", { class: "anb-code" }, asText(draft.texts)),
+    );
+  }
+
+  function draw() {
+    const words = trouble();
+    const state = [words, !words && drafts?.offered(), !words && model.get("html")];
+    if (drawn?.every((part, at) => part === state[at])) return;
+    const [, draft, html] = (drawn = state);
+    el.innerHTML = html || "";
+    el.querySelector("[data-action]")?.addEventListener("click", () => model.send({ action: "take_back" }));
+    if (words) el.append(troubleNotice(words));
+    if (draft) el.append(draftNotice(draft));
+  }
+
+  const onInput = ({ target }) => target.closest(".anb") === el.closest(".anb") && drafts?.noteEdit();
+  const timer = setInterval(draw, TICK_MS);
+  document.addEventListener("input", onInput, true);
+  el.classList.add("anb-keeper");
+  claimKeys(el);
+  draw();
+  const unlisten = listen(model, { "change:html": draw });
+  return () => {
+    clearInterval(timer);
+    document.removeEventListener("input", onInput, true);
+    unlisten();
+    putBack();
+  };
+}
+
+export default { initialize: ({ model }) => followChanges(model), render };
