@@ -82,6 +82,7 @@ def _plot():
             ax.loglog(own[x], own[y], marker, markersize=4, alpha=0.7, label=source)
         ax.plot(*[[rows[x].min(), rows[x].max()]] * 2, color="grey", linewidth=1)
         ax.set(title=title, xlabel="Measured", ylabel="Predicted")
+        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
         ax.legend(frameon=False, fontsize=8)
     figure.savefig(ROOT / "docs/estimates.png", dpi=90)
 

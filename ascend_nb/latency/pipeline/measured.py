@@ -37,7 +37,7 @@ class MeasuredCosts:
         # read each other's operands, so those come from L2.
         self._shares = {
             "GM_TO_UB": memory / (1 + stored),
-            "UB_TO_GM": memory,
+            "UB_TO_GM": math.inf if stored else memory,
             "GM_TO_L1": l2 / min(cores or cubes, cubes),
         }
 
