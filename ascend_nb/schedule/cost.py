@@ -27,6 +27,7 @@ MODELS = tuple(COSTS)
 TIE = 1.3  # the models cannot tell schedules apart that are closer than this
 _GROUPS: int = FACTS["unit"]["bank_groups"]
 _BANK_ROW_BYTES: int = FACTS["unit"]["bank_span_bytes"]
+_WHOLE_WRITES = ("binary", "scalar", "unary", "select")
 
 
 class Price(NamedTuple):
@@ -70,9 +71,12 @@ class StageModel:
         """The cycles for which an instruction holds the unit."""
         if instruction.kind == "copy":
             return repeats(instruction, mask, lanes)
-        dst = None if instruction.kind in ("whole", "group") else instruction.dst
+        model, name = self, instruction.name
+        if name == "vconv":  # its rate follows both of its dtypes
+            model = stage_model("stage", ">".join(reversed(instruction.dtypes)))
+        dst = instruction.dst if instruction.kind in _WHOLE_WRITES and name != "vconv" else None
         spans = mask.spans(instruction.repeat, lanes)
-        return self.streaming(instruction.name, dst, instruction.sources, spans, lanes)
+        return model.streaming(name, dst, instruction.sources, spans, lanes)
 
     def streaming(
         self,
@@ -82,7 +86,7 @@ class StageModel:
         spans: Sequence[tuple[int, int]],
         lanes: int,
     ) -> int:
-        """``dst`` is None for a reduction, which writes too little to get in the way of reads."""
+        """``dst`` is None where writes do not delay reads, as in a reduction or a conversion."""
         rate, reads = self.rate.get(name, 1), _rebased(sources)
         # Only the place of a tile's own blocks is known, so other tiles count as in other banks.
         near = _rebased([each for each in sources if dst and _bank_row(each) == _bank_row(dst)])

@@ -1,8 +1,9 @@
 """The stage model, on the cases that measurements settle."""
 
+import numpy as np
 import pytest
 
-from ascend_nb.schedule import parse, plan
+from ascend_nb.schedule import from_ascendc, parse, plan
 
 LIKE = plan("add", (128, 64))
 
@@ -30,3 +31,19 @@ def test_integers_finish_sooner():
 def test_an_instruction_that_nobody_measured_is_marked():
     frame = parse("vcgadd dst, src\nbarrier\nvcgmax dst, src", like=LIKE).frame
     assert frame["cost_is_assumed"].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("call", "measured"),
+    [
+        ("Cast(h, x, RoundMode::CAST_NONE, 256);", 22.5),
+        ("Cast(x, h, RoundMode::CAST_NONE, 256);", 24.5),
+        ("Ln(y, x, 256);", 38.5),
+        ("Axpy(y, x, 2.0f, 256);", 34.5),
+        ("Compare(bits, x, y, CMPMODE::LT, 256);", 28),
+    ],
+)
+def test_ascend_c_calls_take_their_measured_cycles(call, measured):
+    dtypes = {"x": "f4", "y": "f4", "h": "f2", "bits": "u1"}
+    tensors = {name: np.ones(256, dtype) for name, dtype in dtypes.items()}
+    assert from_ascendc(call, tensors).cycles() == pytest.approx(measured, abs=0.5)
