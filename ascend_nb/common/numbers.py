@@ -47,3 +47,9 @@ def bytes_text(count: float) -> str:
         if count >= size:
             return f"{count / size:,.2f}".rstrip("0").rstrip(".") + f" {unit}"
     return f"{count:g} B"
+
+
+def exact_time_text(nanoseconds: int) -> str:
+    """Microseconds with three decimals, as the profiler writes them, and no rounding."""
+    whole, rest = divmod(abs(nanoseconds), 1000)
+    return f"{'-' * (nanoseconds < 0)}{whole:,}.{rest:03} µs"

@@ -8,7 +8,7 @@ from ascend_nb.formula.merge import Merged, merge
 from ascend_nb.formula.partial import Partial, partial_of
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.query import ClauseError, Keys, condition_of, evaluate_in, groups_of
-from ascend_nb.formula.result import details
+from ascend_nb.formula.result import details, row_values
 from ascend_nb.formula.rounding import round_away, round_even, split_scaled
 from ascend_nb.formula.scope import Defined, Entry, Scope, TableScope
 from ascend_nb.formula.sheet import sheet_bytes, sheet_parts
@@ -53,6 +53,7 @@ __all__ = [
     "partial_of",
     "round_away",
     "round_even",
+    "row_values",
     "sheet_bytes",
     "sheet_parts",
     "sorted_page",

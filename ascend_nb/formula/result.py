@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.html import page, tagged
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.details import Details
 from ascend_nb.formula.values import Positions
 
@@ -82,3 +83,10 @@ class Result:
 
 def details(result: Result) -> Details:
     return result._details
+
+
+def row_values(result: Result) -> "pd.Series[float]":
+    """The last definition's value on each row."""
+    if result.frame is not result.per_task:
+        raise AscendError("This formula has one value for all rows. Give one that varies by row.")
+    return result.per_task.iloc[:, -1]

@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from ascend_nb.lanes.api import Scene
 from ascend_nb.latency.fitting.fit import LatencyFit
 from ascend_nb.latency.kernels.ready import Problem
 from ascend_nb.latency.kernels.sweep import Sweep
 from ascend_nb.latency.pipeline.costs import Target
+from ascend_nb.latency.pipeline.scene import scene_of
 from ascend_nb.latency.pipeline.timeline import Timeline
 from ascend_nb.latency.reductions import Reduction, reductions
 from ascend_nb.profile import Profile
@@ -25,6 +27,9 @@ class TimelineDetails:
         self.outcome, self.time = timeline._outcome, timeline._time
         self.verdict, self.overlaps = timeline._verdict, timeline._overlaps
         self.multiplies = "CUBE" in timeline._spans
+
+    def scene(self) -> Scene:
+        return scene_of(self._timeline)
 
     @property
     def reductions(self) -> list[Reduction]:

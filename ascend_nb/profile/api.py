@@ -20,6 +20,7 @@ from ascend_nb.profile.readers.joins import expand
 from ascend_nb.profile.readers.locate import SYNTHETIC_MARK, is_device
 from ascend_nb.profile.readers.raw import records
 from ascend_nb.profile.recording import TASKS
+from ascend_nb.profile.scenes.job import scene_of_ranks
 from ascend_nb.profile.summary import START_HEADER
 from ascend_nb.profile.table import for_users
 from ascend_nb.profile.tables import how_to_capture, stored
@@ -52,6 +53,7 @@ __all__ = [
     "open_rank",
     "platform",
     "records",
+    "scene_of_ranks",
     "stored",
     "survey",
     "value_text",

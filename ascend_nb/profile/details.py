@@ -7,12 +7,15 @@ import pandas as pd
 
 from ascend_nb.chips import Chip
 from ascend_nb.formula.api import Mask, Scope
+from ascend_nb.lanes.api import Scene
 from ascend_nb.profile.analysis.efficiency import Roofs, roofs
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.rules import Rule
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile
 from ascend_nb.profile.recording import TASKS, Recording
+from ascend_nb.profile.scenes.events import has_starts, starting_within
+from ascend_nb.profile.scenes.simulated import INSTRUCTIONS
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import Hardware
 
@@ -98,6 +101,21 @@ class ProfileDetails:
     @property
     def findings_by_kernel(self) -> pd.DataFrame:
         return self.profile._diagnosis.by_kernel
+
+    @property
+    def has_timeline(self) -> bool:
+        return INSTRUCTIONS in self.profile.tables or has_starts(self.profile._timed._scope)
+
+    def scene(self, *, whole: bool = True) -> Scene:
+        """The lanes of a timeline. Unless it is ``whole``, no table but the tasks is read."""
+        return self.profile._scene(whole=whole)
+
+    def starting_within(self, start: int, end: int, table: str = TASKS) -> str | None:
+        """A condition for a table's rows that start in a range, or None if it has no starts."""
+        own = (
+            self.task_scope.cleaned.table.columns if table == TASKS else self.profile.tables[table]
+        )
+        return starting_within(own, start, end)
 
     def detach(self) -> None:
         """Read all that is left to read, because the files are about to go."""

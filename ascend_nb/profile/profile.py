@@ -15,6 +15,7 @@ from ascend_nb.common.html import bullets, page, tagged
 from ascend_nb.errors import AscendError, counted, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
+from ascend_nb.lanes.api import Scene, write_trace
 from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels, simulated, steps
 from ascend_nb.profile.analysis.changes import changes, memory_change, whole_step
@@ -31,6 +32,7 @@ from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
 from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
 from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
+from ascend_nb.profile.scenes.single import scene_of
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import Hardware, TaskTable, for_users
 
@@ -268,6 +270,17 @@ class Profile:
 
     def _mean_step(self, by: Keys = None) -> MeanStep:
         return mean_step(self._timed._scope, self.steps(), self.tables, by)
+
+    def save_trace(self, path: PathLike) -> None:
+        """Write the timeline's lanes as a JSON file in Chrome's trace format, which Perfetto opens.
+
+        Its times count from the first event, and ``otherData`` has that event's exact time.
+        """
+        write_trace(self._scene(whole=True), as_path(path))
+
+    def _scene(self, *, whole: bool) -> Scene:
+        scope = self._timed._scope if TASKS in self.tables else None
+        return scene_of(self._recording, scope, self._title, whole=whole)
 
     def _as_baseline(self, other: "Profile") -> "Profile":
         """Another run, with this one's block counts and chip where it has none and they fit it."""

@@ -1,7 +1,9 @@
 """What other packages may import from here."""
 
+from ascend_nb.views import timeline
 from ascend_nb.views.numbers import digits, plain
 from ascend_nb.views.profile import explanation, summary
+from ascend_nb.views.profile import timeline as timeline_tab
 from ascend_nb.views.profile.analyses import Analyses, kernel_of, kernel_value
 from ascend_nb.views.profile.tabs import PROFILE_TABS
 from ascend_nb.views.results import ResultsView, Subject, labelling
@@ -28,4 +30,6 @@ __all__ = [
     "static",
     "summary",
     "templates",
+    "timeline",
+    "timeline_tab",
 ]

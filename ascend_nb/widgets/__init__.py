@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ascend_nb.widgets.precision.explorer import PrecisionExplorer
     from ascend_nb.widgets.profile.explorer import ProfileExplorer
     from ascend_nb.widgets.schedule.visualizer import ScheduleVisualizer
+    from ascend_nb.widgets.timeline.viewer import TimelineViewer
 
 __all__ = [
     "ChipSelector",
@@ -24,6 +25,7 @@ __all__ = [
     "PrecisionExplorer",
     "ProfileExplorer",
     "ScheduleVisualizer",
+    "TimelineViewer",
     "explore",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "PrecisionExplorer": "precision.explorer",
     "ProfileExplorer": "profile.explorer",
     "ScheduleVisualizer": "schedule.visualizer",
+    "TimelineViewer": "timeline.viewer",
     "explore": "choosing",
 }
 __getattr__ = lazy.getter(__name__, _HOMES)

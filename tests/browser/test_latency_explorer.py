@@ -9,9 +9,9 @@ def test_a_slider_goes_from_overlap_to_none_to_no_fit(lab):
     with lab.notebook("%load_ext ascend_nb", "explorer = %ascend_latency\nexplorer") as page:
         slider, view = page.get_by_role("slider", name="tile_rows"), page.locator(".anb-latency")
         slider.wait_for()
-        outcome, chart = view.get_by_role("status"), view.get_by_role("img", name="timeline")
+        outcome, chart = view.locator(".anb-upshot").first, view.locator(".anb-lanes")
         expect(outcome).to_contain_text("Copies overlap compute, for 99%")
-        expect(chart).to_contain_text("UB, 192 KiB")
+        expect(chart).to_contain_text("UB reserved")
         assert ask(page, "explorer.timeline.overlap > 0.9") == "True"
 
         for _ in range(3):
@@ -28,7 +28,7 @@ def test_a_slider_goes_from_overlap_to_none_to_no_fit(lab):
         slider.click(position={"x": 0.75 * box["width"], "y": box["height"] / 2})
         expect(outcome).to_contain_text("Does not fit")
         expect(outcome).to_contain_text("UB is full")
-        expect(chart).to_contain_text("deadlock")
+        expect(chart).not_to_contain_text("Critical path")
         assert ask(page, "explorer.timeline.deadlock") == "True"
 
 
@@ -63,7 +63,7 @@ display(explorer, selector)
         shape.fill("0x512")
         shape.press("Enter")
         expect(view.get_by_role("alert").first).to_contain_text("each 1 or more")
-        expect(view.get_by_role("img", name="timeline")).to_be_visible()
+        expect(view.get_by_role("application", name="Timeline")).to_be_visible()
 
         view.get_by_label("Kernel", exact=True).select_option("matmul")
         last, frame = page.get_by_role("slider", name="tile_n").bounding_box(), view.bounding_box()

@@ -20,7 +20,8 @@ def body(widget):
 
 
 def shown(widget):
-    return " ".join(body(widget).get_text().split())
+    parts = page(widget).select(".anb-upshot:not([role=tabpanel] *), [role=tabpanel]")
+    return " ".join(" ".join(part.get_text() for part in parts).split())
 
 
 def alert(widget):
@@ -132,9 +133,9 @@ def test_a_timeline_opens_as_it_was_simulated():
     timeline = latency.simulate(*additions(30), "A5", "910B3")
     widget = LatencyExplorer(timeline)
     assert widget.timeline.frame.equals(timeline.frame)
-    assert f"of {timeline.total_cycles:,} in all" in shown(widget)
-    act(widget, "Whole run")
-    assert "in all" not in shown(widget)
+    assert widget.viewer.window == (0, timeline.frame["end"].nsmallest(40).max())
+    act(widget.viewer, "Show all")
+    assert widget.viewer.window is None
     assert "Nothing is computed" in shown(LatencyExplorer(latency.simulate({}, [op("NOP")])))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascend_nb.formula.api import Ints, Positions
+from ascend_nb.lanes.api import union
 from ascend_nb.profile.roles import COMMUNICATION, devices_of
 from ascend_nb.profile.table import TaskTable
 
@@ -21,12 +22,7 @@ class Intervals:
 
     @classmethod
     def union(cls, starts: Ints, ends: Ints) -> "Intervals":
-        if not len(starts):
-            return cls(starts, ends)
-        order = np.argsort(starts, kind="stable")
-        starts, reach = starts[order], np.maximum.accumulate(ends[order])
-        breaks = np.flatnonzero(starts[1:] > reach[:-1])
-        return cls(starts[np.append(0, breaks + 1)], reach[np.append(breaks, -1)])
+        return cls(*union(starts, ends))
 
     @classmethod
     def of_tasks(cls, table: TaskTable, rows: Positions) -> "Intervals":

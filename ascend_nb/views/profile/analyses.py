@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Mask
+from ascend_nb.lanes.api import Span, View
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import Kernel, ProfileDetails
 
@@ -34,6 +35,10 @@ class Analyses:
         self.profile, self.details = profile, ProfileDetails(profile)
         self.baseline = baseline and self.details.as_baseline(baseline)
         self.selected: Kernel | None = None
+        self.within: str | None = None
+        """The condition for the tasks in the dragged range, over which hotspots are shown."""
+        self.timeline: tuple[View, Span | None] | None = None
+        """The live timeline and its window, once it has been opened."""
         self.hotspots, self.findings = cache(profile.hotspots), cache(profile.findings)
         self.efficiency, self.checks = cache(profile.efficiency), cache(profile.checks)
         self.breakdown = cache(profile.breakdown)
@@ -52,6 +57,10 @@ class Analyses:
         if by not in self._changes:
             self._changes[by] = self.profile.changes(self.baseline, by)
         return self._changes[by]
+
+    @cached_property
+    def task_lanes(self) -> View:
+        return View(self.details.scene(whole=False))
 
     def is_selected(self, table: pd.DataFrame) -> Mask:
         if self.selected is None or "input_shapes" not in table:

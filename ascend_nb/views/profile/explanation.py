@@ -30,6 +30,7 @@ def html(
         beside = measures if max(one.calls, other.calls) > 1 else measures[~is_spread]
     return render(
         "explanation",
+        has_timeline=shown.details.has_timeline,
         screen=screen,
         one=one,
         details=details,

@@ -24,9 +24,9 @@ KINDS = ("compute", "communication")
 def html(shown: Analyses, screen: Screen) -> Markup:
     grouping, kind = screen.chosen("grouping", GROUPINGS), screen.chosen("kind", KINDS)
     keys = GROUPINGS[grouping]
-    frame = shown.hotspots(keys, kind=kind)
+    frame = shown.hotspots(keys, shown.within, kind)
     notes = frame.notes
-    if (grouping, kind) == ("Kernel", "compute"):
+    if (grouping, kind) == ("Kernel", "compute") and not shown.within:
         frame = frame.merge(shown.details.findings_by_kernel, "left", list(keys))
     table = screen.table("hotspots", frame)
     if keys[0] in ("type", "name"):

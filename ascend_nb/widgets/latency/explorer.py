@@ -34,14 +34,16 @@ from ascend_nb.latency.api import (
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import ProfileDetails
 from ascend_nb.samples import sample
-from ascend_nb.views.api import templates
+from ascend_nb.views.api import Screen, templates, timeline
 from ascend_nb.widgets.latency.form import YOURS, Controls, KernelForm, Sliders
 from ascend_nb.widgets.latency.results import Results
 from ascend_nb.widgets.latency.tabs import TABS
+from ascend_nb.widgets.latency.tabs import timeline as timeline_tab
 from ascend_nb.widgets.schedule.visualizer import ScheduleVisualizer
 from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
 from ascend_nb.widgets.shared.controls import box, reveal
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.timeline.viewer import TimelineViewer, on_show
 
 render = templates(__package__)
 _OPS = ("COPY_IN", "COPY_OUT", "ADD", "EXP", "RSQRT")
@@ -107,6 +109,9 @@ class LatencyExplorer(Explorer):
         self._form = KernelForm(self._on_pick, self._changed)
         self._controls = Controls(self._form, Sliders(self._on_message), self._take)
         self._top, self._body = self._pane(is_result=False), self._pane()
+        self._upshot, self._lanes = self._pane(), box("anb-timeline-place")
+        self._result_panes.append(self._lanes)
+        self._viewer: TimelineViewer | None = None
         self._below = box("anb-below")
         self._adopt(given)
         self._ask_for(profile)
@@ -124,6 +129,8 @@ class LatencyExplorer(Explorer):
             self._top,
             self._controls.box,
             self._alert,
+            self._upshot,
+            self._lanes,
             self._body,
             self._below,
             self._weaknesses,
@@ -135,6 +142,17 @@ class LatencyExplorer(Explorer):
     def timeline(self) -> Timeline:
         """The timeline on show."""
         return self._shown.timeline
+
+    @property
+    def viewer(self) -> TimelineViewer:
+        """The lanes on the Timeline tab."""
+        if self._viewer is None:
+            self._viewer = TimelineViewer(self.timeline).add_class("anb-embedded")
+        elif self._viewer.thing is self.timeline:
+            return self._viewer
+        self._viewer.thing = self.timeline
+        self._viewer.window = timeline_tab.first_window(self._shown)
+        return self._viewer
 
     @property
     def kernel(self) -> Kernel | None:
@@ -289,7 +307,7 @@ class LatencyExplorer(Explorer):
         return list(self.ops) if is_list(self.ops) else [self.ops]
 
     def _stale_panes(self) -> list[Any]:
-        return [self._body] if self._refused.keys() & TABS[self.view].INPUTS else []
+        return self._result_panes if self._refused.keys() & TABS[self.view].INPUTS else []
 
     def _draw(self) -> None:
         tab, shown, controls = TABS[self.view], self._shown, self._controls
@@ -313,10 +331,18 @@ class LatencyExplorer(Explorer):
         self._weaknesses.value = render("weaknesses", weaknesses=own, target=self._target)
         controls.show_sizes(self._tunable.choices, shown.tiling)
         controls.show_ops(self._ops)
+        self._upshot.html = timeline_tab.upshot(shown, self._screen) if tab is timeline_tab else ""
+        self._lanes.children = [self.viewer] if tab is timeline_tab else []
         self._body.html = render("tab", title=tab.TITLE, view=tab.html(shown, self._screen))
 
     def _static_html(self) -> str:
         view = TABS[self.view].html(self._shown, self._screen.still())
+        if TABS[self.view] is timeline_tab:
+            view = (
+                timeline_tab.upshot(self._shown, Screen())
+                + timeline.still(*on_show(self.viewer)[:2])
+                + view
+            )
         return f'<div class="anb-latency">{self._alert.html}{view}{self._weaknesses.value}</div>'
 
     def __repr__(self) -> str:

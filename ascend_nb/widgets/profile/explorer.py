@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections import defaultdict
+from typing import Any
 
 import ipywidgets
 import traitlets
@@ -10,6 +12,7 @@ from markupsafe import Markup
 from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
+from ascend_nb.lanes.api import Span
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import TASKS, Explanation, Kernel, KernelDetails, ProfileDetails, library
 from ascend_nb.samples import sample
@@ -21,10 +24,14 @@ from ascend_nb.views.api import (
     offered,
     summary,
     templates,
+    timeline_tab,
 )
 from ascend_nb.widgets.formulas.editor import FormulaEditor
+from ascend_nb.widgets.profile.filters import Filters
 from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
+from ascend_nb.widgets.shared.controls import box
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.timeline.viewer import TimelineViewer, on_show
 
 render = templates(__package__)
 _HINT = '<p class="anb-small">Click a row or a dot to explain that kernel.</p>'
@@ -35,8 +42,9 @@ class ProfileExplorer(Explorer):
 
     ``selection`` is a kernel's (type, input_shapes) or None, ``baseline`` is a Profile, a path or
     None, and ``chip`` is an exact SoC name or None. ``profile`` is the profile on show,
-    ``explanation`` is that of the selection, ``editor`` is the FormulaEditor below the views, and
-    ``error`` is the AscendError on show or None. Without a profile, the synthetic sample opens.
+    ``explanation`` is that of the selection, ``editor`` is the FormulaEditor below the views,
+    ``timeline`` is the TimelineViewer, and ``error`` is the AscendError on show or None.
+    Without a profile, the synthetic sample opens.
     """
 
     _styles = ("views/profile/profile.css",)
@@ -61,7 +69,11 @@ class ProfileExplorer(Explorer):
         """The baseline as it was given, and as it was read."""
         self._explained: tuple[object, ...] = ()
         self._pinned: Explanation | None = None
-        self._filter: str | None = None
+        self._filters: defaultdict[str, Filters] = defaultdict(Filters)
+        self._viewer: TimelineViewer | None = None
+        self._timeline_place = box("anb-timeline-place")
+        self._ranged: dict[str, Span | None] = {}
+        """The range that each of the editor's tables was last given."""
         self.selection, self.baseline, self.chip = selection, baseline, self._shown.details.chip
         if baseline is not None and selection is None:
             self._screen.choices["tab"] = "Compare"
@@ -70,18 +82,58 @@ class ProfileExplorer(Explorer):
             self._pane(),
             self._pane(),
         )
+        self._range_note = self._pane(is_result=False)
         self.add_class("anb-profile")
+        self.editor.observe(self._changed, "table")
+        self.editor.observe(self._on_filter_change, "where")
         self.observe(self._on_chip_change, "chip")
         self.editor.observe(lambda _: self._change(self._follow_editor), "profile")
         self._start(
             self._top,
             self._alert,
+            self._timeline_place,
+            self._range_note,
             self._body,
             self._detail,
             ipywidgets.HTML('<h4 class="anb-part">Formulas</h4>'),
             self.editor.add_class("anb-embedded"),
             inputs=("selection", "baseline"),
         )
+
+    @property
+    def timeline(self) -> TimelineViewer:
+        """The viewer on the Timeline tab. It is made on first use, as it reads the host's calls."""
+        if self._viewer is None:
+            self._viewer = TimelineViewer(self.profile, selection=self._selected)
+            self._viewer.add_class("anb-embedded")
+            self._viewer.observe(self._on_timeline_selection, "selection")
+            self._viewer.observe(self._changed, "range")
+        return self._viewer
+
+    def _on_timeline_selection(self, change: Any) -> None:
+        """A task that does not compute, such as a collective, has no explanation."""
+        if self._busy:
+            return
+        try:
+            self.selection = (
+                change["new"] and KernelDetails(self.profile.explain(change["new"])).key
+            )
+        except AscendError:
+            self.selection = None
+            with self._quietly():
+                self.timeline.selection = change["new"]
+
+    def _on_filter_change(self, _: object) -> None:
+        self._range_note.html = self._range_html(self._screen)
+
+    def _on_locate(self, _: str) -> None:
+        self._screen.choose("tab", timeline_tab.TITLE)
+        self.timeline.search, self.timeline.selection = "", self._selected
+        self.timeline.zoom_to_longest()
+        self._reveal(".anb-timeline-place")
+
+    def _on_whole_run(self, _: str) -> None:
+        self.timeline.range = None
 
     def _on_chip_change(self, _: object) -> None:
         self._change(lambda: self._on_chip(self.chip))
@@ -121,9 +173,25 @@ class ProfileExplorer(Explorer):
         if self._shown.profile is not self.profile or self._opened[1] is not before:
             self._shown = Analyses(self.profile, self._opened[1])
         self._shown.selected = self._selected
+        with self._trying():
+            self._follow_timeline()
         if self._explained != (wanted := (self.profile, self.selection)):
             self._explain()
             self._explained = wanted
+
+    def _follow_timeline(self) -> None:
+        """Hotspots and the editor's table are of the rows that start in the dragged range."""
+        details, table = self._shown.details, self.editor.table
+        if self._viewer and details.has_timeline:
+            self._viewer.thing = self.profile
+        elif self._viewer:
+            self._viewer.range = None
+        span = self._viewer and on_show(self._viewer)[2]
+        self._shown.within = details.starting_within(*span) if span else None
+        if self._ranged.get(table) != span and table in self.profile.tables:
+            within = details.starting_within(*span, table) if span else None
+            self.editor.where = self._filters[table].with_range(self.editor.where, within)
+            self._ranged[table] = span
 
     def _open_baseline(self) -> None:
         given = self.baseline
@@ -144,9 +212,11 @@ class ProfileExplorer(Explorer):
         chosen = self.selection
         self.explanation = None if chosen is None else self.profile.explain(chosen)
         kernel = self._shown.selected = self._selected
-        # A filter that the user has typed is left alone.
-        if self.editor.table == TASKS and self.editor.where in (None, self._filter):
-            self.editor.where = self._filter = library.kernel_filter(*kernel) if kernel else None
+        if self.editor.table == TASKS:
+            own = library.kernel_filter(*kernel) if kernel else None
+            self.editor.where = self._filters[TASKS].with_kernel(self.editor.where, own)
+        if self._viewer and self._shown.details.has_timeline:
+            self._viewer.selection = kernel
 
     def _draw(self) -> None:
         tabs = offered(PROFILE_TABS, self._shown)
@@ -161,9 +231,26 @@ class ProfileExplorer(Explorer):
             chips=known_chips(self).names(*fitting),
             default_chip=self._shown.details.default_chip,
         )
+        self._timeline_place.children = [self.timeline] if title == timeline_tab.TITLE else []
+        self._range_note.html = self._range_html(self._screen)
         self._detail.html = self._explanation_html(self._screen) or _HINT
         self._body.html = render(
             "tab", title=title, view=tabs[title].html(self._shown, self._screen)
+        )
+
+    def _range_html(self, screen: Screen) -> str:
+        view, _, span = on_show(self._viewer) if self._viewer else (None, None, None)
+        if not view or not span:
+            return ""
+        start, end = (view.length_text(time - view.zero) for time in span)
+        return render(
+            "range",
+            start=start,
+            end=end,
+            length=view.length_text(span[1] - span[0]),
+            screen=screen,
+            narrows_hotspots=self._shown.within is not None,
+            narrows_editor=self._filters[self.editor.table].is_applied(self.editor.where),
         )
 
     def _explanation_html(self, screen: Screen) -> str:
@@ -172,10 +259,12 @@ class ProfileExplorer(Explorer):
 
     def _static_html(self) -> str:
         screen, tabs = self._screen.still(rows=8), offered(PROFILE_TABS, self._shown)
+        if self._viewer and self._viewer.thing is self.profile:
+            self._shown.timeline = on_show(self._viewer)[:2]
         return render(
             "static",
             summary=summary.html(self._shown),
-            alert=Markup(self._alert.html),
+            alert=Markup(self._alert.html + self._range_html(screen)),
             views={title: tab.html(self._shown, screen) for title, tab in tabs.items()},
             explanation=self._explanation_html(screen),
             editor=Markup(self.editor.snapshot().data),

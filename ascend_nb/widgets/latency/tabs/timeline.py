@@ -1,43 +1,44 @@
 """When each pipe works, and how full each buffer is."""
 
-from functools import partial
-
 from markupsafe import Markup
 
+from ascend_nb.lanes.api import Span
 from ascend_nb.latency.api import TimelineDetails, pipe_label
-from ascend_nb.plot.api import timeline_chart
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.latency.results import Results
 
 render = templates(__package__)
 TITLE = "Timeline"
 INPUTS: tuple[str, ...] = ("kernel", "target", "tiling")
-_ZOOMS = (40, 400)
-"""The numbers of ops that the chart can be cut down to."""
+_FIRST_OPS = 40
+
+
+def first_window(shown: Results) -> Span | None:
+    """A long run opens on its first ops, where single ops can be told apart."""
+    ends = TimelineDetails(shown.timeline).ran["end"]
+    return (0, int(ends.nsmallest(_FIRST_OPS).max())) if len(ends) > 1.5 * _FIRST_OPS else None
+
+
+def upshot(shown: Results, screen: Screen) -> Markup:
+    """What goes above the lanes."""
+    title = shown.kernel.name if shown.kernel else "Your graph"
+    return render(
+        "upshot",
+        title=title,
+        screen=screen,
+        timeline=shown.timeline,
+        details=TimelineDetails(shown.timeline),
+    )
 
 
 def html(shown: Results, screen: Screen) -> Markup:
-    timeline, details = shown.timeline, TimelineDetails(shown.timeline)
-    zooms = [count for count in _ZOOMS if 1.5 * count < len(details.ran)]
-    zoom = int(screen.chosen("zoom", map(str, [*zooms, 0])))
-    cycles = (0, int(details.ran["end"].nsmallest(zoom).max())) if zoom else None
-    chart = shown.chart(
-        "Modelled timeline of the pipes, and occupancy of the buffers",
-        (timeline, zoom),
-        partial(timeline_chart.timeline, timeline, cycles=cycles),
-        inches=timeline_chart.inches(timeline),
-        left=1.1,
-        legend_rows=1,
-    )
+    """The explorer puts the upshot and the live lanes above this."""
+    timeline = shown.timeline
     return render(
         "timeline",
-        title=shown.kernel.name if shown.kernel else "Your graph",
         timeline=timeline,
-        details=details,
+        details=TimelineDetails(timeline),
         screen=screen,
-        chart=chart,
-        zoom=zoom,
-        zooms=zooms,
         pipe_label=pipe_label,
         peaks=list(timeline.occupancy.groupby("space", sort=False)["live_bytes"].max().items()),
         waits=timeline.critical_path["waited_for"][1:].value_counts().items(),

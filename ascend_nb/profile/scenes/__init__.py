@@ -1,0 +1,1 @@
+"""A profile and a job as lanes against time."""

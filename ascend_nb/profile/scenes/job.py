@@ -1,0 +1,130 @@
+"""A job's lanes: each rank's compute and communication, on one clock."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.formula.api import Mask, TableScope, evaluate_in, row_values
+from ascend_nb.lanes.api import Events, Group, Lane, Scene
+from ascend_nb.profile.analysis.kernels import KERNEL
+from ascend_nb.profile.analysis.ranks import Ranks
+from ascend_nb.profile.recording import TASKS
+from ascend_nb.profile.roles import COMMUNICATION
+from ascend_nb.profile.scenes.events import has_starts, task_events
+from ascend_nb.profile.scope import ProfileScope
+
+MOST_TASKS = 20_000_000
+_OPEN_RANKS = 16
+_LABELS = ("name", *KERNEL)
+
+
+@dataclass(frozen=True)
+class RankTasks:
+    rank: int
+    origin: str
+    tasks: Events
+    computes: Mask
+    talks: Mask
+
+    @property
+    def collective_ends(self) -> "pd.Series[int]":
+        """By name. A name that repeats cannot be matched with another rank's."""
+        names = pd.Index(self.tasks.frame["name"][self.talks].astype(object))
+        is_unique = ~names.duplicated(keep=False) & names.notna()
+        ends: pd.Series[int] = pd.Series(self.tasks.ends[self.talks][is_unique], names[is_unique])
+        return ends
+
+
+def rank_tasks(scope: ProfileScope) -> RankTasks | None:
+    if not has_starts(scope):
+        return None
+    tasks, table, computes = task_events(scope), scope.cleaned.table, scope.work.is_compute
+    talks = (table.roles <= COMMUNICATION) & ~computes
+    rank = int(np.nan_to_num(scope.cleaned.column("rank")[0]))
+    return RankTasks(rank, table.origin, tasks, computes, talks)
+
+
+def shifts(ranks: list[RankTasks]) -> list[int | None]:
+    """What to add to each rank's times, so that collectives end when they do on the first rank.
+
+    A rank that shares none with the first is aligned through those that do, or else is None.
+    """
+    ends = [rank.collective_ends for rank in ranks]
+    found: list[int | None] = [0, *[None] * (len(ranks) - 1)]
+    known, waiting = ends[0], len(ranks)
+    while waiting != (waiting := found.count(None)):
+        for at in (at for at, shift in enumerate(found) if shift is None):
+            if len(shared := ends[at].index.intersection(known.index)):
+                gaps = np.sort(known[shared].to_numpy() - ends[at][shared].to_numpy())
+                found[at] = shift = int(gaps[len(gaps) // 2])
+                known = pd.concat([known, ends[at].drop(shared) + shift])
+    return found
+
+
+def scene_of_ranks(many: Ranks) -> Scene:
+    """Every rank's tasks come back to this process, so their number has a limit."""
+    ranks, untimed, count = [], [], 0
+    with closing(many._each(rank_tasks, timed=True)) as each:
+        for path, rank in each:
+            if rank is None:
+                untimed.append(path)
+                continue
+            ranks.append(rank)
+            if (count := count + len(rank.computes)) > MOST_TASKS:
+                raise AscendError(
+                    f"These ranks have more than {MOST_TASKS:,} tasks, which is the limit of a "
+                    "timeline. Give load_many fewer ranks."
+                )
+    left_out = f"Left out, as their tasks have no start times: {listing(untimed)}."
+    return _scene(ranks, [*[left_out] * bool(untimed), *many._notes()])
+
+
+def _scene(ranks: list[RankTasks], notes: list[str]) -> Scene:
+    if not ranks:
+        raise AscendError("A timeline needs start times, and the tasks of no rank have them.")
+    ranks = sorted(ranks, key=lambda rank: rank.rank)
+    moved, sizes = shifts(ranks), [len(rank.computes) for rank in ranks]
+    frame = pd.DataFrame(
+        {
+            name: union_categoricals([_as_objects(rank.tasks.frame[name]) for rank in ranks])
+            for name in _LABELS
+        }
+    ).assign(rank=np.repeat([rank.rank for rank in ranks], sizes))
+    by = np.repeat([shift or 0 for shift in moved], sizes)
+    starts = np.concatenate([rank.tasks.starts for rank in ranks]) + by
+    ends = np.concatenate([rank.tasks.ends for rank in ranks]) + by
+    tasks, groups = Events(TASKS, frame, starts, ends, "type", KERNEL), []
+    for rank, first in zip(ranks, np.cumsum([0, *sizes]), strict=False):
+        kinds = {"Compute": rank.computes, "Collectives": rank.talks}
+        lanes = [
+            Lane(t, tasks, first + np.flatnonzero(own)) for t, own in kinds.items() if own.any()
+        ]
+        groups.append(Group(f"Rank {rank.rank}", lanes, starts_folded=len(ranks) > _OPEN_RANKS))
+    if largest := max(abs(shift or 0) for shift in moved):
+        notes = [
+            f"Times are on the clock of rank {ranks[0].rank}. Each other rank is shifted so that "
+            f"its collectives end with theirs, by at most {largest / 1000:,.3f} µs.",
+            *notes,
+        ]
+    if apart := [str(rank.rank) for rank, own in zip(ranks, moved, strict=True) if own is None]:
+        notes = [
+            f"These ranks share no collective with rank {ranks[0].rank} or with a rank that does, "
+            f"so they stay on their own clocks: {listing(apart)}.",
+            *notes,
+        ]
+    origin = " and ".join(dict.fromkeys(rank.origin for rank in ranks))
+
+    def evaluate(formula: str) -> "pd.Series[float]":
+        scope = TableScope(frame.assign(duration_us=(ends - starts) / 1000))
+        return row_values(evaluate_in(scope, formula))
+
+    return Scene("The job", origin, "ns", tasks, groups, [], notes, evaluate)
+
+
+def _as_objects(column: "pd.Series[str]") -> "pd.Categorical[str]":
+    """A column with no text has categories of another type, which could not be joined."""
+    return pd.Categorical.from_codes(column.cat.codes, column.cat.categories.astype(object))

@@ -1,0 +1,1 @@
+"""The timeline viewer. Its lanes, binning and search are in ``lanes``."""
