@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ascend_nb.schedule.isa import DOES, ONLY_INDEX, PAIRED, TOTAL, WITH_SCALAR, Instruction
@@ -88,7 +87,7 @@ def convert(values: Array, dtype: Any, mode: str) -> Array:
         return np.where(whole >= limits.max, limits.max, whole.clip(limits.min).astype(dtype))
     if dtype == values.dtype:
         return _TO_WHOLE.get(mode, np.rint)(exact).astype(dtype)
-    most = float(ml_dtypes.finfo(dtype).max)
+    most = float(np.nextafter(np.array(np.inf, dtype), np.array(0, dtype)))
     exact = np.where(np.isfinite(exact), exact.clip(-most, most), exact)
     near = exact.astype(dtype)
     miss = exact - near.astype(float)

@@ -149,6 +149,8 @@ def test_mixed_dtypes_take_their_lanes_from_the_wider():
     big = np.array([300, -300, np.nan, 1], "f2")
     small = result("Cast(z, h, RoundMode::CAST_NONE, 4);", h=big, z=np.zeros(4, "i1"))
     assert small.tolist() == [127, -128, 0, 1]
+    source = "constexpr RoundMode mode = RoundMode::CAST_NONE; Cast(z, a, mode, 1);"
+    assert result(source, a=A * 1e6, z=half)[0] == 65504
 
 
 def test_a_softmax_and_a_broken_one():

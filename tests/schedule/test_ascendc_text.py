@@ -61,6 +61,7 @@ def test_a_compute_function_as_people_write_it():
         ("0u - 1 > 5 ? 1 : 2", 1),
         ("half(0.1)", float(np.float16(0.1))),
         ("AscendC::AlignUp(5, 8) + std::min(1, 2) + sizeof(half)", 11),
+        ("IsSameType<T, float>::value + 2 * std::is_same_v<T, half> + y(1)", 1002),
         ("y.GetValue(3) + x[8].GetSize()", 1123),
     ],
 )
@@ -108,13 +109,14 @@ def test_a_refusal_names_its_line(line, words):
     ("arguments", "words"),
     [
         ((";" * 1_000_001, THREE), "limit"),
+        (("Abs(z, x, 8);" * 30_000, THREE), "limit"),
         (("// nothing", THREE), "no vector call"),
         ((None, THREE), "as text"),
         (("", {}), "maps each name"),
         (("", {"x": np.zeros(8)}), "astype"),
         (("", THREE, {"n": None}), "must be a number"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_arguments(arguments, words):
     with pytest.raises(AscendError, match=words):
@@ -134,6 +136,7 @@ def test_bad_arguments(arguments, words):
         ("Add(z, z, x, 64, 2, {1, 1, 1, 0, 0, 8});", "a later repeat"),
         ("Abs(z, x, 64, 257, {1, 1, 8, 8});", "repeatTime=257: the most is 255, so it wraps to 1"),
         ("Abs(z, x, 128, 1, {1, 1, 8, 8});", "only 64 lanes"),
+        ("uint64_t m[2] = {0, 255}; Abs(z, x, m, 1, {});", "none of the 64 lanes"),
         ("DataCopy(z, x, 20);", "leaves out the last 4"),
         ("SetMaskCount();", "count mode is left on"),
     ],

@@ -47,12 +47,17 @@ _EVEN_LANES = ALL_LANES // 3
 
 def mask_bits(core: Core, given: object, dtype: str) -> int:
     """From an array of two halves, the low one first, or from a number of lanes."""
+    lanes = core.buffer.typed(dtype).lanes
     if isinstance(given, list):
         halves = [number(each, "a mask").to("u64").value for each in given]
         if len(halves) not in (1, 2):
             raise AscendError(f"a mask array has two values, but this has {len(halves)}.")
-        return int(sum(half << 64 * at for at, half in enumerate(halves)))
-    count, lanes = whole(given, "mask"), core.buffer.typed(dtype).lanes
+        bits = int(sum(half << 64 * at for at, half in enumerate(halves)))
+        if bits and not bits % (1 << lanes) and not core.mask.counts:
+            words = f"the mask turns on none of the {lanes} lanes. In an array the low half comes"
+            core.misuse("mask", f"{words} first, and in SetVectorMask it comes second.")
+        return bits
+    count = whole(given, "mask")
     if count > lanes:
         core.misuse(
             "mask",

@@ -33,6 +33,7 @@ MAX_WORK = 200_000  # statements and parts of expressions, besides one pass over
 _NAMING = ("DeQue", "AllocTensor", "Get", "GetWithOffset")
 _BOOKKEEPING = ("FreeTensor", "InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
 _STATE = {"SetMaskCount": COUNT_MODE, "SetMaskNorm": NORMAL_MODE}
+_SAME = re.compile(r"(?:\w+::)*(?:IsSameType|is_same|is_same_v)<\s*(\w+),\s*(\w+)\s*>(?:::value)?")
 _CASTS = ("static_cast", "ToFloat")
 _HELPERS: dict[str, Callable[[Any, Any], Any]] = {
     "min": min,
@@ -115,6 +116,8 @@ class Expressions:
                 return literal(node.text)
             case "true" | "false":
                 return Number(int(node.type == "true"), "bool")
+            case "qualified_identifier" | "template_function" if same := _SAME.fullmatch(node.text):
+                return Number(int(self.lookup(same[1]) == self.lookup(same[2])), "bool")
             case "qualified_identifier" | "type_descriptor" | "primitive_type":
                 return self.lookup(bare(node.text))
             case "parenthesized_expression" | "condition_clause" | "subscript_argument_list":
@@ -147,10 +150,12 @@ class Expressions:
                 return self._call(node, target)
         raise node.unsupported()
 
-    def made(self, kind: str, given: Any) -> Number | Struct:
+    def made(self, kind: str, given: Any) -> Number | Struct | Word:
         """A number or a struct of the named type, from a value or from those in brackets."""
         if kind in API["struct"]:
             return struct(kind, given)
+        if isinstance(given, Word) and kind not in self.names:  # a variable of an enum's type
+            return given
         if not isinstance(found := self.lookup(kind), Type):
             raise AscendError(f"{kind!r:.60} is not a type or a call that the stepper knows.")
         if isinstance(given, list) and len(given) < 2:
@@ -261,6 +266,8 @@ class Expressions:
             if arguments:
                 raise AscendError(f"{name} takes no arguments.")
             core.emit(_STATE[name]) if name in _STATE else core.set_mask(ALL_LANES)
+        elif isinstance(self.names.get(name), View):
+            return core.load(moved(self.names[name], whole((arguments or [None])[0], "an index")))
         elif name in _HELPERS:
             return _helped(name, arguments)
         elif name in _CASTS:

@@ -9,6 +9,7 @@ from ascend_nb.errors import AscendError
 from ascend_nb.schedule.text.export import quoted, split_lines
 
 MAX_CHARACTERS = 1_000_000
+MAX_STATEMENTS = 20_000
 MAX_DEPTH = 100
 _OPENING = "void text() { "
 _DECORATION = re.compile(r"\b__(?:aicore|global|vector|ubuf|gm)__\b|^[ \t]*```.*", re.MULTILINE)
@@ -59,8 +60,9 @@ def read_tree(text: object) -> list[Node]:
 
     if not isinstance(text, str):
         raise AscendError(f"Expected Ascend C as text, but got {type(text).__name__}.")
-    if len(text) > MAX_CHARACTERS:
-        raise AscendError(f"The text is past the limit of {MAX_CHARACTERS:,} characters.")
+    if len(text) > MAX_CHARACTERS or text.count(";") > MAX_STATEMENTS:
+        limits = f"{MAX_CHARACTERS:,} characters or {MAX_STATEMENTS:,} statements"
+        raise AscendError(f"The text is past the limit of {limits}.")
     plain = _DECORATION.sub("", re.sub(r"\r\n?", "\n", text).translate(_PLAIN))
     source = f"{_OPENING}{plain}\n}}".encode(errors="replace")
     root = Parser(_language()).parse(source).root_node

@@ -80,8 +80,8 @@ def _conflicts(
     written = {(block // _SPAN, block % GROUPS) for block in dst}
     if any((b // _SPAN, b % GROUPS) in written for each in sources for b in each if b not in dst):
         words = (
-            f"{step._name} writes {operands[0]} to a bank that it also reads. The manual counts "
-            "that as a conflict. Each "
+            f"the manual also counts it as a conflict that {step._name} writes {operands[0]} to a "
+            "bank that it reads. Each "
             f"{_SPAN * BLOCK_BYTES // 1024} KiB of the buffer has banks of its own."
         )
         yield "write", words

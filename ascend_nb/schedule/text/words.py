@@ -202,7 +202,9 @@ def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
         words += f" All blocks of a repeat are one and the same block of {source.tile}."
     if source.blk > 1:
         words += f" A repeat's blocks lie {source.blk} blocks apart in {source.tile}."
-    if turns > 1:
+    if turns > 1 and not source.rep:
+        words += f" Every repeat starts at the same place in {source.tile}."
+    elif turns > 1:
         is_row = source.tile in job.inputs and source.rep == job.pitch(source.tile)
         size = "one row" if is_row else f"{source.rep * BLOCK_BYTES:,} bytes"
         step = f"{counted(source.rep, 'block')} ({size})"

@@ -4,7 +4,7 @@ function bankDrawing([repeat, operands, conflicts], groups) {
   const columns = Array.from({ length: groups }, () => ({ writes: new Map(), reads: new Map() }));
   operands.forEach(([name, blocks], at) => blocks.forEach((block) => columns[block % groups][at ? "reads" : "writes"].set(block, name)));
   const stack = (blocks, kind, verb) => element("div", blocks.size > 1 ? { class: "anb-queued" } : {},
-    ...[...blocks].map(([block, name]) => element("span", { class: `anb-bank-${kind}`, title: `${verb} the block of ${name} at byte ${block * 32}` }, name)));
+    ...[...blocks].map(([block, name]) => element("span", { class: `anb-bank-${kind}`, title: `${verb} the block of ${name} at byte ${block * 32}` }, name.replace("UB@0x", ""))));
   const row = (title, cell) => [element("b", {}, title), ...columns.map(cell)];
   const grid = element("div", { class: "anb-bank-grid", style: `--groups: ${groups}` },
     ...row("Bank group", (_, group) => element("div", {}, group)),

@@ -2,6 +2,7 @@
 
 const ROW_HEIGHT = 22, LISTING_ROWS = 6, SYNC_DELAY_MS = 150;
 const HINT = "Hover over an element for its value. Click it to trace its inputs.";
+const NO_VALUES = "The values are unknown. Hover over an element for its address. Click it to trace its inputs.";
 const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. In a tile, stronger grey is a larger value, upright lines part the blocks, and the colour's shade alternates from repeat to repeat.";
 
 const clamp = (value, most) => Math.max(0, Math.min(most, value));
@@ -44,7 +45,7 @@ class Listing {
     const lanes = laneUse === null ? "" : `${Math.max(Math.floor(100 * laneUse), Math.ceil(laneUse))}%`;
     const label = this.tape.lines[number - 1] ?? number;
     const recorded = this.tape.recorded?.length ? [span("", this.tape.recorded[number - 1][0] ?? "")] : [];
-    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles ?? "no cost"), ...recorded, span("", lanes));
+    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles ?? "unknown"), ...recorded, span("", lanes));
   }
 }
 
@@ -229,7 +230,7 @@ class Stepper {
 
   drawTiles(views) {
     if (this.room) views.forEach((view) => view.draw(this.ink));
-    this.readout.textContent = this.pointed?.describe(this.pointed.cursor) ?? (this.repeat ? this.repeatWords() : HINT);
+    this.readout.textContent = this.pointed?.describe(this.pointed.cursor) ?? (this.repeat ? this.repeatWords() : this.tape.hasValues ? HINT : NO_VALUES);
   }
 
   repeatWords() {

@@ -62,7 +62,8 @@ function arrange(tile, room, widest = Infinity) {
 
 // Cells shrink, down to two pixels, if that lets all the tiles stand side by side, or else the first two.
 function arrangeAll(tiles, room) {
-  const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : room);
+  const half = Math.max(room / 2 - FIGURE_GAP, Math.min(room, 8 * LABEL_WIDTH)); // flat tensors wrap, two abreast
+  const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : tile.rows === 1 && "address" in tile ? half : room);
   const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, roomOf(tile), widest)));
   const width = (row) => row.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
   const fits = (row) => width(row) <= room && row.every((at) => at.panels === 1);
