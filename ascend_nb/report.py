@@ -34,12 +34,15 @@ _ROWS, _EXPLAINED = 15, 6
 
 
 def html(profile: Profile, baseline: Profile | None = None) -> str:
+    ProfileDetails(profile).read_host()
     shown = Analyses(profile, baseline)
     about, kernels = shown.details, _worth_explaining(shown)
     anchors = {kernel_value(kernel): f"kernel-{n}" for n, kernel in enumerate(kernels, 1)}
-    screen, tabs = Screen(rows=_ROWS, anchors=anchors), offered(PROFILE_TABS, shown)
+    tabs = offered(PROFILE_TABS, shown)
     # The changes and the findings lead, as the reader of a report wants the answer first.
-    sections = dict.fromkeys(["Compare", "Findings"], "")
+    sections = dict.fromkeys(["Compare", "Findings", *tabs], "")
+    parts = {title: f"part-{n}" for n, title in enumerate(sections, 1)}
+    screen = Screen(rows=_ROWS, anchors=anchors | parts)
     sections |= {title: tab.html(shown, screen) for title, tab in tabs.items()}
     packages = ("ascend_nb", "numpy", "pandas", "matplotlib")
     return render(
@@ -47,8 +50,8 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
         title=about.title,
         origin=about.origin,
         style=Markup(static(*STYLES, "views/profile/profile.css")),
-        summary=summary.html(shown),
-        sections={title: view for title, view in sections.items() if view},
+        summary=summary.html(shown, screen, tabs),
+        sections=sections,
         explanations={
             anchor: explanation.html(shown, screen, profile.explain(*kernel))
             for kernel, anchor in zip(kernels, anchors.values(), strict=True)

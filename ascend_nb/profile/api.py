@@ -6,10 +6,12 @@ from ascend_nb.profile.analysis.changes import by_part
 from ascend_nb.profile.analysis.compare import gap
 from ascend_nb.profile.analysis.efficiency import Roofs
 from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.gap_causes import CAUSES
 from ascend_nb.profile.analysis.memory import MemoryPeak, on_device
 from ascend_nb.profile.analysis.rank_paths import is_a_job
 from ascend_nb.profile.analysis.ranks import Ranks, open_rank, survey
 from ascend_nb.profile.analysis.rules import evidence_text, value_text
+from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.analysis.timeline import PARTS
 from ascend_nb.profile.analysis.work import device_of
 from ascend_nb.profile.cleaned import Blocks
@@ -26,6 +28,7 @@ from ascend_nb.profile.table import for_users
 from ascend_nb.profile.tables import how_to_capture, stored
 
 __all__ = [
+    "CAUSES",
     "PARTS",
     "START_HEADER",
     "SYNTHETIC",
@@ -49,6 +52,7 @@ __all__ = [
     "is_a_job",
     "is_device",
     "library",
+    "noted",
     "on_device",
     "open_rank",
     "platform",

@@ -8,8 +8,10 @@ import pandas as pd
 from ascend_nb.chips import Chip
 from ascend_nb.formula.api import Mask, Scope
 from ascend_nb.lanes.api import Scene
+from ascend_nb.profile.analysis import modules
 from ascend_nb.profile.analysis.efficiency import Roofs, roofs
 from ascend_nb.profile.analysis.explain import Explanation
+from ascend_nb.profile.analysis.host import links_at_hand
 from ascend_nb.profile.analysis.rules import Rule
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile
@@ -116,6 +118,33 @@ class ProfileDetails:
             self.task_scope.cleaned.table.columns if table == TASKS else self.profile.tables[table]
         )
         return starting_within(own, start, end)
+
+    @property
+    def has_steps(self) -> bool:
+        return "step" in self.profile._timed._table.columns
+
+    @property
+    def has_host(self) -> bool:
+        """Whether the host's calls may lead to the tasks."""
+        return self.task_scope.has_host
+
+    @property
+    def has_host_at_hand(self) -> bool:
+        """False only while a large record of the host waits to be asked for."""
+        host = self.recording.host
+        return not (host and host.links_tasks) or host.is_at_hand
+
+    def read_host(self) -> None:
+        if self.has_host and self.recording.host:
+            self.recording.host.detach()
+
+    @property
+    def has_modules(self) -> bool:
+        links = links_at_hand(self.recording) if self.has_host else None
+        return bool(links and (links.column("module").codes >= 0).any())
+
+    def modules(self, where: str | None = None) -> pd.DataFrame:
+        return modules.tree(self.task_scope, where)
 
     def detach(self) -> None:
         """Read all that is left to read, because the files are about to go."""

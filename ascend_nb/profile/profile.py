@@ -29,6 +29,7 @@ from ascend_nb.profile.analysis.mean_step import MeanStep, mean_step, step_times
 from ascend_nb.profile.analysis.memory import MemoryPeak, memory_peak
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
+from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
 from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
@@ -216,22 +217,25 @@ class Profile:
     ) -> pd.DataFrame:
         """What is worth fixing, with the most time at stake first.
 
-        A kernel has one row, for the rule with the most at stake, so the stakes can be added up.
+        The rules of all tables make one list, and no time is counted twice, so the stakes can be
+        added up. A kernel has one row, for the rule with the most at stake.
         A type with dynamic shapes has one row for all its kernels, and ``type`` lists those.
         ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
         """
         chosen = self.rules if rules is None else as_rules(rules)
         others = TableDiagnosis(self._recording, chosen)
         if others and TASKS not in self.tables:
-            return others.findings(None)
+            return noted(others.merged(None), others.blind_spots())
         own = self._diagnosis if rules is None else Diagnosis(self._kernels, of_the_tasks(chosen))
-        return others.findings(own.findings()) if others and not type else own.findings(type)
+        return own.findings(others, type)
 
     def checks(self) -> pd.DataFrame:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
         if not (others := TableDiagnosis(self._recording, self.rules)):
             return self._diagnosis.checks()
-        return others.checks(self._diagnosis.checks() if TASKS in self.tables else None)
+        if TASKS not in self.tables:
+            return others.checks(None, others.merged(None))
+        return others.checks(self._diagnosis.checks(), others.merged(self._diagnosis.ranking))
 
     def explain(self, type: Any, input_shapes: str | None = None) -> Explanation:
         """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.

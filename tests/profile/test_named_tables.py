@@ -168,21 +168,22 @@ def test_rules_over_a_table(dump, statistic, tmp_path):
     findings = profile.findings()
     own = findings[findings["table"] == "op_statistic"][["rule", "type", "at_stake_us"]]
     assert own.values.tolist() == [
-        ["slow_types", "MatMul", 48],
         ["whole", "MatMul", 30],
+        ["slow_types", "MatMul", 18],
         ["whole", "Add", 5],
-        ["slow_types", "Add", 4],
+        ["slow_types", "Add", 1.5],
     ]
     assert len(findings) == len(anb.load(dump).findings()) + 4
     assert findings["at_stake_us"].dropna().is_monotonic_decreasing
     assert "Not checked: idle_core. It needs the table core_utilization. Capture" in notes(findings)
     assert profile.checks()["outcome"].tolist()[-3:] == ["fired", "fired", "not collected"]
-    assert anb.load(statistic).findings(table_rules())["at_stake_us"].tolist() == [48, 30, 5, 4]
+    assert anb.load(statistic).findings(table_rules())["at_stake_us"].tolist() == [30, 18, 5, 1.5]
     assert "Where: type MatMul." in report.html(profile)
 
 
 def test_rules_are_saved_in_the_oldest_format_that_holds_them(tmp_path):
-    for rules, version in ((anb.Rules(), 1), (table_rules(), 2)):
+    on_tasks = anb.Rules({n: rule for n, rule in anb.Rules().items() if rule.table == "tasks"})
+    for rules, version in ((on_tasks, 1), (table_rules(), 2)):
         rules.save(file := tmp_path / "rules.toml")
         text = file.read_text(encoding="utf-8")
         assert f"format = {version}\n" in text

@@ -13,6 +13,7 @@ from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.findings import Diagnosis
+from ascend_nb.profile.analysis.host import links_at_hand
 from ascend_nb.profile.analysis.kernels import origin_notes
 from ascend_nb.profile.analysis.pipes import facts
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
@@ -30,6 +31,7 @@ class Explanation:
     ``pipes`` has each pipe's busy time in a mean call, and its share of the duration. Pipes
     overlap, so the shares do not add up. ``peaks`` sets the rates beside their roofs, ``spread``
     describes ``durations``, ``rules`` has every rule's outcome, and ``notes`` the caveats.
+    ``call_stacks`` has a row for each place in the code that launched it, if the host was recorded.
     """
 
     def __init__(self, diagnosis: Diagnosis, type: Any, input_shapes: Any) -> None:
@@ -53,6 +55,8 @@ class Explanation:
         self.mfu = np.nan if self._is_withheld("flops") else self._over_time("mfu")
         self.spread, self.pipes, self.peaks = self._spread(), self._pipes(), self._peaks()
         self.rules = diagnosis.of_kernel(self._kernel)
+        links = links_at_hand(scope.recording) if scope.has_host else None
+        self.call_stacks = links.call_stacks(self._rows, totals) if links else pd.DataFrame()
         notes = [
             *self._caveats(len(candidates)),
             *self._about_figures(diagnosis.estimates),
@@ -213,6 +217,7 @@ class Explanation:
 
     def _tables(self) -> list[pd.DataFrame]:
         frames = [self.pipes, self.peaks, self.spread.to_frame().T, self.rules.iloc[:, :5]]
+        frames.append(self.call_stacks.drop(columns="stack", errors="ignore").head())
         return [frame for frame in frames if len(frame)]
 
     def _advice(self) -> list[str]:

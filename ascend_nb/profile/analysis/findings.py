@@ -19,6 +19,7 @@ from ascend_nb.profile.analysis.efficiency import assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.rules import Rules, evidence_text
+from ascend_nb.profile.analysis.table_rules import TableDiagnosis
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
 from ascend_nb.profile.analysis.verdicts import (
     FIRED,
@@ -36,7 +37,7 @@ from ascend_nb.profile.table import categorical, for_users
 _NAMED = 3
 _MODELLED = (
     "Stakes are modelled, by each rule's method. Of the rules that fire on one kernel only the "
-    "largest counts, so no time is counted twice."
+    "largest counts. Findings that concern the same time share it, so no time is counted twice."
 )
 
 
@@ -189,10 +190,12 @@ class Diagnosis:
         count = np.count_nonzero(stakes > 0)
         return row.assign(**blank, value=value, evidence=evidence, also="", kernels=count)
 
-    def findings(self, kind: str | None = None) -> Noted:
-        table = self.ranking.copy() if kind is None else self.of_type(kind)
+    def findings(self, others: TableDiagnosis, kind: str | None = None) -> Noted:
+        """``others`` has the findings of the other tables, which one type's list leaves out."""
+        table = others.merged(self.ranking) if kind is None else self.of_type(kind)
         folded = table["type"][(table["kernels"] > 1) & table["type"].notna()]
         notes = [self._headline(table), *self.blind_spots(), *self._set_aside()]
+        notes += others.blind_spots() if kind is None else ()
         if len(folded):
             notes.append(
                 f"One finding covers all the shapes of each of these types: {listing(folded)}. "

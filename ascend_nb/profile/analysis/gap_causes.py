@@ -1,12 +1,13 @@
 """Why a device was idle: each gap is split by what was going on, and its largest part names it."""
 
 import numpy as np
+import pandas as pd
 
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
 from ascend_nb.profile.analysis.host import HostLinks
 from ascend_nb.profile.analysis.intervals import Intervals
 from ascend_nb.profile.host_names import named
-from ascend_nb.profile.host_record import ABSENT
+from ascend_nb.profile.host_record import ABSENT, PYTHON
 from ascend_nb.profile.readers.joins import pick
 
 CAUSES = {
@@ -47,9 +48,7 @@ def causes(
     parts["copy"], after = seen.within(starts, ends), ends - launched - seen.within(launched, ends)
     parts["queue"], parts["unknown"] = after * is_known, after * ~is_known
 
-    # Another thread's wait, such as a watchdog's, holds up no launch.
-    working = np.append(links.ops, links.launches)
-    threads = np.isin(calls.thread, np.unique(calls.thread[working[working >= 0]]))
+    threads = _on_working_threads(links)
     waits = _during(links, "synchronisation", threads)
     for cause, spans in (
         ("data loading", _during(links, "data_loading", threads)),
@@ -69,6 +68,25 @@ def causes(
     return np.where(is_known, launched - starts, np.nan) / 1000, np.argmax(
         [*parts.values()], axis=0
     )
+
+
+def waited_at(links: HostLinks, tasks: Positions, why: Positions) -> "pd.Categorical[str]":
+    """For gaps that a wait or the DataLoader caused: the line of the last such call before."""
+    calls, found = links.record.calls, np.full(len(tasks), ABSENT)
+    asked = np.where(links.ops < 0, links.launch_ns, pick(calls.end_ns, links.ops, ABSENT))[tasks]
+    for cause, kind in (("synchronisation", "synchronisation"), ("data loading", "data_loading")):
+        rows = np.flatnonzero(
+            links.tree.named(kind) & _on_working_threads(links) & (calls.level != PYTHON)
+        )
+        rows, own = rows[np.argsort(calls.start_ns[rows])], why == [*CAUSES].index(cause)
+        found[own] = pick(rows, np.searchsorted(calls.start_ns[rows], asked[own]) - 1, ABSENT)
+    return links.tree.sources(found)
+
+
+def _on_working_threads(links: HostLinks) -> Mask:
+    """Another thread's wait, such as a watchdog's, holds up no launch."""
+    threads, working = links.record.calls.thread, np.append(links.ops, links.launches)
+    return np.isin(threads, np.unique(threads[working[working >= 0]]))
 
 
 def _blocked_ns(waits: Intervals, times: Ints) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.profile.analysis.gap_causes import CAUSES, causes
+from ascend_nb.profile.analysis.gap_causes import CAUSES, causes, waited_at
 from ascend_nb.profile.analysis.host import CAPTURE_HOST, HostLinks, links_of
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.steps import StepWindows, steps_of_tasks
@@ -75,6 +75,7 @@ def _gaps(recording: Recording, notes: list[str]) -> pd.DataFrame:
             name: for_users((links.column(name) if links else blank)[tasks])
             for name in ("host_op", "source")
         },
+        "cause_source": for_users(waited_at(links, tasks, why) if links else blank[tasks]),
     }
     return pd.DataFrame(columns, copy=False)
 
@@ -97,6 +98,7 @@ TABLE = DerivedTable(
         "cause": f"What took the largest part of the gap: {', '.join(CAUSES)}",
         "host_op": "The framework op that launched that task",
         "source": "The line that launched that task",
+        "cause_source": "The line of the synchronisation or the data loading that caused the gap",
     },
     formulas="""
 idle [ms] = SUM(duration_us) / 1000  # The time in which the device ran nothing

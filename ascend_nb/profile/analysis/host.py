@@ -1,5 +1,6 @@
 """The host's calls as a table, and the way from each task to the calls that started it."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.numbers import share_text
-from ascend_nb.formula.api import Ints, Positions
-from ascend_nb.profile.analysis.call_tree import CallTree
+from ascend_nb.errors import AscendError
+from ascend_nb.formula.api import Floats, Ints, Positions
+from ascend_nb.profile.analysis.call_tree import CallTree, frames_of
 from ascend_nb.profile.host_record import ABSENT, LEVELS, DeviceEvents, HostRecord
 from ascend_nb.profile.readers.joins import Timeline, pick
 from ascend_nb.profile.recording import DerivedTable, Recording
@@ -82,6 +84,16 @@ class HostLinks:
             self._columns[name] = getattr(self.tree, f"{name}s")(self.ops)
         return self._columns[name]
 
+    def call_stacks(self, tasks: Positions, durations_us: Floats) -> pd.DataFrame:
+        """The places that some tasks come from, the costliest first. A frame is a line of text."""
+        keys = [*NAMES, "stack"]
+        each = pd.DataFrame({key: self.column(key)[tasks] for key in keys}).assign(us=durations_us)
+        places = each[self.ops[tasks] >= 0].groupby(keys, dropna=False, observed=True)["us"]
+        table = places.agg(calls="size", total_us="sum").reset_index()
+        table = table.assign(**{key: for_users(table[key].array) for key in keys})
+        table["stack"] = table["stack"].map(lambda own: "\n".join(frames_of(own)), "ignore")
+        return table.sort_values("total_us", ascending=False, kind="stable", ignore_index=True)
+
     def coverage(self, name: str) -> str:
         """The note on how many tasks have one of ``NAMES``."""
         assert self._table
@@ -103,6 +115,14 @@ def links_of(recording: Recording) -> HostLinks:
         recording.kept["links"] = HostLinks(recording.host.read(), tasks)
     links: HostLinks = recording.kept["links"]
     return links
+
+
+def links_at_hand(recording: Recording) -> HostLinks | None:
+    """For what does without the host, rather than wait for a large record or fail on a bad one."""
+    if recording.host and recording.host.links_tasks and recording.host.is_at_hand:
+        with suppress(AscendError):
+            return links_of(recording)
+    return None
 
 
 def call_order(record: HostRecord) -> Positions:

@@ -22,9 +22,10 @@ from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.tables import how_to_capture
 
 FORMAT = 2
-"""Format 2 added the field table. A file whose rules do not use it is written as format 1."""
+"""Format 2 added table and by. A file whose rules use neither is written as format 1."""
 MAX_BYTES = 1_000_000
 MAX_RULES = 200
+_OF_FORMAT_2 = (("table", TASKS), ("by", ""))
 _CHOICES = {"fires": ("above", "below"), "time": ("kernel", "idle")}
 
 
@@ -32,7 +33,8 @@ _CHOICES = {"fires": ("above", "below"), "time": ("kernel", "idle")}
 class Rule:
     """One rule. ``applies``, ``value`` and ``at_stake`` are formulas over a kernel's calls.
 
-    With another ``table``, they are formulas over that table's rows, grouped by its keys.
+    With another ``table``, they are formulas over that table's rows, grouped by its keys, or by
+    the columns that ``by`` lists with commas between them.
     """
 
     title: str
@@ -49,6 +51,7 @@ class Rule:
     needs: str = ""
     time: str = "kernel"
     table: str = TASKS
+    by: str = ""
 
 
 def definition(rule: Rule, field: str) -> Definition:
@@ -92,6 +95,8 @@ def _rule(name: Any, given: Any) -> Rule:
     ]:
         raise AscendError(f"Rule {name} lacks {listing(absent)}.")
     rule = Rule(**given | {"threshold": float(given["threshold"])})
+    if rule.by and rule.table == TASKS:
+        raise AscendError(f"Rule {name} is on the tasks, which go by kernel. Leave out its by.")
     try:
         how_to_capture(rule.table)
     except AscendError as error:
@@ -143,7 +148,7 @@ class Rules(Mapping[str, Rule]):
         lines = ["# ascend_nb rules", f"format = {FORMAT if needs_tables else 1}"]
         for name, rule in self.items():
             lines += ["", f"[{name if name.isascii() else _toml(name)}]"]
-            given = {k: v for k, v in asdict(rule).items() if (k, v) != ("table", TASKS)}
+            given = {k: v for k, v in asdict(rule).items() if (k, v) not in _OF_FORMAT_2}
             lines += [f"{key} = {_toml(value)}" for key, value in given.items()]
         with replacing(as_path(path)) as scratch:
             scratch.write_text("\n".join([*lines, ""]), encoding="utf-8")

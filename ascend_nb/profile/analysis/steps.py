@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
-from ascend_nb.profile.analysis.host import HostLinks, links_of
+from ascend_nb.profile.analysis.host import links_at_hand
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.readers.joins import last_like, pick
@@ -47,16 +47,9 @@ class StepWindows:
         return np.bincount(self.holding(intervals.starts), lengths, len(self.starts)) / 1000
 
 
-def _links_at_hand(recording: Recording) -> HostLinks | None:
-    if recording.host and recording.host.links_tasks and recording.host.is_at_hand:
-        with suppress(AscendError):  # the tables that need the record say what is wrong with it
-            return links_of(recording)
-    return None
-
-
 def steps_of_tasks(recording: Recording, table: TaskTable) -> Floats:
     """A raw dump records no steps. The framework's trace beside it tells them."""
-    if "step" not in table.columns and (links := _links_at_hand(recording)):
+    if "step" not in table.columns and (links := links_at_hand(recording)):
         calls = links.record.calls
         return calls.steps_at(
             np.where(links.ops < 0, links.launch_ns, pick(calls.start_ns, links.ops, -1))
@@ -68,7 +61,7 @@ def steps_of_tasks(recording: Recording, table: TaskTable) -> Floats:
 def _preparing_us(recording: Recording, steps: pd.DataFrame) -> Floats:
     """From the host's record, or else as the profiler worked it out."""
     found, numbers = np.full(len(steps), np.nan), steps["step"].fillna(-1).to_numpy()
-    if "first_ns" in steps and (links := _links_at_hand(recording)):
+    if "first_ns" in steps and (links := links_at_hand(recording)):
         marked, starts, _ = links.record.calls.steps()
         at = last_like(marked, numbers)
         found = np.where(at < 0, np.nan, (steps["first_ns"] - pick(starts, at, 0)) / 1000)

@@ -1,109 +1,194 @@
-"""Applying rules to a named table other than the tasks. Its keys take the place of the kernel."""
+"""Rules over the named tables, and one list of findings in which no time is counted twice.
 
+Where several savings may be the same time, the smallest stays whole, and each larger one keeps only
+its excess over the one before. So together they come to the largest. That is done for the rules
+that fire on one row, and then for the tables that cover one part of the step.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError
-from ascend_nb.formula.api import evaluate_in
+from ascend_nb.common.numbers import bytes_text, time_text
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.formula.api import Floats, TableScope, evaluate_in
 from ascend_nb.profile import tables
 from ascend_nb.profile.analysis.rules import Rule, Rules, evidence_text
-from ascend_nb.profile.analysis.tables import noted
+from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.recording import TASKS, Recording
 
-_APART = (
-    "Some findings are from other tables than the tasks: see the column table. Their savings may "
-    "overlap those of the rest, so the total above leaves them out."
-)
+_COLUMNS = ["rule", "type", "input_shapes", "at_stake_us", "evidence", "advice", "title", "value"]
+_COLUMNS += ["threshold", "method", "source", "also", "kernels"]
+_ROW = "rule row"
+_NOTHING_US = 1e-6
 
 
 def of_the_tasks(rules: Rules) -> Rules:
     return Rules({name: rule for name, rule in rules.items() if rule.table == TASKS})
 
 
-def _measured(recording: Recording, rule: Rule) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The keys, and the value and saving, of each group that the rule applies to.
+def unread_note(recording: Recording) -> str:
+    assert recording.host, "only a record of the host waits to be asked for"
+    return (
+        f"{recording.host.files[0].name} is {bytes_text(recording.host.bytes)}, so it is read only "
+        'on request. Ask for profile.tables["gaps"], or click Read in the explorer\'s Idle tab.'
+    )
 
-    A value of each row is averaged, and a saving of each row is added up.
+
+def _excesses(savings: Floats) -> Floats:
+    """Along the first axis: what each saving adds to the next smaller one."""
+    order = np.argsort(savings, axis=0, kind="stable")
+    steps = np.diff(np.take_along_axis(savings, order, 0), axis=0, prepend=0)
+    return np.take_along_axis(steps, np.argsort(order, axis=0), 0)
+
+
+def _rows(frame: pd.DataFrame, rule: Rule, keys: list[str]) -> pd.DataFrame:
+    """Each row that the rule applies to: its group's first row and mean value, and its saving.
+
+    A saving of a whole group is spread evenly over its rows.
     """
-    scope = tables.scope_of(recording, rule.table)
-    keys = [key for key in tables.stored(recording, rule.table).about.keys if key in scope.names()]
+    numbers = {_ROW: np.arange(len(frame))}
+    scope = TableScope({str(name): own for name, own in frame.items()} | numbers)
     applies, *lines = (
         " ".join(str(text).splitlines())
         for text in (rule.applies, rule.value, rule.threshold, rule.at_stake)
     )
     sheet = "value = {}\nthreshold = {}\nat_stake = {}".format(*lines)
     is_per_row = "at_stake" in evaluate_in(scope, sheet, keys, applies).per_task
-    sheet += (
-        f"\n`rule value` = MEAN(value)\n`rule saving` = {'SUM' if is_per_row else 'MAX'}(at_stake)"
-    )
-    groups = evaluate_in(scope, sheet, keys, applies).per_group
-    return groups[keys], groups[["rule value", "rule saving"]].set_axis(["value", "saving"], axis=1)
+    wanted = {"row": f"`{_ROW}`", "first": f"MIN(`{_ROW}`)", "value": "MEAN(value)"}
+    wanted["saving"] = "at_stake" if is_per_row else "at_stake / COUNT()"
+    sheet += "".join(f"\n`its {name}` = 0 * `{_ROW}` + {text}" for name, text in wanted.items())
+    found = evaluate_in(scope, sheet, keys, applies).per_task
+    rows = pd.DataFrame({name: found[f"its {name}"].to_numpy(float) for name in wanted})
+    return rows.astype({"row": np.intp, "first": np.intp})
 
 
 class TableDiagnosis:
     """Adds the outcomes of such rules to those of the rules on the tasks."""
 
     def __init__(self, recording: Recording, rules: Rules) -> None:
+        self._recording, self._rules = recording, rules
         self._found: list[dict[str, Any]] = []
-        self._checks: list[dict[str, Any]] = []
-        for name, rule in rules.items():
-            try:
-                if rule.table != TASKS:
-                    self._apply(recording, name, rule)
-            except AscendError as error:
-                raise AscendError(f"In rule {name}: {error}") from None
+        self._checks: dict[str, dict[str, Any]] = {}
+        for table in dict.fromkeys(rule.table for rule in rules.values() if rule.table != TASKS):
+            own = {name: rule for name, rule in rules.items() if rule.table == table}
+            if isinstance(frame := self._frame(table), str):
+                for name in own:
+                    self._check(name, 0, 0, 1, frame)
+            else:
+                self._find(frame, {name: self._fired(frame, name) for name in own})
 
-    def _apply(self, recording: Recording, name: str, rule: Rule) -> None:
-        if rule.table not in recording.others:
-            needs = f"It needs the table {rule.table}. {tables.how_to_capture(rule.table)}"
-            return self._check(name, 0, 0, 1, 0.0, needs)
-        keys, measured = _measured(recording, rule)
-        values, savings = measured["value"].to_numpy(), measured["saving"].clip(lower=0).to_numpy()
-        fired = values > rule.threshold if rule.fires == "above" else values < rule.threshold
-        for at in np.flatnonzero(fired):
-            own = keys.iloc[at].to_dict()
-            place = ", ".join(f"{key} {label}" for key, label in own.items())
-            self._found.append(
-                {field: getattr(rule, field) for field in ("advice", "title", "threshold")}
-                | {field: getattr(rule, field) for field in ("method", "source", "table")}
-                | {"rule": name, "type": own.get("type"), "at_stake_us": savings[at], "also": ""}
-                | {
-                    "value": values[at],
-                    "evidence": f"{evidence_text(rule, values[at])} Where: {place}.",
-                }
-            )
-        unknown = int(np.isnan(values).sum())
-        needs = (rule.needs or f"Its value is missing in the table {rule.table}.") * bool(unknown)
-        passed = len(values) - unknown - fired.sum()
-        return self._check(name, fired.sum(), passed, unknown, np.nansum(savings[fired]), needs)
+    def _frame(self, table: str) -> pd.DataFrame | str:
+        """The table, or why it cannot be used. A damaged one costs only its own rules."""
+        if (stored := self._recording.others.get(table)) is None:
+            return f"It needs the table {table}. {tables.how_to_capture(table)}"
+        try:
+            return stored.read()[0] if stored.is_at_hand else unread_note(self._recording)
+        except AscendError as error:
+            return str(error)
 
-    def _check(
-        self, name: str, fired: int, passed: int, unknown: int, saving_us: float, needs: str
-    ) -> None:
+    def _keys(self, frame: pd.DataFrame, rule: Rule) -> list[str]:
+        if rule.by:
+            return [key.strip() for key in rule.by.split(",")]
+        return [key for key in self._recording.others[rule.table].about.keys if key in frame]
+
+    def _fired(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
+        rule = self._rules[name]
+        try:
+            keys = self._keys(frame, rule)
+            rows = _rows(frame, rule, keys)
+        except AscendError as error:
+            raise AscendError(f"In rule {name}: {error}") from None
+        values, leads = rows["value"], rows["row"] == rows["first"]
+        fires = values > rule.threshold if rule.fires == "above" else values < rule.threshold
+        fired, unknown = (int((leads & own).sum()) for own in (fires, values.isna()))
+        needs = rule.needs or f"Its value is missing in the table {rule.table}."
+        self._check(name, fired, int(leads.sum()) - fired - unknown, unknown, needs * bool(unknown))
+        return rows.assign(saving=rows["saving"].clip(lower=0))[fires]
+
+    def _find(self, frame: pd.DataFrame, fired: dict[str, pd.DataFrame]) -> None:
+        fired = {name: rows for name, rows in fired.items() if len(rows)}
+        savings = np.zeros((len(fired), len(frame)))
+        for own, rows in zip(savings, fired.values(), strict=True):
+            own[rows["row"]] = rows["saving"].fillna(0)
+        for kept, (name, rows) in zip(_excesses(savings), fired.items(), strict=True):
+            rule = self._rules[name]
+            groups = rows.assign(kept=kept[rows["row"]]).groupby("first")
+            totals = groups[["saving", "kept"]].sum(min_count=1).join(groups["value"].first())
+            labels = frame.iloc[totals.index].reindex(columns=self._keys(frame, rule))
+            for at, (saving, left, value) in enumerate(totals.to_numpy()):
+                keys = labels.iloc[at].dropna().to_dict()
+                place = ", ".join(
+                    f"{key} {label}".removeprefix("cause_") for key, label in keys.items()
+                )
+                self._found.append(
+                    {field: getattr(rule, field) for field in ("advice", "title", "threshold")}
+                    | {field: getattr(rule, field) for field in ("method", "source", "table")}
+                    | {"rule": name, "type": keys.get("type"), "also": "", "kernels": 0}
+                    | {"value": value, "whole_us": saving, "at_stake_us": left + 0 * saving}
+                    | {"evidence": evidence_text(rule, value) + f" Where: {place}." * bool(place)}
+                )
+
+    def _check(self, name: str, fired: int, passed: int, unknown: int, needs: str) -> None:
         counts = {"fired": fired, "passed": passed, "not collected": unknown, "not applicable": 0}
         outcome = next((word for word, count in counts.items() if count), "not applicable")
-        self._checks.append(
-            {"rule": name, "outcome": outcome, "at_stake_us": saving_us, "needs": needs}
-            | {word.replace(" ", "_"): count for word, count in counts.items()}
-        )
+        self._checks[name] = {"rule": name, "outcome": outcome, "needs": needs}
+        self._checks[name] |= {word.replace(" ", "_"): count for word, count in counts.items()}
 
-    def findings(self, of_tasks: Any) -> pd.DataFrame:
-        """``of_tasks`` is None for a profile with no tasks."""
-        columns = ["rule", "type", "input_shapes", "at_stake_us", "evidence", "advice"]
-        own = pd.DataFrame(columns=columns) if of_tasks is None else pd.DataFrame(of_tasks)
+    def _part(self, name: str) -> str:
+        """The part of the step that a rule saves."""
+        rule = self._rules[name]
+        if rule.table == TASKS:
+            return rule.time
+        return self._recording.others[rule.table].about.time or rule.table
+
+    def merged(self, of_tasks: pd.DataFrame | None) -> pd.DataFrame:
+        """All the findings, the largest first. ``of_tasks`` is None for a profile with no tasks."""
+        own = pd.DataFrame(columns=_COLUMNS) if of_tasks is None else of_tasks
         own = own.assign(table=TASKS)
-        table = pd.DataFrame([*own.to_dict("records"), *self._found])
-        table = table.reindex(columns=own.columns.union(table.columns, sort=False))
-        table = table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
-        notes = [] if of_tasks is None else [*of_tasks.notes, *[_APART] * bool(self._found)]
-        unchecked = [f"Not checked: {c['rule']}. {c['needs']}" for c in self._checks if c["needs"]]
-        return noted(table, [*notes, *unchecked])
+        if not self._found:
+            return own
+        parts = [pd.DataFrame(self._found), own.assign(whole_us=own["at_stake_us"])]
+        table = pd.concat([part for part in parts if len(part)], ignore_index=True)
+        part_of = table["rule"].map({name: self._part(name) for name in table["rule"].unique()})
+        savings = table["at_stake_us"].astype(float)
+        for _, rows in savings.groupby(part_of):
+            totals = rows.groupby(table["table"], sort=False).sum()
+            shares = totals.rdiv(_excesses(totals.to_numpy(float))).fillna(0)
+            savings[rows.index] = rows * table["table"][rows.index].map(shares)
+        shared = table["whole_us"] - savings
+        is_less = shared > _NOTHING_US
+        table.loc[is_less, "evidence"] += np.array(
+            [
+                f" Other findings count another {time_text(us)} of this saving."
+                for us in shared[is_less]
+            ],
+            object,
+        )
+        table = table.assign(at_stake_us=savings)[~is_less | (savings > _NOTHING_US)]
+        table = table.reindex(columns=own.columns).astype({"type": own["type"].dtype})
+        return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
 
-    def checks(self, of_tasks: Any) -> pd.DataFrame:
+    def blind_spots(self) -> Iterator[str]:
+        by_need: dict[str, list[str]] = {}
+        for name, check in self._checks.items():
+            if check["outcome"] == "not collected":
+                by_need.setdefault(check["needs"], []).append(name)
+        return (f"Not checked: {listing(names)}. {needs}" for needs, names in by_need.items())
+
+    def checks(self, of_tasks: Noted | None, findings: pd.DataFrame) -> Noted:
+        """A rule has at stake what it adds to ``findings``."""
         rows = [] if of_tasks is None else of_tasks.to_dict("records")
-        return noted([*rows, *self._checks], getattr(of_tasks, "notes", []))
+        table = pd.DataFrame([*rows, *(self._checks[n] for n in self._rules if n in self._checks)])
+        listed = table["rule"].map(findings.groupby("rule")["at_stake_us"].sum()).fillna(0.0)
+        is_kernels = [
+            (r.table, r.time) == (TASKS, "kernel")
+            for r in map(self._rules.__getitem__, table["rule"])
+        ]
+        table["at_stake_us"] = np.where(is_kernels, table.get("at_stake_us", 0.0), listed)
+        return noted(table, [] if of_tasks is None else of_tasks.notes)
 
     def __bool__(self) -> bool:
         return bool(self._checks)

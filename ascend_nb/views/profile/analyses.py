@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.lanes.api import Span, View
 from ascend_nb.profile import Profile
-from ascend_nb.profile.api import Kernel, ProfileDetails
+from ascend_nb.profile.api import CAUSES, PARTS, Kernel, ProfileDetails, noted
+
+MEAN = "mean"
+Step = int | str | None
+"""One step's number, MEAN, or None for the whole capture."""
 
 
 def kernel_of(row: Any) -> Kernel:
@@ -41,9 +46,13 @@ class Analyses:
         """The live timeline and its window, once it has been opened."""
         self.hotspots, self.findings = cache(profile.hotspots), cache(profile.findings)
         self.efficiency, self.checks = cache(profile.efficiency), cache(profile.checks)
-        self.breakdown = cache(profile.breakdown)
         self.memory_peak = cache(profile.memory_peak)
         self._changes: dict[tuple[str, ...] | None, pd.DataFrame] = {}
+        self.breakdown, self.steps = cache(profile.breakdown), cache(profile.steps)
+        self.gaps, self.modules = cache(self._gaps), cache(self._modules)
+        self.step: Step = None
+        self.had_host = self.details.has_host_at_hand
+        """Whether these tables know all that the host's record can tell."""
         self.drawings: dict[Any, Any] = {}
         """Charts, which take far longer than tables, by what they depend on."""
 
@@ -57,6 +66,61 @@ class Analyses:
         if by not in self._changes:
             self._changes[by] = self.profile.changes(self.baseline, by)
         return self._changes[by]
+    @cached_property
+    def warm_ups(self) -> dict[int, bool]:
+        """The steps to choose from, and whether each is a warm-up. One step is no choice."""
+        if not self.details.has_steps:
+            return {}
+        steps = self.steps().groupby("step")["is_warm_up"].any()
+        return dict(zip(map(int, steps.index), steps, strict=True)) if len(steps) > 1 else {}
+
+    def covered(self, step: Step) -> list[int]:
+        """The steps that a choice covers. The mean leaves out those of the warm-up."""
+        if step is None:
+            return []
+        if step == MEAN and self.warm_ups:
+            return [number for number, is_warm_up in self.warm_ups.items() if not is_warm_up]
+        if isinstance(step, str | bool) or step not in list(self.warm_ups):
+            offered = listing([None, *[repr(MEAN)] * bool(self.warm_ups), *self.warm_ups], 12)
+            raise AscendError(f"There is no step {step!r:.40} to choose. The choices: {offered}.")
+        return [step]
+
+    def _of_step(self, step: Step) -> str | None:
+        steps = self.covered(step)
+        return f"{steps[0]} <= step <= {steps[-1]}" if steps else None
+
+    def _rows_within(self, table: pd.DataFrame, step: Step) -> pd.DataFrame:
+        return table if step is None else table[table["step"].isin(self.covered(step))]
+
+    def per_step(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Totals over the chosen steps, as those of their mean."""
+        if (count := len(self.covered(self.step))) < 2:
+            return table
+        totals = table.columns.intersection(["calls", "total_us", "self_us", "backward_us"])
+        return table.assign(**{name: table[name] / count for name in totals})
+
+    def times(self) -> "pd.Series[float]":
+        """The parts of the chosen step, added up over the devices."""
+        rows = self.breakdown() if self.step is None else self._rows_within(self.steps(), self.step)
+        return rows[PARTS].sum(min_count=1) / (len(self.covered(self.step)) or 1)
+
+    def step_hotspots(self, keys: tuple[str, ...], kind: str = "compute") -> pd.DataFrame:
+        tests = [f"({test})" for test in (self.within, self._of_step(self.step)) if test]
+        found = self.hotspots(keys, " and ".join(tests) or None, kind)
+        table = self.per_step(found)
+        return found if table is found else noted(table, found.notes[1:])
+
+    def _modules(self, step: Step) -> pd.DataFrame:
+        return self.details.modules(self._of_step(step))
+
+    def _gaps(self, step: Step) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The gaps, the longest first, and their totals by cause."""
+        gaps = self._rows_within(self.profile.tables["gaps"], step).reset_index(names="gap")
+        causes: Any = gaps.groupby("cause")["duration_us"].agg(gaps="size", total_us="sum")
+        causes = causes.sort_values("total_us", ascending=False) / (len(self.covered(step)) or 1)
+        causes["share"] = causes["total_us"] / causes["total_us"].sum()
+        causes["meaning"] = causes.index.map(CAUSES)
+        return gaps.sort_values("duration_us", ascending=False, kind="stable"), causes.reset_index()
 
     @cached_property
     def task_lanes(self) -> View:

@@ -11,6 +11,8 @@ from ascend_nb.views.templates import templates
 
 render = templates(__package__)
 TITLE = "Findings"
+_TABS = {"gaps": "Idle", "collectives": "Communication", "links": "Communication"}
+_TABS |= {"memory": "Memory", "allocations": "Memory"}
 
 
 def html(shown: Analyses, screen: Screen) -> Markup:
@@ -21,7 +23,8 @@ def html(shown: Analyses, screen: Screen) -> Markup:
     def target(row: Any) -> tuple[str, str] | None:
         rule = rules[row["rule"]]
         if rule.time == "idle" or rule.table != TASKS:
-            return None
+            tab = _TABS.get("gaps" if rule.table == TASKS else rule.table)
+            return ("choose tab", tab) if tab else None
         is_folded = row["kernels"] > 1 and screen.interactive
         return ("choose type", row["type"]) if is_folded else selecting(row)
 

@@ -18,20 +18,22 @@ GROUPINGS = {
     "Stream": ("stream",),
     "Device": ("device",),
 }
+OF_THE_HOST = {"Host op": "host_op", "Module": "module", "Line": "source", "Phase": "phase"}
 KINDS = ("compute", "communication")
 
 
 def html(shown: Analyses, screen: Screen) -> Markup:
-    grouping, kind = screen.chosen("grouping", GROUPINGS), screen.chosen("kind", KINDS)
-    keys = GROUPINGS[grouping]
-    frame = shown.hotspots(keys, shown.within, kind)
+    groupings = GROUPINGS | {t: (key,) for t, key in OF_THE_HOST.items() if shown.details.has_host}
+    grouping, kind = screen.chosen("grouping", groupings), screen.chosen("kind", KINDS)
+    keys = groupings[grouping]
+    frame = shown.step_hotspots(keys, kind)
     notes = frame.notes
-    if (grouping, kind) == ("Kernel", "compute") and not shown.within:
+    if (grouping, kind) == ("Kernel", "compute") and shown.step is None and not shown.within:
         frame = frame.merge(shown.details.findings_by_kernel, "left", list(keys))
     table = screen.table("hotspots", frame)
     if keys[0] in ("type", "name"):
         table.select(selecting, shown.is_selected(frame))
-    choices = screen.choice("grouping", "Rows", GROUPINGS), screen.choice("kind", "Tasks", KINDS)
+    choices = screen.choice("grouping", "Rows", groupings), screen.choice("kind", "Tasks", KINDS)
     return render(
         "hotspots", table=table, key=keys[0], title=grouping, choices=choices, notes=notes
     )

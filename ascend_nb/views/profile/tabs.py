@@ -5,7 +5,9 @@ from ascend_nb.views.profile import (
     comparison,
     findings,
     hotspots,
+    idle,
     memory,
+    modules,
     roofline,
     timeline,
 )
@@ -16,7 +18,9 @@ PROFILE_TABS: list[Tab] = [
     findings,
     timeline,
     roofline,
+    modules,
     communication,
+    idle,
     memory,
     comparison,
 ]

@@ -45,12 +45,14 @@ class ProfileExplorer(Explorer):
     ``explanation`` is that of the selection, ``editor`` is the FormulaEditor below the views,
     ``timeline`` is the TimelineViewer, and ``error`` is the AscendError on show or None.
     Without a profile, the synthetic sample opens.
+    ``step`` is a step's number, "mean", or None for the whole capture.
     """
 
     _styles = ("views/profile/profile.css",)
     selection = traitlets.Any(None, allow_none=True)
     baseline = traitlets.Any(None, allow_none=True)
     chip = ChipName()
+    step = traitlets.Any(None, allow_none=True)
 
     def __init__(
         self,
@@ -59,6 +61,7 @@ class ProfileExplorer(Explorer):
         selection: Kernel | str | None = None,
         baseline: Profile | PathLike | None = None,
         chip: str | Chip | None = None,
+        step: int | str | None = None,
     ) -> None:
         self.editor = FormulaEditor(sample() if profile is None else profile, chip=chip)
         self.profile: Profile = self.editor.profile
@@ -75,6 +78,7 @@ class ProfileExplorer(Explorer):
         self._ranged: dict[str, Span | None] = {}
         """The range that each of the editor's tables was last given."""
         self.selection, self.baseline, self.chip = selection, baseline, self._shown.details.chip
+        self.step = step
         if baseline is not None and selection is None:
             self._screen.choices["tab"] = "Compare"
         self._top, self._body, self._detail = (
@@ -97,7 +101,7 @@ class ProfileExplorer(Explorer):
             self._detail,
             ipywidgets.HTML('<h4 class="anb-part">Formulas</h4>'),
             self.editor.add_class("anb-embedded"),
-            inputs=("selection", "baseline"),
+            inputs=("selection", "baseline", "step"),
         )
 
     @property
@@ -147,7 +151,7 @@ class ProfileExplorer(Explorer):
         now = ProfileDetails(self.editor.profile)
         now.scope()  # which refuses an upload with no tasks
         if now.recording is not self._shown.details.recording:
-            self._pinned = self.selection = None
+            self._pinned = self.selection = self.step = None
         self.profile, self.chip = now.profile, now.chip
         if self._pinned:
             self._pinned = self.profile.explain(*KernelDetails(self._pinned).key)
@@ -160,6 +164,13 @@ class ProfileExplorer(Explorer):
     def _on_baseline(self, path: str) -> None:
         self.baseline = path.strip().strip("\"'") or None
 
+    def _on_step(self, value: str) -> None:
+        self.step = int(value) if value.removeprefix("-").isdecimal() else value or None
+        self._screen.rewind()
+
+    def _on_read_host(self, _: str) -> None:
+        self._shown.details.read_host()
+
     def _on_pin(self, _: str) -> None:
         self._pinned = self.explanation
 
@@ -170,12 +181,16 @@ class ProfileExplorer(Explorer):
         before = self._opened[1]
         with self._trying():
             self._open_baseline()
-        if self._shown.profile is not self.profile or self._opened[1] is not before:
+        is_behind = self._shown.had_host != self._shown.details.has_host_at_hand
+        if self._shown.profile is not self.profile or self._opened[1] is not before or is_behind:
             self._shown = Analyses(self.profile, self._opened[1])
+        with self._trying():
+            self._shown.covered(self.step)
+            self._shown.step = self.step
         self._shown.selected = self._selected
         with self._trying():
             self._follow_timeline()
-        if self._explained != (wanted := (self.profile, self.selection)):
+        if self._explained != (wanted := (self.profile, self.selection, self._shown.had_host)):
             self._explain()
             self._explained = wanted
 
@@ -224,7 +239,7 @@ class ProfileExplorer(Explorer):
         fitting = [chip.name for chip in self.profile.chips] if self.chip is None else []
         self._top.html = render(
             "top",
-            summary=summary.html(self._shown),
+            summary=summary.html(self._shown, self._screen, tabs),
             tabs=tabs,
             tab=title,
             chip=self.chip,
@@ -263,7 +278,7 @@ class ProfileExplorer(Explorer):
             self._shown.timeline = on_show(self._viewer)[:2]
         return render(
             "static",
-            summary=summary.html(self._shown),
+            summary=summary.html(self._shown, screen, tabs),
             alert=Markup(self._alert.html + self._range_html(screen)),
             views={title: tab.html(self._shown, screen) for title, tab in tabs.items()},
             explanation=self._explanation_html(screen),
