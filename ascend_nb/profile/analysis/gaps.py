@@ -63,6 +63,8 @@ def _gaps(recording: Recording, notes: list[str]) -> pd.DataFrame:
     ids |= {
         name: table.columns[name][tasks] for name in ("rank", "device") if name in table.columns
     }
+    if np.isnan(ids.get("rank", 0)).all():
+        del ids["rank"]
     blank = no_text(table.size)
     columns = {
         **{name: for_users(own, integer=True) for name, own in (ids | {"step": steps}).items()},

@@ -58,4 +58,5 @@ def working_rows(table: TaskTable) -> Iterator[tuple[dict[str, float], Positions
         rows = np.arange(table.size)[device]
         if len(rows := rows[table.roles[rows] <= COMMUNICATION]):
             names = [name for name in ["rank", "device"] if name in table.columns]
+            names = [name for name in names if not np.isnan(table.columns[name][rows[0]])]
             yield {name: table.columns[name][rows[0]] for name in names}, rows

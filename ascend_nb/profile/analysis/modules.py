@@ -9,6 +9,11 @@ from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 
 _ON_THE_CUBE = ("matmul", "attention", "convolution")
+_SHARES = ("mfu", "peak_share")
+_NO_PEAK = (
+    "MFU needs shapes, and the chip's peak for the dtype, which assuming(peak_tflops=) can supply. "
+    "Without it, the share of peak is the share of the time in which the cubes were busy."
+)
 _ABOUT = (
     "A module's time is that of its compute kernels, with those of the modules inside it. A "
     "backward kernel counts in the module of its forward op. MFU is estimated, over all that time."
@@ -33,20 +38,18 @@ def tree(scope: ProfileScope, where: str | None = None) -> Noted:
     links = links_of(scope.recording)
     nodes, owners = links.tree.module_paths(links.ops)
     counted = scope.work.is_compute & (scope.numbers(where) > 0 if where else True)
-    times, mfu = np.fmax(scope.cleaned.column("duration_us"), 0) * counted, scope.numbers("mfu")
-    parts = {
-        "total_us": times,
-        "backward_us": times * np.asarray(links.column("phase") == "backward"),
-        "at_peak_us": times * np.nan_to_num(mfu),
-        "unknown_us": times * (np.isnan(mfu) & np.asarray(scope.work.op_class.isin(_ON_THE_CUBE))),
-    }
-    own = np.array([np.bincount(owners + 1, part, len(nodes) + 1)[1:] for part in parts.values()])
+    times = np.fmax(scope.cleaned.column("duration_us"), 0) * counted
+    parts = [times, times * np.asarray(links.column("phase") == "backward")]
+    for shares in map(scope.numbers, _SHARES):
+        is_lacking = np.isnan(shares) & np.asarray(scope.work.op_class.isin(_ON_THE_CUBE))
+        parts += [times * np.nan_to_num(shares), times * is_lacking]
+    own = np.array([np.bincount(owners + 1, part, len(nodes) + 1)[1:] for part in parts])
     whole, parents = own.copy(), [parent for parent, _ in nodes]
     for node in reversed(range(len(nodes))):
         if parents[node] >= 0:
             whole[:, parents[node]] += whole[:, node]
     rows, depths = np.array(_in_tree_order(parents, whole[0]), np.intp).reshape(-1, 2).T
-    total, backward, at_peak, unknown = whole[:, rows]
+    total, backward, *rest = whole[:, rows]
     table = pd.DataFrame(
         {
             "module": [nodes[row][1] for row in rows],
@@ -55,7 +58,9 @@ def tree(scope: ProfileScope, where: str | None = None) -> Noted:
             "self_us": own[0, rows],
             "backward_us": backward,
             "share": total / (times.sum() or np.nan),
-            "mfu": np.where((unknown > 0) | (at_peak == 0), np.nan, at_peak / total),
         }
     )
-    return noted(table, [_ABOUT, links.coverage("module"), *scope.notes])
+    for name, at_peak, lacking in zip(_SHARES, rest[::2], rest[1::2], strict=True):
+        table[name] = np.where((lacking > 0) | (at_peak == 0), np.nan, at_peak / total)
+    lacks_mfu = bool(np.any(rest[1] > 0) or table["mfu"].isna().all())
+    return noted(table, [_ABOUT, *[_NO_PEAK] * lacks_mfu, links.coverage("module"), *scope.notes])
