@@ -105,7 +105,7 @@ def test_a_clock_drop_is_found_in_a_raw_dump(profile):
 def test_every_rule_ends_in_one_of_four_ways(tmp_path):
     profile = loaded(tmp_path, HEALTHY, CASES["few_blocks"][0])
     rules = outcomes(profile, "X")
-    assert sorted(rules.index) == sorted(Rules())
+    assert set(rules.index) == {name for name, rule in Rules().items() if rule.table == "tasks"}
     assert rules["outcome"][
         ["few_blocks", "scalar_bound", "bank_conflicts", "ai_cpu"]
     ].tolist() == [

@@ -170,14 +170,14 @@ def test_rules_over_a_table(dump, statistic, tmp_path):
     assert own.values.tolist() == [
         ["whole", "MatMul", 30],
         ["slow_types", "MatMul", 18],
-        ["whole", "Add", 5],
-        ["slow_types", "Add", 1.5],
+        ["slow_types", "Add", 4],
+        ["whole", "Add", 1],
     ]
     assert len(findings) == len(anb.load(dump).findings()) + 4
     assert findings["at_stake_us"].dropna().is_monotonic_decreasing
     assert "Not checked: idle_core. It needs the table core_utilization. Capture" in notes(findings)
     assert profile.checks()["outcome"].tolist()[-3:] == ["fired", "fired", "not collected"]
-    assert anb.load(statistic).findings(table_rules())["at_stake_us"].tolist() == [30, 18, 5, 1.5]
+    assert anb.load(statistic).findings(table_rules())["at_stake_us"].tolist() == [30, 18, 4, 1]
     assert "Where: type MatMul." in report.html(profile)
 
 

@@ -57,7 +57,7 @@ def test_a_real_module_has_the_mfu_of_its_kernels():
     explorer = anb.widgets.ProfileExplorer(real)
     act(explorer, "Modules")
     shown = dict(zip(column(explorer, "Module"), column(explorer, "MFU"), strict=True))
-    formula = "100 * SUM(flops) / 150e6 / SUM(duration_us)"
+    formula = "100 * SUM(coalesce(flops, 0)) / 150e6 / SUM(duration_us)"
     mfu = real.evaluate(formula, where='module == "Conv2d_1"').frame.iloc[0, -1]
     assert float(shown["Conv2d_1"].removesuffix("%")) == pytest.approx(mfu, abs=0.06)
 

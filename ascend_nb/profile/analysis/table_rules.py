@@ -155,7 +155,7 @@ class TableDiagnosis:
         part_of = table["rule"].map({name: self._part(name) for name in table["rule"].unique()})
         savings = table["at_stake_us"].astype(float)
         for _, rows in savings.groupby(part_of):
-            totals = rows.groupby(table["table"], sort=False).sum()
+            totals: Any = rows.groupby(table["table"], sort=False).sum()
             shares = totals.rdiv(_excesses(totals.to_numpy(float))).fillna(0)
             savings[rows.index] = rows * table["table"][rows.index].map(shares)
         shared = table["whole_us"] - savings
@@ -189,6 +189,11 @@ class TableDiagnosis:
         ]
         table["at_stake_us"] = np.where(is_kernels, table.get("at_stake_us", 0.0), listed)
         return noted(table, [] if of_tasks is None else of_tasks.notes)
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether the profile has the table of any of these rules."""
+        return any(self._rules[name].table in self._recording.others for name in self._checks)
 
     def __bool__(self) -> bool:
         return bool(self._checks)

@@ -66,6 +66,7 @@ class Analyses:
         if by not in self._changes:
             self._changes[by] = self.profile.changes(self.baseline, by)
         return self._changes[by]
+
     @cached_property
     def warm_ups(self) -> dict[int, bool]:
         """The steps to choose from, and whether each is a warm-up. One step is no choice."""
