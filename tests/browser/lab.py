@@ -92,7 +92,9 @@ def run_all(page):
 def throttled(page, rate):
     devtools = page.context.new_cdp_session(page)
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": rate})
+    page.set_default_timeout(TIMEOUT_MS * rate)
     yield
+    page.set_default_timeout(TIMEOUT_MS)
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
 
 

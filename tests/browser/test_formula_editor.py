@@ -72,7 +72,8 @@ def test_sheets_uploads_and_names_that_stay_text(lab, tmp_path):
         expect(page.locator(".anb-table tbody td:nth-child(2)")).to_have_text(HOSTILE)
         assert page.evaluate("window.hacked") is None
         page.get_by_role("button", name="Copy Python").click()
-        expect(page.locator(".anb-toolbar").get_by_role("status")).to_have_text("Copied")
+        status = page.locator(".anb-toolbar").get_by_role("status")
+        expect(status).to_contain_text("Copied. The upload was not kept")
         assert "anb.load('run.zip')" in page.evaluate("navigator.clipboard.readText()")
 
 

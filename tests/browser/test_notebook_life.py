@@ -7,7 +7,15 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 import ascend_nb as anb
-from tests.browser.lab import KERNEL_IS_IDLE, TIMEOUT_MS, ask, command, run_all, throttled
+from tests.browser.lab import (
+    ALL_ARE_LIVE,
+    KERNEL_IS_IDLE,
+    TIMEOUT_MS,
+    ask,
+    command,
+    run_all,
+    throttled,
+)
 
 PAIR = "anb.sample('precision-target'), anb.sample('precision-bench')"
 # Each explorer's cell, and a text that reaches its live and its saved view only with its results.
@@ -107,7 +115,9 @@ def test_a_slow_browser_only_draws_late(lab):
         command(page, "docmanager:save")
         with throttled(page, 4):
             page.reload()
-            expect_live(page)
+            page.locator(".anb.widget-vbox").first.wait_for()
+            page.wait_for_function(ALL_ARE_LIVE)
+        expect_live(page)
         box(page, 0, "Formula").fill("answer = 6 * 7007")
         expect(shown(output(page, 0), "42,042").first).to_be_visible()
 
