@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -36,6 +36,9 @@ from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scenes.single import scene_of
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import Hardware, TaskTable, for_users
+
+if TYPE_CHECKING:
+    from ascend_nb.schedule import Schedule
 
 _LABELS = ["name", "type", "core_type", "core_id"]
 _TIMES = ["start_ns", "duration_us", "wait_us"]
@@ -198,6 +201,16 @@ class Profile:
     def pipes(self) -> pd.DataFrame:
         """For the simulator's output: each pipe's modelled cycles of work, and of waiting."""
         return simulated.pipes(*tables.stored(self._recording, "instructions").read())
+
+    def replay(self, core: str, between: tuple[int, int] | None = None) -> "Schedule":
+        """A simulated core's vector instructions, for the visualizer. Values are unknown.
+
+        ``between`` keeps those that start from one cycle to another.
+        """
+        from ascend_nb.profile.analysis.replay import replay
+
+        instructions, _ = tables.stored(self._recording, "instructions").read()
+        return replay(instructions, core, between, self._chip)
 
     def efficiency(self) -> pd.DataFrame:
         """Each kernel against the roofs, costliest first. ``flops`` and ``bytes`` are of one call.

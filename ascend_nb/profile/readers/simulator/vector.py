@@ -62,6 +62,7 @@ def _decoded(name: str, detail: str, low: int | None, high: int | None) -> dict[
     found["dst_rep"] |= found.pop("dst_rep_high", 0) << 8
     found |= {place: registers[register] for place, register in places.items()}
     found |= {"name": name, "dtype": dtype[1].upper()}
+    found["scalar"] = registers.get(layout.get("scalar", ""))
     # A mixed instruction reads FP16 and writes FP32. The widest type sets the lanes.
     widths = [int(bits) for bits in re.findall("8|16|32|64", dtype[1])] or [32]
     lanes = _REPEAT_BITS // max(*widths, 16)
