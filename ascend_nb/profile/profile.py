@@ -237,8 +237,9 @@ class Profile:
         """
         chosen = self.rules if rules is None else as_rules(rules)
         others = TableDiagnosis(self._recording, chosen)
-        if others.has_tables and TASKS not in self.tables:
-            return noted(others.merged(None), others.blind_spots())
+        if others.stands_alone:
+            alone = others.merged(None)
+            return noted(alone, others.notes(alone))
         own = self._diagnosis if rules is None else Diagnosis(self._kernels, of_the_tasks(chosen))
         return own.findings(others, type)
 
@@ -246,7 +247,7 @@ class Profile:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
         if not (others := TableDiagnosis(self._recording, self.rules)):
             return self._diagnosis.checks()
-        if others.has_tables and TASKS not in self.tables:
+        if others.stands_alone:
             return others.checks(None, others.merged(None))
         return others.checks(self._diagnosis.checks(), others.merged(self._diagnosis.ranking))
 

@@ -165,6 +165,11 @@ class Recording:
     kept: dict[str, Any] = field(default_factory=dict, repr=False)
     """What analyses have worked out, and share."""
 
+    @property
+    def is_simulated(self) -> bool:
+        by_tables = any(table.about.is_simulated for table in self.others.values())
+        return by_tables or (self.tasks is not None and self.tasks.simulated)
+
     def names(self) -> list[str]:
         return [*[TASKS] * (self.tasks is not None), *self.others]
 

@@ -23,6 +23,12 @@ class AbsentTableError(AscendError, KeyError):
     __str__ = AscendError.__str__
 
 
+def could_have(recording: Recording, name: str) -> bool:
+    """No capture of a device has the simulator's tables, and no simulation has a device's."""
+    about = next(table for table in (*known_tables().values(), *DERIVED) if table.name == name)
+    return about.is_simulated == recording.is_simulated
+
+
 def how_to_capture(name: object) -> str:
     """The advice for a table that a profile lacks. A name that no table has is refused."""
     tables = (*known_tables().values(), *DERIVED)

@@ -38,6 +38,7 @@ def _core(own: pd.DataFrame) -> dict[str, float]:
         "work_cycles": (worked.ends - worked.starts).sum(),
         "serial_cycles": busy.sum(),
         "busiest_pipe_cycles": max(busy, default=0),
+        "other_pipe_cycles": max(busy.drop("VECTOR", errors="ignore"), default=0),
         "scalar_cycles": own["busy_cycles"][own["pipe"] == "SCALAR"].sum(),
         "masked_cycles": masked["busy_cycles"].sum(),
         "full_lane_cycles": (masked["busy_cycles"] * masked["lane_use"]).sum(),
@@ -60,6 +61,7 @@ CORES = DerivedTable(
     row="core",
     capture=INSTRUCTIONS.capture,
     keys=("kind",),
+    is_simulated=True,
     derive=_cores,
     is_in=lambda recording: INSTRUCTIONS.name in recording.others,
     meanings={
@@ -68,6 +70,7 @@ CORES = DerivedTable(
         "work_cycles": "The time in which any of its vector, cube and transfer pipes worked",
         "serial_cycles": "The busy times of those pipes, added up",
         "busiest_pipe_cycles": "The longest of those busy times",
+        "other_pipe_cycles": "The longest of them, leaving out the vector pipe",
         "scalar_cycles": "The busy time of its scalar pipe",
         "masked_cycles": "The busy time of the vector instructions whose mask is known",
         "full_lane_cycles": "The same, each times the share of the lanes that it enables",

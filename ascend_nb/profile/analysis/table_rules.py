@@ -37,6 +37,12 @@ def unread_note(recording: Recording) -> str:
     )
 
 
+def _unknown_savings(findings: pd.DataFrame) -> list[str]:
+    lacking = findings["rule"][findings["at_stake_us"].isna()].unique()
+    note = f"The files lack what these savings need, such as the clock: {listing(lacking)}."
+    return [note] * bool(len(lacking))
+
+
 def _excesses(savings: Floats) -> Floats:
     """Along the first axis: what each saving adds to the next smaller one."""
     order = np.argsort(savings, axis=0, kind="stable")
@@ -74,7 +80,10 @@ class TableDiagnosis:
         self._checks: dict[str, dict[str, Any]] = {}
         for table in dict.fromkeys(rule.table for rule in rules.values() if rule.table != TASKS):
             own = {name: rule for name, rule in rules.items() if rule.table == table}
-            if isinstance(frame := self._frame(table), str):
+            if table not in recording.others and not tables.could_have(recording, table):
+                for name in own:
+                    self._check(name, 0, 0, 0, "")
+            elif isinstance(frame := self._frame(table), str):
                 for name in own:
                     self._check(name, 0, 0, 1, frame)
             else:
@@ -191,9 +200,22 @@ class TableDiagnosis:
         return noted(table, [] if of_tasks is None else of_tasks.notes)
 
     @property
-    def has_tables(self) -> bool:
-        """Whether the profile has the table of any of these rules."""
-        return any(self._rules[name].table in self._recording.others for name in self._checks)
+    def stands_alone(self) -> bool:
+        """Whether there is nothing for the rules on tasks to add.
+
+        The built-in ones judge a device's kernels, and a simulation's tasks are instructions.
+        """
+        recording = self._recording
+        if not any(self._rules[name].table in recording.others for name in self._checks):
+            return False
+        is_built_in = of_the_tasks(self._rules).items() <= Rules().items()
+        return recording.tasks is None or (recording.is_simulated and is_built_in)
+
+    def notes(self, findings: pd.DataFrame) -> list[str]:
+        """For findings that stand alone."""
+        checked = sum(each["outcome"] in ("fired", "passed") for each in self._checks.values())
+        own = [f"Rules that applied and were checked: {checked}. Savings are modelled."]
+        return [*own, *_unknown_savings(findings), *self.blind_spots()]
 
     def __bool__(self) -> bool:
         return bool(self._checks)

@@ -15,7 +15,7 @@ _WAIT = re.compile(
 _NOTE = (
     "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
     "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
-    "can be printed as 0: cycles is exact."
+    "can be printed as 0: cycles is exact. With the logs or a trace, pipes() gives busy time."
 )
 
 

@@ -31,6 +31,7 @@ class NamedTable:
     capture: str
     keys: tuple[str, ...]
     time: str = ""
+    is_simulated: bool = False
     meanings: Mapping[str, str] = field(default_factory=dict)
     formulas: str = ""
 
