@@ -11,7 +11,7 @@ from tests.browser.lab import CHROMIUM_NAMES, running
 
 _KEYS = 20
 _FULL_BUFFER = "rowsum 70x504 f32"  # 191 of its 192 KiB, with tmp
-_ECHO = '''
+ECHO = '''
 import anywidget, traitlets
 
 class Echo(anywidget.AnyWidget):
@@ -63,7 +63,7 @@ _SHEETS = {
 }
 
 
-def _median_of(page: Any, controls: list[str], answer: list[str | None]) -> Callable[[], float]:
+def median_of(page: Any, controls: list[str], answer: list[str | None]) -> Callable[[], float]:
     events = [[control, answer, str(2 + at % 5)] for at, control in enumerate(controls)]
     return lambda: float(statistics.median(page.evaluate(_TIME_ONE, event) for event in events))
 
@@ -74,14 +74,14 @@ def run(context: Context) -> Iterator[str]:
         yield "Not run: there is no Chromium on PATH."
         return
     dump = inputs.dump(context.scratch, 1_000_000)
-    cells = [_ECHO, "%load_ext ascend_nb", f"%ascend {dump}", f"%ascend_schedule {_FULL_BUFFER}"]
+    cells = [ECHO, "%load_ext ascend_nb", f"%ascend {dump}", f"%ascend_schedule {_FULL_BUFFER}"]
     (home := context.scratch / "lab").mkdir()
     with running(home, chromium) as lab, lab.notebook(*cells) as page:
         steps = int(page.get_by_role("slider", name="Step", exact=True).get_attribute("max"))
         page.locator("#echo-in").fill("1")
-        echo = _median_of(page, ["#echo-in"] * _KEYS, ["#echo-out", None])
+        echo = median_of(page, ["#echo-in"] * _KEYS, ["#echo-out", None])
         keys = ["[aria-label=Formula]"] * _KEYS
-        typing = _median_of(page, keys, [":has(> .anb-results)", None])
+        typing = median_of(page, keys, [":has(> .anb-results)", None])
         for label, (sheet, by) in _SHEETS.items():
             page.get_by_label("Formula", exact=True).fill(sheet)
             page.get_by_label("Group by", exact=True).last.fill(by)
@@ -91,6 +91,6 @@ def run(context: Context) -> Iterator[str]:
         clicks = [
             f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)
         ]
-        stepping = _median_of(page, clicks, ["[data-step]", "data-step"])
+        stepping = median_of(page, clicks, ["[data-step]", "data-step"])
         ours, theirs = interleaved(context.rounds, stepping, echo)
         yield ratio("A step on a tile that fills the buffer", ours, theirs, "ms", at_most=1)

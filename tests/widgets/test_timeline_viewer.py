@@ -3,11 +3,11 @@ import pytest
 
 import ascend_nb as anb
 from ascend_nb.lanes.api import BOX
-from ascend_nb.widgets import ProfileExplorer, TimelineViewer
+from ascend_nb.widgets import JobExplorer, ProfileExplorer, TimelineViewer
 from tests.lanes.tasks import EPOCH_NS, TASKS, profile_of, write
 from tests.reference import shared
 from tests.simulator import in_turns, write_logs
-from tests.widgets.user import act, column, control, page, send, text, with_trait
+from tests.widgets.user import act, column, control, page, parts, send, text, with_trait
 
 
 @pytest.fixture
@@ -211,3 +211,22 @@ def test_a_real_kernel_is_joined_to_its_launch():
     assert "called from: Conv2D launched by: launch" in text(viewer)
     (op, task, _), (launch, _, _) = canvas(viewer).state["arrows"]
     assert op["span"][0] < launch["span"][0] < task["span"][0]
+
+
+def test_the_job_explorer_opens_the_ranks_lanes(tmp_path):
+    job = JobExplorer([write(tmp_path / f"r{n}", TASKS, shift=n * 7_000) for n in range(2)])
+    act(job, "Timeline of all ranks")
+    assert job.timeline in parts(job, nested=True)
+    assert job.timeline.extent == (EPOCH_NS, EPOCH_NS + 92_000)
+    act(job, "Timeline of all ranks")
+    assert job.timeline not in parts(job, nested=True)
+
+
+def test_a_finding_about_idle_time_leads_to_the_longest_gap():
+    explorer = ProfileExplorer()
+    profile, findings = explorer.profile, explorer.profile.findings()
+    act(explorer, "Findings")
+    is_idle = [profile.rules[rule].time == "idle" for rule in findings["rule"]]
+    act(explorer, findings["title"][is_idle].iloc[0])
+    gaps = profile.tables["gaps"]
+    assert explorer.timeline.event["start"] == gaps["start_ns"][gaps["duration_us"].idxmax()]

@@ -22,6 +22,8 @@ def html(shown: Analyses, screen: Screen) -> Markup:
 
     def target(row: Any) -> tuple[str, str] | None:
         rule = rules[row["rule"]]
+        if rule.time == "idle" and screen.interactive and "gaps" in shown.profile.tables:
+            return "locate", "Idle"
         if rule.time == "idle" or rule.table != TASKS:
             tab = _TABS.get("gaps" if rule.table == TASKS else rule.table)
             return ("choose tab", tab) if tab else None

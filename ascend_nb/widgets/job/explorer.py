@@ -13,7 +13,9 @@ from ascend_nb.profile import load_many
 from ascend_nb.profile.api import Ranks, open_rank, survey
 from ascend_nb.samples import sample
 from ascend_nb.views.api import Screen, templates
+from ascend_nb.widgets.shared.controls import box
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.timeline.viewer import TimelineViewer
 
 render = templates(__package__)
 _VERDICTS = {"late": 0, "slow": 1, "other work": 2, "typical": 3}
@@ -49,7 +51,20 @@ class JobExplorer(Explorer):
         self._body, self._heading = self._pane(is_result=False), self._pane()
         self._holder = ipywidgets.VBox()
         self.add_class("anb-job")
-        self._start(self._body, self._alert, self._heading, self._holder, inputs=("selection",))
+        self._viewer: TimelineViewer | None = None
+        self._switch, self._lanes = self._pane(is_result=False), box("anb-timeline-place")
+        parts = self._body, self._switch, self._lanes, self._alert, self._heading, self._holder
+        self._start(*parts, inputs=("selection",))
+
+    @property
+    def timeline(self) -> TimelineViewer:
+        """All ranks against time. It is made on first use, as it reads every rank again."""
+        if self._viewer is None:
+            self._viewer = TimelineViewer(self.ranks)
+        return self._viewer
+
+    def _on_timeline(self, _: str) -> None:
+        self._lanes.children = [] if self._lanes.children else [self.timeline]
 
     def _on_path(self, path: str) -> None:
         self._clicked = path
@@ -78,6 +93,7 @@ class JobExplorer(Explorer):
 
     def _draw(self) -> None:
         self._body.html = self._html(self._screen)
+        self._switch.html = render("switch", is_open=bool(self._lanes.children))
         ranks = self._rows["rank"][self._rows["path"] == self._opened]
         self._heading.html = render("rank", ranks=ranks.tolist())
 
@@ -97,7 +113,8 @@ class JobExplorer(Explorer):
 
     def _static_html(self) -> str:
         rank = self.explorer.snapshot().data if self.explorer else ""
-        return f'<div class="anb-job">{self._html(self._screen.still())}</div>{rank}'
+        lanes = self.timeline.snapshot().data if self._lanes.children else ""
+        return f'<div class="anb-job">{self._html(self._screen.still())}</div>{lanes}{rank}'
 
     def __repr__(self) -> str:
         return f"<JobExplorer on {self.ranks!r}>"

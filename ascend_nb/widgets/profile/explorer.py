@@ -130,9 +130,10 @@ class ProfileExplorer(Explorer):
     def _on_filter_change(self, _: object) -> None:
         self._range_note.html = self._range_html(self._screen)
 
-    def _on_locate(self, _: str) -> None:
+    def _on_locate(self, name: str) -> None:
+        """Show the longest event of a name, or else the selected kernel's longest call."""
         self._screen.choose("tab", timeline_tab.TITLE)
-        self.timeline.search, self.timeline.selection = "", self._selected
+        self.timeline.search, self.timeline.selection = name, self._selected
         self.timeline.zoom_to_longest()
         self._reveal(".anb-timeline-place")
 

@@ -183,6 +183,7 @@ class TimelineViewer(Explorer):
             if self.window != self._window and self._canvas.is_current(message):
                 with self._quietly():
                     self.window = self._window
+                self._keeper.revision += 1  # so that the saved view follows, once the moves pause
         elif message["action"] == "point":
             self._canvas.send_facts(self._view, message)
         else:
