@@ -23,6 +23,13 @@ def test_a_jobs_folder_opens_on_its_late_rank(tmp_path, shell):
     assert (explorer.explorer, explorer.error) == (None, None)
 
 
+def test_one_run_beside_a_capture_with_no_tasks_is_no_job(tmp_path):
+    write_job(tmp_path, 1)
+    (tmp_path / "launcher_ascend_pt/FRAMEWORK").mkdir(parents=True)
+    (tmp_path / "launcher_ascend_pt/profiler_info.json").write_text("{}")
+    assert isinstance(anb.explore(tmp_path), anb.widgets.ProfileExplorer)
+
+
 def test_each_bar_of_the_waterfall_leads_to_its_rows(tmp_path):
     before = anb.load(write_run(tmp_path / "before", 4, talk=[150, 250] * 2))
     run = anb.load(write_run(tmp_path / "run", 4, talk=[180, 280] * 2, gap=190))
@@ -38,6 +45,18 @@ def test_each_bar_of_the_waterfall_leads_to_its_rows(tmp_path):
     html = report.html(run, before)
     assert html.index('href="#change-idle"') < html.index('id="change-idle"')
     assert html.index(">Compare</h2>") < html.index(">Findings</h2>")
+
+
+def test_a_longer_gap_between_steps_is_not_noise(tmp_path):
+    """The last step has no such gap, which must not count as a spread."""
+    before, run = (
+        write_tasks(tmp_path / str(gap), [(n, "Add", n * (100 + gap), 100, 8) for n in range(3)])
+        for gap in (30, 90)
+    )
+    explorer = anb.widgets.ProfileExplorer(run, baseline=before)
+    (bar,) = page(explorer).select("[data-key=part-idle]")
+    assert bar.get_text(" ", strip=True) == "Idle +40 µs"
+    assert column(explorer, "Noise") == ["above noise"]
 
 
 def test_runs_with_no_common_step_still_show_their_kernels(tmp_path):

@@ -74,7 +74,8 @@ def step_times(steps: pd.DataFrame) -> StepTimes:
 def step_variances(steps: pd.DataFrame) -> "pd.Series[float]":
     """Of each part's mean. They are missing for a single step."""
     means = steps.groupby("step")[[f"{part}_us" for part in PARTS]].mean().astype(float)
-    return (means.sem() ** 2).set_axis(list(PARTS))
+    means.loc[means.index[-1:], "idle_us"] = np.nan  # the last step lacks the gap after it
+    return (means.var() / max(len(means), 1)).set_axis(list(PARTS))
 
 
 def _texts(values: Any) -> Any:
@@ -83,15 +84,25 @@ def _texts(values: Any) -> Any:
     return np.array([*words, ""], object)[codes]
 
 
-def _rows(events: pd.DataFrame, keys: Sequence[str], steps: pd.DataFrame) -> pd.DataFrame:
-    """From events with keys, a step, and MEASURES. Repeated steps tell the noise best."""
+def _rows(
+    events: pd.DataFrame, keys: Sequence[str], steps: pd.DataFrame, *, is_idle: bool = False
+) -> pd.DataFrame:
+    """From events with keys, a step, and MEASURES. Repeated steps tell the noise best.
+
+    The last step lacks the gap after it, so its idle time is no repeat of the others'.
+    """
     numbers = steps["step"].nunique()
     events = events[events["step"].notna()] if numbers else events
-    rows = grouped(events, keys)
-    if numbers > 1:
-        totals = events.groupby([*keys, "step"], sort=False)["us"].sum()
-        squares = (totals**2).groupby(level=list(keys), sort=False).sum().to_numpy()
-        rows["variance"] = np.maximum(squares - rows["us"] ** 2 / numbers, 0) / (1 - 1 / numbers)
+    rows, repeats = grouped(events, keys), numbers - is_idle
+    if repeats > 1:
+        is_repeat = (events["step"] != steps["step"].max()) | (not is_idle)
+        own = events.assign(us=events["us"] * is_repeat)
+        totals = own.groupby([*keys, "step"], sort=False)["us"].sum()
+        sums, squares = (
+            (totals**power).groupby(level=list(keys), sort=False).sum().to_numpy()
+            for power in (1, 2)
+        )
+        rows["variance"] = numbers * np.maximum(squares - sums**2 / repeats, 0) / (repeats - 1)
     rows[MEASURES] = rows[MEASURES] / [len(steps), len(steps), len(steps) ** 2]
     return rows
 
@@ -132,6 +143,6 @@ def mean_step(
     rows = {
         "compute": _rows(tasks, keys, steps),
         "communication": _rows(_events(tables.get("collectives"), talk, "exposed_us"), talk, steps),
-        "idle": _rows(_events(tables.get("gaps"), idle, "duration_us"), idle, steps),
+        "idle": _rows(_events(tables.get("gaps"), idle, "duration_us"), idle, steps, is_idle=True),
     }
     return MeanStep(times.steps, times.parts, rows, tuple(origin_notes(scope)))

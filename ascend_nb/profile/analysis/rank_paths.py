@@ -29,9 +29,14 @@ def rank_paths(given: PathLike | Iterable[PathLike]) -> tuple[list[PathLike], li
 
 
 def is_a_job(path: Path) -> bool:
-    """Whether a folder or an archive holds several ranks. If it is damaged, ``load`` says so."""
-    with suppress(AscendError):
-        return len(_runs_in(path, [])) > 1
+    """Whether a folder or an archive holds several ranks. If it is damaged, ``load`` says so.
+
+    One run with tasks is a profile, whatever captures with none lie beside it.
+    """
+    with suppress(AscendError), os_errors("read", path):
+        runs = locate.contents(path, _files_in(path), READERS).runs
+        with_tasks = sum(run.has_tasks for run in runs)
+        return with_tasks > 1 if with_tasks else len(_runs_in(path, [])) > 1
     return False
 
 
