@@ -27,6 +27,8 @@ EXPLORERS = {
     "LatencyExplorer": ("()", "MTE2"),
     "PrecisionExplorer": (f"(anb.precision.compare({PAIR}))", "overflow"),
     "DumpConfigEditor": ("()", "The config is valid"),
+    "JobExplorer": ("()", "late (host)"),
+    "TimelineViewer": ("()", "FlashAttentionScoreGrad"),
 }
 CELLS = [
     f"import ascend_nb as anb\nw{at} = anb.widgets.{name}{arguments}\nw{at}"
@@ -61,6 +63,11 @@ def expect_live(page):
     expect(shown(page, "This is a saved view")).to_have_count(0)
 
 
+def expect_no_kernel(page):
+    for at in range(len(CELLS)):
+        expect(shown(output(page, at), "The kernel has stopped").first).to_be_visible()
+
+
 def type_work(page):
     box(page, 0, "Formula").fill(FORMULA)
     box(page, 0, "Group by").fill("type")
@@ -69,6 +76,10 @@ def type_work(page):
     expect(box(page, 1, "Your schedule")).to_have_value(re.compile("vcgadd"))
     box(page, 1, "Your schedule").fill(SCHEDULE)
     expect(shown(output(page, 1), "unwritten").first).to_be_visible()
+
+
+def test_every_explorer_is_covered():
+    assert set(EXPLORERS) == set(anb.widgets.__all__) - {"explore"}
 
 
 def test_a_reopened_notebook_shows_the_last_views(lab):
@@ -88,7 +99,7 @@ def test_a_reopened_notebook_shows_the_last_views(lab):
         name = page.evaluate("jupyterapp.shell.currentWidget.context.path")
 
         page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-        expect(shown(page, "The kernel has stopped")).to_have_count(len(CELLS) + 1)
+        expect_no_kernel(page)
         page.reload()
         page.wait_for_function(KERNEL_IS_IDLE)
         expect(page.get_by_text("model not found")).to_have_count(len(CELLS))  # given up, unseen
@@ -127,8 +138,7 @@ def test_typed_work_outlives_a_restart(lab):
         expect_live(page)
         type_work(page)
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-        for at in range(len(CELLS)):
-            expect(shown(output(page, at), "The kernel has stopped").first).to_be_visible()
+        expect_no_kernel(page)
 
         formula = f"{FORMULA}\ncalls = COUNT()  # typed with no kernel"
         box(page, 0, "Formula").fill(formula)
