@@ -129,8 +129,8 @@ def test_a_slow_browser_only_draws_late(lab):
             page.locator(".anb.widget-vbox").first.wait_for()
             page.wait_for_function(ALL_ARE_LIVE)
         expect_live(page)
-        box(page, 0, "Formula").fill("answer = 6 * 7007")
-        expect(shown(output(page, 0), "42,042").first).to_be_visible()
+        box(page, 0, "Formula").fill("answer = 123456 + 654321")
+        expect(output(page, 0).locator(".anb-figure")).to_contain_text("777777")
 
 
 def test_typed_work_outlives_a_restart(lab):
