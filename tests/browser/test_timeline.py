@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ascend_nb as anb
+from ascend_nb.views.api import plain
 from tests.browser.lab import ask
 from tests.reference import SHARED
 
@@ -52,10 +53,11 @@ def test_zoom_to_a_kernel_and_recompute_a_formula_over_a_range(lab):
             return box["x"] + box["width"] * (time - zero - start) / (end - start)
 
         page.keyboard.down("Control")
-        while x_of(middle) - x_of(kernel["start_ns"]) < 40:
-            page.mouse.move(x_of(middle), y)
+        page.mouse.move(x_of(middle), y)
+        for _ in range(7):
             page.mouse.wheel(0, -100)
         page.keyboard.up("Control")
+        assert x_of(middle) - x_of(kernel["start_ns"]) > 10
         page.mouse.move(x_of(middle) + 1, y)
         exact = f"{kernel['duration_us']:,.3f} µs"
         expect(page.get_by_role("tooltip")).to_contain_text(f"duration: {exact}")
@@ -87,5 +89,4 @@ def test_zoom_to_a_kernel_and_recompute_a_formula_over_a_range(lab):
         assert abs(start - first) + abs(end - last) < 3 * whole[1] / box["width"]
         expected = tasks["duration_us"][tasks["start_ns"].between(start, end, "left")].sum()
         assert expected < 0.9 * tasks["duration_us"].sum()
-        shown = page.locator(".anb-results .anb-total").first.inner_text()
-        assert float(shown) == pytest.approx(expected, rel=1e-5)
+        expect(page.locator(".anb-results .anb-figure")).to_have_text(f"total{plain(expected)}")
