@@ -13,7 +13,7 @@ import pandas as pd
 
 from ascend_nb.formula.api import Ints
 from ascend_nb.profile.host_record import ABSENT, CANN, FRAMEWORK, PYTHON, QUEUE
-from ascend_nb.profile.readers.trace.stream import Event
+from ascend_nb.profile.readers.trace.stream import Event, FlowEnd, FlowStart, Metadata, Slice
 from ascend_nb.profile.table import categorical
 
 FLOWS = ("async_npu", "HostToDevice", "async_task_queue", "fwdbwd")
@@ -51,7 +51,7 @@ def _nanoseconds(text: bytes) -> int:
         return ABSENT
 
 
-def _starts(events: list[Event]) -> Ints:
+def _starts(events: list[Slice]) -> Ints:
     text = b",".join([event.ts for event in events]).replace(b'"', b"")
     if _WHOLE_NS.fullmatch(text + b","):
         starts: Ints = np.fromstring(text.replace(b".", b""), np.int64, sep=",")
@@ -60,7 +60,7 @@ def _starts(events: list[Event]) -> Ints:
     return np.array([_nanoseconds(bytes(event.ts).strip(b'"')) for event in events], np.int64)
 
 
-def _connections(events: list[Event]) -> Ints:
+def _connections(events: list[Slice]) -> Ints:
     ids = [event.args.connection_id for event in events]
     return np.array([ABSENT if own in (None, -1) else hash(own) for own in ids], np.int64)
 
@@ -84,18 +84,20 @@ class Columns:
         self.add([])
 
     def add(self, events: list[Event]) -> None:
-        kinds: dict[Any, list[Event]] = defaultdict(list)
-        for event in events:
-            kinds[event.ph, event.cat].append(event)
+        kinds: dict[type, dict[Any, list[Any]]] = {}
+        for kind in (Slice, FlowStart, FlowEnd):
+            kinds[kind] = by_category = defaultdict(list)
+            own: Any
+            for own in [event for event in events if type(event) is kind]:
+                by_category[own.cat].append(own)
         for flow in FLOWS:
-            for end in "sf":
-                own = kinds.pop((end, flow), [])
-                ids = np.array([hash(event.id) for event in own], np.int64)
-                self._keep(f"{flow} {end}", own, id=ids)
+            for end, kind in (("s", FlowStart), ("f", FlowEnd)):
+                own = kinds[kind][flow]
+                self._keep(f"{flow} {end}", own, id=np.array([hash(e.id) for e in own], np.int64))
         for category, level in _LEVELS.items():
-            self._calls(kinds.pop(("X", category), []), level)
-        self._of_cann([e for (phase, _), own in kinds.items() if phase == "X" for e in own])
-        for event in (e for (phase, _), own in kinds.items() if phase == "M" for e in own):
+            self._calls(kinds[Slice].pop(category, []), level)
+        self._of_cann([event for own in kinds[Slice].values() for event in own])
+        for event in [event for event in events if type(event) is Metadata]:
             place = _LANE(event) if event.name == "thread_name" else (event.pid,)
             self.metadata[event.name, *place] = str(event.args.name or event.args.labels)
 
@@ -104,8 +106,8 @@ class Columns:
         parts = self._parts.pop(kind)
         return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
 
-    def _of_cann(self, slices: list[Event]) -> None:
-        tasks, calls, talk = list[Event](), list[Event](), list[Event]()
+    def _of_cann(self, slices: list[Slice]) -> None:
+        tasks, calls, talk = list[Slice](), list[Slice](), list[Slice]()
         for event in slices:
             args = event.args
             if args.task_type is not None:
@@ -124,17 +126,14 @@ class Columns:
             model=_numbers([event.args.model for event in tasks]),
         )
         given = {
-            name: self.words.codes(
-                [
-                    own if isinstance(own, str | int) else None
-                    for own in map(attrgetter(f"args.{name}"), talk)
-                ]
-            )
+            name: self.words.codes(map(attrgetter(f"args.{name}"), talk))
             for name in (*COLLECTIVE_ARGS, *SUB_TASK_ARGS)
         }
         self._slices("communication", talk, connection=_connections(talk), **given)
 
-    def _calls(self, events: list[Event], level: int) -> None:
+    def _calls(self, events: list[Slice], level: int) -> None:
+        if not events and "calls" in self._parts:
+            return
         self._slices(
             "calls",
             events,
@@ -143,12 +142,12 @@ class Columns:
             connection=_connections(events) if level == CANN else np.full(len(events), ABSENT),
         )
 
-    def _slices(self, part: str, events: list[Event], **more: Any) -> None:
+    def _slices(self, part: str, events: list[Slice], **more: Any) -> None:
         durations = np.array([event.dur for event in events], float)
         names = self.names.codes([event.name for event in events])
         self._keep(part, events, name=names, duration_us=durations, **more)
 
-    def _keep(self, part: str, events: list[Event], **columns: Any) -> None:
+    def _keep(self, part: str, events: list[Slice], **columns: Any) -> None:
         if not events and part in self._parts:
             return
         columns |= {"lane": self.lanes.codes(map(_LANE, events)), "start_ns": _starts(events)}

@@ -4,6 +4,8 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ MAX_EVENT_BYTES = 2**24
 _BATCH_BYTES, _HEAD_BYTES = 2**19, 2**16
 _OPENING = re.compile(rb'\s*(?:\{.*?"traceEvents"\s*:\s*)?\[(?=\s*(?:[{\]]|\Z))', re.DOTALL)
 _LAST_BORDER = re.compile(rb"(?s:.*)\}(?=\s*,\s*\{)")
+_FIRST = re.compile(rb"[\s,]*\{")
 _BETWEEN = re.compile(r"[\s,]*")
 _NOT_A_NUMBER = re.compile(r'(?<=":)\s*(NaN|-?Infinity)(?=\s*[,}])')
 _SPELLINGS = {
@@ -44,32 +47,51 @@ class Args(msgspec.Struct, gc=False, frozen=True, rename=_SPELLINGS):
     model: Any = None
     connection_id: int | str | None = None
     cann_thread: Any = None
-    count: Any = None
-    data_type: Any = None
-    alg_type: Any = None
-    src_rank: Any = None
-    dst_rank: Any = None
-    transport: Any = None
-    link: Any = None
-    bytes: Any = None
+    count: str | float | int | None = None
+    data_type: str | float | int | None = None
+    alg_type: str | float | int | None = None
+    src_rank: str | float | int | None = None
+    dst_rank: str | float | int | None = None
+    transport: str | float | int | None = None
+    link: str | float | int | None = None
+    bytes: str | float | int | None = None
 
 
-class Event(msgspec.Struct, gc=False):
+class Event(msgspec.Struct, gc=False, tag_field="ph"):
+    """Its phase picks its class, so the decoder passes over what that phase does not need."""
+
+
+class Placed(Event):
     """``ts`` stays text, since a float would round it to a quarter of a microsecond."""
 
-    ph: str = ""
-    name: str | None = None
     cat: str | None = None
     pid: int | str = 0
     tid: int | str = 0
-    id: int | str | None = None
     ts: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class Slice(Placed, tag="X"):
+    name: str | None = None
     dur: float | None = None
     args: Args = Args()
 
 
-_MANY = msgspec.json.Decoder(list[Event], strict=False)
-_ONE = msgspec.json.Decoder(Event, strict=False)
+class Metadata(Slice, tag="M"):
+    pass
+
+
+class FlowStart(Placed, tag="s"):
+    id: int | str | None = None
+
+
+class FlowEnd(FlowStart, tag="f"):
+    pass
+
+
+_UNUSED = [msgspec.defstruct("Unused", [], bases=(Event,), tag=ph) for ph in "CBEiIbnetPNODRcvV()"]
+_ANY: Any = reduce(or_, [Slice, Metadata, FlowStart, FlowEnd, *_UNUSED])
+_MANY: Any = msgspec.json.Decoder(list[_ANY], strict=False)
+_ONE: Any = msgspec.json.Decoder(_ANY, strict=False)
 
 
 def _blocks(file: Path, advance: Advance) -> Iterator[bytes]:
@@ -89,9 +111,9 @@ def _at_once(data: bytes) -> tuple[list[Event], bytes] | None:
 
     What looks like a border may lie in a string. The text before it then fails to decode.
     """
-    if border := _LAST_BORDER.match(data):
+    if _FIRST.match(data) and (border := _LAST_BORDER.match(data)):
         try:
-            whole = data[: border.end()].lstrip(b", \t\r\n")
+            whole = memoryview(data)[data.index(b"{") : border.end()]
             return _MANY.decode(b"[%b]" % whole), data[border.end() :]
         except (ValueError, msgspec.DecodeError, RecursionError):
             pass
