@@ -60,7 +60,8 @@ class Explorer(ipywidgets.VBox):
     def snapshot(self) -> HTML:
         """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
         style, classes = static(*STYLES, *self._styles), f"anb anb-static {NO_MATHS}"
-        view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', self._static_html())
+        view = str(self._static_html())  # Markup would escape what is put into it
+        view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', view)
         return HTML(f'<div class="{classes}"><style>{style}</style>{view}</div>')
 
     def _update(self) -> None:

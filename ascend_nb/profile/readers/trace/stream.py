@@ -114,7 +114,7 @@ def _at_once(data: bytes) -> tuple[list[Event], bytes] | None:
     if _FIRST.match(data) and (border := _LAST_BORDER.match(data)):
         try:
             whole = memoryview(data)[data.index(b"{") : border.end()]
-            return _MANY.decode(b"[%b]" % whole), data[border.end() :]
+            return _MANY.decode(b"".join([b"[", whole, b"]"])), data[border.end() :]
         except (ValueError, msgspec.DecodeError, RecursionError):
             pass
     return None
