@@ -45,6 +45,7 @@ class Verdict:
 
     @property
     def ok(self) -> bool:
+        """Whether neither the step nor any of its parts regressed."""
         return not self.frame["regressed"].any()
 
     def __bool__(self) -> bool:
