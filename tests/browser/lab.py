@@ -30,6 +30,10 @@ KERNEL_IS_IDLE = """() => {
   return kernel?.connectionStatus === "connected" && kernel.status === "idle";
 }"""
 ALL_ARE_LIVE = "() => !document.querySelector('.anb-saved > *')"
+RUN_ALL = """() => {
+  window.allHaveRun = false;
+  jupyterapp.commands.execute("notebook:run-all-cells").finally(() => (window.allHaveRun = true));
+}"""
 ASK_THE_KERNEL = """async (code) => {
   const kernel = window.jupyterapp.shell.currentWidget.sessionContext.session.kernel;
   const reply = await kernel.requestExecute({ code: "", user_expressions: { answer: code } }).done;
@@ -84,7 +88,8 @@ def command(page, name, **arguments):
 
 
 def run_all(page):
-    command(page, "notebook:run-all-cells")
+    page.evaluate(RUN_ALL)
+    page.wait_for_function("window.allHaveRun")
     page.wait_for_function(ALL_ARE_LIVE)
 
 
@@ -144,6 +149,7 @@ def running(home: Path, chromium: str):
         "--ServerApp.ip=127.0.0.1",
         f"--ServerApp.port={port}",
         "--ServerApp.port_retries=0",
+        '--ServerApp.tornado_settings={"ws_ping_interval": 0}',  # a throttled page answers late
         f"--IdentityProvider.token={token}",
         "--LabApp.expose_app_in_browser=True",
         "--JupyterNotebookApp.expose_app_in_browser=True",

@@ -110,7 +110,7 @@ def test_a_reopened_notebook_shows_the_last_views(lab):
         expect(page.locator(".anb-static :is(h4, h5):not(.jp-toc-ignore)")).to_have_count(0)
 
         saved = nbformat.read(lab.folder / name, 4)
-        assert [len(cell.outputs) for cell in saved.cells] == [2] * len(CELLS)
+        assert {str(cell.outputs).count("This is a saved view") for cell in saved.cells} == {1}
         with page.context.new_page() as exported:
             exported.route("**/*", lambda route: route.abort())
             html, _ = HTMLExporter().from_notebook_node(saved)
