@@ -149,7 +149,7 @@ def running(home: Path, chromium: str):
         "--ServerApp.ip=127.0.0.1",
         f"--ServerApp.port={port}",
         "--ServerApp.port_retries=0",
-        '--ServerApp.tornado_settings={"ws_ping_interval": 0}',  # a throttled page answers late
+        '--ServerApp.tornado_settings={"ws_ping_interval":0}',  # a throttled page answers late
         f"--IdentityProvider.token={token}",
         "--LabApp.expose_app_in_browser=True",
         "--JupyterNotebookApp.expose_app_in_browser=True",
