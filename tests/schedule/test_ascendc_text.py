@@ -240,3 +240,77 @@ def test_a_replay_has_addresses_and_cycles_but_no_values():
     assert "values are unknown" in text(widget)
     with pytest.raises(AscendError, match="no values"):
         _ = widget.run.tensors
+
+
+def _filled(call):
+    return f"Duplicate(z, {call}, 128);"
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [
+        ("int n = this->n / 2;" + _filled("this->n * 10 + n"), 42),
+        ("int n = tiling.n; n -= 3;" + _filled("tiling->n * 10 + n"), 41),
+        ("this->n = tiling.n / 2;" + _filled("tiling.n * 10 + n"), 42),
+        ("void F(int n) { n = 1;" + _filled("this->n * 10 + n") + "}", 41),
+        ("void F(const float& n) {" + _filled("1 / n") + "};", 0.25),
+        ("template <class U> void F(U n, LocalTensor<U>& z) {" + _filled("1 / n") + "}", 0.25),
+        ("template <int K = 3> void F(int n = 9, int m = 2) {" + _filled("K * n * m") + "}", 24),
+        ("namespace A { constexpr int K = 3; void F() {" + _filled("K") + "} }", 3),
+        ("float n;" + _filled("1 / n"), 0.25),
+        ("int k; k = 2.5;" + _filled("k"), 2),
+        ("int k = 5; do { ++k; } while (k < 0);" + _filled("k"), 6),
+        ("ASSERT(n); if (unlikely(n))" + _filled("abs(-3) / sqrt((float)n)"), 1.5),
+        (_filled("std::numeric_limits<half>::lowest()"), -65504),
+        (_filled("sizeof(B)"), 2),
+        (
+            "int k = 0;\n#if defined(__CCE_AICORE__) && __CCE_AICORE__ == 200\nk = 1;\n"
+            "#elif __CCE_AICORE__ == 220\nk = 2;\n#else\nk = 3;\n#endif\n"
+            "#ifndef DEBUG\nk *= 10;\n#endif\n#ifdef DEBUG\nk = 0;\n#endif\n" + _filled("k"),
+            20,
+        ),
+    ],
+)
+def test_names_mean_what_they_do_in_cpp(source, value):
+    schedule = from_ascendc(source, THREE, {"n": 4, "B": "bfloat16_t"})
+    assert schedule.run().tensors["z"].tolist() == [value] * 128
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("int k;" + _filled("k"), "has no value yet"),
+        (_filled("rows.n + columns.n"), "rows.n and columns.n may differ"),
+        ("void F(LocalTensor<half>& z) {" + _filled("1") + "}", "takes z as half"),
+        ("auto a = x.DeQue<float>(); auto b = x.DeQue<float>();", "while a is not freed"),
+    ],
+)
+def test_a_value_that_cannot_be_known_is_refused(source, words):
+    with pytest.raises(AscendError, match=words):
+        from_ascendc(source, THREE, {"n": 4})
+
+
+def test_a_queue_is_first_in_first_out_and_gives_a_freed_tensor_again():
+    source = """q.EnQue(x); q.EnQue(y);
+    auto first = q.DeQue<float>(); auto second = q.DeQue<float>();
+    auto a = z.AllocTensor<float>(); z.FreeTensor(a); auto b = z.AllocTensor<float>();
+    Sub(b, first, second, 128);"""
+    assert from_ascendc(source, THREE).run().tensors["z"].tolist() == [-1000] * 128
+
+
+def test_two_arrays_for_one_buffer_are_pointed_out():
+    source = "auto x = buffer.Get<float>(); auto y = buffer.Get<float>(); Add(z, x, y, 64);"
+    assert "share memory" in from_ascendc(source, THREE).advice
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "uint8_t k = 16448 / 64;\nAbs(z, x, 64, k, {1, 1, 8, 8});",
+        "int k = 257;\nAbs(z, x, 64, 1, {1, 1, static_cast<uint8_t>(k), 8});",
+        "UnaryRepeatParams p; p.srcRepStride = (uint8_t)257;\nAbs(z, x, 64, 1, p);",
+    ],
+)
+def test_a_number_that_wraps_on_its_way_to_a_call_is_a_problem(source):
+    (problem,) = from_ascendc(source, THREE).problems
+    assert re.match(r"Line 2: .*257.* wraps to 1\.", problem)

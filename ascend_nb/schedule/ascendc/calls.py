@@ -103,6 +103,9 @@ def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
             given[role] = value if role == "mask" else number(value, f"the scalar of {name}")
         else:
             given[role] = whole(value, f"{role} of {name}")
+            if value.was is not None:
+                words = f"{role} was {value.was}, which does not fit {C_TYPES[value.dtype]}"
+                core.misuse(role, f"{words}, so it wraps to {value.value}.")
             if role.endswith("Stride"):
                 most = max_stride(
                     "fill" if role == "dstRepStride" and "scalar" in form else "whole"

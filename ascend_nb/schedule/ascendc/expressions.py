@@ -5,10 +5,13 @@ from collections import ChainMap
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.schedule.ascendc.calls import mask_bits, vector_call
 from ascend_nb.schedule.ascendc.core import Core, moved, recast
 from ascend_nb.schedule.ascendc.export import API
+from ascend_nb.schedule.ascendc.queues import Queues
 from ascend_nb.schedule.ascendc.tree import Node
 from ascend_nb.schedule.ascendc.values import (
     BUILT_IN,
@@ -16,12 +19,15 @@ from ascend_nb.schedule.ascendc.values import (
     Number,
     Struct,
     Type,
+    Unset,
     View,
     Word,
     binary,
     described,
+    field_value,
     literal,
     number,
+    rounded,
     struct,
     unary,
     whole,
@@ -31,10 +37,13 @@ from ascend_nb.schedule.job import ELEMENTS
 
 MAX_WORK = 200_000  # statements and parts of expressions, besides one pass over the text
 _NAMING = ("DeQue", "AllocTensor", "Get", "GetWithOffset")
-_BOOKKEEPING = ("FreeTensor", "InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
+_BOOKKEEPING = ("InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
 _STATE = {"SetMaskCount": COUNT_MODE, "SetMaskNorm": NORMAL_MODE}
 _SAME = re.compile(r"(?:\w+::)*(?:IsSameType|is_same|is_same_v)<\s*(\w+),\s*(\w+)\s*>(?:::value)?")
 _CASTS = ("static_cast", "ToFloat")
+_WITHOUT_EFFECT = ("SetFlag", "WaitFlag", "ASSERT", "ASCENDC_ASSERT")
+_LIMIT = re.compile(r"(?:std::)?numeric_limits<\s*(\w+)\s*>::(max|lowest|infinity)")
+_OF_ONE = ("sqrt", "sqrtf", "abs", "likely", "unlikely")
 _HELPERS: dict[str, Callable[[Any, Any], Any]] = {
     "min": min,
     "max": max,
@@ -58,7 +67,7 @@ def template_of(node: Node) -> list[Node]:
 
 def assigned(old: object, new: object) -> Any:
     """A value as a variable that holds ``old`` would hold it."""
-    if isinstance(old, Number):
+    if isinstance(old, Number | Unset):
         return number(new).to(old.dtype)
     if isinstance(old, Struct):
         return struct(old.name, new)
@@ -72,7 +81,8 @@ class Expressions:
         self.core, self._work = core, MAX_WORK + allowance
         self.tensors = {each.name: View(each.name, 0, each.dtype) for each in core.buffer.tensors}
         self.names = ChainMap[str, Any]({}, {**BUILT_IN, **constants, **self.tensors})
-        self._queued: dict[str, View] = {}
+        self.constants, self._queues = constants, Queues(core, self.tensors)
+        self._holders: dict[str, str] = {}
 
     def work(self) -> None:
         self._work -= 1
@@ -114,6 +124,8 @@ class Expressions:
                 return self.lookup(node.text)
             case "number_literal":
                 return literal(node.text)
+            case "preproc_defined":
+                return Number(int(node.children[0].text in self.names), "bool")
             case "true" | "false":
                 return Number(int(node.type == "true"), "bool")
             case "qualified_identifier" | "template_function" if same := _SAME.fullmatch(node.text):
@@ -193,10 +205,25 @@ class Expressions:
         holder = self.names.get(name.rpartition(".")[0])
         if isinstance(holder, Struct):
             return holder, holder.field(node["field"].text)
-        if not holder and name not in self.names and name.rpartition(".")[2] in self.names:
-            name = name.rpartition(".")[2]  # a field of the tiling data, given as a constant
+        outermost, (owner, _, field) = self.names.maps[-1], name.rpartition(".")
+        if not holder and name not in self.names and field in self.names:
+            name = self._member(owner, field)
+        if node.type == "field_expression" and name in outermost:  # no local hides a member
+            return outermost, name
         found = self.lookup(name)
         return next((each for each in self.names.maps if name in each), {name: found}), name
+
+    def _member(self, owner: str, field: str) -> str:
+        """The name under which a field of the tiling data is kept, if it was given on its own."""
+        if field not in self.constants:
+            return field
+        if (first := self._holders.setdefault(field, owner)) != owner:
+            raise AscendError(
+                f"{first}.{field} and {owner}.{field} may differ, but there is only the constant "
+                f"{field}. Pass the constants '{first}.{field}' and '{owner}.{field}'."
+            )
+        self.names.maps[-1][f"{owner}.{field}"] = self.constants[field]
+        return f"{owner}.{field}"
 
     def _index(self, node: Node) -> int:
         return whole(self.value(node["indices"]), "an index")
@@ -219,7 +246,7 @@ class Expressions:
         if sign != "=":
             new = binary(sign[:-1], number(old), number(new))
         if isinstance(holder, Struct):
-            holder.fields[key] = whole(new, key)
+            holder.fields[key] = field_value(holder.name, key, new)
         else:
             holder[key] = new = new if old is None and isinstance(new, View) else assigned(old, new)
         return old if is_update and node.text.endswith(sign) else new
@@ -238,8 +265,12 @@ class Expressions:
         if function.type == "field_expression":
             return self._method(function, given, target)
         name = bare(function.text.strip("() "))
-        if name in ("SetFlag", "WaitFlag"):
+        if name in _WITHOUT_EFFECT:
             return None
+        if limit := _LIMIT.fullmatch(function.text):
+            return _limit(self.made(limit[1], []), limit[2])
+        if name in _OF_ONE and name not in self.names:
+            return _of_one(name, self.value(given))
         if name in ("PipeBarrier", "pipe_barrier"):
             if re.search(r"\bPIPE_(V|ALL)\b", node.text):
                 core.emit(BARRIER)
@@ -304,9 +335,10 @@ class Expressions:
             return None
         if name in _NAMING:
             return self._named(owner, name, types, self.value(given), target)
+        if name == "FreeTensor":
+            return self._queues.free(self.names.get(bare(given.text.strip("() "))))
         if name == "EnQue" and isinstance(queued := (self.value(given) or [None])[0], View):
-            self._queued[owner] = queued
-            return None
+            return self._queues.put(owner, queued)
         takes = {"ReinterpretCast": 0, "GetSize": 0, "GetValue": 1, "SetValue": 2}.get(name)
         if takes is None:
             raise AscendError(f"the call {name!r:.60} is not supported.")
@@ -325,19 +357,10 @@ class Expressions:
     def _named(
         self, owner: str, call: str, types: list[Node], arguments: list[Any], target: str
     ) -> View:
-        """The tensor named like the variable or like its queue, or else the queue's last one."""
-        queued = self._queued.get(owner)
         own = (
             None if call == "GetWithOffset" and owner in self.tensors else self.tensors.get(target)
         )
-        view = (call == "DeQue" and queued) or own or self.tensors.get(owner) or queued
-        if not view:
-            raise AscendError(
-                f"no tensor is named {target or owner!r:.60}. Pass an array under the name of the "
-                f"variable or of its queue. The tensors are {listing(self.tensors)}."
-            )
-        if call == "Get":
-            self._queued[owner] = view
+        view = self._queues.take(owner, call, target, own)
         if view is not own and call == "GetWithOffset" and arguments:
             view = moved(recast(view, "u8"), whole(arguments[-1], "an offset"))
         if not types or self.is_free_type(types[-1]):
@@ -356,6 +379,27 @@ class Expressions:
                 "of the two, or use ReinterpretCast."
             )
         return view
+
+
+def _limit(kind: object, which: str) -> Number:
+    dtype = number(kind).dtype
+    if dtype not in ELEMENTS or dtype == "bf16" or (which == "infinity" and "f" not in dtype):
+        raise AscendError(f"numeric_limits::{which} of this type is not supported.")
+    if "f" not in dtype:
+        whole_range = np.iinfo(ELEMENTS[dtype])
+        return Number(whole_range.max if which == "max" else whole_range.min, dtype)
+    most = np.inf if which == "infinity" else float(np.finfo(ELEMENTS[dtype]).max)
+    return Number(-most if which == "lowest" else most, dtype)
+
+
+def _of_one(name: str, arguments: list[Any]) -> Number:
+    if len(arguments) != 1:
+        raise AscendError(f"{name} takes one number.")
+    given = number(arguments[0])
+    if name.startswith("sqrt"):
+        root = given.value**0.5 if given.value >= 0 else np.nan
+        return rounded(root, "f32" if name == "sqrtf" or given.dtype == "f32" else "f64")
+    return unary("-", given) if name == "abs" and given.value < 0 else given
 
 
 def _helped(name: str, arguments: list[Any]) -> Number:

@@ -2,13 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ascend_nb.errors import AscendError
 from ascend_nb.schedule.ascendc.expressions import Expressions, bare, template_of
 from ascend_nb.schedule.ascendc.tree import Node, read_tree
-from ascend_nb.schedule.ascendc.values import Struct, Type, View, described, struct, whole
+from ascend_nb.schedule.ascendc.values import (
+    Number,
+    Struct,
+    Type,
+    Unset,
+    View,
+    Word,
+    described,
+    struct,
+    whole,
+)
 
 MAX_ARRAY = 1024
 _JUMPS = ("break_statement", "continue_statement", "return_statement")
@@ -19,15 +29,46 @@ _WRAPPERS = ("init_declarator", "reference_declarator", "array_declarator", "fun
 class Statements(Expressions):
     def text(self, nodes: list[Node]) -> None:
         """The text may be a body, or one whole function."""
+        nodes = [each for each in nodes if each.text != ";"]
         for node in nodes:
             self.core.line = node.line
             inner = node.children[-1] if node.type == "template_declaration" else node
             if inner.type == "function_definition" and node is nodes[-1]:
-                self.follow(inner["body"])
+                self._function(node, inner)
+            elif node.type == "namespace_definition" and node is nodes[-1]:
+                self.text(node["body"].children)
             elif inner.type == "function_definition":
                 raise AscendError("only one function is supported, and nothing may follow it.")
             elif self.follow(node):
                 return
+
+    def _function(self, node: Node, function: Node) -> None:
+        """Tensors come first, since they may tell what the template's types are."""
+        lists = (each.fields.get("parameters") for each in (node, function["declarator"]))
+        parameters = [each for found in lists if found for each in found.children]
+        with self._scope():
+            for each in sorted(parameters, key=lambda each: "LocalTensor" not in each.text):
+                self.core.line = each.line
+                self._parameter(each)
+            self.follow(function["body"])
+
+    def _parameter(self, node: Node) -> None:
+        """It has its type and its default. One without a value matters only where it is used."""
+        if not (inner := node.fields.get("declarator")):
+            return
+        name, kind = inner.text.lstrip("& "), node["type"]
+        given = self.names.get(name)
+        if given is None and "default_value" in node.fields:
+            with suppress(AscendError):
+                given = self.value(node["default_value"])
+        if isinstance(given, View) and bare(kind.text) == "LocalTensor":
+            self._tensor(name, kind, given)
+        elif isinstance(given, Number):
+            with suppress(AscendError):  # a type that the text never defines says nothing
+                given = given.to(self.dtype(kind))
+            self.names[name] = given
+        elif isinstance(given, Word):
+            self.names[name] = given
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -53,7 +94,9 @@ class Statements(Expressions):
             case "if_statement":
                 taken = "consequence" if self.is_true(node["condition"]) else "alternative"
                 return self.follow(node[taken]) if taken in node.fields else None
-            case "for_statement" | "while_statement":
+            case "preproc_if" | "preproc_elif" | "preproc_ifdef" | "preproc_else":
+                return next(filter(None, map(self.follow, self._kept(node))), None)
+            case "for_statement" | "while_statement" | "do_statement":
                 with self._scope():
                     return self._loop(node)
             case "alias_declaration":
@@ -64,7 +107,7 @@ class Statements(Expressions):
                 self.names[node["name"].text] = self._macro(node["value"].text)
             case "preproc_call" if node["directive"].text == "#pragma":
                 pass
-            case "using_declaration" | "preproc_include":
+            case "using_declaration" | "preproc_include" | "static_assert_declaration":
                 pass
             case _ if node.type in _JUMPS and not node.children:
                 return node.type
@@ -72,11 +115,21 @@ class Statements(Expressions):
                 raise node.unsupported()
         return None
 
+    def _kept(self, node: Node) -> list[Node]:
+        """The statements that the preprocessor keeps of an #if."""
+        if node.type == "preproc_ifdef":
+            holds = (node["name"].text in self.names) != bool(re.match(r"#\s*ifndef", node.text))
+        else:
+            holds = node.type == "preproc_else" or self.is_true(node["condition"])
+        return [each for each in node.children if each.role == (None if holds else "alternative")]
+
     def _loop(self, node: Node) -> str | None:
         parts = node.fields
         if first := parts.get("initializer"):
             self.follow(first) if first.type == "declaration" else self.value(first)
-        while "condition" not in parts or self.is_true(parts["condition"]):
+        is_due = node.type == "do_statement"
+        while is_due or "condition" not in parts or self.is_true(parts["condition"]):
+            is_due = False
             jump = self.follow(node["body"])
             if jump in ("break_statement", "return_statement"):
                 return jump if jump == "return_statement" else None
@@ -122,6 +175,9 @@ class Statements(Expressions):
             self.names[name] = self._tensor(name, kind, given)
         elif type_name == "auto":
             self.names[name] = struct(given.name, given) if isinstance(given, Struct) else given
+        elif given is None and isinstance(blank := self.made(type_name, []), Number):
+            known = self.constants.get(name)  # a member's declaration, pasted with the function
+            self.names[name] = self.made(type_name, known) if known else Unset(blank.dtype)
         else:
             self.names[name] = self.made(type_name, [] if given is None else given)
 

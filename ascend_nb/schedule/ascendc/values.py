@@ -54,8 +54,11 @@ _WHOLE = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,30})(u?l{0,2}|l{1,2
 
 
 class Number(NamedTuple):
+    """``was`` is the whole number that did not fit the dtype, if one wrapped to this."""
+
     value: Any
     dtype: str
+    was: int | None = None
 
     @property
     def is_float(self) -> bool:
@@ -71,7 +74,8 @@ class Number(NamedTuple):
             return rounded(value, dtype)
         if not math.isfinite(value):
             raise AscendError(f"{value} cannot become a whole number.")
-        return wrapped(int(value), dtype)
+        kept = wrapped(int(value), dtype)
+        return kept if kept.value == int(value) else kept._replace(was=int(value))
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,13 @@ class View:
 
 @dataclass(frozen=True)
 class Type:
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Unset:
+    """What a variable holds that was declared without a value."""
+
     dtype: str
 
 
@@ -108,6 +119,7 @@ class Struct:
 
 def described(value: object) -> str:
     nouns = {Number: "a number", View: "a tensor", list: "an array", Type: "a type"}
+    nouns[Unset] = "a variable that has no value yet"
     return value.name if isinstance(value, Word | Struct) else nouns.get(type(value), "nothing")
 
 
@@ -123,6 +135,12 @@ def whole(value: object, what: str) -> int:
     return int(given.value)
 
 
+def field_value(name: str, field: str, given: object) -> int:
+    """A stride that a cast to its field's type has wrapped stays whole, for the call to report."""
+    value, was = whole(given, field), number(given).was
+    return was if was and was > 0 and was % (API["struct"][name][field][1] + 1) == value else value
+
+
 def struct(name: str, given: object) -> Struct:
     """From the values in brackets, or as a copy of another."""
     fields = API["struct"][name]
@@ -132,7 +150,7 @@ def struct(name: str, given: object) -> Struct:
     if not isinstance(given, list) or len(given) not in (0, len(fields)):
         got = f"{len(given)} values" if isinstance(given, list) else described(given)
         raise AscendError(f"{name} takes {{{', '.join(fields)}}}, but got {got}.")
-    stated = {field: whole(each, field) for field, each in zip(fields, given, strict=False)}
+    stated = {key: field_value(name, key, each) for key, each in zip(fields, given, strict=False)}
     return Struct(name, {field: row[0] for field, row in fields.items()} | stated)
 
 
@@ -178,6 +196,8 @@ def constant(name: object, given: object) -> Number | Type:
         return _fitting(int(given), ["i32", "i64", "u64"])
     if isinstance(given, numbers.Real | np.generic) and np.can_cast(type(given), float):
         return Number(float(np.array(given, float)), "f64")
+    if isinstance(given, str) and given in TYPES:
+        return Type(TYPES[given])
     if (dtype := dtypes.find(given)) and dtype.name in SCALARS:
         return Type(dtype.name)
     raise AscendError(f"The constant {name} must be a number or a dtype, but is {given!r:.60}.")
@@ -237,6 +257,9 @@ BUILT_IN: dict[str, Number | Type | Word] = {
         if "f" not in dtype
     },
     "FULL_MASK": Number(2**64 - 1, "u64"),
+    "__CCE_AICORE__": Number(220, "i32"),
+    "__NPU_ARCH__": Number(2201, "i32"),
+    "__DAV_C220_VEC__": Number(1, "i32"),
     "INFINITY": Number(math.inf, "f32"),
     "NAN": Number(math.nan, "f32"),
     "FLT_MAX": Number(float(np.finfo(np.float32).max), "f32"),
