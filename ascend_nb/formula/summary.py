@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,19 @@ from ascend_nb.formula.values import Floats, Positions
 BINS = 32
 
 
+def _places(column: Any) -> Floats:
+    """Each value's place in order. Of mixed values, numbers go first, and the rest go as text."""
+    own = pd.Series(column, copy=False)
+    if own.dtype == object and pd.api.types.infer_dtype(own) != "string":
+        own = own.map(lambda x: x if isinstance(x, Real) else str(x), na_action="ignore")
+    codes = pd.factorize(own, sort=True)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
 def sorted_page(column: Any, start: int, stop: int, *, descending: bool) -> Positions:
     """The positions of ranks ``start`` to ``stop``. Missing comes last; ties keep their order."""
     if not pd.api.types.is_numeric_dtype(column):
-        codes = pd.factorize(column, sort=True)[0]
-        column = np.where(codes < 0, np.nan, codes)
+        column = _places(column)
     numbers = pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
     keys = np.fmin(-numbers if descending else numbers, np.inf)
     if not (stop := min(stop, len(keys))):

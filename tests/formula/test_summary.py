@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,3 +25,17 @@ def test_bins_are_numpys(column):
     known = column[~np.isnan(column)]
     expected = np.histogram(known, 32)[0].tolist() if len(set(known)) > 1 else []
     assert [each.count for each in Spread(column).bins()] == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "order"),
+    [
+        (["b", 10, None, 1.5, "a"], [3, 1, 4, 0, 2]),
+        (["b", None, "a"], [2, 0, 1]),
+        ([[1], pd.NA, "a", 2], [3, 0, 2, 1]),
+    ],
+)
+def test_objects_sort_as_numbers_then_text_then_missing(values, order):
+    column = pd.Series(values, dtype=object)
+    for given_as in (column.array, column.to_numpy()):
+        assert sorted_page(given_as, 0, 9, descending=False).tolist() == order
