@@ -108,6 +108,7 @@ def test_the_commands(tmp_path, base, capsys):
         (lambda _: "[]", "not a baseline file"),
         (lambda text: text.replace('"runs"', '"walks"'), "lacks 'runs'"),
         (lambda text: text.replace('"compute_us": 610.0', '"compute_us": NaN'), "damaged"),
+        (lambda text: text.replace('"chip": {}', '"chip": {"names": "910B1"}'), "damaged"),
     ],
 )
 def test_a_bad_baseline_file_never_passes(tmp_path, base, edit, message):
@@ -178,3 +179,41 @@ def test_nine_percent_of_the_real_llm_step_fails(tmp_path, part, name):
     table.loc[at + 1 :, "Start Time(us)"] += added
     table.drop(columns="Wait Time(us)").to_csv(tmp_path / "kernel_details.csv", index=False)
     assert failed(anb.check(tmp_path, rank)) == ["step", part]
+
+
+def paused(folder, steps, pause, last=4, *, marked=True):
+    """A step is four matmuls of 250 µs, and a pause after it. The last step has ``last``."""
+    rows = [
+        (step if marked else "N/A", "MatMul", 1000 + step * (1000 + pause) + at * 250, 250, 64)
+        for step in range(steps)
+        for at in range(last if step == steps - 1 else 4)
+    ]
+    return write_tasks(folder / f"{steps}-{pause}-{last}", rows)
+
+
+def test_the_number_of_steps_does_not_decide_the_check(tmp_path):
+    two, five, nine = (paused(tmp_path, steps, 600) for steps in (2, 5, 9))
+    assert anb.check(nine, two).frame["delta_us"].tolist() == pytest.approx([0] * 4)
+    assert anb.check(paused(tmp_path, 8, 600, marked=False), two).ok
+    assert not anb.check(paused(tmp_path, 8, 900, marked=False), two).ok
+    anb.save_baseline([nine, five], file := tmp_path / "baseline.json")
+    assert anb.check(two, file).frame["noise_us"].tolist() == pytest.approx([0] * 4, abs=0.01)
+    assert failed(anb.check(paused(tmp_path, 2, 900), file)) == ["step", "idle"]
+    assert "between steps is not judged" in repr(anb.check(paused(tmp_path, 1, 900), file))
+
+
+def test_unmarked_captures_of_different_lengths_are_not_judged(tmp_path):
+    four = write_run(tmp_path / "four", 4, marked=False)
+    slow = write_run(tmp_path / "three", 3, matmul=390, marked=False)
+    for run, baseline in ((slow, four), (four, slow), (four, [four, slow])):
+        with pytest.raises(anb.AscendError, match="times as often"):
+            anb.check(run, baseline)
+
+
+def test_a_capture_that_was_cut_off_is_not_judged(tmp_path):
+    whole, cut = paused(tmp_path, 3, 10), paused(tmp_path, 3, 10, last=2)
+    for run, baseline in ((cut, whole), (whole, cut)):
+        with pytest.raises(anb.AscendError, match="cut off"):
+            anb.check(run, baseline)
+    assert "cut off" in repr(anb.load(cut).changes(whole))
+    assert anb.check(cut, cut).ok

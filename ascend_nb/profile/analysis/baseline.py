@@ -13,8 +13,9 @@ import pandas as pd
 from ascend_nb.common.files import read_text, replacing
 from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.profile.analysis.changes import aligned, in_equal_steps, matched
+from ascend_nb.profile.analysis.changes import aligned, in_equal_steps, matched, unequal_captures
 from ascend_nb.profile.analysis.mean_step import (
+    CUT_OFF,
     MEASURES,
     NAMED_KERNEL,
     PARTS,
@@ -36,7 +37,7 @@ _AGAIN = "Make a new baseline with ascend-nb baseline."
 
 @dataclass(frozen=True)
 class Baseline:
-    """``runs`` has each run's parts. ``chip`` has only what the runs record."""
+    """``runs`` has each run's parts and "between_steps". ``chip`` has only what they record."""
 
     mean: MeanStep
     runs: list[dict[str, float]]
@@ -57,10 +58,14 @@ class Baseline:
                 raise AscendError(f"{path} does not fit the other runs. {error}") from None
             chip = its_chip | chip
         steps = aligned([in_equal_steps(step, first)[0] for step, _, _ in own], keep_names=True)
-        runs = [step.parts for step in steps]
+        fewest = min((step.steps for step, _, _ in own if step.steps), default=None)
+        runs = [
+            step.as_captured_for(fewest).parts | {"between_steps": step.between_us}
+            for step in steps
+        ]
         rows = {part: _mean_rows([step.rows[part] for step in steps], part) for part in PARTS}
         notes = tuple(dict.fromkeys(note for step, _, _ in own for note in step.notes))
-        return cls(MeanStep(first.steps, _mean_parts(runs), rows, notes), runs, chip)
+        return cls(_mean_of(fewest, runs, rows, notes), runs, chip)
 
     def save(self, path: Path) -> None:
         """A row is a line, so that a change to the file reads well in a diff."""
@@ -99,8 +104,16 @@ class Baseline:
             raise AscendError(f"The baseline {path} is damaged: {fault!s:.200}. {_AGAIN}") from None
 
 
-def _mean_parts(runs: Sequence[dict[str, float]]) -> dict[str, float]:
-    return {part: float(np.mean([run[part] for run in runs])) for part in PARTS}
+def _mean_of(
+    steps: int | None,
+    runs: Sequence[dict[str, float]],
+    rows: dict[str, pd.DataFrame],
+    notes: tuple[str, ...],
+) -> MeanStep:
+    means = {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+    return MeanStep(
+        steps, {part: means[part] for part in PARTS}, rows, notes, means["between_steps"]
+    )
 
 
 def _mean_rows(runs: Sequence[pd.DataFrame], part: str) -> pd.DataFrame:
@@ -131,12 +144,19 @@ def _amount(value: Any) -> float:
     return float(value)
 
 
+def _texts(value: Any) -> list[str]:
+    if not isinstance(value, list):
+        raise TypeError(f"{value!r:.40} stands where a list should")
+    return [*map(str, value)]
+
+
 def _parsed(stored: dict[str, Any]) -> Baseline:
     runs = [
         {
             p: np.nan if p == "idle" and run["idle_us"] is None else _amount(run[f"{p}_us"])
             for p in PARTS
         }
+        | {"between_steps": _amount(run.get("between_steps_us", 0))}
         for run in stored["runs"]
     ]
     if not runs:
@@ -152,12 +172,12 @@ def _parsed(stored: dict[str, Any]) -> Baseline:
             dict.fromkeys(MEASURES, float)
         )
     chip = {
-        name: [*map(str, value)] if name == "names" else _amount(value)
+        name: _texts(value) if name == "names" else _amount(value)
         for name, value in stored["chip"].items()
         if name in _CHIP
     }
     steps = None if stored["steps"] is None else int(_amount(stored["steps"])) or None
-    mean = MeanStep(steps, _mean_parts(runs), rows, tuple(map(str, stored["notes"])))
+    mean = _mean_of(steps, runs, rows, tuple(_texts(stored["notes"])))
     return Baseline(mean, runs, chip)
 
 
@@ -177,7 +197,7 @@ def _chip_text(chip: dict[str, Any]) -> str:
 
 
 def check_alike(now: MeanStep, chip: dict[str, Any], baseline: Baseline) -> None:
-    """Refuse a run of another chip, or of another workload."""
+    """Refuse a run of another chip or workload, or one whose steps are not whole."""
     for name in chip.keys() & baseline.chip.keys():
         ours, theirs = chip[name], baseline.chip[name]
         if not (set(ours) & set(theirs) if name == "names" else abs(ours - theirs) <= 0.01 * ours):
@@ -186,7 +206,19 @@ def check_alike(now: MeanStep, chip: dict[str, Any], baseline: Baseline) -> None
                 f"({_chip_text(chip)}). Make a baseline for each chip."
             )
     _check_workload(now, baseline.mean, with_calls=False)
-    _check_workload(*in_equal_steps(now, baseline.mean), with_calls=True)
+    if unequal := unequal_captures(now, baseline.mean):
+        raise AscendError(
+            f"Neither run marks its steps. {unequal} Capture equally many steps, or mark them."
+        )
+    runs = in_equal_steps(now, baseline.mean)
+    _check_workload(*runs, with_calls=True)
+    shorter, longer = sorted(runs, key=_calls)
+    if CUT_OFF in shorter.notes and _calls(shorter) < 0.99 * _calls(longer):
+        raise AscendError(f"{CUT_OFF} Capture whole steps.")
+
+
+def _calls(run: MeanStep) -> float:
+    return float(run.rows["compute"]["calls"].sum())
 
 
 def _check_workload(now: MeanStep, before: MeanStep, *, with_calls: bool) -> None:

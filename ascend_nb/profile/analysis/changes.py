@@ -110,17 +110,23 @@ def _times_the_calls(now: MeanStep, before: MeanStep) -> float | None:
     return float(ratios.median()) if agree else None
 
 
+def unequal_captures(now: MeanStep, before: MeanStep) -> str | None:
+    """A warning, if neither run marks its steps and one seems to hold more of them."""
+    ratio = None if now.steps or before.steps else _times_the_calls(now, before)
+    if ratio is None or abs(ratio - 1) <= 0.01:
+        return None
+    return (
+        f"This run calls its kernels {ratio:.3g} times as often as the baseline. If it holds "
+        "another number of steps, the comparison is not fair."
+    )
+
+
 def in_equal_steps(now: MeanStep, before: MeanStep) -> tuple[MeanStep, MeanStep]:
     """Where one run has no step marks, the calls of its kernels tell how many steps it holds."""
     if now.steps and before.steps:
         return now, before
     if not (now.steps or before.steps):
-        ratio = _times_the_calls(now, before)
-        unequal = (
-            f"This run calls its kernels {ratio or 1:.3g} times as often as the baseline. If it "
-            "holds another number of steps, the comparison is not fair."
-        )
-        said = [_NO_MARKS, *[unequal] * (ratio is not None and abs(ratio - 1) > 0.01)]
+        said = filter(None, [_NO_MARKS, unequal_captures(now, before)])
         return replace(now, notes=(*said, *now.notes)), before
     marked, whole = (now, before) if now.steps else (before, now)
     ratio = _times_the_calls(whole, marked) or 0.0
@@ -134,6 +140,7 @@ def in_equal_steps(now: MeanStep, before: MeanStep) -> tuple[MeanStep, MeanStep]
         "it calls the other run's kernels."
     )
     whole = replace(whole.split(round(ratio)), notes=(note, *whole.notes))
+    whole = replace(whole, between_us=marked.between_us)  # its own cannot be told without marks
     return (marked, whole) if now.steps else (whole, marked)
 
 

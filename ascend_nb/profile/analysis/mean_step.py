@@ -9,13 +9,20 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Keys
+from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels, origin_notes
+from ascend_nb.profile.analysis.steps import StepWindows
 from ascend_nb.profile.scope import ProfileScope
 
 PARTS = ("compute", "communication", "idle")
 MEASURES = ["calls", "us", "variance"]
 """Of a mean step. ``variance`` is that of ``us``, and is infinite where nothing repeats."""
 NAMED_KERNEL = (*KERNEL, "name")
+CUT_OFF = (
+    "A run's last step has far fewer kernel calls than each step before it. If the capture was cut "
+    "off, its mean step is too short."
+)
+_WHOLE_STEP = 0.9
 _OF_THE_HOST = ("host_op", "source")
 
 
@@ -38,6 +45,15 @@ class MeanStep(StepTimes):
 
     rows: dict[str, pd.DataFrame]
     notes: tuple[str, ...] = ()
+    between_us: float = 0.0
+    """The mean idle time between two steps."""
+
+    def as_captured_for(self, steps: int | None) -> "MeanStep":
+        """The mean step of a shorter capture, in which the last step's missing gap weighs more."""
+        if not (steps and self.steps and steps < self.steps and self.between_us):
+            return self
+        idle_us = self.parts["idle"] - self.between_us * (1 / steps - 1 / self.steps)
+        return replace(self, steps=steps, parts=self.parts | {"idle": np.maximum(idle_us, 0)})
 
     def split(self, steps: int) -> "MeanStep":
         """A capture with no step marks, as so many steps."""
@@ -132,6 +148,24 @@ def _events(table: Any, keys: Sequence[str], time: str) -> pd.DataFrame:
     return pd.DataFrame(named | {"step": step, "us": us}).assign(calls=1.0, variance=np.inf)
 
 
+def _between_us(scope: ProfileScope) -> float:
+    table, total_us, count = scope.cleaned.table, 0.0, 0
+    if "start_ns" not in table.columns:
+        return 0.0
+    for _, rows in working_rows(table):
+        windows = StepWindows(table.columns["start_ns"][rows], scope.cleaned.column("step")[rows])
+        later = windows.starts[~np.isnan(windows.steps)][1:]
+        gaps = Intervals.of_tasks(table, rows).gaps()
+        total_us += (gaps.ends - gaps.starts)[np.isin(gaps.ends, later)].sum() / 1000
+        count += len(later)
+    return total_us / max(count, 1)
+
+
+def _is_cut_off(tasks: pd.DataFrame) -> bool:
+    calls = tasks.groupby("step")["calls"].sum().to_numpy()
+    return bool(len(calls) > 1 and calls[-1] < _WHOLE_STEP * calls[:-1].min())
+
+
 def mean_step(
     scope: ProfileScope, steps: pd.DataFrame, tables: Mapping[str, pd.DataFrame], by: Keys
 ) -> MeanStep:
@@ -145,4 +179,5 @@ def mean_step(
         "communication": _rows(_events(tables.get("collectives"), talk, "exposed_us"), talk, steps),
         "idle": _rows(_events(tables.get("gaps"), idle, "duration_us"), idle, steps, is_idle=True),
     }
-    return MeanStep(times.steps, times.parts, rows, tuple(origin_notes(scope)))
+    notes = (*origin_notes(scope), *[CUT_OFF] * _is_cut_off(tasks))
+    return MeanStep(times.steps, times.parts, rows, notes, _between_us(scope))

@@ -141,6 +141,20 @@ def _cautions(frame: pd.DataFrame, runs: int, tolerance: float) -> Iterator[str]
         )
 
 
+def _evened(now: MeanStep, before: MeanStep) -> list[str]:
+    if not (now.steps and before.steps) or now.steps == before.steps:
+        return []
+    if not (now if now.steps > before.steps else before).between_us:
+        return []
+    lengths = (
+        f"This run has {counted(now.steps, 'step')}, and the baseline has {before.steps:,}. A "
+        "capture's last step lacks the idle time after it, so the longer one's idle time is "
+        "derived for a capture as short as the other."
+    )
+    single = "With a single step, the time between steps is not judged. Capture two or more."
+    return [lengths, *[single] * (1 in (now.steps, before.steps))]
+
+
 def _as_listed(now: MeanStep, before: MeanStep) -> MeanStep:
     """A file lists only the costliest kernels, so a small one that it lacks need not be new."""
     if len(listed := before.rows["compute"]) != MOST_ROWS:
@@ -165,6 +179,9 @@ def check(profile: Run, baseline: Run | Iterable[Run], tolerance: float = 0.05) 
     check_alike(step, chip, expected)
     now, before = in_equal_steps(step, expected.mean)
     runs = pd.DataFrame(expected.runs) / (1 if expected.mean.steps else before.steps or 1)
+    evened, idle_us = _evened(now, before), before.parts["idle"]
+    now, before = now.as_captured_for(before.steps), before.as_captured_for(now.steps)
+    runs["idle"] += before.parts["idle"] - idle_us
     if math.isnan(now.parts["idle"]) and not math.isnan(before.parts["idle"]):
         raise AscendError(
             "This run's idle time is unknown, because its table lacks tasks or start times. "
@@ -173,4 +190,4 @@ def check(profile: Run, baseline: Run | Iterable[Run], tolerance: float = 0.05) 
     frame = _judged(aligned([now, before])[0], runs, tolerance)
     rows = changes(_as_listed(now, before), before)
     notes = [*_cautions(frame, len(runs), tolerance), *[_NO_CHIP] * (not (chip and expected.chip))]
-    return Verdict(frame, rows, [*notes, *rows.notes[1:-1]])
+    return Verdict(frame, rows, [*notes, *evened, *rows.notes[1:-1]])
