@@ -1,10 +1,11 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
 import ascend_nb as anb
-from tests.analysis.jobs import write_communication, write_job
+from tests.analysis.jobs import job_rows, write_communication, write_job, write_tasks
 from tests.reference import shared
 
 
@@ -73,3 +74,60 @@ def test_the_real_pipeline_waits_by_design():
     table = many.stragglers()
     assert table["rank"].tolist() == [0, 1, 2, 3]
     assert "late" not in set(table["verdict"])
+
+
+def stragglers_of(folder, ranks):
+    paths = [write_tasks(folder / f"rank{rank}", rows) for rank, rows in enumerate(ranks)]
+    return anb.load_many(paths).stragglers()
+
+
+def delayed(delays):
+    """Two ranks, and for each step the rank that is late in it and by how much."""
+    ranks, now = [[], []], 1000
+    for step, (slow, us) in enumerate(delays):
+        for rank, rows in enumerate(ranks):
+            own = us * (rank == slow)
+            rows.append((step, "MatMul", now + own, 1000, 64))
+            rows.append((step, f"hcom_allReduce__001_{step}_1", now + own + 1000, 100 + us - own))
+        now += 1100 + us
+    return ranks
+
+
+def test_ranks_that_are_late_in_turn_are_named_with_their_steps(tmp_path):
+    said = " ".join(stragglers_of(tmp_path, delayed([(0, 0), (1, 500), (0, 500)])).notes)
+    assert "Rank 1 is late in 1 of 3 steps. In step 1 it came 500 µs after" in said
+    assert "Rank 0 is late in 1 of 3 steps. In step 2" in said
+
+
+def test_a_delay_in_the_first_step_alone_may_be_the_profilers(tmp_path):
+    for step, is_said in ((0, True), (1, False)):
+        table = stragglers_of(tmp_path, delayed([(1, 900 * (at == step)) for at in range(3)]))
+        assert table["verdict"][1] == "late"
+        assert ("profiler started later: 1" in " ".join(table.notes)) == is_said
+
+
+def test_most_ranks_being_late_is_said(tmp_path):
+    table = stragglers_of(tmp_path, job_rows(4, 4, idle={1: 300, 2: 300, 3: 300}))
+    assert "those may all be late: 0." in table.notes[1]
+
+
+def test_a_rank_with_fewer_steps_has_no_other_work(tmp_path):
+    for slow, verdict, causes in (({}, "typical", []), ({2: 300}, "late", ["compute"])):
+        ranks = job_rows(4, 4, slow=slow)
+        ranks[2] = [row for row in ranks[2] if row[0] == 0]
+        table = stragglers_of(tmp_path, ranks)
+        assert (table["verdict"][2], table["cause"].dropna().tolist()) == (verdict, causes)
+
+
+def test_a_duration_of_zero_is_not_an_arrival(tmp_path):
+    ranks = job_rows(4, 1)
+    ranks[1][1] = (*ranks[1][1][:3], 0)
+    assert "late" not in set(stragglers_of(tmp_path, ranks)["verdict"])
+
+
+def test_a_missing_rank_is_said(tmp_path):
+    for rank in range(4):
+        folder = write_job(tmp_path, 4, idle={2: 300}) / f"rank{rank}_ascend_pt"
+        (folder / f"profiler_info_{rank}.json").write_text(f'{{"rank_id": {rank}}}')
+    shutil.rmtree(tmp_path / "rank2_ascend_pt")
+    assert "at least 1 more rank" in anb.load_many(tmp_path).stragglers().notes[1]

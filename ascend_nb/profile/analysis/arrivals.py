@@ -70,7 +70,8 @@ class Arrivals:
         types, distinct = pd.factorize(rows["type"].fillna(rows["name"]))
         is_p2p = pd.Series(distinct, dtype=str).str.contains(_POINT_TO_POINT, case=False)
         rows["is_p2p"] = is_p2p.to_numpy(bool)[types]
-        self.rows = rows
+        # A duration of zero was not recorded, and would look like the last to come.
+        self.rows = rows[rows["duration_us"] > 0]
 
     def table(self) -> pd.DataFrame:
         """A row for each collective that several ranks recorded, with the longest wait first."""
@@ -102,18 +103,27 @@ class Arrivals:
         stage = places.groupby(sends["owner"]).agg(tuple).reindex(range(len(self.ranks)))
         return pd.factorize(stage)[0] + 1
 
-    def late_us(self, stages: Positions) -> Floats:
-        """How much later than the other ranks of its stage a rank came, in all its collectives.
+    def later_us(self, stages: Positions) -> pd.DataFrame:
+        """How much later than the other ranks of its stage a rank came, with a row for each step.
 
-        Its own waits count against that, so a rank that only passes a delay on is not late.
+        A column is a rank. Its own waits count against it, so a rank that only passes a delay on
+        is not late, and one that waited is negative. It is missing where it has no peer.
         """
-        rows = self.rows[~self.rows["is_p2p"]]
+        rows, count = self.rows, len(self.ranks)
+        steps, numbers = pd.factorize(rows["step"], sort=True, use_na_sentinel=False)
+        cells, size = steps * count + rows["owner"].to_numpy(), len(numbers) * count
         peers = _codes(rows.assign(stage=stages[rows["owner"]]), ["key", "stage"])
         durations = rows["duration_us"].to_numpy()
-        later = median_of_others(peers, durations) - durations
+        later = (median_of_others(peers, durations) - durations) * np.where(
+            rows["is_p2p"], np.nan, 1
+        )
+        sums = np.bincount(cells, np.nan_to_num(later), size)
+        sums = np.where(np.bincount(cells, np.isfinite(later), size) > 0, sums, np.nan)
+        return pd.DataFrame(sums.reshape(-1, count), numbers)
+
+    def held_up_us(self, stages: Positions) -> Floats:
+        """How much longer than the others of its stage a rank spent in sends and receives."""
         sends = self.rows[self.rows["is_p2p"]]
         sending = np.nan_to_num(self.by_owner(sends["owner"], sends["duration_us"]))
-        held_up = np.fmax(sending - median_of_others(stages, sending), 0)
-        is_compared = self.by_owner(rows["owner"], np.isfinite(later) * 1.0) > 0
-        late = np.maximum(self.by_owner(rows["owner"], later) - held_up, 0)
-        return np.where(is_compared, late, np.nan)
+        held_up: Floats = np.fmax(sending - median_of_others(stages, sending), 0)
+        return held_up

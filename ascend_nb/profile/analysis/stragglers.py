@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.common.numbers import share_text, time_text
-from ascend_nb.errors import listing
+from ascend_nb.errors import counted, listing
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.profile.advice import SYNTHETIC
 from ascend_nb.profile.analysis import timeline
@@ -91,6 +91,15 @@ def load_of(
     )
 
 
+def _beyond(values: Any, groups: Positions, loads: Sequence[RankLoad]) -> Floats:
+    """Each rank's total, less the median of the others in its group for as many steps."""
+    own, steps = np.asarray(values, float), np.array([load.steps or 0 for load in loads])
+    is_marked = steps[~np.isnan(own)].all()
+    steps = np.maximum(steps, 1) if is_marked else np.ones(len(own))
+    beyond: Floats = own - steps * median_of_others(groups, own / steps)
+    return beyond
+
+
 def _by_kernels(paths: Sequence[str], loads: Sequence[RankLoad], tolerance: float) -> pd.DataFrame:
     owners = np.repeat(np.arange(len(loads)), [len(load.calls) for load in loads])
     kernels, calls, total_us = (
@@ -113,7 +122,7 @@ def _by_kernels(paths: Sequence[str], loads: Sequence[RankLoad], tolerance: floa
     )
     frame["slow_us"] = (frame["shared_us"] - shared(expected)).where(frame["slowdown"].notna())
     work = (frame["compute_us"] - frame["shared_us"]).to_numpy() + shared(common)
-    usual = median_of_others(np.zeros(len(loads), np.intp), work)
+    usual = work - _beyond(work, np.zeros(len(loads), np.intp), loads)
     frame["extra_work_us"] = work - usual
     # Kernels that are a sliver of a rank's time do not make it slow, however slow they are.
     is_slow = (frame["slowdown"] > 1 + tolerance) & (
@@ -125,7 +134,7 @@ def _by_kernels(paths: Sequence[str], loads: Sequence[RankLoad], tolerance: floa
     return frame
 
 
-def _causes(frame: pd.DataFrame, spans: Floats, stages: Positions) -> NDArray[Any]:
+def _causes(frame: pd.DataFrame, loads: Sequence[RankLoad], stages: Positions) -> NDArray[Any]:
     """What a rank spent more time on than the others of its stage.
 
     Ranks leave their last collective together, so one with a shorter span began later. Its host
@@ -133,9 +142,9 @@ def _causes(frame: pd.DataFrame, spans: Floats, stages: Positions) -> NDArray[An
     """
 
     def more(values: Any) -> Floats:
-        own: Floats = np.asarray(values, float)
-        return own - median_of_others(stages, own)
+        return _beyond(values, stages, loads)
 
+    spans = frame[_TIMES].sum(axis=1, skipna=False)
     slow = frame["slow_us"].fillna(0).to_numpy()
     times = np.nan_to_num(
         [more(slow), more(frame["compute_us"] - slow), more(frame["idle_us"]) - more(spans)]
@@ -164,17 +173,18 @@ class Survey:
     def stragglers(self, tolerance: float) -> Noted:
         frame, arrivals = _by_kernels(self._paths, self._loads, tolerance), self._arrivals
         stages = arrivals.stages()
-        frame["late_us"] = arrivals.late_us(stages)
+        later, held_up = arrivals.later_us(stages), arrivals.held_up_us(stages)
+        frame["late_us"] = np.maximum(later.sum(min_count=1).to_numpy(float) - held_up, 0)
         frame["caused_wait_us"] = arrivals.by_owner(self._waits["owner"], self._waits["wait_us"])
-        spans = frame[_TIMES].sum(axis=1, skipna=False).to_numpy()
         talking = [load.collectives.span_us for load in self._loads]
         known = np.fmax(frame[_TIMES].sum(axis=1), talking)
         is_late = frame["late_us"] > tolerance * known
         frame["verdict"] = frame["verdict"].mask(is_late, "late")
-        frame["cause"] = pd.Series(_causes(frame, spans, stages)).where(is_late)
+        frame["cause"] = pd.Series(_causes(frame, self._loads, stages)).where(is_late)
         frame["steps"] = pd.array([load.steps for load in self._loads], "Int64")
         said = [
             *_lateness(frame, tolerance, has_waits=len(self._waits) > 0),
+            *_cautions(frame, later, held_up, tolerance * np.asarray(known)),
             *[_PIPELINE] * (len(set(stages)) > 1),
             *_story(frame, tolerance),
             *(note for load in self._loads for note in load.notes),
@@ -201,11 +211,48 @@ def _lateness(frame: pd.DataFrame, tolerance: float, *, has_waits: bool) -> Iter
     if len(frame) > 1 and not has_waits:
         yield _UNMATCHED
     elif late.empty and frame["late_us"].notna().any():
-        yield f"No rank is late to its collectives by over {share_text(tolerance)} of its time."
+        subject = "No rank" if frame["late_us"].notna().all() else "No rank that can be judged"
+        yield (
+            f"{subject} is late to its collectives by over {share_text(tolerance)} of its time, "
+            "against the median of the others and over the whole capture."
+        )
     if has_waits and len(alone := frame["rank"][frame["late_us"].isna()]):
         yield (
             "These ranks share no collective with another rank of their stage, so it is unknown "
             f"whether they are late: {listing(alone)}."
+        )
+
+
+def _cautions(
+    frame: pd.DataFrame, later: pd.DataFrame, held_up: Floats, allowed: Floats
+) -> Iterator[str]:
+    """What a verdict on the whole capture, against the median rank, does not show."""
+    ranks, is_late = frame["rank"], (frame["verdict"] == "late").to_numpy()
+    steps = later[later.index.notna()]
+    if len(steps) > 1:
+        over = (steps - held_up > allowed / steps.count().clip(lower=1)).loc[:, ~is_late]
+        worst = steps.where(over).max().dropna().nlargest(_MOST_NAMED)
+        for at in worst.index:
+            yield (
+                f"Rank {ranks[at]} is late in {over[at].sum():,} of {steps[at].count():,} steps. "
+                f"In step {steps[at].idxmax():.0f} it came {time_text(worst[at])} after the others."
+            )
+        only_first = is_late & (steps.iloc[1:].sum() <= 0.1 * frame["late_us"])
+        if only_first.any():
+            yield (
+                "These ranks are late in the first captured step alone, which can also mean that "
+                f"their profiler started later: {listing(ranks[only_first])}."
+            )
+    if not is_late.any() and len(early := ranks[later.sum() + held_up < -allowed]):
+        yield (
+            "These ranks came early and waited for most of the others, so those may all be late: "
+            f"{listing(early)}."
+        )
+    numbers = np.unique(ranks.dropna().to_numpy(int))
+    if later.count().any() and len(numbers) and (absent := numbers[-1] + 1 - len(numbers)) > 0:
+        yield (
+            f"The ranks' numbers show that the job has at least {counted(absent, 'more rank')}. "
+            "A late rank that was not captured cannot be found: its delay looks like transfer time."
         )
 
 
