@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import pytest
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
@@ -119,6 +120,7 @@ def test_a_reopened_notebook_shows_the_last_views(lab):
             expect(shown(exported, FORMULA)).to_be_visible()
 
 
+@pytest.mark.release
 def test_a_slow_browser_only_draws_late(lab):
     with lab.notebook(*CELLS, "w0.formula = 'calls_later = COUNT()'", slowdown=14) as page:
         expect_live(page)
