@@ -124,7 +124,7 @@ class Profile:
     def _facts(self) -> list[str]:
         """The first of the notes: what was read."""
         if TASKS not in self.tables:
-            return list(self._recording.facts())
+            return list(dict.fromkeys(self._recording.facts()))
         others = listing((name for name, own in self._recording.others.items() if own.files), 20)
         also = [f"Other tables, which are read on first use: {others}."] if others else []
         return [*notes.facts(self._cleaned, self.chips), *also]

@@ -41,6 +41,11 @@ def how_to_capture(name: object) -> str:
 
 def absent(recording: Recording, name: object) -> AbsentTableError:
     capture, names = how_to_capture(name), recording.names()
+    if name == TASKS and recording.is_simulated:
+        capture = (
+            "The simulator's *_instr_exe.csv files give it, so open the whole OPPROF folder if you "
+            "have it. pipes(), findings(), replay() and TimelineViewer work without it."
+        )
     return AbsentTableError(
         f"This profile has no table {name}. {capture} Its tables are: {listing(names, 20)}. "
         f'To use one in formulas, pass table="{names[0]}".'

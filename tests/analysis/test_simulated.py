@@ -5,9 +5,11 @@ import tarfile
 import pytest
 
 import ascend_nb as anb
-from ascend_nb.widgets import ScheduleVisualizer
+from ascend_nb.cli import main
+from ascend_nb.widgets import ProfileExplorer, ScheduleVisualizer
 from tests.reference import shared
 from tests.simulator import in_turns, mask, vadd, write_logs, write_trace
+from tests.widgets.user import act, text
 
 
 def overlapped(tiles=4, lanes=64):
@@ -95,3 +97,38 @@ def test_a_real_kernel_replays_whole_and_has_idle_cores(tmp_path):
     ran = profile.tables["instructions"].query("core == 'core0.veccore0' and name == 'VAXPY'")
     assert listing.str.startswith("vaxpy").sum() == len(ran) > 0
     assert "idle_cores" in set(profile.findings()["rule"])
+
+
+def with_sums(folder, run):
+    write_logs(folder, run)
+    (core := folder / "simulator" / "core0.veccore0").mkdir(parents=True)
+    (core / "core0.veccore0_instr_exe.csv").write_text(
+        "instr,addr,pipe,call_count,cycles,running_time(us),detail\n"
+        "MOV_OUT_TO_UB,0x10,MTE2,4,800,0.48,\n"
+    )
+    return folder
+
+
+def test_a_whole_run_opens_in_the_explorer_and_an_unknown_saving_is_not_zero(tmp_path):
+    folder = with_sums(tmp_path / "run", in_turns(20))
+    explorer = ProfileExplorer(folder)
+    act(explorer, "Findings")
+    assert "Pipes take turns" in text(explorer)
+    assert "At stake \u2013 modelled, in 1 finding" in text(explorer)
+    assert "not the kernel's time" in text(explorer)
+    assert "Communication" not in text(explorer)
+    stakes = explorer.profile.checks().set_index("rule")["at_stake_us"]
+    assert stakes[stakes.isna()].index.tolist() == ["pipes_take_turns"]
+    assert main(["report", str(folder), "-o", str(tmp_path / "report.html")]) == 0
+    assert "Pipes take turns" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_run_whose_rules_all_pass_was_checked(tmp_path):
+    assert "in 0 findings" in text(ProfileExplorer(with_sums(tmp_path, overlapped(20))))
+
+
+def test_logs_alone_say_each_note_once_and_ask_for_no_device(tmp_path):
+    notes = anb.load(write_logs(tmp_path, in_turns())).notes
+    assert len(notes) == len(set(notes))
+    assert "OPPROF" in notes[-1]
+    assert "--task-time" not in notes[-1]

@@ -191,7 +191,9 @@ class TableDiagnosis:
         """A rule has at stake what it adds to ``findings``."""
         rows = [] if of_tasks is None else of_tasks.to_dict("records")
         table = pd.DataFrame([*rows, *(self._checks[n] for n in self._rules if n in self._checks)])
-        listed = table["rule"].map(findings.groupby("rule")["at_stake_us"].sum()).fillna(0.0)
+        stakes = findings.groupby("rule")["at_stake_us"].sum(min_count=1)
+        listed = stakes.reindex(table["rule"], fill_value=0.0).to_numpy(float)
+        table["time_share"] = table.get("time_share", np.nan)
         is_kernels = [
             (r.table, r.time) == (TASKS, "kernel")
             for r in map(self._rules.__getitem__, table["rule"])

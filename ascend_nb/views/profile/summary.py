@@ -15,7 +15,9 @@ _TABS = {"compute": "Hotspots", "communication": "Communication", "idle": "Idle"
 def html(shown: Analyses, screen: Screen, tabs: Container[str]) -> Markup:
     """Each part of the step leads to its tab, if that is among ``tabs``."""
     links = {part: screen.link("choose tab", tab) for part, tab in _TABS.items() if tab in tabs}
-    devices = shown.breakdown()
+    devices, checks = shown.breakdown(), shown.checks()
+    is_simulated = shown.details.origin == "simulated"
+    judged = checks["fired"] + checks["passed"] if is_simulated else checks["time_share"]
     return render(
         "summary",
         details=shown.details,
@@ -25,5 +27,6 @@ def html(shown: Analyses, screen: Screen, tabs: Container[str]) -> Markup:
         shown=shown,
         interactive=screen.interactive,
         findings=shown.findings(),
-        is_checked=bool(shown.checks()["time_share"].gt(0).any()),
+        is_simulated=is_simulated,
+        is_checked=bool(judged.gt(0).any()),
     )
