@@ -100,7 +100,7 @@ def test_a_real_kernel_replays_whole_and_has_idle_cores(tmp_path):
 
 
 def with_sums(folder, run):
-    write_logs(folder, run)
+    write_logs(folder / "dump", run)
     (core := folder / "simulator" / "core0.veccore0").mkdir(parents=True)
     (core / "core0.veccore0_instr_exe.csv").write_text(
         "instr,addr,pipe,call_count,cycles,running_time(us),detail\n"
@@ -132,3 +132,12 @@ def test_logs_alone_say_each_note_once_and_ask_for_no_device(tmp_path):
     assert len(notes) == len(set(notes))
     assert "OPPROF" in notes[-1]
     assert "--task-time" not in notes[-1]
+
+
+def test_a_renamed_run_keeps_its_logs_and_two_runs_are_not_mixed(tmp_path):
+    whole = anb.load(with_sums(tmp_path / "renamed", in_turns()))
+    assert {"tasks", "instructions"} <= set(whole.tables)
+    for name in ("before", "after"):
+        write_logs(tmp_path / "both" / name, in_turns())
+    with pytest.raises(anb.AscendError, match=r"(?s)after.*before"):
+        anb.load(tmp_path / "both")

@@ -217,6 +217,7 @@ class TableDiagnosis:
         """For findings that stand alone."""
         checked = sum(each["outcome"] in ("fired", "passed") for each in self._checks.values())
         own = [f"Rules that applied and were checked: {checked}. Savings are modelled."]
+        own += ["The cycles are modelled by the vendor's simulator."] * self._recording.is_simulated
         return [*own, *_unknown_savings(findings), *self.blind_spots()]
 
     def __bool__(self) -> bool:

@@ -11,14 +11,17 @@ from ascend_nb.profile.readers.simulator import executions, logs, source_lines, 
 _CAPTURE = "Run msprof op simulator, and keep its dump folder or its trace.json files."
 
 
-def _reader(files: str, **fields: Any) -> Reader:
-    def run_folder(file: Path, top: Path) -> Path:
-        return launch_folder(file, top) or top
+def _run_folder(file: Path, top: Path) -> Path:
+    """A renamed OPPROF folder still holds dump and simulator. Logs elsewhere are their own run."""
+    root = launch_folder(file, top) or (file.parent if logs.LOG.fullmatch(file.name) else top)
+    return root.parent if top in root.parents and root.name in ("dump", "simulator") else root
 
+
+def _reader(files: str, **fields: Any) -> Reader:
     return Reader(
         files=re.compile(files, re.IGNORECASE),
         group=lambda found: [sorted(found, key=in_order)],
-        run_folder=run_folder,
+        run_folder=_run_folder,
         **fields,
     )
 
