@@ -9,7 +9,7 @@ DERIVED: list[DerivedTable] = [
     host.TABLE,
     gaps.TABLE,
     collectives.TABLE,
-    collectives.TRACED_LINKS,
+    collectives.LINKS_TABLE,
     simulated.CORES,
 ]
 """Each may use those before it, and takes the place of a reader's table of the same name."""

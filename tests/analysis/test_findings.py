@@ -23,7 +23,7 @@ def outcomes(profile, kind):
 def test_the_slow_matmul_is_found_from_the_one_csv_and_its_twin_is_not_slow(tmp_path):
     profile = anb.load(shutil.copy(next(real_rank(2).rglob("kernel_details.csv")), tmp_path))
     table = profile.findings()
-    row = row_of(table[:5], SLOW_MATMUL)
+    row = row_of(table[table["table"] != "collectives"][:5], SLOW_MATMUL)
     assert row.rule == "low_mfu"
     assert "25.6%" in row.evidence
     assert row.at_stake_us == pytest.approx(36818.62 * (1 - 0.2561 / 0.8), rel=1e-3)
@@ -131,7 +131,9 @@ def test_no_time_is_counted_twice(tmp_path):
 
 def everything(profile):
     tables = profile.hotspots(), profile.efficiency(), profile.findings(), profile.compare(profile)
-    assert tables[2]["at_stake_us"].sum() <= tables[0]["total_us"].sum() + np.nansum(
+    savings, talks = tables[2]["at_stake_us"], tables[2]["table"].isin(["collectives", "links"])
+    assert savings[talks].sum() <= profile.breakdown()["communication_us"].sum() + 0.01
+    assert savings[~talks].sum() <= tables[0]["total_us"].sum() + np.nansum(
         profile._timed._scope.numbers("idle_us")
     )
     assert not (tables[1]["mfu"] > 1).any()

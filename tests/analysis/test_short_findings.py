@@ -33,6 +33,7 @@ def test_attention_is_among_the_first_with_dynamic_shapes(tmp_path):
     (tmp_path / "kernel_details.csv").write_text("\n".join(lines))
     table = anb.load(tmp_path).findings()
     assert len(table) < 150
+    table = table[table["table"] != "collectives"]
     assert {"FlashAttentionScore", "FlashAttentionScoreGrad"} <= set(table["type"][:6])
     assert table["at_stake_us"][:15].sum() > 0.9 * table["at_stake_us"].sum()
 
@@ -44,7 +45,7 @@ def test_idle_time_is_added_up_by_type(tmp_path):
 
 
 def test_the_real_ranks_idle_time_by_type():
-    evidence = anb.load(real_rank(0)).findings()["evidence"][0]
+    evidence = anb.load(real_rank(0)).findings().set_index("rule")["evidence"]["host_gaps"]
     assert "25.7 ms before MatMulV3; 21.2 ms before Slice; 11.9 ms before RmsNorm" in evidence
 
 

@@ -93,7 +93,17 @@ def _recorded(recording: Recording, notes: list[str]) -> pd.DataFrame | None:
 
 
 def _links(recording: Recording, notes: list[str]) -> pd.DataFrame:
-    return subtasks.links(_traced(recording)[1], {}, notes)
+    """Links work side by side and under compute, so together they lose at most the exposed time."""
+    if stored := recording.others.get(LINKS.name):
+        links, said = stored.read()
+        notes += said
+    else:
+        links = subtasks.links(_traced(recording)[1], {}, notes)
+    lost_us = (links["large_us"] * (1 - links["large_gb_s"] / links["usual_gb_s"])).clip(lower=0)
+    exposed_us = pd.Series(_exposed_us(recording.tasks) if recording.tasks else []).sum(min_count=1)
+    if lost_us.sum() > exposed_us:
+        lost_us *= exposed_us / lost_us.sum()
+    return links.assign(lost_us=lost_us)
 
 
 def _collectives(recording: Recording, notes: list[str]) -> pd.DataFrame:
@@ -130,9 +140,9 @@ def _about(table: NamedTable) -> dict[str, Any]:
 
 
 TABLE = DerivedTable(**_about(COLLECTIVES), derive=_collectives, is_in=_has_collectives)
-TRACED_LINKS = DerivedTable(
+LINKS_TABLE = DerivedTable(
     **_about(LINKS),
     derive=_links,
-    is_in=lambda recording: LINKS.name not in recording.others and _has_a_detailed_trace(recording),
-    reads_host=lambda _: True,
+    is_in=lambda recording: LINKS.name in recording.others or _has_a_detailed_trace(recording),
+    reads_host=lambda recording: LINKS.name not in recording.others,
 )

@@ -47,6 +47,7 @@ LINKS = Table(
         "large_us": "The time that those bytes took",
         "large_gb_s": "Bandwidth over those large messages alone",
         "usual_gb_s": "The median of the links of this transport, or a sound link's if higher",
+        "lost_us": "The time beyond the usual bandwidth. All links share the exposed time at most",
     },
     formulas=(
         "moved [MB] = SUM(bytes) / 1e6  # What the links carried\n"
