@@ -66,7 +66,12 @@ def test_unknown_owners_are_not_called_old(tmp_path):
     assert pairs(peak.holders) == [("(not recorded)", 154)]
     assert "operator_memory.csv" in peak.notes[0]
     cut = anb.load(written(tmp_path / "b", lives=LIVES[:2])).memory_peak().holders
-    assert dict(pairs(cut))["(not recorded)"] == 34
+    # The allocator fell to 104 MiB before the peak, so no more than that is older.
+    assert pairs(cut) == [
+        ("(held before the capture)", 104),
+        ("(not recorded)", 40),
+        ("aten::mm", 10),
+    ]
     assert cut["bytes"].sum() == 154 * MB
 
 

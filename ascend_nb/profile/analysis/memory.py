@@ -64,14 +64,14 @@ def on_device(table: pd.DataFrame, device: int | None) -> pd.DataFrame:
     return table if device is None else table[table["device"].fillna(device) == device]
 
 
-def _holders(lives: pd.DataFrame, time_ns: int, peak: int, first: int) -> pd.DataFrame:
-    """``first`` is what was allocated at the first sample: no more can be from before it."""
+def _holders(lives: pd.DataFrame, time_ns: int, peak: int, least: int) -> pd.DataFrame:
+    """``least`` is the lowest sample up to the peak: no more can be from before the capture."""
     held = lives[(lives["start_ns"] <= time_ns).fillna(False)]
     held = held[(held["end_ns"] > time_ns).fillna(True)]
     by_op = held["bytes"].groupby(held["name"].astype(object).fillna("(no name)"))
     rows = [*by_op.agg(["sum", "size"]).itertuples(name=None)]
     rest = peak - int(held["bytes"].sum())
-    before = min(max(rest, 0), first)
+    before = min(max(rest, 0), least)
     unowned = {BEFORE: before, UNRECORDED if rest > 0 else RELEASED: rest - before}
     rows += [(name, size, np.nan) for name, size in unowned.items() if size]
     table = pd.DataFrame(rows, columns=["name", "bytes", "tensors"])
@@ -93,7 +93,8 @@ def memory_peak(recording: Recording, device: int | None = None) -> MemoryPeak:
     if stored := recording.others.get(ALLOCATIONS.name):
         lives, said = stored.read()
         lives = on_device(lives[(lives["component"] == GRAPH) == (component == GRAPH)], device)
-        holders = _holders(lives, time_ns, peak, on_device(own, device)["allocated_bytes"].iloc[0])
+        earlier = on_device(own[own["time_ns"] <= time_ns], device)
+        holders = _holders(lives, time_ns, peak, earlier["allocated_bytes"].min())
         notes += [*said, *[_MISMATCH] * bool((holders["name"] == RELEASED).any())]
     else:
         holders = pd.DataFrame({"name": [UNRECORDED], "bytes": [peak], "tensors": [np.nan]})
