@@ -234,3 +234,19 @@ def test_real_ranks_without_a_kernel_table_give_their_links():
     assert {*zip(found["src_rank"], found["dst_rank"], strict=True)} == pairs | {
         pair[::-1] for pair in pairs
     }
+
+
+def test_a_rank_with_only_the_analysis_database_gives_its_steps(tmp_path):
+    fields = "step, computing, communication_not_overlapped, overlapped, free, preparing"
+    with closing(sqlite3.connect(tmp_path / "analysis.db")) as database, database:
+        database.execute(f"CREATE TABLE StepTraceTime ({fields})")
+        database.execute("INSERT INTO StepTraceTime VALUES ('50', 10, 20, 4, 5.5, 7)")
+    (step,) = anb.load(tmp_path / "analysis.db").steps().to_dict("records")
+    assert (step["step"], step["span_us"], step["communication_us"]) == (50, 35.5, 20)
+    assert (step["overlapped_us"], step["preparing_us"], step["device"]) == (4, 7, None)
+
+
+def test_real_step_totals_are_the_same_in_both_forms():
+    output = real("llm-4rank", 1) / OUTPUT
+    text, database = (anb.load(output / n).steps() for n in ("step_trace_time.csv", "analysis.db"))
+    pd.testing.assert_frame_equal(text, database, rtol=0, atol=1)

@@ -116,7 +116,7 @@ def as_recorded(recording: Recording) -> Noted:
     columns = [*["rank"] * ("rank" in frame), "device", "step", *TIMES]
     frame = frame.reindex(columns=columns)
     devices = [_warm_ups(own) for _, own in frame.groupby("device", dropna=False, sort=False)]
-    about = "These totals are the profiler's, from step_trace_time.csv. The profile has no tasks."
+    about = "These totals are the profiler's own. The profile has no tasks."
     return noted(
         frame.assign(is_warm_up=np.concatenate([np.zeros(0, bool), *devices])), [about, *notes]
     )

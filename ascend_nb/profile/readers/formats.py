@@ -17,7 +17,10 @@ from ascend_nb.profile.readers.reader import Reader, Table
 
 READERS: list[Reader] = [
     export.READER,
-    communication.READER,
+    totals.STEP_TOTALS,
+    replace(
+        communication.READER, tables=(*communication.READER.tables, totals.STEPS_IN_A_DATABASE)
+    ),
     memory.READER,
     replace(
         database.READER,
@@ -28,7 +31,6 @@ READERS: list[Reader] = [
     mindspore.READER,
     trace.READER,
     totals.OP_STATISTIC,
-    totals.STEP_TOTALS,
     totals.CORE_UTILIZATION,
 ]
 

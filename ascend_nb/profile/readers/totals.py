@@ -1,11 +1,14 @@
 """Tables that a profiler has added up already: by op type, by step, and by core in sample mode."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb.common.files import is_database
+from ascend_nb.profile.readers.database import tables as sqlite
 from ascend_nb.profile.readers.export import headers, small
 from ascend_nb.profile.readers.reader import Reader, Table
 from ascend_nb.profile.table import CORE_TYPES, plain_header
@@ -26,6 +29,11 @@ _CORES_FORM = small.Form(
 _BY_STEP = {"deviceid": "device", "step": "step", "computing": "compute_us", "free": "idle_us"}
 _BY_STEP |= {"communication(notoverlapped)": "communication_us", "overlapped": "overlapped_us"}
 _BY_STEP |= {"preparing": "preparing_us"}
+_STEP_TABLE = "STEPTRACETIME"
+_STEP_FIELDS = {"deviceId": "device", "communication_not_overlapped": "communication_us"}
+_STEP_FIELDS |= {
+    field: name for field, name in _BY_STEP.items() if name not in _STEP_FIELDS.values()
+}
 _STEPS_FORM = small.Form(
     lambda row: {"step", "computing", "communication(notoverlapped)", "free"} <= row,
     texts=set(),
@@ -63,8 +71,23 @@ def _read_cores(files: list[Path], notes: list[str]) -> pd.DataFrame:
 
 def _read_steps(files: list[Path], notes: list[str]) -> pd.DataFrame:
     steps = small.renamed(small.read(files[0], _STEPS_FORM, notes), _BY_STEP)
+    return _with_spans(steps, files[0], notes)
+
+
+def _with_steps(files: list[Path]) -> list[Path]:
+    return [file for file in files if is_database(file) and sqlite.has_rows(file, _STEP_TABLE)]
+
+
+def _read_stored_steps(files: list[Path], notes: list[str]) -> pd.DataFrame:
+    file = _with_steps(files)[0]
+    with sqlite.opened(file) as tables:
+        steps = pd.DataFrame(tables.read(_STEP_TABLE, **dict.fromkeys(_STEP_FIELDS, str)))
+    return _with_spans(steps.rename(columns=_STEP_FIELDS), file, notes)
+
+
+def _with_spans(steps: pd.DataFrame, file: Path, notes: list[str]) -> pd.DataFrame:
     steps = steps.reindex(columns=[*_BY_STEP.values()]).apply(pd.to_numeric, errors="coerce")
-    steps = small.timed(steps.astype(float), "compute_us", files[0], notes)
+    steps = small.timed(steps.astype(float), "compute_us", file, notes)
     steps["span_us"] = steps["compute_us"] + steps["communication_us"] + steps["idle_us"]
     return small.for_users(steps, integers=("device", "step"))
 
@@ -98,11 +121,14 @@ STEP_TOTALS = Reader(
         Table(
             name="step_trace_time",
             row="step",
-            capture="Capture from PyTorch with ProfilerActivity.NPU, and export it as text.",
+            capture="Capture from PyTorch with ProfilerActivity.NPU.",
             keys=("device", "step"),
             read=_read_steps,
         ),
     ),
+)
+STEPS_IN_A_DATABASE = replace(
+    STEP_TOTALS.tables[0], read=_read_stored_steps, is_in=lambda files: bool(_with_steps(files))
 )
 CORE_UTILIZATION = Reader(
     files=_CORES_FILE,
