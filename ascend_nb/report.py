@@ -45,10 +45,15 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
     screen = Screen(rows=_ROWS, anchors=anchors | parts)
     sections |= {title: tab.html(shown, screen) for title, tab in tabs.items()}
     packages = ("ascend_nb", "numpy", "pandas", "matplotlib")
+    of_tasks = about.has_tasks and {
+        "origin": about.origin,
+        "roofs": about.roofs,
+        "chip": _chip(about),
+        "captured": _captured_with(about.task_scope.cleaned.table.sources),
+    }
     return render(
         "report",
         title=about.title,
-        origin=about.origin,
         style=Markup(static(*STYLES, "views/profile/profile.css")),
         summary=summary.html(shown, screen, tabs),
         sections=sections,
@@ -56,14 +61,14 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
             anchor: explanation.html(shown, screen, profile.explain(*kernel))
             for kernel, anchor in zip(kernels, anchors.values(), strict=True)
         },
-        chip=_chip(about),
-        roofs=about.roofs,
-        captured=_captured_with(about.task_scope.cleaned.table.sources),
+        of_tasks=of_tasks,
         versions={name: version(name) for name in packages} | {"Python": platform.python_version()},
     )
 
 
 def _worth_explaining(shown: Analyses) -> list[Kernel]:
+    if not shown.details.has_tasks and not shown.baseline:
+        return []
     found = shown.findings().dropna(subset="type")
     tables = [found[found["table"] == TASKS] if "table" in found else found, shown.hotspots()]
     if shown.baseline:

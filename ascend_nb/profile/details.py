@@ -13,6 +13,7 @@ from ascend_nb.profile.analysis.efficiency import Roofs, roofs
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.host import links_at_hand
 from ascend_nb.profile.analysis.rules import Rule
+from ascend_nb.profile.analysis.table_rules import TableDiagnosis
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile
 from ascend_nb.profile.recording import TASKS, Recording
@@ -105,7 +106,17 @@ class ProfileDetails:
         return self.profile._diagnosis.by_kernel
 
     @property
+    def has_tasks(self) -> bool:
+        return TASKS in self.profile.tables
+
+    @property
+    def has_findings(self) -> bool:
+        return self.has_tasks or TableDiagnosis(self.recording, self.profile.rules).stands_alone
+
+    @property
     def has_timeline(self) -> bool:
+        if not self.has_tasks:
+            return False
         return INSTRUCTIONS in self.profile.tables or has_starts(self.profile._timed._scope)
 
     def scene(self, *, whole: bool = True) -> Scene:
@@ -121,12 +132,12 @@ class ProfileDetails:
 
     @property
     def has_steps(self) -> bool:
-        return "step" in self.profile._timed._table.columns
+        return self.has_tasks and "step" in self.profile._timed._table.columns
 
     @property
     def has_host(self) -> bool:
         """Whether the host's calls may lead to the tasks."""
-        return self.task_scope.has_host
+        return self.has_tasks and self.task_scope.has_host
 
     @property
     def has_host_at_hand(self) -> bool:

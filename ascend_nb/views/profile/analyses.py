@@ -48,7 +48,7 @@ class Analyses:
         self.efficiency, self.checks = cache(profile.efficiency), cache(profile.checks)
         self.memory_peak = cache(profile.memory_peak)
         self._changes: dict[tuple[str, ...] | None, pd.DataFrame] = {}
-        self.breakdown, self.steps = cache(profile.breakdown), cache(profile.steps)
+        self.breakdown, self.steps = cache(self._breakdown), cache(profile.steps)
         self.gaps, self.modules = cache(self._gaps), cache(self._modules)
         self.step: Step = None
         self.had_host = self.details.has_host_at_hand
@@ -99,6 +99,15 @@ class Analyses:
             return table
         totals = table.columns.intersection(["calls", "total_us", "self_us", "backward_us"])
         return table.assign(**{name: table[name] / count for name in totals})
+
+    def _breakdown(self) -> pd.DataFrame:
+        """A row for each device. Without tasks, it is from the profiler's own totals, if any."""
+        if self.details.has_tasks:
+            return self.profile.breakdown()
+        try:
+            return self.steps().groupby("device", dropna=False)[PARTS].sum(min_count=1)
+        except AscendError:
+            return pd.DataFrame(columns=PARTS)
 
     def times(self) -> "pd.Series[float]":
         """The parts of the chosen step, added up over the devices."""

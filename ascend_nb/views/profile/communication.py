@@ -21,7 +21,7 @@ _MOST_PEERS = 16
 
 
 def is_offered(shown: Analyses) -> bool:
-    return "collectives" in shown.profile.tables
+    return "collectives" in shown.profile.tables or "links" in shown.profile.tables
 
 
 def _collectives(shown: Analyses, screen: Screen) -> dict[str, Any]:

@@ -24,6 +24,10 @@ MATCHINGS: dict[str, tuple[str, ...] | None] = {
 HOST_MATCHINGS = {"Host op": ("host_op",), "Module": ("module",), "Source line": ("source",)}
 
 
+def is_offered(shown: Analyses) -> bool:
+    return shown.details.has_tasks
+
+
 def html(shown: Analyses, screen: Screen) -> Markup:
     if (baseline := shown.baseline) is None:
         return (

@@ -15,6 +15,10 @@ _TABS = {"gaps": "Idle", "collectives": "Communication", "links": "Communication
 _TABS |= {"memory": "Memory", "allocations": "Memory"}
 
 
+def is_offered(shown: Analyses) -> bool:
+    return shown.details.has_findings
+
+
 def html(shown: Analyses, screen: Screen) -> Markup:
     every, rules = shown.findings(), shown.profile.rules
     kind = screen.chosen("type", ["", *every["type"][_covers_shapes(every)]])

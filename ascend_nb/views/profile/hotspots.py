@@ -22,6 +22,10 @@ OF_THE_HOST = {"Host op": "host_op", "Module": "module", "Line": "source", "Phas
 KINDS = ("compute", "communication")
 
 
+def is_offered(shown: Analyses) -> bool:
+    return shown.details.has_tasks
+
+
 def html(shown: Analyses, screen: Screen) -> Markup:
     groupings = GROUPINGS | {t: (key,) for t, key in OF_THE_HOST.items() if shown.details.has_host}
     grouping, kind = screen.chosen("grouping", groupings), screen.chosen("kind", KINDS)

@@ -15,6 +15,10 @@ render = templates(__package__)
 TITLE = "Roofline"
 
 
+def is_offered(shown: Analyses) -> bool:
+    return shown.details.has_tasks
+
+
 def html(shown: Analyses, screen: Screen) -> Markup:
     from ascend_nb.plot.api import roofline_chart
 

@@ -1,6 +1,6 @@
 """A profile's title, its notes, and where its time went."""
 
-from collections.abc import Container
+from collections.abc import Collection
 
 from markupsafe import Markup
 
@@ -12,21 +12,30 @@ render = templates(__package__)
 _TABS = {"compute": "Hotspots", "communication": "Communication", "idle": "Idle"}
 
 
-def html(shown: Analyses, screen: Screen, tabs: Container[str]) -> Markup:
+def html(shown: Analyses, screen: Screen, tabs: Collection[str]) -> Markup:
     """Each part of the step leads to its tab, if that is among ``tabs``."""
     links = {part: screen.link("choose tab", tab) for part, tab in _TABS.items() if tab in tabs}
-    devices, checks = shown.breakdown(), shown.checks()
-    is_simulated = shown.details.origin == "simulated"
-    judged = checks["fired"] + checks["passed"] if is_simulated else checks["time_share"]
+    about = shown.details
+    if not tabs:
+        about.scope()  # which says that there are no tasks, and what there is
     return render(
         "summary",
-        details=shown.details,
-        devices=len(devices),
+        details=about,
+        devices=len(shown.breakdown()),
         times=shown.times(),
         links=links,
         shown=shown,
         interactive=screen.interactive,
-        findings=shown.findings(),
-        is_simulated=is_simulated,
-        is_checked=bool(judged.gt(0).any()),
+        findings=shown.findings() if about.has_findings else (),
+        is_simulated=about.has_tasks and about.origin == "simulated",
+        is_checked=about.has_findings and _is_checked(shown),
     )
+
+
+def _is_checked(shown: Analyses) -> bool:
+    checks, is_timed = (
+        shown.checks(),
+        shown.details.has_tasks and shown.details.origin != "simulated",
+    )
+    judged = checks["time_share"] if is_timed else checks["fired"] + checks["passed"]
+    return bool(judged.gt(0).any())

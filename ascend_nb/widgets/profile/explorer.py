@@ -150,7 +150,6 @@ class ProfileExplorer(Explorer):
     def _follow_editor(self) -> None:
         """The editor holds the profile: it takes the chip, the block counts and uploads."""
         now = ProfileDetails(self.editor.profile)
-        now.scope()  # which refuses an upload with no tasks
         if now.recording is not self._shown.details.recording:
             self._pinned = self.selection = self.step = None
         self.profile, self.chip = now.profile, now.chip
@@ -216,7 +215,8 @@ class ProfileExplorer(Explorer):
         if given != self._opened[0]:
             read = given if isinstance(given, Profile | None) else load(given)
             if read:
-                ProfileDetails(read).scope()  # which refuses one with no tasks
+                for side in (read, self.profile):
+                    ProfileDetails(side).scope()  # which refuses one with no tasks
             self._opened = given, read
 
     @property
@@ -236,11 +236,12 @@ class ProfileExplorer(Explorer):
 
     def _draw(self) -> None:
         tabs = offered(PROFILE_TABS, self._shown)
+        heading = summary.html(self._shown, self._screen, tabs)
         title = self._screen.chosen("tab", tabs)
         fitting = [chip.name for chip in self.profile.chips] if self.chip is None else []
         self._top.html = render(
             "top",
-            summary=summary.html(self._shown, self._screen, tabs),
+            summary=heading,
             tabs=tabs,
             tab=title,
             chip=self.chip,
@@ -249,7 +250,8 @@ class ProfileExplorer(Explorer):
         )
         self._timeline_place.children = [self.timeline] if title == timeline_tab.TITLE else []
         self._range_note.html = self._range_html(self._screen)
-        self._detail.html = self._explanation_html(self._screen) or _HINT
+        hint = _HINT * self._shown.details.has_tasks
+        self._detail.html = self._explanation_html(self._screen) or hint
         self._body.html = render(
             "tab", title=title, view=tabs[title].html(self._shown, self._screen)
         )
