@@ -240,3 +240,29 @@ def test_a_raw_dump_gives_the_calls_of_its_trace_and_its_database(tmp_path):
     ours = calls.groupby("name")["duration_us"]
     assert ours.size().to_dict() == theirs["Count"].to_dict()
     assert ours.sum().to_dict() == pytest.approx(theirs["Time(us)"].to_dict(), abs=0.01)
+
+
+def test_a_real_cut_before_the_flows_is_bridged_by_the_queue(tmp_path):
+    """In this release, the flow from a launch starts inside the call, and not at its start."""
+    whole = shared(CNN) / "ASCEND_PROFILER_OUTPUT/trace_view.json"
+    text, cut = whole.read_text("utf-8"), tmp_path / whole.name
+    cut.write_text(text[: text.index("async_npu")], "utf-8")
+    ours, theirs = anb.load(cut), anb.load(whole)
+    assert places(ours) == places(theirs)
+    pd.testing.assert_frame_equal(ours.tables["gaps"], theirs.tables["gaps"].drop(columns="rank"))
+
+
+def test_a_launch_begins_with_its_call_wherever_its_flow_starts(tmp_path):
+    def piece(name, pid, ts, **args):
+        return {"ph": "X", "name": name, "pid": pid, "tid": 1, "ts": ts, "dur": 8, "args": args}
+
+    flow = {"cat": "HostToDevice", "name": "HostToDevice1", "id": "1", "tid": 1}
+    events = [
+        piece("Add", 3, "100", connection_id=6, **{"Task Type": "AI_CORE"}),
+        piece("Mul", 3, "220", connection_id=7, **{"Task Type": "AI_CORE"}),
+        piece("Node@launch", 2, "200", connection_id=7, **{"Thread Id": 1}),
+        flow | {"ph": "s", "pid": 2, "ts": "205"},
+        flow | {"ph": "f", "pid": 3, "ts": "220"},
+    ]
+    (file := tmp_path / "trace_view.json").write_text(json.dumps(events))
+    assert anb.load(file).tables["gaps"]["host_us"].tolist() == [92]

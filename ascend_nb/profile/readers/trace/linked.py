@@ -136,7 +136,11 @@ class Trace:
         launches = last_like(calls["connection"], events["connection"])
         launch_ns = pick(calls["start_ns"], launches, ABSENT)
         reached, lanes, times = self._flow("HostToDevice", events, every)
-        launches[reached], launch_ns[reached] = _at(calls, is_cann, lanes, times), times
+        # Some releases start this flow inside the launch, which the connection id then names.
+        own = launches[reached]
+        is_inside = (launch_ns[reached] <= times) & (times <= pick(_ends(calls), own, ABSENT))
+        launches[reached] = np.where(is_inside, own, _at(calls, is_cann, lanes, times))
+        launch_ns[reached] = np.where(is_inside, launch_ns[reached], times)
         return DeviceEvents(
             name=self._columns.names.text(events["name"]).remove_unused_categories(),
             device=self._devices[events["lane"]],
