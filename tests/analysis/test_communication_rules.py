@@ -64,3 +64,19 @@ def test_communication_leads_the_real_findings(name):
     assert profile.findings()["rule"][0] in RULES[:2]
     assert "slow_link" not in (own := savings(profile))
     assert sum(own.values()) <= profile.breakdown()["communication_us"].sum() + 0.01
+
+
+def test_waiting_in_several_types_of_collective_is_one_finding(tmp_path):
+    kernels, ops = KERNELS[:1], {}
+    for start, kind, duration_ms in ((2000, "allReduce", 3), (9000, "allGather", 5)):
+        name = f"hcom_{kind}__001_0_1"
+        kernels.append(f"7,{name},hcom_{kind}_,HCCL,{start}.001,{duration_ms * 1000}")
+        ops[f"{name}@1"] = entry(start, duration_ms, 1, HCCS=moved(20, 1))
+    found = anb.load(capture(tmp_path, kernels, ops)).findings()
+    (waiting,) = found[found["rule"] == "waiting_for_ranks"].itertuples()
+    assert waiting.at_stake_us == pytest.approx(6000)
+    assert "by type: hcom_allGather_, 4 ms; hcom_allReduce_, 2 ms." in waiting.evidence
+
+
+def test_waiting_leads_on_the_later_pipeline_stage_too():
+    assert anb.load(real("llm-4rank", 2)).findings()["rule"][0] == "waiting_for_ranks"

@@ -71,6 +71,20 @@ def _rows(frame: pd.DataFrame, rule: Rule, keys: list[str]) -> pd.DataFrame:
     return rows.astype({"row": np.intp, "first": np.intp})
 
 
+def _largest_shares(rows: pd.DataFrame, labels: "pd.Series[Any]") -> dict[Any, str]:
+    """For each group whose rows differ in a label: a sentence on those that save the most."""
+    own = labels.to_numpy(object)[rows["row"]]
+    sums = rows.assign(label=own).groupby(["first", "label"], as_index=False)[["saving"]].sum()
+    sums = sums[sums["saving"] > _NOTHING_US].sort_values("saving", ascending=False, kind="stable")
+    sentences = {}
+    for first, part in sums[sums.duplicated("first", keep=False)].groupby("first"):
+        most = (
+            f"{label}, {time_text(us)}" for label, us in part[["label", "saving"]].to_numpy()[:3]
+        )
+        sentences[first] = f" Most at stake, by {labels.name}: {'; '.join(most)}."
+    return sentences
+
+
 class TableDiagnosis:
     """Adds the outcomes of such rules to those of the rules on the tasks."""
 
@@ -127,17 +141,20 @@ class TableDiagnosis:
             groups = rows.assign(kept=kept[rows["row"]]).groupby("first")
             totals = groups[["saving", "kept"]].sum(min_count=1).join(groups["value"].first())
             labels = frame.iloc[totals.index].reindex(columns=self._keys(frame, rule))
+            key = self._recording.others[rule.table].about.keys[0]
+            shares = _largest_shares(rows, frame[key]) if key in frame else {}
             for at, (saving, left, value) in enumerate(totals.to_numpy()):
                 keys = labels.iloc[at].dropna().to_dict()
                 place = ", ".join(
                     f"{key} {label}".removeprefix("cause_") for key, label in keys.items()
                 )
+                evidence = evidence_text(rule, value) + f" Where: {place}." * bool(place)
                 self._found.append(
                     {field: getattr(rule, field) for field in ("advice", "title", "threshold")}
                     | {field: getattr(rule, field) for field in ("method", "source", "table")}
                     | {"rule": name, "type": keys.get("type"), "also": "", "kernels": 0}
                     | {"value": value, "whole_us": saving, "at_stake_us": left + 0 * saving}
-                    | {"evidence": evidence_text(rule, value) + f" Where: {place}." * bool(place)}
+                    | {"evidence": evidence + shares.get(totals.index[at], "")}
                 )
 
     def _check(self, name: str, fired: int, passed: int, unknown: int, needs: str) -> None:
