@@ -180,8 +180,6 @@ class ProfileExplorer(Explorer):
     def _update(self) -> None:
         before = self._opened[1]
         with self._trying():
-            ProfileDetails(self.editor.profile).scope()  # while only the editor can show an upload
-        with self._trying():
             self._open_baseline()
         is_behind = self._shown.had_host != self._shown.details.has_host_at_hand
         if self._shown.profile is not self.profile or self._opened[1] is not before or is_behind:
