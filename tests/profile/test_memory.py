@@ -65,14 +65,15 @@ def test_unknown_owners_are_not_called_old(tmp_path):
     peak = anb.load(written(tmp_path / "a", lives=None)).memory_peak()
     assert pairs(peak.holders) == [("(not recorded)", 154)]
     assert "operator_memory.csv" in peak.notes[0]
-    cut = anb.load(written(tmp_path / "b", lives=LIVES[:2])).memory_peak().holders
+    cut = anb.load(written(tmp_path / "b", lives=LIVES[:2])).memory_peak()
+    assert "upper bound" in cut.notes[-1]
     # The allocator fell to 104 MiB before the peak, so no more than that is older.
-    assert pairs(cut) == [
+    assert pairs(cut.holders) == [
         ("(held before the capture)", 104),
         ("(not recorded)", 40),
         ("aten::mm", 10),
     ]
-    assert cut["bytes"].sum() == 154 * MB
+    assert cut.holders["bytes"].sum() == 154 * MB
 
 
 def test_no_samples_names_the_capture_option(tmp_path, profile):

@@ -21,6 +21,10 @@ BEFORE, UNRECORDED, RELEASED = (
 _ALLOCATORS = (TORCH, "MindSpore", GRAPH)
 """The first of these that has samples is the framework's."""
 _NO_OWNERS = "The holders are unknown without operator_memory.csv. Open the capture's whole folder."
+_UNLISTED = (
+    "Some tensors that were made during the capture are not listed. So the figure for what was "
+    "held before it is an upper bound."
+)
 _MISMATCH = "The listed tensors add up to more than the peak, so some releases were not recorded."
 
 
@@ -95,7 +99,8 @@ def memory_peak(recording: Recording, device: int | None = None) -> MemoryPeak:
         lives = on_device(lives[(lives["component"] == GRAPH) == (component == GRAPH)], device)
         earlier = on_device(own[own["time_ns"] <= time_ns], device)
         holders = _holders(lives, time_ns, peak, earlier["allocated_bytes"].min())
-        notes += [*said, *[_MISMATCH] * bool((holders["name"] == RELEASED).any())]
+        doubts = {RELEASED: _MISMATCH, UNRECORDED: _UNLISTED}
+        notes += [*said, *(doubts[name] for name in holders["name"] if name in doubts)]
     else:
         holders = pd.DataFrame({"name": [UNRECORDED], "bytes": [peak], "tensors": [np.nan]})
         notes.append(_NO_OWNERS)
