@@ -119,9 +119,11 @@ def _with_the_rest(found: Recording, run: RunFiles, contents: locate.Contents) -
     files = [file for source in run.sources for file in source.files] + contents.others
     used = {file.name for file in table.sources}
     used |= {file.name for other in found.others.values() for file in other.files}
-    used |= {file.name for file in (found.host.files if found.host else ())}
+    host = [file.name for file in (found.host.files if found.host else ()) if file in files]
+    also = f" The host's calls are from {listing(host)}." if set(host) - used else ""
+    used |= set(host)
     unread = listing(dict.fromkeys(f.name for f in files if plain_name(f.name) not in used))
-    also = f" Also there, and not read: {unread}." if unread else ""
+    also += f" Also there, and not read: {unread}." if unread else ""
     return replace(found, tasks=replace(table, provenance=table.provenance + also))
 
 

@@ -43,15 +43,17 @@ display(explorer, selector)
     with lab.notebook("%load_ext ascend_nb", cell, width=700) as page:
         view, slider = page.locator(".anb-latency"), page.get_by_role("slider", name="tile_rows")
         slider.wait_for()
-        expect(view.get_by_role("status")).to_contain_text("Does not fit")
+        expect(view.locator(".anb-upshot[role=status]")).to_contain_text("Does not fit")
         page.get_by_role("listbox", name="Chips").select_option(index=0)
-        expect(view.get_by_role("status")).to_contain_text(
+        expect(view.locator(".anb-upshot[role=status]")).to_contain_text(
             f"buffers of {ask(page, 'selector.value')[1:-1]}"
         )
         view.get_by_label("Chip", exact=True).select_option("Ascend910B3")
 
         view.get_by_role("tab", name="Sweep").click()
-        expect(view.get_by_role("status")).to_contain_text("Double buffering starts to pay")
+        expect(view.locator(".anb-upshot[role=status]")).to_contain_text(
+            "Double buffering starts to pay"
+        )
         view.locator("tbody tr").first.click()
         best = ask(page, "explorer.sweep.best['tile_rows']")
         expect(slider).to_have_attribute("aria-valuetext", best)

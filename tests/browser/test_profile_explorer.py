@@ -33,6 +33,8 @@ def test_a_dot_the_keyboard_and_a_baseline(lab):
         expect(page.locator("tr[aria-current]")).to_contain_text("4096,2048;2048,50257")
 
         page.get_by_role("tab", name="Roofline").press("ArrowRight")
+        expect(page.get_by_role("tab", name="Roofline")).to_have_attribute("aria-selected", "false")
+        page.get_by_role("tab", name="Compare").click()
         baseline = page.get_by_role("textbox", name="Baseline")
         baseline.fill("/no/such/run")
         baseline.press("Enter")

@@ -62,9 +62,21 @@ class Analyses:
         return self.profile.compare(self.baseline)
 
     def changes(self, by: tuple[str, ...] | None) -> pd.DataFrame:
+        """A kernel's row has its spread and its pipes too, for the export."""
         assert self.baseline, "the views that use this check for a baseline"
         if by not in self._changes:
-            self._changes[by] = self.profile.changes(self.baseline, by)
+            table: Any = self.profile.changes(self.baseline, by)
+            is_kernel = table["part"] == "compute"
+            known = table[is_kernel].dropna(axis=1, how="all")
+            if keys := [key for key in by or ("type", "input_shapes", "name") if key in known]:
+                more = self.profile.compare(self.baseline, keys)
+                table.notes = list(dict.fromkeys([*table.notes, *more.notes]))
+                more = more[[*keys, *more.columns.difference([*table, "total_us"], sort=False)]]
+                texts = dict.fromkeys(keys, "string")
+                own = known[keys].astype(texts).join(more.astype(texts).set_index(keys), on=keys)
+                for name in own.columns.drop(keys):
+                    table[name] = own[name]
+            self._changes[by] = table
         return self._changes[by]
 
     @cached_property
