@@ -102,6 +102,8 @@ def _stretches(instructions: Iterable[Instruction]) -> list[Tensor]:
             stop = max(stop, before)
         merged.append((start, stop, dtype))
     gaps = sorted(range(1, len(merged)), key=lambda at: merged[at - 1][1] - merged[at][0])
+    if len(merged) > _MOST_STRETCHES:  # those that touch are then parts of one tensor
+        gaps = [at for at in gaps if merged[at][0] > merged[at - 1][1]]
     cuts, tensors = sorted(gaps[: _MOST_STRETCHES - 1]), []
     for first, after in zip([0, *cuts], [*cuts, len(merged)], strict=True):
         (start, _, dtype), stop = merged[first], merged[after - 1][1]
