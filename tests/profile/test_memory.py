@@ -140,3 +140,12 @@ def test_real_text_and_database_runs_of_one_job_agree():
     keys = ["component", "name"]
     totals = (p.tables["allocations"].groupby(keys)["bytes"].sum() for p in (text, database))
     pd.testing.assert_series_equal(*totals)
+
+
+def test_added_totals_and_letter_case_change_nothing(tmp_path):
+    clean = anb.load(written(tmp_path / "clean")).tables
+    lives = [LIVES[0], ",KB,us,us,", *LIVES[1:], "Total,99999,,,"]
+    samples = [line.replace("APP", "app").replace("PTA", "pta") for line in SAMPLES]
+    edited = anb.load(written(tmp_path / "edited", samples, lives)).tables
+    for name in ("memory", "allocations"):
+        pd.testing.assert_frame_equal(edited[name], clean[name])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.profile.readers.export import grid, small
 from ascend_nb.profile.readers.memory import rows
 from ascend_nb.profile.table import plain_header
@@ -72,7 +72,13 @@ def _read(file: Path, form: small.Form, notes: list[str]) -> pd.DataFrame:
         labels = table["device"].fillna("").astype(str)
         device = labels.str.extract(r"(\d+)$", expand=False).astype(float)
         table = table[~labels.str.startswith("CPU")]
-    return table.assign(device=device)
+    table = table.assign(device=device)
+    if "component" in table:
+        table["component"] = table["component"].astype(object).str.upper()
+    is_record = (table.reindex(columns=[*_TIMES.values(), "device"]) >= 0).any(axis=1)
+    if lines := table.index[~is_record].tolist():
+        notes.append(f"Left out line {listing(lines)} of {file.name}, with no time and no device.")
+    return table[is_record]
 
 
 def read_memory(files: list[Path], notes: list[str]) -> pd.DataFrame:
