@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ascend_nb import chips, formula, latency, lessons, plot, precision, schedule, widgets
+    from ascend_nb.common.language import set_language
     from ascend_nb.profile import Profile, Rules, check, load, load_many, save_baseline
     from ascend_nb.samples import sample
     from ascend_nb.widgets import explore
@@ -36,6 +37,7 @@ __all__ = [
     "sample",
     "save_baseline",
     "schedule",
+    "set_language",
     "widgets",
 ]
 
@@ -47,6 +49,7 @@ _HOMES = {
     "load": "profile",
     "load_many": "profile",
     "sample": "samples",
+    "set_language": "common.language",
     "explore": "widgets",
 }
 __getattr__ = lazy.getter(__name__, dict.fromkeys(__all__) | _HOMES)

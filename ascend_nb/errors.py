@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import SupportsInt
 
+from ascend_nb.locale import tr, trc
+
 __all__ = ["AscendError"]
 
 
@@ -24,8 +26,8 @@ class AscendError(Exception):
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Join items with commas, and count those past the first few."""
     words = [str(item) for item in items]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
+    first, rest = trc("between the items of a list", ", ").join(words[:most]), len(words) - most
+    return tr("{first} and {rest:,} more", first=first, rest=rest) if rest > 0 else first
 
 
 def counted(number: SupportsInt, noun: str) -> str:
@@ -39,4 +41,5 @@ def near_matches(word: str, known: Iterable[str]) -> str:
 
     spellings = {name.casefold(): name for name in known}
     close = get_close_matches(word.casefold()[:200], spellings, n=3)
-    return f" Did you mean {' or '.join(spellings[name] for name in close)}?" if close else ""
+    words = trc("between choices", " or ").join(spellings[name] for name in close)
+    return " " + tr("Did you mean {words}?", words=words) if close else ""

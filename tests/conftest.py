@@ -21,6 +21,17 @@ def _own_sample_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _english(monkeypatch):
+    """Each test starts in English, and its choice of language ends with it."""
+    monkeypatch.setenv("ASCEND_NB_LANG", "en")
+
+
+@pytest.fixture
+def chinese(_english):
+    anb.set_language("zh")
+
+
 @pytest.fixture
 def dump(tmp_path):
     """A raw 910B dump of three rounds of a matmul, an add, a mixed kernel and an AI CPU op."""

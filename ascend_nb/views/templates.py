@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ascend_nb.common import numbers
 from ascend_nb.errors import counted
+from ascend_nb.locale import catalogue, language, marked, tr, trc
 from ascend_nb.views.numbers import digits
 
 _VIEWS = Path(__file__).parent
@@ -27,6 +28,15 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "signed": numbers.signed,
     "time": numbers.time_text,
 }
+
+
+def _tr(message: str, /, **values: object) -> str:
+    """With values, the message is HTML and the values are escaped. Without, it is plain text."""
+    return Markup(tr(message)).format(**values) if values else tr(message)
+
+
+def _trn(one: str, many: str, n: int, /, **values: object) -> Markup:
+    return Markup(catalogue(language()).ngettext(one, many, int(n))).format(n=int(n), **values)
 
 
 @cache
@@ -46,6 +56,7 @@ def templates(package: str | None) -> Callable[..., Markup]:
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(FILTERS)
+    environment.globals.update(tr=_tr, trn=_trn, trc=trc, marked=marked)
     environment.tests["known"] = pd.notna
 
     def render(template: str, /, **values: Any) -> Markup:

@@ -1,0 +1,1 @@
+"""Keeps the catalogues in ascend_nb/locale in step with the source."""
