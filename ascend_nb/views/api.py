@@ -9,7 +9,7 @@ from ascend_nb.views.profile.tabs import PROFILE_TABS
 from ascend_nb.views.results import ResultsView, Subject, labelling
 from ascend_nb.views.screen import Screen, Tab, offered
 from ascend_nb.views.table import Table
-from ascend_nb.views.templates import STYLES, static, templates
+from ascend_nb.views.templates import STYLES, html_language, static, templates
 
 __all__ = [
     "PROFILE_TABS",
@@ -22,6 +22,7 @@ __all__ = [
     "Table",
     "digits",
     "explanation",
+    "html_language",
     "kernel_of",
     "kernel_value",
     "labelling",

@@ -5,7 +5,11 @@ import re
 
 from markupsafe import Markup
 
-MISSING = Markup('<span class="anb-missing" title="missing">–</span>')
+from ascend_nb.locale import tr
+
+
+def missing() -> Markup:
+    return Markup('<span class="anb-missing" title="{}">–</span>').format(tr("missing"))
 
 
 def plain(value: float, significant: int = 6) -> str:
@@ -28,7 +32,7 @@ def shared_decimals(values: list[float]) -> int | None:
 def digits(value: float, significant: int = 6, decimals: int | None = None) -> Markup:
     """Thousands are set apart by style alone, so that a copied number is still a number."""
     if math.isnan(value):
-        return MISSING
+        return missing()
     text = plain(value, significant) if decimals is None else f"{value + 0.0:.{decimals}f}"
     whole, point, rest = (str(value) if isinstance(value, int) else text).partition(".")
     if re.fullmatch(r"-?\d{5,}", whole):

@@ -53,7 +53,11 @@ class Screen:
         return own if (own := self.choices.get(name, "")) in offered else offered[0]
 
     def choice(self, name: str, label: str, options: Iterable[str]) -> Markup:
-        """A list whose choice ``chosen`` then gives."""
+        """A drop-down list, whose choice ``chosen`` then gives.
+
+        ``label`` is translated already. The options are ``marked``: they are shown translated,
+        and their values stay in English.
+        """
         if not self.interactive:
             return Markup()
         offered = list(options)
@@ -77,6 +81,7 @@ class Tab(Protocol):
     """
 
     TITLE: str
+    """``marked``. It is shown translated, and is the tab's value in English."""
     html: Callable[..., Markup]
     """From the explorer's subject and the ``Screen``."""
 

@@ -20,7 +20,7 @@ from markupsafe import Markup
 
 from ascend_nb.common.spreadsheet import NanAt, table_bytes
 from ascend_nb.formula.api import Positions, sorted_page
-from ascend_nb.views.numbers import MISSING, digits, shared_decimals
+from ascend_nb.views.numbers import digits, missing, shared_decimals
 from ascend_nb.views.templates import FILTERS, templates
 
 render = templates(__package__)
@@ -60,9 +60,11 @@ class Column:
 class Table:
     """Made by ``Screen.table``. With no ``page_rows``, it shows every row and has no footer.
 
-    ``noun`` is the word for a row. ``exported`` gives the frame to export for some rows, in
-    place of the source's columns, and ``formats`` are the kinds of file on offer. ``nan_at``
-    marks the rows of some columns whose NaN is a value, which a file tells from a gap.
+    ``noun`` is the English word for a row, as listed in nouns.py. ``label`` is the table's
+    translated name for screen readers. By default it is ``name`` as words, through ``tr``.
+    ``exported`` gives the frame to export for some rows, in place of the source's columns, and
+    ``formats`` are the kinds of file on offer. ``nan_at`` marks the rows of some columns where
+    NaN is a real value, so that a file can tell it from a missing one.
     """
 
     name: str
@@ -72,6 +74,7 @@ class Table:
     interactive: bool
     page_rows: int | None
     noun: str = ""
+    label: str = ""
     css: str = ""
     exported: Callable[[Positions], pd.DataFrame] | None = None
     formats: tuple[str, ...] = ("csv",)
@@ -187,7 +190,7 @@ class Table:
     def value(self, name: str, row: Row) -> Markup:
         """A cell as it is with no ``show``. Numbers share their decimals down the page."""
         if pd.isna(value := row[name]):
-            return MISSING
+            return missing()
         if name in self._decimals:
             number = digits(value, decimals=self._decimals[name])
             return Markup('<span class="anb-number">{}</span>').format(number)

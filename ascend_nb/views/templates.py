@@ -12,6 +12,7 @@ from markupsafe import Markup
 from ascend_nb.common import numbers
 from ascend_nb.errors import counted
 from ascend_nb.locale import catalogue, language, marked, tr, trc
+from ascend_nb.views.nouns import count_of
 from ascend_nb.views.numbers import digits
 
 _VIEWS = Path(__file__).parent
@@ -22,6 +23,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "bytes": numbers.bytes_text,
     "count": "{:,}".format,
     "counted": counted,
+    "count_of": count_of,
     "digits": digits,
     "number": numbers.number_text,
     "share": numbers.share_text,
@@ -37,6 +39,11 @@ def _tr(message: str, /, **values: object) -> str:
 
 def _trn(one: str, many: str, n: int, /, **values: object) -> Markup:
     return Markup(catalogue(language()).ngettext(one, many, int(n))).format(n=int(n), **values)
+
+
+def html_language() -> str:
+    """For the ``lang`` attribute, by which a browser chooses its fonts and line breaks."""
+    return {"zh": "zh-CN"}.get(language(), language())
 
 
 @cache
@@ -56,7 +63,7 @@ def templates(package: str | None) -> Callable[..., Markup]:
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(FILTERS)
-    environment.globals.update(tr=_tr, trn=_trn, trc=trc, marked=marked)
+    environment.globals.update(tr=_tr, trn=_trn, trc=trc, marked=marked, lang=html_language)
     environment.tests["known"] = pd.notna
 
     def render(template: str, /, **values: Any) -> Markup:

@@ -85,7 +85,7 @@ def test_find_takes_a_full_name(pair):
     assert column(explorer, "Entry") == ["Functional.linear.1.forward"]
     assert column(explorer, "Slot", ROWS) == ["output.0"]
     control(explorer, "Find").value = "no such name"
-    assert "No row to show" in text(explorer)
+    assert "No rows to show" in text(explorer)
 
 
 @pytest.mark.parametrize(("kind", "read"), [("CSV", pd.read_csv), ("xlsx", pd.read_excel)])

@@ -11,7 +11,7 @@ from IPython.display import HTML
 
 from ascend_nb.common.html import NO_MATHS
 from ascend_nb.errors import AscendError
-from ascend_nb.views.api import STYLES, Screen, static, templates
+from ascend_nb.views.api import STYLES, Screen, html_language, static, templates
 from ascend_nb.widgets.shared.keeper import Boxes, Keeper, next_place, references
 from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced
 from ascend_nb.widgets.shared.panes import Message, Pane, ViewPane
@@ -62,7 +62,8 @@ class Explorer(ipywidgets.VBox):
         style, classes = static(*STYLES, *self._styles), f"anb anb-static {NO_MATHS}"
         view = str(self._static_html())  # Markup would escape what is put into it
         view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', view)
-        return HTML(f'<div class="{classes}"><style>{style}</style>{view}</div>')
+        attributes = f'class="{classes}" lang="{html_language()}"'
+        return HTML(f"<div {attributes}><style>{style}</style>{view}</div>")
 
     def _update(self) -> None:
         raise NotImplementedError
