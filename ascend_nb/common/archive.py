@@ -19,9 +19,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
-from ascend_nb.common.files import NO_ROOM, as_text, identity, os_errors, protect
+from ascend_nb.common.files import NO_ROOM, as_text, cause_of, identity, os_errors, protect
 from ascend_nb.common.progress import progress
-from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import marked, tr, trn
 
 MAX_BYTES = 32 * 2**30
 MAX_RATIO = 200
@@ -30,7 +31,7 @@ MAX_MEMBERS = 100_000
 MAX_NESTING = 3
 SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz")
 ALL_SUFFIXES = (*SUFFIXES, ".7z", ".rar", ".zst")
-"""With those that are known only so that they can be named in a refusal."""
+"""Includes the unsupported kinds, so that an error can name them."""
 _NOT_ARCHIVES = (".xlsx", ".xlsm", ".pt", ".pth", ".npy", ".npz", ".bin")
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -38,15 +39,19 @@ _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _COMPRESSED_NAME = re.compile(r"(\s*\(\d+\))?\.(gz|bz2|xz)(\.\d+)?$", re.IGNORECASE)
-_UNPACK_IT = "Unpack it yourself and open the folder, or ask for a .zip or .tar.gz."
+_OTHER_ARCHIVE = marked(
+    "Cannot open {file}. It is a {kind} archive, which is not supported. Unpack it yourself and "
+    "open the folder, or ask for a .zip or .tar.gz."
+)
+_OLD_WORKBOOK = marked(
+    "Cannot open {file}. It is an old .xls workbook or a workbook with a password, and neither is "
+    "supported. Save it as .xlsx or .csv with no password, or open the profiler's own CSV file."
+)
 _UNSUPPORTED = {
-    b"7z\xbc\xaf\x27\x1c": f"It is a 7z archive, which is not supported. {_UNPACK_IT}",
-    b"Rar!\x1a\x07": f"It is a rar archive, which is not supported. {_UNPACK_IT}",
-    b"\x28\xb5\x2f\xfd": f"It is a zstd archive, which is not supported. {_UNPACK_IT}",
-    b"\xd0\xcf\x11\xe0": (
-        "It is an old .xls workbook or a workbook with a password, and neither is supported. Save "
-        "it as .xlsx or .csv with no password, or open the profiler's own CSV file."
-    ),
+    b"7z\xbc\xaf\x27\x1c": ("7z", _OTHER_ARCHIVE),
+    b"Rar!\x1a\x07": ("rar", _OTHER_ARCHIVE),
+    b"\x28\xb5\x2f\xfd": ("zstd", _OTHER_ARCHIVE),
+    b"\xd0\xcf\x11\xe0": ("xls", _OLD_WORKBOOK),
 }
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 
@@ -59,8 +64,12 @@ class Unpacked:
         self.depth: int = outer.depth + 1 if outer else 1
         if self.depth > MAX_NESTING:
             raise AscendError(
-                f"{file.name} is past the limit of {MAX_NESTING} archives inside one another. "
-                "Unpack it yourself and open the folder."
+                tr(
+                    "{file} is past the limit of {limit} archives inside one another. "
+                    "Unpack it yourself and open the folder.",
+                    file=file.name,
+                    limit=MAX_NESTING,
+                )
             )
         with os_errors("unpack", file):
             scratch = Path(tempfile.mkdtemp(prefix="ascend_nb-")).resolve()
@@ -105,7 +114,15 @@ class Place:
         if not (self.archive and (links := self.archive.links)):
             return []
         name = self.archive.file.name
-        return [f"Skipped {counted(len(links), 'link')} in {name}: {listing(links, 3)}."]
+        return [
+            trn(
+                "Skipped {n:,} link in {file}: {links}.",
+                "Skipped {n:,} links in {file}: {links}.",
+                len(links),
+                file=name,
+                links=listing(links, 3),
+            )
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reach, (self.given.absolute(),)
@@ -155,9 +172,9 @@ def _head(file: Path) -> bytes:
 
 def _refuse_unsupported(file: Path) -> None:
     head = _head(file)
-    for mark, cause in _UNSUPPORTED.items():
+    for mark, (kind, message) in _UNSUPPORTED.items():
         if head.startswith(mark):
-            raise AscendError(f"Cannot open {file.name}. {cause}")
+            raise AscendError(tr(message, file=file.name, kind=kind))
 
 
 def is_workbook(file: Path) -> bool:
@@ -191,8 +208,12 @@ def check_unpacked_size(file: Path, unpacked_bytes: int) -> None:
     limit = min(MAX_BYTES, max(ANY_RATIO_BELOW_BYTES, MAX_RATIO * file.stat().st_size))
     if unpacked_bytes > limit:
         raise AscendError(
-            f"{file.name} unpacks to more than {limit >> 20:,} MiB, the limit for an archive of "
-            "its size. If you trust it, unpack it yourself and open the folder."
+            tr(
+                "{file} unpacks to more than {limit:,} MiB, the limit for an archive of "
+                "its size. If you trust it, unpack it yourself and open the folder.",
+                file=file.name,
+                limit=limit >> 20,
+            )
         )
 
 
@@ -207,8 +228,12 @@ class _Member:
 def _check_count(file: Path, count: int) -> None:
     if count > MAX_MEMBERS:
         raise AscendError(
-            f"{file.name} is past the limit of {MAX_MEMBERS:,} entries. Unpack it yourself and "
-            "open the folder."
+            tr(
+                "{file} is past the limit of {limit:,} entries. Unpack it yourself and "
+                "open the folder.",
+                file=file.name,
+                limit=MAX_MEMBERS,
+            )
         )
 
 
@@ -216,7 +241,9 @@ def _zip_members(file: Path, package: zipfile.ZipFile) -> Iterator[_Member]:
     _check_count(file, len(package.infolist()))
     for info in package.infolist():
         if info.flag_bits & 1:
-            raise AscendError(f"{file.name} has a password. Unpack it and open the folder.")
+            raise AscendError(
+                tr("{file} has a password. Unpack it and open the folder.", file=file.name)
+            )
         # Without the UTF-8 flag a name is in its maker's code page, which zipfile takes for cp437.
         is_marked = info.flag_bits & 0x800
         name = info.filename if is_marked else as_text(info.orig_filename.encode("cp437"))
@@ -268,21 +295,34 @@ def _listed(file: Path) -> Iterator[dict[PurePosixPath, _Member]]:
                 path = PurePosixPath(member.name.replace("\\", "/"))
                 if ".." in path.parts or PureWindowsPath(member.name).anchor:
                     raise AscendError(
-                        f"{file.name} is refused: its entry {member.name[:200]!r} escapes the "
-                        "archive's folder. Ask for an archive of the dump's folder alone."
+                        tr(
+                            "{file} is refused: its entry {entry!r} escapes the archive's "
+                            "folder. Ask for an archive of the dump's folder alone.",
+                            file=file.name,
+                            entry=member.name[:200],
+                        )
                     )
                 members[path] = member
             yield members
     except (*_DAMAGE, RuntimeError, KeyError, ValueError) as error:
         if isinstance(error, OSError) and error.errno in NO_ROOM:
             raise AscendError(
-                f"Cannot unpack {file.name} into {tempfile.gettempdir()}: {error.strerror}. Free "
-                "some space there, or set TMPDIR to a folder on another disk."
+                tr(
+                    "Cannot unpack {file} into {folder}: {cause}. Free "
+                    "some space there, or set TMPDIR to a folder on another disk.",
+                    file=file.name,
+                    folder=tempfile.gettempdir(),
+                    cause=cause_of(error),
+                )
             ) from None
-        cause = (getattr(error, "strerror", None) or str(error) or "it ends early").splitlines()[0]
+        cause = (cause_of(error) or tr("unexpected end of file")).splitlines()[0]
         raise AscendError(
-            f"Cannot unpack {file.name}: {cause[:200].rstrip(':.')}. It is truncated, damaged or "
-            "not an archive. Copy it again, or unpack it yourself and open the folder."
+            tr(
+                "Cannot unpack {file}: {cause}. It is truncated, damaged or "
+                "not an archive. Copy it again, or unpack it yourself and open the folder.",
+                file=file.name,
+                cause=cause[:200].rstrip(":."),
+            )
         ) from None
 
 
@@ -297,7 +337,7 @@ def unpack(file: Path, folder: Path, only: PurePosixPath | None = None) -> list[
     with _listed(file) as members:
         wanted = _needed(file, members, only) if only and only.parts else members
         total = sum(member.size for member in wanted.values())
-        with progress(f"Unpacking {file.name[:30]}", total) as advance:
+        with progress(tr("Unpacking {file}", file=file.name[:30]), total) as advance:
             done = 0
             for path, member in wanted.items():
                 if member.open is None:
@@ -313,7 +353,7 @@ def unpack(file: Path, folder: Path, only: PurePosixPath | None = None) -> list[
 def _needed(
     file: Path, members: dict[PurePosixPath, _Member], only: PurePosixPath
 ) -> dict[PurePosixPath, _Member]:
-    """What lies under a folder. A file may need what lies beside it, unless it is an archive."""
+    """The entries under a folder. For a file, those beside it too, unless it is an archive."""
     for path in (only, *only.parents):
         if path in members and members[path].open:
             is_whole = path.suffix.lower() in SUFFIXES
@@ -322,7 +362,9 @@ def _needed(
     wanted = {path: each for path, each in members.items() if path.parts[:depth] == only.parts}
     if not wanted:
         close = near_matches(str(only), {"/".join(path.parts[:depth]) for path in members})
-        raise AscendError(f"{file.name} has no file or folder named {only}.{close}")
+        raise AscendError(
+            tr("{file} has no file or folder named {name}.", file=file.name, name=only) + close
+        )
     return wanted
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 
 if TYPE_CHECKING:
     from bs4.dammit import UnicodeDammit
@@ -27,6 +28,25 @@ _NAMED_BY_A_PROFILER = re.compile(
 )
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NEVER_DUMPED = (".html", ".htm", ".ipynb", ".sheet", ".toml")
+_CANNOT = {
+    "read": marked("Cannot read {path}: {cause}."),
+    "write": marked("Cannot write {path}: {cause}."),
+    "unpack": marked("Cannot unpack {path}: {cause}."),
+    "store": marked("Cannot store {path}: {cause}."),
+}
+_CAUSES = {
+    errno.ENOENT: marked("No such file or directory"),
+    errno.EACCES: marked("Permission denied"),
+    errno.EPERM: marked("Operation not permitted"),
+    errno.EEXIST: marked("File exists"),
+    errno.EISDIR: marked("Is a directory"),
+    errno.ENOTDIR: marked("Not a directory"),
+    errno.EROFS: marked("Read-only file system"),
+    errno.ENAMETOOLONG: marked("File name too long"),
+    errno.ENOSPC: marked("No space left on device"),
+    errno.EDQUOT: marked("Disk quota exceeded"),
+    errno.EFBIG: marked("File too large"),
+}
 _opened_files: set[Identity] = set()
 _opened_folders: set[Path] = set()
 _holding_opened_files: set[Path] = set()
@@ -34,18 +54,28 @@ _holding_opened_files: set[Path] = set()
 
 def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike) or not str(path).strip() or "\0" in str(path):
-        raise AscendError(f"Expected the path of a file or folder, but got {path!r:.80}.")
+        raise AscendError(
+            tr("Expected the path of a file or folder, but got {path!r:.80}.", path=path)
+        )
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+
+
+def cause_of(error: Exception) -> str:
+    """An error's text. The operating system's common ones are translated."""
+    known = _CAUSES.get(getattr(error, "errno", 0))
+    return tr(known) if known else getattr(error, "strerror", None) or str(error)
 
 
 @contextmanager
 def os_errors(verb: str, path: Path) -> Iterator[None]:
-    """Turn the operating system's refusals into the package's."""
+    """Turn an OSError into an AscendError. ``verb`` is read, write, unpack or store."""
     try:
         yield
     except OSError as error:
-        advice = " Free some space, or use another disk." if error.errno in NO_ROOM else ""
-        raise AscendError(f"Cannot {verb} {path}: {error.strerror or error}.{advice}") from None
+        message = tr(_CANNOT[verb], path=path, cause=cause_of(error))
+        if error.errno in NO_ROOM:
+            message += " " + tr("Free some space, or use another disk.")
+        raise AscendError(message) from None
 
 
 def _decoded(data: bytes) -> "UnicodeDammit":
@@ -72,7 +102,13 @@ def read_text(path: Path, limit_bytes: int) -> str:
         size = os.fstat(file.fileno()).st_size  # which is 0 for a pipe
         data = b"" if size > limit_bytes else file.read(size or limit_bytes + 1)
     if max(size, len(data)) > limit_bytes:
-        raise AscendError(f"{path} is past the limit of {limit_bytes:,} bytes for such a file.")
+        raise AscendError(
+            tr(
+                "{path} is past the limit of {limit:,} bytes for such a file.",
+                path=path,
+                limit=limit_bytes,
+            )
+        )
     return as_text(data)
 
 
@@ -81,7 +117,7 @@ def as_text(data: bytes) -> str:
 
 
 def identity(file: Path) -> Identity | None:
-    """What every spelling of a file's path has in common, and a later file does not."""
+    """The same for every path to a file, and different once the file is written again."""
     try:
         found = file.stat()
     except OSError:
@@ -92,7 +128,7 @@ def identity(file: Path) -> Identity | None:
 def protect(*paths: Path) -> None:
     """Mark what was opened as a dump, so that ``replacing`` refuses it from now on.
 
-    Give a folder only if all of it is the dump's: a loose file may lie among the user's own.
+    Give a folder only if all of it is the dump's: a single file may be among the user's own.
     """
     for path in paths:
         if path.is_dir():
@@ -110,7 +146,7 @@ def _profilers_names() -> re.Pattern[str]:
 
 
 def _is_among_a_dumps_files(file: Path) -> bool:
-    """A name such as analysis.db may be anyone's. It is a dump's in the company of another."""
+    """A common name such as analysis.db counts as a dump's only if another such file is near."""
     is_named = _profilers_names().fullmatch
     kinds = package_data("profile/readers/dump_files.toml")["kinds"]
     if not (is_named(file.name) or file.suffix[1:] in kinds):
@@ -139,12 +175,15 @@ def _is_of_a_dump(file: Path) -> bool:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a file of a dump. ``replacing`` does so too; this tells before any long work."""
+    """Refuse a file of a dump. ``replacing`` does so too; call this before any long work."""
     with os_errors("write", path):
         if path.is_file() and _is_of_a_dump(path.resolve()):
             raise AscendError(
-                f"{path} is a file of a dump, and nothing is written into the dump's files. "
-                "Choose another name, or a place outside the dump."
+                tr(
+                    "{path} is a file of a dump, and nothing is written into the dump's files. "
+                    "Choose another name, or a place outside the dump.",
+                    path=path,
+                )
             )
 
 

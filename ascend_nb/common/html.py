@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
-"""The classes that keep Jupyter from typesetting whatever stands between two dollar signs."""
+"""The classes that keep Jupyter from typesetting the text between two dollar signs."""
 
 
 def page(*parts: str) -> str:

@@ -13,6 +13,6 @@ def half_width(text: str) -> str:
 
 
 def split_shape(text: str) -> list[int | str]:
-    """The sizes in text such as 64x128 or (64, 128). What is no whole number stays text."""
+    """The sizes in text such as 64x128 or (64, 128). Anything else stays text."""
     words = re.split(r"\s*[x*,\s]\s*", half_width(text).strip().strip("()[] ,").lower())
     return [int(word) if re.fullmatch(r"\d{1,19}", word) else word for word in words]

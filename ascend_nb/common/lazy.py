@@ -1,4 +1,4 @@
-"""Public names that load on first use, so that none waits for the others' imports."""
+"""Public names that load on first use, so that one name does not import them all."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module

@@ -4,21 +4,23 @@ A missing value is an empty cell, or the text ``missing``. NaN counts as missing
 ``nan_at`` marks it as a recorded value: then it is "NaN". Infinities are "inf" and "-inf".
 """
 
-import csv
 import io
 import math
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ascend_nb.common.files import PathLike, as_path, replacing
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 XLSX_ROWS = 2**20 - 1
 XLSX_COLUMNS = 2**14
@@ -27,7 +29,10 @@ _EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 _LOOKS_LIVE = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_PART_ROWS = 10_000
 
+Value = str | bool | int | float
 NanAt = Mapping[str, ArrayLike] | None
 """For some columns, a mask of the rows whose NaN is a value and not a gap."""
 
@@ -41,11 +46,74 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and _LOOKS_LIVE.match(text) else text
 
 
-def _plain(value: Any) -> str | bool | int | float:
+def _plain(value: Any) -> Value:
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if isinstance(value, bool | int | float):
         return value
     return str(value).encode(errors="backslashreplace").decode()
+
+
+def _encoded(
+    column: "pd.Series[Any]",
+    nan_at: ArrayLike | None,
+    cell: Callable[[Value], str],
+    missing: str,
+) -> list[str]:
+    """Each cell in the file's own syntax. ``cell`` encodes all but ordinary numbers."""
+    absent = column.isna().to_numpy()
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(f"{column.dtype.kind}8", na_value=0)
+        # In this range msgspec prints the same digits as repr, and ten times as fast.
+        sizes = np.abs(values, dtype=float)
+        is_ordinary = (values == 0) | ((sizes >= 1e-4) & (sizes < _EXACT_BELOW))
+        cells = np.array(msgspec.json.encode(values.tolist())[1:-1].decode().split(","), object)
+        cells[~is_ordinary] = [*map(cell, values[~is_ordinary].tolist())]
+    elif pd.api.types.infer_dtype(column) in ("string", "categorical", "boolean"):
+        codes, labels = pd.factorize(column)
+        cells = np.array([*map(cell, map(_plain, labels.tolist())), ""], object)[codes]
+    else:
+        cells = np.array([cell(_plain(value)) for value in column], object)
+    cells[absent] = missing
+    if nan_at is not None:
+        cells[absent & np.asarray(nan_at, bool)] = cell(math.nan)
+    encoded: list[str] = cells.tolist()
+    return encoded
+
+
+def _parts(frame: pd.DataFrame, nan_at: NanAt) -> Generator[list[tuple[Any, Any]], None, None]:
+    """Some rows at a time: each column, with its mask from ``nan_at``."""
+    masks = {name: np.asarray(mask) for name, mask in (nan_at or {}).items()}
+    with progress(tr("Writing the table"), len(frame), tr("rows")) as advance:
+        for top in range(0, len(frame), _PART_ROWS):
+            part = frame.iloc[(rows := slice(top, top + _PART_ROWS))]
+            own = {name: mask[rows] for name, mask in masks.items()}
+            yield [(column, own.get(str(name))) for name, column in part.items()]
+            advance(len(part))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _csv_cell(value: Value) -> str:
+    if isinstance(value, str):
+        return _quoted(guarded(value))
+    return "NaN" if value != value else repr(value)
+
+
+def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
+    """Write to an open stream. A file or a download is made from ``csv_bytes``."""
+
+    def write(rows: Iterable[Iterable[str]]) -> None:
+        # Readers skip an empty line, so a row of one empty cell needs quotes.
+        file.writelines((line or '""') + "\r\n" for line in map(",".join, rows))
+
+    write([[_csv_cell(_plain(str(name))) for name in frame.columns]])
+    with closing(_parts(frame, nan_at)) as parts:
+        for part in parts:
+            write(
+                zip(*(_encoded(*each, _csv_cell, _quoted(missing)) for each in part), strict=True)
+            )
 
 
 def _cells(column: "pd.Series[Any]", nan_at: ArrayLike | None, *, guard: bool) -> Any:
@@ -72,21 +140,6 @@ def _cells(column: "pd.Series[Any]", nan_at: ArrayLike | None, *, guard: bool) -
 def _columns(frame: pd.DataFrame, nan_at: NanAt, *, guard: bool) -> list[Any]:
     marks = nan_at or {}
     return [_cells(column, marks.get(str(name)), guard=guard) for name, column in frame.items()]
-
-
-def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
-    """Write to an open stream. A file or a download is made from ``csv_bytes``."""
-    writer = csv.writer(file, lineterminator="\r\n")
-    writer.writerow(guarded(_plain(str(name))) for name in frame.columns)
-    for top in range(0, len(frame), rows := 50_000):
-        part = slice(top, top + rows)
-        marks = {name: np.asarray(mask)[part] for name, mask in (nan_at or {}).items()}
-        columns = _columns(frame.iloc[part], marks, guard=True)
-        for cells in columns:
-            absent = np.equal(cells, np.array(None))
-            cells[pd.isna(cells)] = "NaN"
-            cells[absent] = missing
-        writer.writerows(zip(*columns, strict=True))
 
 
 def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> bytes:
@@ -158,7 +211,9 @@ def table_file(path: PathLike) -> Path:
     """The path, if its name tells the format."""
     file = as_path(path)
     if file.suffix.lower() not in (".csv", ".xlsx"):
-        raise AscendError(f"Cannot tell the format of {file.name}. End it in .csv or .xlsx.")
+        raise AscendError(
+            tr("Cannot tell the format of {file}. End it in .csv or .xlsx.", file=file.name)
+        )
     return file
 
 

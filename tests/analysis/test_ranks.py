@@ -195,7 +195,7 @@ def test_any_executor(paths, monkeypatch):
     for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(1, spawn)):
         with executor:
             assert_as_concatenated(anb.load_many(paths, executor), paths, by="type")
-    with pytest.raises(anb.AscendError, match="takes no work"):
+    with pytest.raises(anb.AscendError, match="does not accept work"):
         anb.load_many(paths, executor).hotspots()
 
 

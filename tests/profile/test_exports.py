@@ -196,7 +196,7 @@ def test_a_row_of_the_wrong_length_is_reported_by_line(export, line, damage, blo
     rows[line - 1] = damage(rows[line - 1])
     profile = anb.load(saved(export, rows))
     assert_frame_equal(profile.tasks, clean.drop(line - 2).reset_index(drop=True))
-    assert f"too many for the header's 46: line {line}." in notes(profile)
+    assert f"too many fields (the header has 46): line {line}." in notes(profile)
 
 
 def test_a_total_is_no_task_and_a_word_is_no_number(export):

@@ -119,7 +119,7 @@ def test_a_short_row_is_reported_by_line(folder):
     file.write_text(file.read_text().replace("NA,NA,5.0,0.5,", "5.0,0.5,"))
     profile = anb.load(file)
     assert profile.tasks["aiv_vec_time"].dropna().tolist() == [7.5]
-    assert "PipeUtilization.csv with a field too few" in notes(profile)
+    assert "PipeUtilization.csv with too few or too many fields" in notes(profile)
     assert "line 3" in notes(profile)
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from ascend_nb.common.archive import ALL_SUFFIXES, archive_on, names_in
 from ascend_nb.common.files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers import locate
 from ascend_nb.profile.readers.formats import READERS
 
 
 def rank_paths(given: PathLike | Iterable[PathLike]) -> tuple[list[PathLike], list[str]]:
-    """The paths, and notes on what lies among them and was not taken for a rank."""
+    """The paths, and notes on other files there that were not treated as ranks."""
     notes: list[str] = []
     if isinstance(given, str | os.PathLike):
         named = _matches(given)
@@ -22,9 +23,11 @@ def rank_paths(given: PathLike | Iterable[PathLike]) -> tuple[list[PathLike], li
     elif isinstance(given, Iterable):
         found = _each([each for path in given for each in _matches(path) or [path]], notes)
     else:
-        raise AscendError(f"Give a list of paths or a glob, not {given!r:.60}.")
+        raise AscendError(tr("Give a list of paths or a glob, not {given!r:.60}.", given=given))
     if not found:
-        raise AscendError(f"No path matches {given!s:.200}. Give a list of profiles, or a glob.")
+        raise AscendError(
+            tr("No path matches {given!s:.200}. Give a list of profiles, or a glob.", given=given)
+        )
     return found, notes
 
 
@@ -78,5 +81,11 @@ def _runs_in(path: PathLike, notes: list[str]) -> list[PathLike]:
             return _runs_in(str(packed[0]), notes)
     if others:
         names = listing(file.relative_to(top) for file in others)
-        notes.append(f"These are in {path} too, and were not taken for ranks: {names}.")
+        notes.append(
+            tr(
+                "These are in {path} too, and were not treated as ranks: {names}.",
+                path=path,
+                names=names,
+            )
+        )
     return [str(root) for root in roots] if len(roots) > 1 else [path]

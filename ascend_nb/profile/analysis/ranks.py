@@ -15,11 +15,11 @@ import pandas as pd
 
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
-from ascend_nb.common import progress
 from ascend_nb.common.archive import archive_on, reach
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import page, tagged
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.common.progress import progress
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import (
     Keys,
@@ -31,6 +31,7 @@ from ascend_nb.formula.api import (
     partial_of,
     sheet_parts,
 )
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile import loading, tables
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
@@ -52,12 +53,11 @@ _COLLECT_FROM = 50_000
 """A scope refers to itself, and the collector counts objects, so large ranks would pile up."""
 _LOAD = "tasks and collectives"
 """In place of a table's name, for the questions that need both."""
-_NUMBERED = "A profile that records no rank has its place in the list as its rank."
 
 
 @dataclass(frozen=True)
 class _Unread:
-    """Why a rank could not be read. The other ranks go on, as they do not after a bad formula."""
+    """Why a rank could not be read. Unlike a bad formula, this does not stop the others."""
 
     message: str
 
@@ -115,8 +115,13 @@ def _scope_of(
     if (tasks := found.tasks) is None:
         rank = recorded_rank(path)
         raise AscendError(
-            f"{path.name} (rank {place if rank is None else rank}) has no kernel table. Its "
-            f"tables are: {listing(found.names())}. To use one, pass it as table."
+            tr(
+                "{name} (rank {rank}) has no kernel table. Its tables are: {tables}. To use one, "
+                "pass it as table.",
+                name=path.name,
+                rank=place if rank is None else rank,
+                tables=listing(found.names()),
+            )
         )
     if timed:
         tasks = tasks_of(tasks, with_chip(Profile(tasks, path, None, blocks), chip).chips)
@@ -207,7 +212,13 @@ class Ranks:
         for error in whole.absent.values():
             raise error
         whole.notes += [
-            f"{name} is missing on {counted(len(paths), 'rank')}: {listing(paths, 3)}."
+            trn(
+                "{name} is missing on {n:,} rank: {paths}.",
+                "{name} is missing on {n:,} ranks: {paths}.",
+                len(paths),
+                name=name,
+                paths=listing(paths, 3),
+            )
             for name, paths in lacking.items()
         ]
         whole.notes += self._notes()
@@ -217,24 +228,21 @@ class Ranks:
         self, job: Callable[[Any], T], table: str = TASKS, *, timed: bool
     ) -> Generator[tuple[PathLike, T], None, None]:
         """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
-        from tqdm import tqdm
-
         self.failures.clear()
         self._read = 0
         outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, table, timed))
-        bar = tqdm(
-            self.paths, "Reading ranks", unit="rank", delay=progress.DELAY_SECONDS, leave=False
-        )
-        with closing(outcomes), bar, self._unpacked_once():
-            for path, outcome in zip(bar, outcomes, strict=True):
+        bar = progress(tr("Reading ranks"), len(self), tr("ranks"))
+        with closing(outcomes), bar as advance, self._unpacked_once():
+            for path, outcome in zip(self.paths, outcomes, strict=True):
+                advance(1)
                 if isinstance(outcome, _Unread):
                     self.failures[path] = outcome.message
-                    bar.set_postfix(failed=len(self.failures), refresh=False)
                 else:
                     self._read += 1
                     yield path, outcome
         if not self._read:
-            raise AscendError(f"No rank could be read. {next(iter(self.failures.values()))}")
+            reason = next(iter(self.failures.values()))
+            raise AscendError(tr("No rank could be read. {reason}", reason=reason))
 
     @contextmanager
     def _unpacked_once(self) -> Iterator[None]:
@@ -269,9 +277,19 @@ class Ranks:
                 future.cancel()
 
     def _notes(self) -> Iterator[str]:
-        yield f"Over {self._read:,} of {counted(len(self.paths), 'rank')}. {_NUMBERED}"
+        yield trn(
+            "Over {read:,} of {n:,} rank. If a profile records no rank, its position in the list "
+            "is used.",
+            "Over {read:,} of {n:,} ranks. If a profile records no rank, its position in the list "
+            "is used.",
+            len(self),
+            read=self._read,
+        )
         if self.failures:
-            yield f"Left out, as unreadable: {listing(self.failures)}. See failures."
+            yield tr(
+                "These could not be read, and are left out: {paths}. See failures.",
+                paths=listing(self.failures),
+            )
             yield from list(dict.fromkeys(self.failures.values()))[:3]
         yield from self._found_notes
 
@@ -279,12 +297,15 @@ class Ranks:
         return len(self.paths)
 
     def __repr__(self) -> str:
-        title = f"<Ranks: {counted(len(self), 'profile')}: {listing(self.paths, 3)}>"
+        title = f"<Ranks: {self._title()}: {listing(self.paths, 3)}>"
         return "\n- ".join([title, *self._failed()])
 
     def _repr_html_(self) -> str:
-        title = tagged("b", counted(len(self), "profile"))
+        title = tagged("b", self._title())
         return page(title, tagged("p", listing(self.paths, 3), *self._failed()))
+
+    def _title(self) -> str:
+        return trn("{n:,} profile", "{n:,} profiles", len(self))
 
     def _failed(self) -> list[str]:
         return [f"{path}: {message}" for path, message in list(self.failures.items())[:10]]
@@ -308,7 +329,7 @@ def _submitted(executor: Executor, *call: Any) -> "Future[Any]":
         lost.set_exception(error)
         return lost
     except RuntimeError as error:
-        raise AscendError(f"The executor takes no work: {error}") from None
+        raise AscendError(tr("The executor does not accept work: {error}", error=error)) from None
 
 
 def _outcome(result: Callable[[], T]) -> T | _Unread:
@@ -337,7 +358,12 @@ def load_many(
     if not (
         executor is None or isinstance(executor, Executor) or hasattr(executor, "get_executor")
     ):
-        raise AscendError(f"executor is an Executor or a Dask Client, not {executor!r:.60}.")
+        raise AscendError(
+            tr(
+                "executor must be an Executor or a Dask Client, not {executor!r:.60}.",
+                executor=executor,
+            )
+        )
     tables.how_to_capture(table)
     if chip is not None:
         resolve(chip)  # a wrong name need not wait for a rank

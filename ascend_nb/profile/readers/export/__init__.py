@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.archive import plain_name
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import grid, hardware, headers, other_tables, starts
 from ascend_nb.profile.readers.export.added_rows import summary_rows
@@ -46,7 +47,11 @@ def read(files: list[Path]) -> TaskTable:
             raise
         if parts and set(own) != set(parts):
             raise AscendError(
-                f"{file.name} has other columns than {files[0].name}. Open one of them."
+                tr(
+                    "{file} has other columns than {first}. Open one of them.",
+                    file=file.name,
+                    first=files[0].name,
+                )
             )
         for target in list(own):
             parts[target].append(own.pop(target))
@@ -61,16 +66,29 @@ def read(files: list[Path]) -> TaskTable:
         )
     table = TaskTable(**filled, sources=tuple(files))
     table = hardware.identified(_without_summaries(replace(table, notes=tuple(notes))))
-    table = starts.checked(table) if has_unit else starts.without_starts(table)
+    table = starts.checked(table) if has_unit else starts.without_unit(table)
     table = instructions.restored(table)
-    what = (
-        f"Read {counted(table.size, table.row)} from the export {listing(f.name for f in files)}."
+    return replace(table, provenance=_provenance(table, listing(file.name for file in files)))
+
+
+def _provenance(table: TaskTable, files: str) -> str:
+    if table.simulated:
+        return trn(
+            "Read {n:,} instruction from the export {files}.",
+            "Read {n:,} instructions from the export {files}.",
+            table.size,
+            files=files,
+        )
+    return trn(
+        "Read {n:,} task from the export {files}.",
+        "Read {n:,} tasks from the export {files}.",
+        table.size,
+        files=files,
     )
-    return replace(table, provenance=what)
 
 
 def _without_summaries(table: TaskTable) -> TaskTable:
-    """A row that someone added has no start time, unless it is one of the last."""
+    """Added rows with no start time are already left out, so only the last rows are checked."""
     rows = slice(-_LAST_ROWS if "start_ns" in table.columns else 0, None)
     columns = {name: column[rows] for name, column in table.columns.items()}
     is_added = summary_rows(
@@ -82,7 +100,11 @@ def _without_summaries(table: TaskTable) -> TaskTable:
         return table
     kept = np.ones(table.size, bool)
     kept[rows] = ~is_added
-    note = f"Left out {counted(is_added.sum(), 'row')} of totals or averages."
+    note = trn(
+        "Left out {n:,} row of totals or averages.",
+        "Left out {n:,} rows of totals or averages.",
+        is_added.sum(),
+    )
     return replace(table.take(kept), notes=(*table.notes, note))
 
 
@@ -104,7 +126,7 @@ def _targets(cells: list[str]) -> list[Target]:
 @dataclass(frozen=True)
 class _Form:
     file: Path
-    what = (
+    what = marked(
         "an op_summary or kernel_details table, with 'Task Duration(us)' or 'Duration(us)', and a "
         "name, a type or a start time"
     )
@@ -165,9 +187,21 @@ def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any
     columns = {target: column.whole() for target, column in parts.items()}
     if _START in columns and not unit:
         columns[_START] = None
-    said = grid.left_out(name, grid.ragged(cells) | {"no readable start time or duration": untimed})
+    said = grid.ragged(name, cells)
+    if untimed:
+        said.append(
+            trn(
+                "Left out {n:,} row of {file} with no readable start time or duration: "
+                "line {lines}.",
+                "Left out {n:,} rows of {file} with no readable start time or duration: "
+                "line {lines}.",
+                len(untimed),
+                file=name,
+                lines=listing(untimed),
+            )
+        )
     if said and not len(columns["columns", "duration_us"]):
-        raise AscendError(f"It is truncated or damaged: no row is usable. {' '.join(said)}")
+        raise AscendError(" ".join([tr("It is truncated or damaged: no row is usable."), *said]))
     notes += [*cells.notes, *said, *grid.misread(name, misread)]
     return columns
 
@@ -198,7 +232,7 @@ def _group(files: list[Path]) -> list[list[Path]]:
 
 
 def _may_hold_more(files: list[Path], read: list[Path]) -> bool:
-    """A copy may. So may a larger file of the profiler's, if the first was filtered in place."""
+    """A copy may have more rows. So may a larger original, if the first was filtered in place."""
     size, other = (sum(file.stat().st_size for file in group) for group in (files, read))
     return not all(map(_is_as_written, (*files, *read))) or size > _LARGER * other
 

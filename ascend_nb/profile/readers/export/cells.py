@@ -13,6 +13,7 @@ import pandas as pd
 from ascend_nb.common.spreadsheet import unguarded
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask
+from ascend_nb.locale import tr
 from ascend_nb.profile.table import categorical
 
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
@@ -44,19 +45,21 @@ class Notation:
         decimals |= {{",": ".", ".": ","}[mark] for mark in separators & {",", "."}}
         if len(decimals) > 1:
             raise AscendError(
-                "Some numbers have a decimal point and some a decimal comma. Use one."
+                tr("Some numbers have a decimal point and some a decimal comma. Use one of them.")
             )
         if not decimals and doubtful and ("," in doubtful) != semicolons:
             raise AscendError(
-                f"The number {next(iter(doubtful.values()))} could be a decimal or "
-                "have a thousands "
-                "separator. Save the file with decimal points and no thousands separators."
+                tr(
+                    "The number {number} could be a decimal or have a thousands separator. Save "
+                    "the file with decimal points and no thousands separators.",
+                    number=next(iter(doubtful.values())),
+                )
             )
         decimal = decimals.pop() if decimals else "," if "," in doubtful else "."
         return cls(decimal, min((separators | set(doubtful)) - {decimal}, default=None))
 
     def plain(self, cell: str) -> str:
-        """Digits and a point."""
+        """The number with a decimal point and no thousands separators."""
         return (
             unicodedata.normalize("NFKC", cell.replace(self.thousands or "", ""))
             .strip()

@@ -19,7 +19,8 @@ import pandas as pd
 from ascend_nb.common.archive import is_workbook
 from ascend_nb.common.files import encoding_of, is_database, os_errors
 from ascend_nb.common.progress import Advance, progress
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.export import workbook
 from ascend_nb.profile.readers.export.cells import ABSENT, START_WIDTH, Notation
 from ascend_nb.profile.readers.reader import OtherFormatError
@@ -36,7 +37,7 @@ _TYPES = {"text": "category", "start": f"S{START_WIDTH}"}
 
 
 class Form(Protocol):
-    """A kind of table, described as ``what``."""
+    """A kind of table, whose name is the ``marked`` label ``what``."""
 
     @property
     def what(self) -> str: ...
@@ -70,28 +71,38 @@ def reading(file: Path) -> Iterator[None]:
         try:
             yield
         except AscendError as error:
-            raise type(error)(f"Cannot read {file.name}. {error}") from None
+            raise type(error)(
+                tr("Cannot read {file}. {reason}", file=file.name, reason=error)
+            ) from None
         except csv.Error as error:
-            raise AscendError(f"Cannot read {file.name}. It is not valid CSV: {error}.") from None
+            raise AscendError(
+                tr("Cannot read {file}. It is not valid CSV: {error}.", file=file.name, error=error)
+            ) from None
 
 
-def ragged(found: Grid) -> dict[str, list[int]]:
-    fault = f"a field too few or too many for the header's {len(found.headers)}"
-    return {fault: found.ragged_lines}
-
-
-def left_out(name: str, faults: dict[str, list[int]]) -> list[str]:
-    """Notes on the lines of a file that had each fault."""
-    return [
-        f"Left out {counted(len(lines), 'row')} of {name} with {fault}: line {listing(lines)}."
-        for fault, lines in faults.items()
-        if lines
-    ]
+def ragged(name: str, found: Grid) -> list[str]:
+    """A note on the rows whose fields do not match the header, if there are any."""
+    note = trn(
+        "Left out {n:,} row of {file} with too few or too many fields (the header has {width}): "
+        "line {lines}.",
+        "Left out {n:,} rows of {file} with too few or too many fields (the header has {width}): "
+        "line {lines}.",
+        len(found.ragged_lines),
+        file=name,
+        width=len(found.headers),
+        lines=listing(found.ragged_lines),
+    )
+    return [note] if found.ragged_lines else []
 
 
 def misread(name: str, lines_by_header: dict[str, list[int]]) -> list[str]:
     return [
-        f"{header} is not a number on line {listing(lines)} of {name}, and is missing there."
+        tr(
+            "{header} is not a number on line {lines} of {file}, and is missing there.",
+            header=header,
+            lines=listing(lines),
+            file=name,
+        )
         for header, lines in lines_by_header.items()
         if lines
     ]
@@ -103,9 +114,9 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
     size = file.stat().st_size
     if not 0 < size <= MAX_BYTES:
         raise AscendError(
-            f"It is past the limit of {MAX_BYTES >> 30} GiB."
+            tr("It is past the limit of {size} GiB.", size=MAX_BYTES >> 30)
             if size
-            else "It is empty, so it holds no tasks."
+            else tr("It is empty, so it holds no tasks.")
         )
     notes: list[str] = []
     with (
@@ -129,7 +140,7 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         front = delimiter.join(["N/A"] * len(wanted) + [""] * (not careful))
         parse = partial(_parsed, delimiter, notation, wanted, careful)
         with (
-            progress(f"Reading {file.name[:30]}", size) as advance,
+            progress(tr("Reading {file}", file=file.name[:30]), size) as advance,
             closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
         ):
             yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size), notes)
@@ -181,7 +192,7 @@ def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[IO[str]]:
         with workbook.largest_sheet(file, partial(_has_header, form), notes) as text:
             yield text
     elif is_database(file):
-        raise OtherFormatError(f"It is a database, and not {form.what}.")
+        raise OtherFormatError(tr("It is a database, and not {table}.", table=tr(form.what)))
     else:
         with file.open(encoding=encoding_of(file), errors="replace", newline="") as text:
             yield text
@@ -215,9 +226,11 @@ def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
                 while not cells[-1].strip():
                     cells.pop()
                 if len(cells) > MAX_COLUMNS:
-                    raise AscendError(f"It has more than {MAX_COLUMNS:,} columns.")
+                    raise AscendError(tr("It has more than {limit:,} columns.", limit=MAX_COLUMNS))
                 return [cell.strip() for cell in cells], delimiter, number
-    raise OtherFormatError(f"It is not {form.what}: none of its first lines is such a header.")
+    raise OtherFormatError(
+        tr("It is not {table}: none of its first lines is such a header.", table=tr(form.what))
+    )
 
 
 def _whole_rows(
@@ -258,7 +271,9 @@ def _parsed(
         )[1:]
     except pd.errors.ParserError as error:
         raise (
-            AscendError(f"It is not a readable table ({error}).") if trusted else RaggedError
+            AscendError(tr("It is not valid CSV: {error}.", error=error))
+            if trusted
+            else RaggedError
         ) from None
     if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
         raise RaggedError

@@ -7,13 +7,13 @@ from typing import Any
 
 from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.export import grid, headers, small
 from ascend_nb.profile.readers.reader import OtherFormatError
 from ascend_nb.profile.table import plain_header
 
 KERNEL_FILE = re.compile(r"(op_summary|kernel_details).*\.(csv|xlsx)", re.IGNORECASE)
 _ONLY_OF_KERNELS = {"core_type", "wait_us", "blocks", "op_state", "input_dtypes", "output_shapes"}
-_OPEN_INSTEAD = "Open the capture's folder, or its kernel_details.csv or op_summary*.csv."
 
 
 def _others() -> dict[str, Any]:
@@ -40,7 +40,7 @@ def _unknown(cells: list[str]) -> list[str]:
 
 
 def is_kernel_header(row: list[str], file: Path) -> bool:
-    """A name and a duration are enough only where nothing speaks for another kind of table."""
+    """A name and a duration are enough only if nothing suggests another kind of table."""
     if not _lists_durations(cells := {plain_header(cell) for cell in row}):
         return False
     in_us = {headers.in_microseconds(cell)[0] for cell in cells}
@@ -61,11 +61,13 @@ def check_has_durations(file: Path) -> None:
     except AscendError:
         return
     unknown = [cell for cell in _unknown(row) if not headers.metric_column(cell, split=False)]
-    advice = f" If one of these holds them, rename it: {listing(unknown, 4)}." if unknown else ""
-    raise AscendError(
-        f"{file.name} is a kernel table with no column of durations. It needs 'Duration(us)' or "
-        f"'Task Duration(us)'; the unit may also be ns, ms or s.{advice}"
+    problem = tr(
+        "{file} is a kernel table with no column of durations. It needs 'Duration(us)' or "
+        "'Task Duration(us)'; the unit may also be ns, ms or s.",
+        file=file.name,
     )
+    advice = tr("If one of these holds them, rename it: {columns}.", columns=listing(unknown, 4))
+    raise AscendError(f"{problem} {advice}" if unknown else problem)
 
 
 def _describes_kernels(cells: set[str]) -> bool:
@@ -85,13 +87,18 @@ def refusal(file: Path) -> OtherFormatError | None:
     row: list[str] = []
     with suppress(AscendError):
         row = grid.header_of(file, form)
-    start = f"{file.name} is not a kernel table."
+    advice = tr("Open the capture's folder, or its kernel_details.csv or op_summary*.csv.")
     if holds := _by_header({plain_header(cell) for cell in row}) or _by_name(file):
-        return OtherFormatError(f"{start} {holds} {_OPEN_INSTEAD}")
+        problem = tr("{file} is not a kernel table.", file=file.name)
+        return OtherFormatError(f"{problem} {tr(holds)} {advice}")
     if not row:
         return None
-    return OtherFormatError(
-        f"{file.name} may not be a kernel table. It has no column that only such a table has, such "
-        f"as 'Accelerator Core', and these are unknown: {listing(_unknown(row), 4)}. If its rows "
-        f"are kernels, rename it to kernel_details{file.suffix}. {_OPEN_INSTEAD}"
+    problem = tr(
+        "{file} may not be a kernel table. It lacks the typical columns, such as 'Accelerator "
+        "Core', and these are unknown: {columns}. If its rows are kernels, rename it to "
+        "kernel_details{suffix}.",
+        file=file.name,
+        columns=listing(_unknown(row), 4),
+        suffix=file.suffix,
     )
+    return OtherFormatError(f"{problem} {advice}")

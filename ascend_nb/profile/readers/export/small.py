@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile import table as task_table
 from ascend_nb.profile.readers.export import cells, grid, headers
 from ascend_nb.profile.readers.export.added_rows import summary_rows
@@ -17,7 +18,7 @@ from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain
 
 @dataclass(frozen=True)
 class Form:
-    """A kind of table. Its fields speak of headers as ``plain_header`` spells them.
+    """A kind of table. Its fields name headers as ``plain_header`` spells them.
 
     ``times`` are times of day. They are read as exact nanoseconds, or NO_START.
     """
@@ -41,9 +42,15 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
         chunks = [chunk[grid.filled_rows(chunk)] for chunk in found.chunks]
     rows, columns = pd.concat(chunks), dict[str, Any]()
     notes += found.notes
-    notes += grid.left_out(file.name, grid.ragged(found))
+    notes += grid.ragged(file.name, found)
     if found.ragged_lines and rows.empty:
-        raise AscendError(f"Cannot read {file.name}. It is truncated or damaged. {notes.pop()}")
+        raise AscendError(
+            tr(
+                "Cannot read {file}. It is truncated or damaged. {reason}",
+                file=file.name,
+                reason=notes.pop(),
+            )
+        )
     for at, (header, kind) in enumerate(zip(found.headers, form.kinds(found.headers), strict=True)):
         if kind == "start":
             columns.setdefault(header, found.notation.start_ns(rows[at], 3))
@@ -70,16 +77,29 @@ def renamed(frame: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
 
 
 def timed(frame: pd.DataFrame, time: str, file: Path, notes: list[str]) -> pd.DataFrame:
-    """The rows that have a time in that column, less any totals that someone added."""
+    """The rows that have a time in that column, without any totals that someone added."""
     if untimed := frame.index[~(frame[time] >= 0)].tolist():
-        what = counted(len(untimed), "row")
-        notes.append(f"Left out {what} of {file.name} with no time: line {listing(untimed)}.")
+        notes.append(
+            trn(
+                "Left out {n:,} row of {file} with no time: line {lines}.",
+                "Left out {n:,} rows of {file} with no time: line {lines}.",
+                len(untimed),
+                file=file.name,
+                lines=listing(untimed),
+            )
+        )
     frame = frame[frame[time] >= 0]
     texts = {n: own.to_numpy() for n, own in frame.items() if own.dtype.kind not in "iuf"}
     labels = [texts.pop(name) for name in ("name", "type") if name in texts]
     is_added = summary_rows(labels, list(texts.values()), frame[time].to_numpy())
     if lines := frame.index[is_added].tolist():
-        notes.append(f"Left out the totals or averages on line {listing(lines)} of {file.name}.")
+        notes.append(
+            tr(
+                "Left out the totals or averages on line {lines} of {file}.",
+                lines=listing(lines),
+                file=file.name,
+            )
+        )
     return frame[~is_added]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.export.cells import NO_START, Notation
 from ascend_nb.profile.roles import devices_of
 from ascend_nb.profile.table import TaskTable
@@ -17,11 +18,7 @@ _MOST_LOST = 0.01
 _MOST_UNEXPLAINED = 0.02
 """Idle time is kept while the wait times account for all but this share of it."""
 _WAIT_ERROR_NS = 2_000
-"""msprof works its wait times out in floats, and people round them."""
-_NO_UNIT = (
-    "The start times state no unit, and no wait times show it, so they are left out. Add (ns) or "
-    "(us) to their header."
-)
+"""msprof computes its wait times in floats, and people round them."""
 
 
 def unit_of(cells: Any, notation: Notation, duration_us: Any, wait_us: Any) -> str | None:
@@ -39,7 +36,17 @@ def unit_of(cells: Any, notation: Notation, duration_us: Any, wait_us: Any) -> s
     return best if agreeing[best] > sum(agreeing.values()) / 2 else None
 
 
-def without_starts(table: TaskTable, cause: str = _NO_UNIT) -> TaskTable:
+def without_unit(table: TaskTable) -> TaskTable:
+    return _without_starts(
+        table,
+        tr(
+            "The start times state no unit, and no wait times show it, so they are left out. Add "
+            "(ns) or (us) to their header."
+        ),
+    )
+
+
+def _without_starts(table: TaskTable, cause: str) -> TaskTable:
     columns = {name: column for name, column in table.columns.items() if name != "start_ns"}
     return replace(table, columns=columns, notes=(*table.notes, cause), lost={"start_ns": cause})
 
@@ -47,20 +54,22 @@ def without_starts(table: TaskTable, cause: str = _NO_UNIT) -> TaskTable:
 def checked(table: TaskTable) -> TaskTable:
     """The table in start order, or without its start times if they cannot order the tasks."""
     if "start_ns" not in table.columns:
-        note = "The file has no start times, so tasks are in the file's order."
+        note = tr("The file has no start times, so tasks are in the file's order.")
         return replace(table, notes=(*table.notes, note))
     ordered = table.in_start_order()
     if _are_too_coarse(ordered):
-        return without_starts(
+        return _without_starts(
             table,
-            "The start times are too coarse to order the tasks, so they are left out. A "
-            "spreadsheet rounds them when it saves the file, and so does a conversion to float32. "
-            "Open the profiler's own file.",
+            tr(
+                "The start times are too coarse to order the tasks, so they are left out. A "
+                "spreadsheet rounds them when it saves the file, and so does a conversion to "
+                "float32. Open the profiler's own file."
+            ),
         )
     if _lacks_rows(ordered):
-        cause = (
+        cause = tr(
             "Rows are missing from this table: its wait times show that other tasks ran in the "
-            "gaps between its own. Idle time is therefore unknown, and other figures cover only "
+            "gaps between its rows. Idle time is therefore unknown, and other figures cover only "
             "the rows that are there. Open the profiler's whole file."
         )
         lost = ordered.lost | {"start_ns": cause}
@@ -68,7 +77,10 @@ def checked(table: TaskTable) -> TaskTable:
     # A spreadsheet keeps 15 to 17 digits of the 19.
     starts = ordered.columns["start_ns"]
     if table.size > 3 and starts[-1] > 10**17 and (step := int(np.gcd.reduce(starts))) % 100 == 0:
-        note = f"Start times were rounded to {step / 1000:g} µs or so when the file was saved."
+        note = tr(
+            "Start times were rounded to about {step:g} µs when the file was saved.",
+            step=step / 1000,
+        )
         return replace(ordered, notes=(*ordered.notes, note), assumed=(*table.assumed, note))
     return ordered
 

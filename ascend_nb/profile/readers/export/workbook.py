@@ -13,6 +13,7 @@ from typing import IO, Any
 from ascend_nb.common.archive import check_unpacked_size
 from ascend_nb.common.files import NO_ROOM
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 
 Rows = Iterator[tuple[Any, ...]]
 _PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
@@ -37,8 +38,14 @@ def largest_sheet(
         chosen = max(sizes, key=lambda title: sizes[title], default="")
         if others := [repr(title) for title in sizes if title != chosen]:
             notes.append(
-                f"{file.name} has such a table on {len(sizes)} sheets. The largest, {chosen!r}, "
-                f"was read, and these were not: {listing(others)}. To open one, save it as CSV."
+                tr(
+                    "{file} has such a table on {count} sheets. The largest, {chosen!r}, was "
+                    "read, and these were not: {others}. To open one, save it as CSV.",
+                    file=file.name,
+                    count=len(sizes),
+                    chosen=chosen,
+                    others=listing(others),
+                )
             )
         yield texts.get(chosen) or stack.enter_context(_scratch())
 
@@ -77,7 +84,9 @@ def _sheets(file: Path) -> Iterator[Any]:
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
         if isinstance(error, AscendError) or getattr(error, "errno", None) in NO_ROOM:
             raise
-        raise AscendError(f"It is not a readable xlsx workbook ({error}).") from None
+        raise AscendError(
+            tr("It is not a readable xlsx workbook ({error}).", error=error)
+        ) from None
 
 
 def _copy(rows: Rows, width: int, text: IO[str]) -> int:
