@@ -1,9 +1,10 @@
-"""Why a device was idle: each gap is split by what was going on, and its largest part names it."""
+"""Why a device was idle. Each gap is split by activity, and the largest part is its cause."""
 
 import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.locale import marked
 from ascend_nb.profile.analysis.host import HostLinks
 from ascend_nb.profile.analysis.intervals import Intervals
 from ascend_nb.profile.host_names import named
@@ -11,15 +12,23 @@ from ascend_nb.profile.host_record import ABSENT, PYTHON
 from ascend_nb.profile.readers.joins import pick
 
 CAUSES = {
-    "copy": "The device was copying data, which a table of tasks does not list.",
-    "data loading": "The host was waiting for the DataLoader.",
-    "compiling": "CANN was compiling an op.",
-    "synchronisation": "The host had waited for the device, as in .item(), and queued no work.",
-    "python": "The host was running Python or the framework, and had not reached the next op.",
-    "launching": "The next op was on its way through the task queue and CANN to its launch.",
-    "host": "The launch had not begun, and the capture has no framework calls to say why.",
-    "queue": "The launch had begun, and the task was waiting in the device's queue.",
-    "unknown": "The capture does not tell when the next task was launched.",
+    marked("copy"): marked("The device was copying data. The task table does not list copies."),
+    marked("data loading"): marked("The host was waiting for the DataLoader."),
+    marked("compiling"): marked("CANN was compiling an op."),
+    marked("synchronisation"): marked(
+        "The host had waited for the device, as in .item(), and queued no work."
+    ),
+    marked("python"): marked(
+        "The host was running Python or the framework, and had not reached the next op."
+    ),
+    marked("launching"): marked("The next op was passing through the task queue and CANN."),
+    marked("host"): marked(
+        "The launch had not begun, and the capture has no framework calls to say why."
+    ),
+    marked("queue"): marked(
+        "The launch had begun, and the task was waiting in the device's queue."
+    ),
+    marked("unknown"): marked("The capture does not tell when the next task was launched."),
 }
 
 
@@ -59,7 +68,7 @@ def causes(
         parts[cause] = seen.within(starts, launched) - before
     rest = asked - starts - seen.within(starts, asked)
     parts["launching"] = launched - asked - seen.within(asked, launched)
-    # A host that was blocked when the device ran dry could have used that time to get ahead.
+    # A host that was blocked when the device went idle could have used that time to queue work.
     lost = np.minimum(_blocked_ns(waits, starts), rest + parts["launching"])
     parts["synchronisation"] = parts["synchronisation"] + lost
     parts["launching"] = parts["launching"] - np.maximum(lost - rest, 0)
@@ -84,7 +93,7 @@ def waited_at(links: HostLinks, tasks: Positions, why: Positions) -> "pd.Categor
 
 
 def _on_working_threads(links: HostLinks) -> Mask:
-    """Another thread's wait, such as a watchdog's, holds up no launch."""
+    """Another thread's wait, such as a watchdog's, delays no launch."""
     threads, working = links.record.calls.thread, np.append(links.ops, links.launches)
     return np.isin(threads, np.unique(threads[working[working >= 0]]))
 

@@ -8,15 +8,16 @@ import pandas as pd
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked
 from ascend_nb.profile import advice, tables
 from ascend_nb.profile.readers.memory import ALLOCATIONS, MEMORY
 from ascend_nb.profile.readers.memory.rows import GRAPH, PROCESS, TORCH
 from ascend_nb.profile.recording import Recording
 
 BEFORE, UNRECORDED, RELEASED = (
-    "(held before the capture)",
-    "(not recorded)",
-    "(release not recorded)",
+    marked("(held before the capture)"),
+    marked("(not recorded)"),
+    marked("(release not recorded)"),
 )
 _ALLOCATORS = (TORCH, "MindSpore", GRAPH)
 """The first of these that has samples is the framework's."""

@@ -17,12 +17,13 @@ from ascend_nb.formula.api import (
     Positions,
     parse_line,
 )
+from ascend_nb.locale import marked
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.pipes import OVERCOUNTED
 from ascend_nb.profile.analysis.rules import Rule, definition
 from ascend_nb.profile.scope import ProfileScope
 
-OUTCOMES = ("fired", "passed", "not collected", "not applicable")
+OUTCOMES = (marked("fired"), marked("passed"), marked("not collected"), marked("not applicable"))
 FIRED, PASSED, NOT_COLLECTED, NOT_APPLICABLE = range(4)
 _UNKNOWN = "What it needs is unknown for these tasks."
 
