@@ -34,7 +34,8 @@ SETUP = """\
 %load_ext ascend_nb
 import ascend_nb as anb
 
-course = anb.lessons.Course(seed=0, lang="{}")"""
+anb.set_language("{0}")
+course = anb.lessons.Course(seed=0, lang="{0}")"""
 METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -142,11 +143,11 @@ def screenshots(notebooks):
     return pictures
 
 
-def stored_pictures(names):
+def stored_pictures(names, lang):
     return {
         (name, cell.source): cell.outputs[-1].data["image/png"]
         for name in names
-        for cell in nbformat.read(path_of(name, "en"), 4).cells
+        for cell in nbformat.read(path_of(name, lang), 4).cells
         if cell.get("outputs") and "image/png" in cell.outputs[-1].get("data", {})
     }
 
@@ -179,8 +180,8 @@ def main():
     for lang, name in product(FOLDERS, names):  # JupyterLab starts on the course, so it must exist
         if not path_of(name, lang).exists():
             nbformat.write(unexecuted(name, lang), path_of(name, lang))
-    pictures = stored_pictures(names) if options.keep_pictures else screenshots(made["en"])
     for lang, notebooks in made.items():
+        pictures = stored_pictures(names, lang) if options.keep_pictures else screenshots(notebooks)
         for name, notebook in notebooks.items():
             make_static(notebook, name, lang, pictures)
             nbformat.write(notebook, file := path_of(name, lang))

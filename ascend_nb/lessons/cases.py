@@ -13,6 +13,7 @@ from ascend_nb import chips
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.lessons import tables
 from ascend_nb.lessons.exercise import Exercise, Score
+from ascend_nb.locale import tr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,10 +41,29 @@ class WhichChip(Exercise):
         named: Any = chips.get(self._text(answer))
         figures = {"chip": named.name, "cores": named.ai_cores, "clock": named.clock_mhz}
         if named.ai_cores != self._chip.ai_cores:
-            return Score(0, self._say("other_cores", **figures))
+            return Score(
+                0,
+                tr(
+                    "{chip} has {cores} cube cores, which does not match the column blocks.",
+                    **figures,
+                ),
+            )
         if named.clock_mhz != self._chip.clock_mhz:
-            return Score(0, self._say("other_clock", **figures))
-        return Score(1, self._say("chip_right", **figures))
+            return Score(
+                0,
+                tr(
+                    "{chip} has the right cores, but the cycles do not fit its clock of {clock} "
+                    "MHz.",
+                    **figures,
+                ),
+            )
+        return Score(
+            1,
+            tr(
+                "{cores} cube cores at {clock} MHz fit {chip}. Other chips may fit as well.",
+                **figures,
+            ),
+        )
 
 
 class TopThree(Exercise):
@@ -58,7 +78,7 @@ class TopThree(Exercise):
 
     def _check(self, answer: Any) -> Score:
         if not isinstance(answer, list) or len(answer) != 3:
-            raise AscendError(self._say("give_three"))
+            raise AscendError(tr("Give a list of three types."))
         tasks = self.data
         compute = tasks[tasks["core_type"] != tables.COMMUNICATION]
         totals = compute.groupby("type")["duration_us"].sum().sort_values(ascending=False)
@@ -67,13 +87,30 @@ class TopThree(Exercise):
             name = types.get((word := self._text(word)).strip().casefold())
             if name is None:
                 close = near_matches(word, types.values())
-                return Score(0, self._say("not_in_data", name=word[:80]) + close)
+                return Score(0, tr("The data has no {name}.", name=word[:80]) + close)
             if name not in totals:
-                return Score(0, self._say("is_communication", place=place, name=name))
+                return Score(
+                    0,
+                    tr("Place {place} is wrong: {name} is communication.", place=place, name=name),
+                )
             if name != right:
                 total = f"{totals[name]:,.0f}"
-                return Score(0, self._say("misplaced", place=place, name=name, total=total))
-        return Score(1, self._say("ranking_right", share=f"{totals[:3].sum() / totals.sum():.0%}"))
+                return Score(
+                    0,
+                    tr(
+                        "Place {place} is wrong: {name} takes {total} µs in all.",
+                        place=place,
+                        name=name,
+                        total=total,
+                    ),
+                )
+        return Score(
+            1,
+            tr(
+                "These three take {share} of the compute time.",
+                share=f"{totals[:3].sum() / totals.sum():.0%}",
+            ),
+        )
 
 
 class Line(Exercise):
@@ -103,8 +140,22 @@ class Line(Exercise):
             errors.append(abs(given / expected - 1))
             if errors[-1] > self._MOST_ERROR:
                 times = {"got": f"{given:.4g}", "expected": f"{expected:.4g}"}
-                return Score(0, self._say("line_wrong", size=size, **times))
-        return Score(1, self._say("line_right", error=f"{max(errors):.1%}"))
+                return Score(
+                    0,
+                    tr(
+                        "For {size} MB your line gives {got} µs, "
+                        "but the kernel takes {expected} µs.",
+                        size=size,
+                        **times,
+                    ),
+                )
+        return Score(
+            1,
+            tr(
+                "On sizes that are not in the table, your line is off by at most {error}.",
+                error=f"{max(errors):.1%}",
+            ),
+        )
 
 
 class FirstOverflow(Exercise):
@@ -139,6 +190,21 @@ class FirstOverflow(Exercise):
         name = re.sub(r"\.(in|out)put(\.\d+)*$", "", name)  # a tensor's name stands for its entry
         states = set(self._rows["state"][entries.str.casefold() == name.casefold()])
         if not states:
-            return Score(0, self._say("not_in_data", name=name[:80]) + near_matches(name, entries))
-        state = next((each for each in ("source", "spread", "meant") if each in states), "finite")
-        return Score(int(state == "source"), self._say(f"entry_{state}", name=name))
+            return Score(
+                0, tr("The data has no {name}.", name=name[:80]) + near_matches(name, entries)
+            )
+        if "source" in states:
+            return Score(1, tr("{name} produces infinity from finite inputs.", name=name))
+        if "spread" in states:
+            return Score(
+                0,
+                tr(
+                    "{name} only passes the overflow on: one of its inputs is bad already.",
+                    name=name,
+                ),
+            )
+        if "meant" in states:
+            return Score(
+                0, tr("The -inf in {name} is the attention mask, and is intended.", name=name)
+            )
+        return Score(0, tr("Everything in {name} is finite.", name=name))

@@ -1,16 +1,16 @@
 """One student's course."""
 
-import re
 from collections.abc import Iterator
 from numbers import Integral
 from pathlib import Path
 
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.lessons import cases, handouts, tiles
-from ascend_nb.lessons.exercise import Exercise, catalogue, say
+from ascend_nb.lessons import ascendc, cases, handouts, step, tiles
+from ascend_nb.lessons.exercise import Exercise, catalogue
 from ascend_nb.lessons.formulas import FormulaExercise
 from ascend_nb.lessons.puzzles import Puzzle
+from ascend_nb.locale import language, language_of, speaking, tr
 
 Seed = int | str
 _KINDS: dict[str, type[Exercise]] = {
@@ -22,6 +22,10 @@ _KINDS: dict[str, type[Exercise]] = {
     "ranking": cases.TopThree,
     "line": cases.Line,
     "overflow": cases.FirstOverflow,
+    "late-rank": step.LateRank,
+    "memory-peak": step.MemoryPeak,
+    "ascendc": ascendc.Calls,
+    "row-pitch": ascendc.RowPitch,
 }
 
 
@@ -29,15 +33,25 @@ def read_seed(seed: object) -> str:
     """7 and "7" are one seed, because a roster may hold either."""
     if not isinstance(seed, Integral | str) or not 0 < len(str(seed).strip()) <= 200:
         raise AscendError(
-            f"A seed is a whole number or a short text, such as a student's id, not {seed!r:.60}."
+            tr(
+                "A seed is a whole number or a short text, such as a student's id, "
+                "not {seed!r:.60}.",
+                seed=seed,
+            )
         )
     return str(seed).strip()
 
 
 def read_language(lang: object) -> str:
     """Also as locales spell it, such as zh_CN."""
-    if (short := re.split("[-_]", str(lang).strip().lower())[0]) not in handouts.FOLDERS:
-        raise AscendError(f"The course is in {listing(handouts.FOLDERS)}, not in {lang!r:.40}.")
+    if (short := language_of(str(lang))) not in handouts.FOLDERS:
+        raise AscendError(
+            tr(
+                "The course is in {known}, not in {lang!r:.40}.",
+                known=listing(handouts.FOLDERS),
+                lang=lang,
+            )
+        )
     return short
 
 
@@ -46,15 +60,16 @@ class Course:
 
     ``course["peak"]`` is an Exercise, and ``list(course)`` gives their names in order. ``seed`` is
     a whole number or a text, such as a student's id. It decides the shapes and the data.
+    Without ``lang``, the language is that of ``set_language``.
     """
 
-    def __init__(self, seed: Seed = 0, lang: str = "en") -> None:
-        self.seed, self.lang = read_seed(seed), read_language(lang)
+    def __init__(self, seed: Seed = 0, lang: str | None = None) -> None:
+        self.seed, self.lang = read_seed(seed), language() if lang is None else read_language(lang)
 
     def __getitem__(self, name: str) -> Exercise:
         if not isinstance(name, str) or name not in catalogue():
-            advice = near_matches(str(name), self) or " list(course) gives their names."
-            raise AscendError(f"There is no exercise called {name!r:.60}.{advice}")
+            advice = near_matches(str(name), self) or " " + tr("list(course) gives their names.")
+            raise AscendError(tr("There is no exercise called {name!r:.60}.", name=name) + advice)
         return _KINDS[catalogue()[name]["kind"]](name, self.seed, self.lang)
 
     def __iter__(self) -> Iterator[str]:
@@ -72,4 +87,9 @@ class Course:
         return handouts.tour(as_path(folder), self.lang)
 
     def __repr__(self) -> str:
-        return say(self.lang, "course", count=len(self), seed=self.seed)
+        with speaking(self.lang):
+            return tr(
+                "<Course of {count} exercises, with the seed {seed}>",
+                count=len(self),
+                seed=self.seed,
+            )

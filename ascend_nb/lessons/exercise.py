@@ -1,4 +1,4 @@
-"""What all exercises share: their words, their seeded data, and the score of an answer."""
+"""What all exercises share: their task, their seeded data, and the score of an answer."""
 
 import hashlib
 import io
@@ -17,6 +17,7 @@ from ascend_nb.common.html import page, tagged
 from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Sheet
+from ascend_nb.locale import marked, speaking, tr, trn
 from ascend_nb.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -25,14 +26,11 @@ if TYPE_CHECKING:
 ANSWERS_VARIABLE = "ASCEND_NB_ANSWERS"
 """While a notebook is graded, this names the file to which each check adds its answer."""
 _BAR = 30
+_WHOSE = {"yours": marked("yours"), "vendor": marked("vendor"), "best": marked("best found")}
 
 
 def catalogue() -> dict[str, Any]:
     return package_data("lessons/data/exercises.toml")
-
-
-def say(lang: str, key: str, **values: object) -> str:
-    return str(package_data("lessons/data/words.toml")[key][lang]).format(**values)
 
 
 def is_blank(answer: str) -> bool:
@@ -66,17 +64,21 @@ class Score:
 
     @property
     def _head(self) -> str:
-        key = "passed" if self.passed else "partly" if self.points else "failed"
-        points = f"{np.floor(self.points * 100) / 100:g}"
-        return say(self._lang, "unanswered" if self._is_blank else key, points=points)
+        with speaking(self._lang):
+            if self._is_blank:
+                return tr("○ Not answered.")
+            if 0 < self.points < 1:
+                return tr("◐ {points} of 1 point.", points=f"{np.floor(self.points * 100) / 100:g}")
+            return tr("✓ Passed.") if self.passed else tr("✗ Not yet.")
 
     @property
     def _bars(self) -> list[str]:
         most = max((self.cycles or {}).values(), default=1)
-        return [
-            f"{'█' * max(round(_BAR * cycles / most), 1)} {cycles:,} {say(self._lang, who)}"
-            for who, cycles in (self.cycles or {}).items()
-        ]
+        with speaking(self._lang):
+            return [
+                f"{'█' * max(round(_BAR * cycles / most), 1)} {cycles:,} {tr(_WHOSE[who])}"
+                for who, cycles in (self.cycles or {}).items()
+            ]
 
     def __repr__(self) -> str:
         return "\n".join(filter(None, [f"{self._head} {self.message}", *self._bars, self.hint]))
@@ -99,7 +101,17 @@ class Exercise:
     @property
     def task(self) -> str:
         """What to do, in Markdown. It holds every figure that the picture shows."""
-        return str(self._entry["task"][self._lang]).strip().format(**self._figures)
+        with speaking(self._lang):
+            return "\n\n".join([tr(self._entry["task"]).format(**self._figures), *self._remarks()])
+
+    @property
+    def _title(self) -> str:
+        with speaking(self._lang):
+            return tr(self._entry["title"])
+
+    def _remarks(self) -> list[str]:
+        """The paragraphs under the task."""
+        return []
 
     @property
     def blank(self) -> str:
@@ -128,19 +140,26 @@ class Exercise:
         except (TypeError, ValueError, RecursionError):
             text, plain = "null", None
         if is_blank(plain if isinstance(plain, str) else text):
-            return Score(0, self._say("fill_in"), _lang=self._lang, _is_blank=True)
+            with speaking(self._lang):
+                return Score(
+                    0,
+                    tr("Replace each ... and run the cell again."),
+                    _lang=self._lang,
+                    _is_blank=True,
+                )
         if log := os.environ.get(ANSWERS_VARIABLE):
             with Path(log).open("a", encoding="utf-8") as file:
                 print(json.dumps([self.name, self._seed, plain]), file=file)
         return self._scored(plain)
 
     def _scored(self, answer: Any) -> Score:
-        try:
-            score = self._check(answer)
-        except AscendError as error:
-            score = Score(0, self._say("unreadable", error=error))
-        hint = "" if score.passed else score.hint or self._entry["hint"][self._lang]
-        return replace(score, hint=hint and self._say("hint", hint=hint), _lang=self._lang)
+        with speaking(self._lang):
+            try:
+                score = self._check(answer)
+            except AscendError as error:
+                score = Score(0, tr("The answer cannot be read. {error}", error=error))
+            hint = "" if score.passed else score.hint or tr(self._entry["hint"])
+            return replace(score, hint=hint and tr("Hint: {hint}", hint=hint), _lang=self._lang)
 
     def _check(self, answer: Any) -> Score:
         raise NotImplementedError
@@ -162,14 +181,11 @@ class Exercise:
         random, choices = self._random(), self._entry.get("choices", {})
         return {name: values[random.integers(len(values))] for name, values in choices.items()}
 
-    def _say(self, key: str, **values: object) -> str:
-        return say(self._lang, key, **values)
-
     def _text(self, answer: Any) -> str:
         if isinstance(answer, list) and len(answer) == 1:  # as picking from a table gives it
             answer = answer[0]
         if not isinstance(answer, str):
-            raise AscendError(self._say("give_text"))
+            raise AscendError(tr("Give it as text, in quotes."))
         return answer
 
     def _numbers(self, answer: Any, count: int, *, whole: bool) -> list[Any]:
@@ -177,11 +193,21 @@ class Exercise:
         values = answer if isinstance(answer, list) else [answer]
         usable = all(isinstance(each, int | float) and abs(each) < 2**40 for each in values)
         if len(values) != count or not usable or (whole and any(v % 1 or v < 1 for v in values)):
-            raise AscendError(self._say("give_whole" if whole else "give_numbers", count=count))
+            if whole:
+                raise AscendError(
+                    trn(
+                        "Give one whole number of 1 or more.",
+                        "Give {n} whole numbers of 1 or more.",
+                        count,
+                    )
+                )
+            raise AscendError(
+                trn("Give one number.", "Give {n} numbers, in the order of the task.", count)
+            )
         return [int(each) for each in values] if whole else values
 
     def __repr__(self) -> str:
-        return f"{self._entry['title'][self._lang]}\n{self.task}"
+        return f"{self._title}\n{self.task}"
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -189,7 +215,7 @@ class Exercise:
 
         from ascend_nb.lessons.pictures import INCHES
 
-        title = self._entry["title"][self._lang]
+        title = self._title
         figure, png = Figure(figsize=INCHES, layout="constrained"), io.BytesIO()
         self.picture(figure.add_subplot())
         figure.savefig(png, format="png", dpi=100)

@@ -10,8 +10,10 @@ import pandas as pd
 
 from ascend_nb import formula
 from ascend_nb.common.keyboard import half_width
+from ascend_nb.errors import listing
 from ascend_nb.lessons import tables
 from ascend_nb.lessons.exercise import Exercise, Score
+from ascend_nb.locale import marked, tr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,6 +66,10 @@ def _idle(t: Any) -> Any:
     return (t.start_us.shift(-1) - t.start_us - t.duration_us).sum()
 
 
+def _exposed(t: Any) -> Any:
+    return t.end_us - t.compute_end_us.clip(t.start_us, t.end_us)
+
+
 def _results(random: np.random.Generator) -> pd.DataFrame:
     """Statistics of float16 tensors. The negative end is the larger in half of them."""
     peaks, signs = 10 ** random.uniform(0.5, 4.7, 8), random.permutation([1, -1] * 4)
@@ -99,6 +105,10 @@ QUESTIONS = {
         tables.matmuls, lambda t: np.minimum(t.peak_tflops, t.intensity * t.hbm_bw_tb_s)
     ),
     "rank-gap": Question(tables.ranks, lambda t: t.total_us.sum() - t.baseline_us.sum(), (), _TIME),
+    "host-part": Question(
+        tables.launches, lambda t: (t.launch_us - t.previous_end_us).clip(lower=0), units=_TIME
+    ),
+    "exposed": Question(tables.collectives, _exposed, units=_TIME),
     "headroom": Question(_results, lambda t: _FLOAT16_MAX / t.abs().max(axis=1)),
 }
 
@@ -111,10 +121,15 @@ class FormulaExercise(Exercise):
     def _table(self, trial: int) -> pd.DataFrame:
         return QUESTIONS[self.name].table(self._random(trial))
 
-    @property
-    def task(self) -> str:
-        columns = self._say("comma").join(f"`{name}`" for name in self._entry["columns"])
-        return f"{super().task}\n\n{self._say('columns', name=self.name, columns=columns)}"
+    def _remarks(self) -> list[str]:
+        columns = listing(f"`{name}`" for name in self._entry["columns"])
+        return [
+            tr(
+                'The columns of `course["{name}"].data` (synthetic): {columns}.',
+                name=self.name,
+                columns=columns,
+            )
+        ]
 
     def _draw(self, ax: "Axes") -> None:
         from ascend_nb.lessons import pictures
@@ -154,7 +169,13 @@ class FormulaExercise(Exercise):
             result = self._evaluate(text, table, reading.dialect)
             is_per_row = reading.name in result.per_task
             if is_per_row and by is not None:
-                return Score(0, self._say("not_aggregated"))
+                return Score(
+                    0,
+                    tr(
+                        "It gives a value for each row. Put every column inside an aggregate, "
+                        "such as SUM or MEAN."
+                    ),
+                )
             given = (result.per_task if is_per_row else result.per_group)[reading.name]
             values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
             with np.errstate(all="ignore"):
@@ -162,29 +183,47 @@ class FormulaExercise(Exercise):
                 if not (right := np.isclose(values, expected, rtol=1e-4, atol=0)).all():
                     return self._wrong(places, values, expected, right, trial)
             checked += len(expected)
-        words = [self._say("formula_right", values=checked, tables=_TRIALS)]
-        words += [self._say("same_rows")] * (reading.dialect == "msprof")
-        return Score(1, self._say("space").join(words))
+        words = [
+            tr(
+                "All {values} values are right, on {tables} random tables.",
+                values=checked,
+                tables=_TRIALS,
+            )
+        ]
+        words += [
+            tr(
+                "Here each sum skips its own missing values, as in pandas. In the editor, the"
+                " aggregates of one line use only the rows where all of them have a value. So"
+                " give each sum a line of its own there."
+            )
+        ] * (reading.dialect == "msprof")
+        return Score(1, " ".join(words))
 
-    def _expected(self, table: pd.DataFrame) -> tuple[list[str], Any]:
-        """Each place in words, and the values there. Groups are in the order of their keys."""
+    def _expected(self, table: pd.DataFrame) -> tuple[list[Any], Any]:
+        """The rows' numbers or the groups' keys, in order, and the values that they should have."""
         question = QUESTIONS[self.name]
         if question.by is None:
-            places = [self._say("row", row=row) for row in table.index]
-            return places, np.asarray(question.expected(table), float)
-        if not question.by:
-            return [self._say("whole_table")], np.array([question.expected(table)])
-        (column,) = question.by
-        groups = list(table.groupby(column))
-        places = [self._say("group", column=column, value=key) for key, _ in groups]
-        return places, np.array([question.expected(part) for _, part in groups])
+            return list(table.index), np.asarray(question.expected(table), float)
+        groups = list(table.groupby(question.by[0])) if question.by else [("", table)]
+        return [key for key, _ in groups], np.array([question.expected(part) for _, part in groups])
 
-    def _wrong(self, places: list[str], given: Any, expected: Any, right: Any, trial: int) -> Score:
-        at = int(np.argmin(right))
-        got = self._say("missing") if np.isnan(given[at]) else f"{given[at]:,.7g}"
-        values = {"place": places[at], "got": got, "expected": f"{expected[at]:,.7g}"}
-        words = [self._say("unseen")] * bool(trial) + [self._say("formula_wrong", **values)]
+    def _wrong(self, places: list[Any], given: Any, expected: Any, right: Any, trial: int) -> Score:
+        at, by = int(np.argmin(right)), QUESTIONS[self.name].by
+        got = tr("a missing value") if np.isnan(given[at]) else f"{given[at]:,.7g}"
+        values = {"key": places[at], "got": got, "expected": f"{expected[at]:,.7g}"}
+        words = [tr("It is right on your table, but not on another one.")] * bool(trial)
+        if by is None:
+            words.append(tr("For row {key} it gives {got}, but should give {expected}.", **values))
+        elif by:
+            message = marked("For {column} {key} it gives {got}, but should give {expected}.")
+            words.append(tr(message, column=by[0], **values))
+        else:
+            words.append(
+                tr("For the whole table it gives {got}, but should give {expected}.", **values)
+            )
         factors = given / expected
         if len(factors) > 1 and factors[0] > 0 and np.allclose(factors, factors[0], 1e-6, 0):
-            words.append(self._say("factor", factor=f"{factors[0]:.6g}"))
-        return Score(0, self._say("space").join(words))
+            words.append(
+                tr("Every value is {factor} times what it should be.", factor=f"{factors[0]:.6g}")
+            )
+        return Score(0, " ".join(words))

@@ -1,7 +1,7 @@
 """Grading a folder of notebooks.
 
 A notebook only supplies answers. They are checked again here, so neither its stored outputs nor
-anything that it does to the checks in its own kernel has a bearing on the points.
+anything that it does to the checks in its own kernel changes the points.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.lessons import handouts
 from ascend_nb.lessons.course import Course, Seed, read_seed
 from ascend_nb.lessons.running import attempt
+from ascend_nb.locale import tr
 
 
 def grade(
@@ -35,13 +36,18 @@ def grade(
     from tqdm.auto import tqdm
 
     if not isinstance(timeout_s, int) or timeout_s < 1:
-        raise AscendError(f"The timeout is whole seconds, 1 or more, but is {timeout_s!r:.40}.")
+        raise AscendError(
+            tr(
+                "The timeout must be whole seconds, 1 or more, but is {given!r:.40}.",
+                given=timeout_s,
+            )
+        )
     root = as_path(folder)
     students = _students(root)
     assigned = _assigned(seeds, list(students))
     rows = [
         _row(name, students.get(name, []), assigned.get(name), root, timeout_s)
-        for name in tqdm(sorted({*students, *assigned}), "Grading", disable=None, leave=False)
+        for name in tqdm(sorted({*students, *assigned}), tr("Grading"), disable=None, leave=False)
     ]
     table = pd.DataFrame(rows, columns=["student", "seed", "total", *Course(), "notes"])
     return table.astype(dict.fromkeys(["total", *Course()], float))
@@ -61,8 +67,11 @@ def _students(root: Path) -> dict[str, list[Path]]:
             students.setdefault(entry.stem, []).append(entry)
     if not any(students.values()):
         raise AscendError(
-            f"{root} holds no notebooks. Give it a subfolder or an .ipynb file for each student, "
-            "and unpack any archives."
+            tr(
+                "{folder} holds no notebooks. Give it a subfolder or an .ipynb file for each "
+                "student, and unpack any archives.",
+                folder=root,
+            )
         )
     return students
 
@@ -82,17 +91,19 @@ def _assigned(seeds: object, students: list[str]) -> dict[str, str]:
     if isinstance(seeds, str) and seeds == "names":
         return {name: name.strip()[:200] or "0" for name in students}
     if not isinstance(seeds, Mapping):
-        raise AscendError('seeds is a dict from each student\'s name to a seed, or "names".')
+        raise AscendError(tr('seeds is a dict from each student\'s name to a seed, or "names".'))
     assigned = {str(name): read_seed(seed) for name, seed in seeds.items()}
     if absent := [name for name in students if name not in assigned]:
-        raise AscendError(f"seeds has no seed for {listing(absent)}. Add one for each student.")
+        raise AscendError(
+            tr("seeds has no seed for {names}. Add one for each student.", names=listing(absent))
+        )
     return assigned
 
 
 def _row(
     student: str, files: list[Path], seed: str | None, root: Path, timeout_s: int
 ) -> dict[str, Any]:
-    points, used, notes = dict[str, float](), set[str](), ["No notebooks."] * (not files)
+    points, used, notes = dict[str, float](), set[str](), [tr("No notebooks.")] * (not files)
     for file in files:
         if handouts.is_untouched(file):
             continue
@@ -102,13 +113,25 @@ def _row(
             try:
                 score = Course(seed or own_seed)[name]._scored(answer)
             except Exception as error:  # a fault in one check must not cost the class its marks
-                found.notes.append(f"{name} was not marked: its check failed ({error!r:.80}).")
+                found.notes.append(
+                    tr(
+                        "{name} was not marked: its check failed ({error!r:.80}).",
+                        name=name,
+                        error=error,
+                    )
+                )
             else:
                 points[name] = max(round(score.points, 3), points.get(name, 0))
         if found.notes:
             notes.append(f"{file.relative_to(root).as_posix()}: {' '.join(found.notes)}")
     if seed and used - {seed}:
-        notes.append(f"Worked with the seed {listing(sorted(used - {seed}))}, graded with {seed}.")
+        notes.append(
+            tr(
+                "Worked with the seed {used}, graded with {seed}.",
+                used=listing(sorted(used - {seed})),
+                seed=seed,
+            )
+        )
     seeds = seed or listing(sorted(used)) or None
     total = round(sum(points.values()), 3)
     return {"student": student, "seed": seeds, "total": total, **points, "notes": " ".join(notes)}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ascend_nb.common.files import os_errors, replacing
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 FOLDERS = {"en": "", "zh": "zh"}
 """Where each language's notebooks are, inside the course's folder."""
@@ -20,7 +21,9 @@ def home() -> Path:
     for folder in (here / "notebooks", here.parents[1] / "notebooks"):
         if tour(folder, "en").is_file():
             return folder
-    raise AscendError("This installation lacks the course's notebooks. Install ascend-nb again.")
+    raise AscendError(
+        tr("This installation lacks the course's notebooks. Install ascend-nb again.")
+    )
 
 
 def tour(folder: Path, lang: str) -> Path:
@@ -64,7 +67,9 @@ def seed_in(folder: Path) -> str | None:
 def copy(folder: Path, seed: str) -> list[Path]:
     """Write what is absent or untouched. Return the edited notebooks that have another seed."""
     if folder.resolve() == home().resolve():
-        raise AscendError(f"{folder} holds the course's originals. Choose another folder.")
+        raise AscendError(
+            tr("{folder} holds the course's originals. Choose another folder.", folder=folder)
+        )
     others = []
     for name in shipped():
         target = folder / name

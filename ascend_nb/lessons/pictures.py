@@ -56,7 +56,37 @@ def timeline(ax: Axes, tasks: pd.DataFrame, lane: str) -> None:
     ax.set_yticks(range(len(lanes)), lanes, size=8)
 
 
-OF_A_TABLE = (bars, dots, timeline)
+def moments(ax: Axes, table: pd.DataFrame, columns: Sequence[str]) -> None:
+    """Each row's times, from its first column's."""
+    for column, style, marker in zip(columns, _STYLES, "osx", strict=False):
+        times = table[column] - table[columns[0]]
+        ax.plot(times, table.index, marker, color=style["color"], markersize=5, label=column)
+    plain_axes(ax, f"µs - {columns[0]}", "data.index")
+    _legend(ax)
+
+
+OF_A_TABLE = (bars, dots, moments, timeline)
+
+
+def lives(ax: Axes, tensors: pd.DataFrame) -> None:
+    """A bar for each tensor, from its allocation to its release."""
+    lengths = tensors["end_ms"] - tensors["start_ms"]
+    ax.barh(tensors.index, lengths, left=tensors["start_ms"], color=ACCENT)
+    plain_axes(ax, "start_ms, end_ms", "data.index")
+
+
+def strided(ax: Axes, columns: int, valid: int) -> None:
+    """Rows of float32 in DataBlocks, with the part that is to be read."""
+    _canvas(ax)
+    blocks = columns // 8
+    width = 90 / blocks
+    for row, at in np.ndindex(5, blocks):
+        corner, share = (5 + at * width, 21 - 4 * row), min(max(valid / 8 - at, 0), 1)
+        ax.add_patch(Rectangle(corner, width * share, 4, facecolor=UNIT, linewidth=0))
+        ax.add_patch(Rectangle(corner, width, 4, fill=False, edgecolor=LINE, linewidth=0.6))
+    _write(ax, 5, 27.5, f"x[:, :{valid}]", "left")
+    _write(ax, 95, 27.5, f"{columns} float = {blocks} DataBlock", "right")
+    _write(ax, 50, 2, "⋮")
 
 
 def _box(

@@ -1,5 +1,6 @@
 """Schedule puzzles: be right first, then fast."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ascend_nb import schedule
 from ascend_nb.lessons.exercise import Exercise, Score
+from ascend_nb.locale import marked, tr
 from ascend_nb.schedule import Schedule
 from ascend_nb.schedule.api import TIE, can_search, details, with_job
 
@@ -17,11 +19,31 @@ _TRIALS = 3
 _TOO_COARSE = 0.25  # the points for a right schedule that misses its error budget
 _ROUNDINGS = 64  # a result that is further off than this many is wrong, not imprecise
 _HINTS = {
-    "missing barrier": "needs_barrier",
-    "mask is left set": "needs_mask_all",
-    "cannot encode repeat": "needs_fewer_repeats",
-    "overrun": "needs_room",
+    "missing barrier": marked(
+        "Put a barrier between an instruction and the next one that reads its result."
+    ),
+    "mask is left set": marked("The mask stays set for the next op. End with: mask all"),
+    "cannot encode repeat": marked(
+        "An instruction makes at most 255 repeats. Split it, or put count N before it"
+        " and leave repeat out."
+    ),
+    "overrun": marked(
+        "An instruction runs past the end of a tile. Count its repeats again: each "
+        "takes 8 blocks of 32 bytes."
+    ),
 }
+
+
+def by_speed(cycles: int, budget: int) -> Score:
+    """The score of a right result."""
+    if cycles > budget:
+        return Score(
+            budget / cycles,
+            tr(
+                "The result is right. Now get it down to {budget:,} modelled cycles.", budget=budget
+            ),
+        )
+    return Score(1, tr("Right, and within {budget:,} modelled cycles.", budget=budget))
 
 
 class Puzzle(Exercise):
@@ -57,8 +79,7 @@ class Puzzle(Exercise):
     def _figures(self) -> dict[str, object]:
         return self._settings
 
-    @property
-    def task(self) -> str:
+    def _remarks(self) -> list[str]:
         vendor, settings = self._vendor, self._settings
         line = "{op} {rows}x{columns} {dtype}".format(**settings)
         line += " --valid {rows}x{valid_columns}".format(**settings) * (
@@ -66,7 +87,15 @@ class Puzzle(Exercise):
         )
         line += f" --scalar {settings['scalar']}" * (settings["scalar"] != 1)
         cycles = {"vendor": vendor.cycles(), "best": self._best, "budget": self._budget}
-        return f"{super().task}\n\n{self._say('budget', line=line, **cycles)}"
+        return [
+            tr(
+                "Modelled cycles: the vendor's schedule takes {vendor:,} and the best found "
+                "{best:,}. **You pass at {budget:,} or fewer.** To step through a draft, put "
+                "it in a cell under `%%ascend_schedule {line}`.",
+                line=line,
+                **cycles,
+            )
+        ]
 
     @property
     def data(self) -> Any:
@@ -93,20 +122,28 @@ class Puzzle(Exercise):
         wrong = next(filter(None, (self._first_past(run, tolerance) for run in runs)), "")
         if wrong or own.problems:
             problem = next(iter(own.problems), "")
-            hints = [self._say(key) for words, key in _HINTS.items() if words in problem]
-            said = [wrong, problem and self._say("problem", problem=problem)]
-            return Score(0, self._say("space").join(filter(None, said)), "".join(hints[:1]))
+            hints = [tr(hint) for words, hint in _HINTS.items() if words in problem]
+            said = [wrong, problem]
+            return Score(0, " ".join(filter(None, said)), "".join(hints[:1]))
         cycles = {"yours": own.cycles(), "vendor": self._vendor.cycles(), "best": self._best}
         if most := self._settings.get("error_percent"):
             worst = max(runs, key=lambda run: run.relative_error)
             if place := self._first_past(worst, most / 100):
                 error = f"{100 * worst.relative_error:.2f}"
-                said = [place, self._say("imprecise", error=error, most=most)]
-                return Score(_TOO_COARSE, self._say("space").join(said), cycles=cycles)
-        key = "too_slow" if own.cycles() > self._budget else "fast_enough"
-        key = "record" if own.cycles() < self._best else key
-        points = min(self._budget / own.cycles(), 1)
-        return Score(points, self._say(key, budget=self._budget), cycles=cycles)
+                said = [
+                    place,
+                    tr(
+                        "The error reaches {error}%, and the budget is {most}%.",
+                        error=error,
+                        most=most,
+                    ),
+                ]
+                return Score(_TOO_COARSE, " ".join(said), cycles=cycles)
+        if own.cycles() < self._best:
+            return Score(
+                1, tr("Right, and in fewer modelled cycles than the best found."), cycles=cycles
+            )
+        return replace(by_speed(own.cycles(), self._budget), cycles=cycles)
 
     def _first_past(self, run: schedule.Run, tolerance: float) -> str:
         shape = details(self._vendor).job.output_shape
@@ -116,4 +153,9 @@ class Puzzle(Exercise):
             return ""
         row, column = wrong[0]
         got, wanted = (f"{each[row, column]:.6g}" for each in (given, expected))
-        return self._say("element_wrong", place=f"dst[{row}, {column}]", got=got, expected=wanted)
+        return tr(
+            "{place} is {got}, but should be {expected}.",
+            place=f"dst[{row}, {column}]",
+            got=got,
+            expected=wanted,
+        )

@@ -15,17 +15,18 @@ from pathlib import Path
 from typing import Any
 
 from ascend_nb.common.files import read_text
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.lessons.course import read_seed
 from ascend_nb.lessons.exercise import ANSWERS_VARIABLE, catalogue, is_blank
 from ascend_nb.lessons.handouts import kernel_options
+from ascend_nb.locale import marked, tr, trn
 
 Answers = dict[str, tuple[str, Any]]
 """For each exercise, the seed and the answer."""
 _MOST_BYTES = 2**28
 _START_S, _INTERRUPT_S = 120, 3
 _NOTEBOOK_S, _NOTEBOOK_TIMEOUTS = 120, 10  # a notebook may take the seconds plus the timeouts
-_TIMED_OUT, _DIED = "timed out", "the kernel died"
+_TIMED_OUT, _DIED = marked("timed out"), marked("the kernel died")
 _CHECK = re.compile(r"""\[\s*["']([\w-]+)["']\s*\]\s*\.check\(""")
 
 
@@ -91,8 +92,11 @@ def _new_kernel() -> Iterator[tuple[_Kernel, Path]]:
             kernel = _Kernel(manager, client)
             if failure := kernel.run("__import__('ascend_nb.lessons');", _START_S):
                 raise AscendError(
-                    f"A kernel with ascend_nb could not be started ({failure}). Check that "
-                    "notebooks run in this environment."
+                    tr(
+                        "A kernel with ascend_nb could not be started ({cause}). Check that "
+                        "notebooks run in this environment.",
+                        cause=tr(failure),
+                    )
                 )
             yield kernel, log
         finally:
@@ -106,7 +110,7 @@ def attempt(file: Path, timeout_s: int) -> Attempt:
         cells = _code_cells(file)
     except Exception as error:  # nbformat raises many kinds
         cause = " ".join(str(error).split())
-        return Attempt(notes=[f"not a readable notebook ({cause:.120})."])
+        return Attempt(notes=[tr("It is not a readable notebook ({cause:.120}).", cause=cause)])
     found, failures = Attempt(), dict[int, str | None]()
     limit_s = _NOTEBOOK_S + _NOTEBOOK_TIMEOUTS * timeout_s
     deadline = time.monotonic() + limit_s
@@ -123,11 +127,23 @@ def attempt(file: Path, timeout_s: int) -> Attempt:
                 if kernel.is_lost or time.monotonic() > deadline:
                     break
     if kinds := [failure for failure in failures.values() if failure]:
-        found.notes += [f"{counted(len(kinds), 'cell')} failed ({listing(dict.fromkeys(kinds))})."]
+        causes = listing(map(tr, dict.fromkeys(kinds)))
+        found.notes.append(
+            trn(
+                "{n:,} cell failed ({causes}).",
+                "{n:,} cells failed ({causes}).",
+                len(kinds),
+                causes=causes,
+            )
+        )
     if len(failures) < len(cells):
-        found.notes.append(f"It was stopped after {limit_s:,} s, before its last cell.")
+        found.notes.append(
+            tr("It was stopped after {seconds:,} s, before its last cell.", seconds=limit_s)
+        )
     if unmarked := [name for name in _answered_in(cells) if name not in found.answers]:
-        found.notes.append(f"Not marked, as the check did not run: {listing(unmarked, 99)}.")
+        found.notes.append(
+            tr("Not marked, as the check did not run: {names}.", names=listing(unmarked, 99))
+        )
     return found
 
 

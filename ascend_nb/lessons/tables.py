@@ -95,3 +95,21 @@ def ranks(random: Generator) -> pd.DataFrame:
     last = np.array([*first[:4] * random.normal(1, 0.01, 4), np.nan, *random.uniform(2e4, 9e4, 2)])
     types = [*shared, "Embedding", "MatMulV2", "LogSoftmaxV2"]
     return pd.DataFrame({"type": types, "total_us": last.round(), "baseline_us": first.round()})
+
+
+def launches(random: Generator) -> pd.DataFrame:
+    """Half of the tasks are launched while the device is still busy."""
+    ends = np.cumsum(random.integers(150, 400, 8))
+    launched = ends + random.permutation([1, -1] * 4) * random.integers(20, 140, 8)
+    starts = np.maximum(ends, launched) + random.integers(4, 30, 8)
+    return pd.DataFrame({"previous_end_us": ends, "launch_us": launched, "start_us": starts})
+
+
+def collectives(random: Generator) -> pd.DataFrame:
+    """Compute ends before a third of them, during a third, and after a third."""
+    starts, durations = np.cumsum(random.integers(300, 600, 9)), random.integers(100, 250, 9)
+    place = random.permutation([-1, 0, 1] * 3) + random.uniform(0.2, 0.8, 9)
+    compute = starts + (place * durations).astype(int)
+    return pd.DataFrame(
+        {"start_us": starts, "end_us": starts + durations, "compute_end_us": compute}
+    )

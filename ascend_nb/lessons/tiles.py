@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from ascend_nb import chips
 from ascend_nb.chips import Fit, Tile
+from ascend_nb.errors import listing
 from ascend_nb.lessons.exercise import Exercise, Score
+from ascend_nb.locale import tr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,13 +34,21 @@ class _Fitting(Exercise):
         fit = self._fit(*sizes)
         for space, used in fit.used_bytes.items():
             if used > (room := fit.capacity_bytes[space] or 0):
-                return Score(0, self._say("overflow", space=space, used=used, room=room))
-        shares = self._say("comma").join(
-            f"{row.space} {row.share:.1%}" for row in fit.frame.itertuples()
-        )
+                return Score(
+                    0,
+                    tr(
+                        "{space} needs {used:,} bytes, and has {room:,}.",
+                        space=space,
+                        used=used,
+                        room=room,
+                    ),
+                )
+        shares = listing(f"{row.space} {row.share:.1%}" for row in fit.frame.itertuples())
         if (share := math.prod(sizes) / self._best()) < 1:
-            return Score(_PARTLY * share, self._say("fits_loosely", shares=shares))
-        return Score(1, self._say("fits_best", shares=shares))
+            return Score(
+                _PARTLY * share, tr("It fits ({shares}), but so does a larger tile.", shares=shares)
+            )
+        return Score(1, tr("It fits ({shares}), and no larger tile does.", shares=shares))
 
     def _draw(self, ax: "Axes") -> None:
         from ascend_nb.lessons.pictures import buffers

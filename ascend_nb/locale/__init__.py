@@ -7,6 +7,9 @@ is made, so text at a module's top level is only ``marked``, and goes through ``
 import gettext
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import SupportsInt
@@ -17,6 +20,7 @@ FOLDER = Path(__file__).parent
 LANGUAGES = ("en", "zh")
 VARIABLE = "ASCEND_NB_LANG"
 """The environment variable that holds the choice, so that worker processes inherit it."""
+_SPOKEN = ContextVar("language", default="")
 
 
 def language_of(name: str) -> str:
@@ -26,8 +30,18 @@ def language_of(name: str) -> str:
 
 def language() -> str:
     """The language in use. A cache of text has it in its key."""
-    chosen = language_of(os.environ.get(VARIABLE, ""))
+    chosen = _SPOKEN.get() or language_of(os.environ.get(VARIABLE, ""))
     return chosen if chosen in LANGUAGES else "en"
+
+
+@contextmanager
+def speaking(language: str) -> Iterator[None]:
+    """Use one of LANGUAGES for a while, in this thread alone."""
+    token = _SPOKEN.set(language)
+    try:
+        yield
+    finally:
+        _SPOKEN.reset(token)
 
 
 @cache

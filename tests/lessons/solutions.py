@@ -51,6 +51,11 @@ FORMULAS = {
         "SUM(coalesce(total_us, 0) - coalesce(baseline_us, 0))",
         "SUM(total_us - baseline_us)",
     ),
+    "host-part": ("max(launch_us - previous_end_us, 0)", "start_us - previous_end_us"),
+    "exposed": (
+        "max(end_us - max(start_us, compute_end_us), 0)",
+        "max(end_us - compute_end_us, 0)",
+    ),
     "headroom": ("65504 / max(abs(max_value), abs(min_value))", "65504 / max_value"),
 }
 
@@ -78,6 +83,31 @@ def first_overflow(data):
     bad = data[~np.isfinite(data[["max", "min"]]).all(axis=1)]
     given_bad = bad.entry[bad.role == "input"]
     return bad.entry[~bad.entry.isin(given_bad)].iloc[0], bad.entry.iloc[0]
+
+
+def late_rank(data):
+    totals = data.groupby("rank").duration_us.sum()
+    return totals.idxmin(), totals.idxmax()
+
+
+def memory_peak(data):
+    changes = [*zip(data.start_ms, data.size_mib, strict=True)]
+    changes += zip(data.end_ms, -data.size_mib, strict=True)
+    return np.cumsum([size for _, size in sorted(changes)]).max(), data.size_mib.sum()
+
+
+def c_mask(rows, valid, **_):
+    call = "Muls(z, x, 2.0f, {}, {}, {{1, 1, 8, 8}});"
+    return call.format(valid, rows), call.format(64, rows)
+
+
+def c_stride(rows, columns, **_):
+    call = "Add(z, x, bias, 64, {0}, {{1, 1, 1, {1}, {1}, 0}});"
+    return call.format(rows, columns // 8), call.format(rows, 8)
+
+
+def c_banks(columns):
+    return columns + 8, columns
 
 
 def vector_tile(columns, dtype, reserve_kib):
@@ -162,9 +192,9 @@ def half_max(rows, **_):
     return f"{folds}vcgmax dst, tmp, repeat={rows // 8}", f"vcmax dst, src, repeat={rows}"
 
 
-FROM_DATA = [which_chip, top_three, line, first_overflow]
+FROM_DATA = [which_chip, top_three, line, first_overflow, late_rank, memory_peak]
 FROM_FIGURES = [vector_tile, cube_tile, add, mask, long, narrow_rows, row_sum, column_max]
-FROM_FIGURES += [precise_sum, one_long_row, ragged_sum, half_max]
+FROM_FIGURES += [precise_sum, one_long_row, ragged_sum, half_max, c_mask, c_stride, c_banks]
 
 
 def answers(exercise):

@@ -1,5 +1,4 @@
 import io
-import string
 import subprocess
 import sys
 import warnings
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import ascend_nb as anb
-from ascend_nb.common.files import package_data
 from ascend_nb.lessons import Course
 from ascend_nb.lessons.exercise import catalogue
 from tests.lessons.solutions import answers
@@ -168,15 +166,29 @@ def test_an_answer_stays_text_in_html():
     assert "<img" not in Course()["top-three"].check(["<img src=x>"] * 3)._repr_html_()
 
 
-def test_both_languages_have_the_same_placeholders():
-    entries = [*package_data("lessons/data/words.toml").values()]
-    entries += [entry[key] for entry in catalogue().values() for key in ("title", "task", "hint")]
-    for entry in entries:
-        english, chinese = (
-            {part[1:3] for part in string.Formatter().parse(entry[lang]) if part[1]}
-            for lang in ("en", "zh")
-        )
-        assert english == chinese, entry
+def test_a_course_keeps_its_language_and_leaves_the_rest_alone(chinese):
+    assert is_chinese(Course()["peak"].check("1 +").message)
+    english = Course(lang="en")["peak"]
+    assert not is_chinese(english.task + repr(english.check("1 +")))
+    assert is_chinese(Course()["peak"].task)
+
+
+def test_padding_is_judged_for_every_width():
+    exercises = {e._figures["columns"]: e for e in (Course(seed)["c-banks"] for seed in range(60))}
+    assert len(exercises) == 8
+    for columns, exercise in exercises.items():
+        points = [exercise.check(columns + more).points for more in (0, 1, 8, 24)]
+        assert points == [0, 0, 1, 0.5]
+
+
+def test_right_but_slow_ascend_c_earns_part_of_the_point():
+    exercise = Course()["c-mask"]
+    rows, valid = exercise._figures["rows"], exercise._figures["valid"]
+    rows = f"for (int r = 0; r < {rows}; r++) "
+    call = f"{{ Muls(z[r * 64], x[r * 64], 2.0f, {valid}); PipeBarrier<PIPE_V>(); }}"
+    assert 0 < exercise.check(rows + call).points < 1
+    scalar = f"for (int c = r * 64; c < r * 64 + {valid}; c++) z.SetValue(c, x.GetValue(c) * 2);"
+    assert exercise.check(rows + scalar).message.startswith("Use vector calls.")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -149,3 +150,13 @@ def test_odd_cells_and_broken_files_cost_nothing_else(tmp_path, monkeypatch):
     assert (row["student"], row["peak"], row["compute-share"]) == ("王", 1, 0)
     assert row["notes"].count("not a readable notebook") == 6
     assert "line was not marked" in row["notes"]
+
+
+def test_notebooks_of_format_1_still_run_and_earn_their_points(tmp_path):
+    """The code of a Chinese course as it was first handed out, with right answers filled in."""
+    saved = json.loads(Path(__file__).with_name("format_1.json").read_bytes())
+    cells = [cell for name in sorted(saved["notebooks"]) for cell in saved["notebooks"][name]]
+    notebook = new_notebook(cells=[*map(new_code_cell, cells)], metadata=saved["metadata"])
+    nbformat.write(notebook, tmp_path / "20260017.ipynb")
+    row = grade(tmp_path, "names").iloc[0]
+    assert (row["notes"], row["total"]) == ("", sum(".check(" in cell for cell in cells))

@@ -108,7 +108,7 @@ def test_the_stored_outputs_are_todays(kernel, name):
         elif build.is_stored(notebook, cell):
             assert numbers(text) == pytest.approx(numbers(stored_text(cell)), 1e-3), cell.source
     assert explorers
-    assert code(notebook)[-1].source.startswith("path = anb.sample(")
+    assert code(notebook)[-1].source.startswith(("path = anb.sample(", "%%ascend_c"))
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

@@ -53,6 +53,10 @@ RIGHT = {
         "a = SUM(total_us)\nb = SUM(baseline_us)\ngap_us = a - b",
         "gap [ms] = (SUM(coalesce(total_us, 0)) - SUM(coalesce(baseline_us, 0))) / 1000",
     ],
+    "host-part": ["if(launch_us > previous_end_us, launch_us - previous_end_us, 0)"],
+    "exposed": [
+        "hidden = max(min(end_us, compute_end_us) - start_us, 0)\nend_us - start_us - hidden"
+    ],
     "headroom": ["65_504 / max(max_value, -min_value)"],
 }
 
