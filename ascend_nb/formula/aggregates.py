@@ -13,6 +13,7 @@ from ascend_nb.formula.functions import numbers
 from ascend_nb.formula.sqlite import with_exact
 from ascend_nb.formula.syntax import Node
 from ascend_nb.formula.values import NOT_INTEGER, Floats, Level, Mask, Positions, Value
+from ascend_nb.locale import marked, tr
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,19 @@ class Aggregate:
 
 SUM_ALL = "sum_all"
 AGGREGATES = {
-    "sum": Aggregate(1, 1, "SUM(x)", "Total over the group"),
-    SUM_ALL: Aggregate(1, 1, "SUM_ALL(x)", "Total over all groups, after the filter"),
-    "mean": Aggregate(1, 1, "MEAN(x)", "Unweighted average over the group"),
-    "min": Aggregate(1, 1, "MIN(x)", "The least in the group"),
-    "max": Aggregate(1, 1, "MAX(x)", "The greatest in the group"),
-    "count": Aggregate(0, 1, "COUNT(x)", "Tasks on which x is known; COUNT() counts tasks"),
-    "median": Aggregate(1, 1, "MEDIAN(x)", "The middle value of the group"),
-    "percentile": Aggregate(2, 2, "PERCENTILE(x, 0 to 100)", "Interpolated percentile"),
+    "sum": Aggregate(1, 1, "SUM(x)", marked("Total over the group")),
+    SUM_ALL: Aggregate(1, 1, "SUM_ALL(x)", marked("Total over all groups, after the filter")),
+    "mean": Aggregate(1, 1, "MEAN(x)", marked("Unweighted average over the group")),
+    "min": Aggregate(1, 1, "MIN(x)", marked("The smallest value in the group")),
+    "max": Aggregate(1, 1, "MAX(x)", marked("The largest value in the group")),
+    "count": Aggregate(
+        0,
+        1,
+        "COUNT(x)",
+        marked("The number of tasks on which x is known; COUNT() counts all tasks"),
+    ),
+    "median": Aggregate(1, 1, "MEDIAN(x)", marked("The middle value of the group")),
+    "percentile": Aggregate(2, 2, "PERCENTILE(x, 0 to 100)", marked("Interpolated percentile")),
 }
 _STEPS: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
@@ -43,7 +49,7 @@ def is_aggregate(node: Node) -> bool:
 
 
 def aggregates_in(root: Node) -> list[Node]:
-    """The aggregates of a term that stand inside no other."""
+    """The aggregates of a term that are not inside another."""
     calls = frozenset(filter(is_aggregate, root.walk()))
     return [node for node in root.walk(calls) if node in calls]
 
@@ -156,5 +162,5 @@ def percent_of(operands: list[Value]) -> float:
         return 50
     value = operands[1]
     if value.level is not Level.CONSTANT or not 0 <= numbers(value) <= 100:
-        raise AscendError("The second argument of PERCENTILE is a fixed number from 0 to 100.")
+        raise AscendError(tr("The second argument of PERCENTILE is a fixed number from 0 to 100."))
     return float(value.data)

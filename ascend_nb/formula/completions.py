@@ -2,6 +2,7 @@
 
 from ascend_nb.formula.aggregates import AGGREGATES, Aggregate
 from ascend_nb.formula.functions import FUNCTIONS, Function
+from ascend_nb.locale import tr
 
 
 def function_completions() -> list[dict[str, str]]:
@@ -11,7 +12,7 @@ def function_completions() -> list[dict[str, str]]:
             "word": function.usage.partition("(")[0],
             "kind": "function",
             "unit": "",
-            "meaning": f"{function.usage}: {function.meaning}",
+            "meaning": f"{function.usage}: {tr(function.meaning)}",
         }
         for function in known
         if function.usage

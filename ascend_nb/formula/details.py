@@ -19,7 +19,7 @@ WEIGHT = "duration_us"
 
 @dataclass(frozen=True)
 class Request:
-    """All that an evaluation depends on, but for the sheet."""
+    """Everything that an evaluation depends on, except the sheet."""
 
     scope: Scope
     by: list[str]

@@ -14,6 +14,7 @@ from ascend_nb.formula.functions import apply
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.syntax import Definition, Node
 from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column, text_value
+from ascend_nb.locale import tr
 
 Operands = dict[Node, list[Value]]
 
@@ -56,7 +57,13 @@ class Evaluator:
                 self._values[key] = self._typed(key, self.evaluate(definition, sql=False))
             except AscendError as error:
                 culprit = self.plan.own[(self.plan.redefined or list(self.plan.own))[0]]
-                raise culprit.error(f"The built-in {key} cannot use this. {error}") from None
+                raise culprit.error(
+                    tr(
+                        "The built-in {name} cannot use this definition. {reason}",
+                        name=key,
+                        reason=error,
+                    )
+                ) from None
 
     def value(self, key: str) -> Value:
         """The value of a built-in name, or of a definition that has been computed."""

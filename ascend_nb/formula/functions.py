@@ -10,6 +10,7 @@ import numpy as np
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.rounding import round_away, round_even
 from ascend_nb.formula.values import Floats, Level, Value, share_labels, text_value
+from ascend_nb.locale import marked, tr
 
 MANY = 1_000
 _ENDS: Any = ("left", "right")
@@ -42,7 +43,9 @@ def _alike(*values: Value) -> list[Value]:
     if all(value.labels is None for value in values):
         return list(values)
     if any(value.labels is None and not np.isnan(value.data).all() for value in values):
-        raise AscendError("This mixes text with numbers. Quote text, and leave numbers unquoted.")
+        raise AscendError(
+            tr("This mixes text with numbers. Quote text, and leave numbers unquoted.")
+        )
     # A column with nothing in it has no kind of its own.
     blank = np.zeros(0, object)
     return share_labels([replace(v, labels=blank) if v.labels is None else v for v in values])
@@ -51,15 +54,17 @@ def _alike(*values: Value) -> list[Value]:
 def numbers(value: Value) -> Floats:
     if value.labels is not None:
         raise AscendError(
-            "This needs numbers, but is given text. Text can be compared with == and !=, "
-            "or searched with contains()."
+            tr(
+                "This needs numbers, but is given text. Text can be compared with == and !=, "
+                "or searched with contains()."
+            )
         )
     return value.data
 
 
 def _labels(value: Value) -> Any:
     if value.labels is None:
-        raise AscendError("This needs text, but is given numbers.")
+        raise AscendError(tr("This needs text, but is given numbers."))
     return value.labels
 
 
@@ -88,7 +93,7 @@ def _coalesce(*values: Value) -> Value:
 
 def _contains(text: Value, part: Value) -> Value:
     if part.level is not Level.CONSTANT:
-        raise AscendError('The second argument of contains() is fixed text, such as "MatMul".')
+        raise AscendError(tr('The second argument of contains() is fixed text, such as "MatMul".'))
     wanted = _labels(part)[int(np.nan_to_num(part.data))] if len(_labels(part)) else ""
     found = text.by_label(np.array([wanted in label for label in _labels(text)], np.float64))
     return Value(np.where(np.isnan(part.data), np.nan, found))
@@ -131,29 +136,63 @@ FUNCTIONS = {
     "or": Function(_strict(np.logical_or), 2, 2),
     "not": Function(_strict(np.logical_not), 1, 1),
     **{symbol: _comparison(ufunc) for symbol, ufunc in _COMPARISONS.items()},
-    "abs": Function(np.abs, 1, 1, "abs(x)", "x without its sign"),
-    "sqrt": Function(np.sqrt, 1, 1, "sqrt(x)", "Square root"),
-    "exp": Function(np.exp, 1, 1, "exp(x)", "e to the power x"),
-    "ln": Function(np.log, 1, 1, "ln(x)", "Natural logarithm"),
-    "log2": Function(np.log2, 1, 1, "log2(x)", "Logarithm to base 2"),
-    "log10": Function(np.log10, 1, 1, "log10(x)", "Logarithm to base 10"),
-    "ceil": Function(np.ceil, 1, 1, "ceil(x)", "Round up"),
-    "floor": Function(np.floor, 1, 1, "floor(x)", "Round down"),
-    "round": Function(round_away, 1, 2, "round(x, digits)", "Round, halves away from zero"),
-    "round_even": Function(round_even, 1, 2, "round_even(x, digits)", "Round as Python does"),
-    "min": Function(_across(np.minimum), 2, MANY, "min(a, b, ...)", "The least, task by task"),
-    "max": Function(_across(np.maximum), 2, MANY, "max(a, b, ...)", "The greatest, task by task"),
-    "greatest": Function(_across(np.fmax), 1, MANY, "greatest(a, b, ...)", "The greatest known"),
-    "if": Function(_if, 3, 3, "if(test, a, b)", "a where the test holds, else b", True),
-    "coalesce": Function(_coalesce, 2, MANY, "coalesce(a, b, ...)", "The first known one", True),
-    "missing": Function(_missing, 1, 1, "missing(x)", "1 where x is unknown, else 0", True),
-    "contains": Function(_contains, 2, 2, 'contains(text, "part")', "1 if part occurs", True),
-    "lower": Function(_lower, 1, 1, "lower(text)", "The text in lower case", True),
+    "abs": Function(np.abs, 1, 1, "abs(x)", marked("Absolute value")),
+    "sqrt": Function(np.sqrt, 1, 1, "sqrt(x)", marked("Square root")),
+    "exp": Function(np.exp, 1, 1, "exp(x)", marked("e to the power x")),
+    "ln": Function(np.log, 1, 1, "ln(x)", marked("Natural logarithm")),
+    "log2": Function(np.log2, 1, 1, "log2(x)", marked("Logarithm to base 2")),
+    "log10": Function(np.log10, 1, 1, "log10(x)", marked("Logarithm to base 10")),
+    "ceil": Function(np.ceil, 1, 1, "ceil(x)", marked("Round up")),
+    "floor": Function(np.floor, 1, 1, "floor(x)", marked("Round down")),
+    "round": Function(round_away, 1, 2, "round(x, digits)", marked("Round, halves away from zero")),
+    "round_even": Function(
+        round_even, 1, 2, "round_even(x, digits)", marked("Round as Python does")
+    ),
+    "min": Function(
+        _across(np.minimum),
+        2,
+        MANY,
+        "min(a, b, ...)",
+        marked("The smallest argument, for each task"),
+    ),
+    "max": Function(
+        _across(np.maximum),
+        2,
+        MANY,
+        "max(a, b, ...)",
+        marked("The largest argument, for each task"),
+    ),
+    "greatest": Function(
+        _across(np.fmax),
+        1,
+        MANY,
+        "greatest(a, b, ...)",
+        marked("The largest argument that is not missing"),
+    ),
+    "if": Function(_if, 3, 3, "if(test, a, b)", marked("a where the test is true, else b"), True),
+    "coalesce": Function(
+        _coalesce,
+        2,
+        MANY,
+        "coalesce(a, b, ...)",
+        marked("The first argument that is not missing"),
+        True,
+    ),
+    "missing": Function(_missing, 1, 1, "missing(x)", marked("1 where x is missing, else 0"), True),
+    "contains": Function(
+        _contains,
+        2,
+        2,
+        'contains(text, "part")',
+        marked("1 where the text contains the part, else 0"),
+        True,
+    ),
+    "lower": Function(_lower, 1, 1, "lower(text)", marked("The text in lower case"), True),
 }
 
 
 def apply(word: str, operands: list[Value], *, three_valued: bool) -> Value:
-    """Call a function. With ``three_valued``, one decisive side settles 'and' and 'or'."""
+    """Call a function. With ``three_valued``, 'and' and 'or' treat missing values as SQL does."""
     function = FUNCTIONS[word]
     level = max(operand.level for operand in operands)
     if function.on_values:

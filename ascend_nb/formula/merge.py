@@ -13,6 +13,7 @@ from ascend_nb.formula.partial import Partial, Term
 from ascend_nb.formula.query import evaluate
 from ascend_nb.formula.result import Result
 from ascend_nb.formula.values import Floats, Level, Positions, Value
+from ascend_nb.locale import tr
 
 _GROUP = "`group`"  # no formula can spell this
 
@@ -64,8 +65,11 @@ def _final(part: Partial, name: str, term: Term) -> Floats:
     if term.word == "same":
         if (part.states[name, "min"] < part.states[name, "max"]).any():
             raise AscendError(
-                f"{term.source} differs between the ranks, so it cannot be merged. Use it inside "
-                "an aggregate, or group by rank."
+                tr(
+                    "{name} differs between the ranks, so it cannot be merged. Use it inside an "
+                    "aggregate, or group by rank.",
+                    name=term.source,
+                )
             )
         return part.states[name, "min"]
     counts = part.states[f"count {name}", "sum"]
@@ -89,8 +93,11 @@ class Merged(Result):
         size = len(part.states["tasks", "sum"])
         groups = pd.DataFrame(terms | {_GROUP: np.arange(size)})
         approximate = [
-            f"{part.terms[name].source} cannot be merged exactly. It is approximate: it is taken "
-            "of values rounded to within 0.05%."
+            tr(
+                "{term} cannot be merged exactly. It is approximate: the values are first "
+                "rounded to within 0.05%.",
+                term=part.terms[name].source,
+            )
             for name in part.sketches
         ]
         merged = evaluate(part.sheet, groups, by=[_GROUP])

@@ -13,14 +13,14 @@ from ascend_nb.formula.details import WEIGHT
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.functions import numbers
 from ascend_nb.formula.plan import Plan
-from ascend_nb.formula.query import ClauseError, Keys, groups_of, quoting, rows_where
+from ascend_nb.formula.query import NO_FORMULA, ClauseError, Keys, groups_of, quoting, rows_where
 from ascend_nb.formula.scope import Defined, Entry, Scope
 from ascend_nb.formula.syntax import Definition, Node, parse
 from ascend_nb.formula.values import Floats, Level, Mask, Value
+from ascend_nb.locale import tr
 
 SKETCH_BITS = 11
 """Percentiles are taken of values rounded to this many bits, which is to within 0.05%."""
-_ALONE = "Over many ranks, each is read by itself, so "
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Partial:
 
     ``sheet`` gives the results from a table with a column for each of ``terms``. ``sketches``
     counts the values of each percentile's argument, by group and rounded value. ``absent`` has the
-    refusal for each name that this part lacks.
+    error for each name that this part lacks, and ``unknown`` has those that are not valid names.
     """
 
     keys: dict[str, Any]
@@ -47,12 +47,13 @@ class Partial:
     states: dict[tuple[str, str], Floats] = field(default_factory=dict)
     sketches: dict[str, "pd.Series[int]"] = field(default_factory=dict)
     absent: dict[str, AscendError] = field(default_factory=dict)
+    unknown: set[str | None] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     @property
     def misspelt(self) -> bool:
         """Whether it lacks a name that means nothing, rather than one that was not collected."""
-        return any("Unknown name" in str(error) for error in self.absent.values())
+        return not self.unknown.isdisjoint(self.absent)
 
     @property
     def size(self) -> int:
@@ -67,6 +68,7 @@ class _Lenient(Scope):
         self._scope = scope
         self.absent: dict[str, AscendError] = {}
         self.wanted: str | None = None
+        self.unknown: set[str | None] = set()
 
     def key(self, name: str) -> str:
         return self._scope.key(name)
@@ -77,6 +79,7 @@ class _Lenient(Scope):
         return self._scope.entry(key, defined)
 
     def names(self) -> Iterable[str]:
+        self.unknown.add(self.wanted)  # a plan asks for these to correct a misspelt name
         return self._scope.names()
 
     def why_absent(self, key: str) -> str | None:
@@ -96,7 +99,7 @@ def partial_of(scope: Scope, source: str, by: Keys, where: str | None) -> Partia
                 raise
             lenient.absent[lenient.wanted] = error
         else:
-            return replace(part, absent=lenient.absent)
+            return replace(part, absent=lenient.absent, unknown=lenient.unknown)
 
 
 def _uses_aggregates(plan: Plan, keys: Iterable[str]) -> bool:
@@ -105,13 +108,18 @@ def _uses_aggregates(plan: Plan, keys: Iterable[str]) -> bool:
 
 def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
     if not plan.own:
-        raise AscendError("There is no formula yet. Write one, such as: n = COUNT()", (0, 0))
+        raise AscendError(tr(NO_FORMULA), (0, 0))
     groups = groups_of(plan, by, sql=False)
     rows = rows_where(plan, groups, where, sql=False)
     clauses = parse(where or "")
     used = [*map(plan.scope.key, groups.keys), *(key for c in clauses for key in plan.uses(c))]
     if any(aggregates_in(c.body) for c in clauses) or _uses_aggregates(plan, used):
-        raise ClauseError(f"{_ALONE}an aggregate in the filter or the grouping cannot be merged.")
+        raise ClauseError(
+            tr(
+                "Each rank is read separately, so an aggregate in the filter or the grouping "
+                "cannot be merged."
+            )
+        )
     run = Evaluator(plan, groups if rows is None else groups.among(rows), rows)
     run.compute(plan.own)
     part = Partial(run.groups.keys, notes=list(plan.notes))
@@ -124,8 +132,12 @@ def _reduced(plan: Plan, by: Keys, where: str | None) -> Partial:
             _cover(part, line.name, run, run.aggregated(key))
         elif key == list(plan.own)[-1] or _uses_aggregates(plan, [key]):
             raise line.error(
-                f"{_ALONE}only aggregates come back, and {line.name} has a value for each task. "
-                "Put it inside an aggregate, such as SUM or MEAN, that uses no other."
+                tr(
+                    "Each rank is read separately, and only aggregates come back. {name} has a "
+                    "value for each task. Put it inside an aggregate, such as SUM or MEAN, that "
+                    "uses no other aggregate.",
+                    name=line.name,
+                )
             )
     part.sheet = "\n".join(lines)
     return part
@@ -160,7 +172,14 @@ def _over_terms(part: Partial, run: Evaluator, line: Definition, root: Node) -> 
             renamed[node] = f"SUM_ALL(`{name}`)" if is_total else f"`{name}`"
         elif node.kind == "name" and (key := plan.scope.key(node.word)) not in plan.own:
             if _uses_aggregates(plan, [key]):
-                raise line.error(f"{_ALONE}{node.word} cannot follow from an aggregate.", node)
+                raise line.error(
+                    tr(
+                        "Each rank is read separately, so {name} cannot be computed from an "
+                        "aggregate.",
+                        name=node.word,
+                    ),
+                    node,
+                )
             part.terms[name] = Term("same", node.word)
             figure = np.broadcast_to(numbers(run.value(key)), run.groups.count)
             part.states[name, "min"] = part.states[name, "max"] = figure
@@ -172,8 +191,10 @@ def _operands(run: Evaluator, line: Definition, call: Node) -> list[Value]:
     names = [run.plan.scope.key(node.word) for node in call.walk() if node.kind == "name"]
     if any(map(aggregates_in, call.args)) or _uses_aggregates(run.plan, names):
         raise line.error(
-            f"{_ALONE}an aggregate of another aggregate cannot be merged exactly. For a group's "
-            "share of the whole, write SUM(x) / SUM_ALL(x).",
+            tr(
+                "Each rank is read separately, so an aggregate of another aggregate cannot be "
+                "merged exactly. For a group's share of the whole, write SUM(x) / SUM_ALL(x)."
+            ),
             call,
         )
     return [run.part_of(line, arg) for arg in call.args]

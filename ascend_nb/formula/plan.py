@@ -8,9 +8,10 @@ from ascend_nb.formula.aggregates import AGGREGATES, SUM_ALL, aggregates_in, is_
 from ascend_nb.formula.functions import FUNCTIONS
 from ascend_nb.formula.scope import Entry, Scope
 from ascend_nb.formula.syntax import Definition, Node, parse_line
+from ascend_nb.locale import tr
 
 _CALLABLE = [*(word.upper() for word in AGGREGATES), *(w for w, f in FUNCTIONS.items() if f.usage)]
-_CALLED_ELSEWHERE = {
+_OTHER_NAMES = {
     "avg": "mean",
     "average": "mean",
     "ifnull": "coalesce",
@@ -27,8 +28,10 @@ class Plan:
         self.own: dict[str, Definition] = {}
         for definition in definitions:
             if self.own.setdefault(scope.key(definition.name), definition) is not definition:
-                advice = "Name each line, as in: x = ..." if definition.name == "value" else ""
-                raise definition.error(f"{definition.name} is defined twice. {advice}".strip())
+                message = tr("{name} is defined twice.", name=definition.name)
+                if definition.name == "value":
+                    message += " " + tr("Name each line, as in: x = ...")
+                raise definition.error(message)
         self._defined = {key: frozenset(self.uses(line)) for key, line in self.own.items()}
         self._entries: dict[str, Entry | None] = {}
         self._affected = dict.fromkeys(self.own, True)
@@ -62,7 +65,7 @@ class Plan:
         return self._affected[key]
 
     def order(self, wanted: Iterable[str]) -> list[str]:
-        """The affected names behind the wanted ones, each after those that it uses."""
+        """The affected names that the wanted ones need, each after those that it uses."""
         graph: dict[str, list[str]] = {}
         waiting = [key for key in wanted if self.is_affected(key)]
         while waiting:
@@ -76,14 +79,21 @@ class Plan:
             first = next(key for key in self.own if key in cycle)
             start = cycle.index(first)
             through = [key for key in cycle[start + 1 :] + cycle[:start] if "." not in key]
-            via = f", through {listing(through)}" if through else ""
             line = self.own[first]
-            raise line.error(
-                f"{line.name} is circular: it depends on itself{via}. Give it another name."
-            ) from None
+            message = tr(
+                "{name} is circular: it depends on itself. Give it another name.", name=line.name
+            )
+            if through:
+                message = tr(
+                    "{name} is circular: it depends on itself, through {others}. "
+                    "Give it another name.",
+                    name=line.name,
+                    others=listing(through),
+                )
+            raise line.error(message) from None
 
     def unchanged(self, earlier: "Plan", wanted: Iterable[str]) -> set[str]:
-        """Which of some names, and of those behind them, mean what they did in another sheet."""
+        """The wanted names, and those that they use, that mean the same in the earlier sheet."""
         order = self.order(wanted := list(wanted))
         lines = {key: line for key in order if (line := self.definition(key))}
         leaves = {*wanted, *(used for line in lines.values() for used in self.uses(line))}
@@ -116,15 +126,28 @@ class Plan:
         absent = self._first_absent(key)
         if absent is None:
             return None
-        reason = self.scope.why_absent(absent)
         if absent != key:
-            return f"{name} cannot be computed here. {reason or f'It needs {absent}.'}"
-        if reason:
+            return tr(
+                "{name} cannot be computed here. {reason}",
+                name=name,
+                reason=self.missing_input(key),
+            )
+        if reason := self.scope.why_absent(key):
             return reason
         if key in FUNCTIONS or key in AGGREGATES:
-            return f"{name} is a function. Write {(AGGREGATES.get(key) or FUNCTIONS[key]).usage}."
+            return tr(
+                "{name} is a function. Write {usage}.",
+                name=name,
+                usage=(AGGREGATES.get(key) or FUNCTIONS[key]).usage,
+            )
         known = [*(line.name for line in self.own.values()), *self.scope.names()]
-        return f"Unknown name {name[:80]}.{near_matches(name, known)}"
+        return tr("Unknown name {name}.", name=name[:80]) + near_matches(name, known)
+
+    def missing_input(self, key: str) -> str:
+        """For a built-in name that cannot be computed: which input is absent, and why."""
+        if (absent := self._first_absent(key)) is None:
+            return ""
+        return self.scope.why_absent(absent) or tr("It needs {name}.", name=absent)
 
     def _first_absent(self, key: str) -> str | None:
         if key in self.own:
@@ -133,7 +156,7 @@ class Plan:
             return key
         is_loaded = entry.formula is None or (entry.load and not self.is_affected(key))
         if entry.note and (is_loaded or not entry.load):
-            self.notes[entry.note] = None
+            self.notes[tr(entry.note)] = None
         if is_loaded or entry.formula is None:
             return None
         used = self.uses(parse_line(entry.formula))
@@ -144,26 +167,37 @@ class Plan:
         if function is None:
             raise self._unknown_function(definition, node)
         if not function.least <= len(node.args) <= function.most:
-            raise definition.error(f"Wrong number of arguments. Write {function.usage}.", node)
+            raise definition.error(
+                tr("Wrong number of arguments. Write {usage}.", usage=function.usage), node
+            )
         if is_aggregate(node) and node.word != SUM_ALL:
             for inner in (call for arg in node.args for call in aggregates_in(arg)):
                 if inner.word != SUM_ALL:
                     raise definition.error(
-                        "An aggregate cannot stand inside another. For a total over all groups, "
-                        "use SUM_ALL, as in SUM(x) / SUM_ALL(x). To use the group's value in each "
-                        "of its tasks, give the inner aggregate a definition of its own.",
+                        tr(
+                            "An aggregate cannot be inside another. For a total over all groups, "
+                            "use SUM_ALL, as in SUM(x) / SUM_ALL(x). To use the group's value in "
+                            "each of its tasks, give the inner aggregate a definition of its own."
+                        ),
                         inner,
                     )
 
     def _unknown_function(self, definition: Definition, node: Node) -> AscendError:
         written = definition.source(node)
         if self.entry(self.scope.key(written)):
-            return definition.error(f"This is a header. Quote it in backticks: `{written}`", node)
-        close = near_matches(_CALLED_ELSEWHERE.get(node.word, node.word), _CALLABLE)
+            return definition.error(
+                tr("This is a column header. Quote it in backticks: `{header}`", header=written),
+                node,
+            )
+        close = near_matches(_OTHER_NAMES.get(node.word, node.word), _CALLABLE)
         start = node.span[0] + len(written) - len(written.lstrip("( \t"))
         word = Node("name", node.word, (start, start + len(node.word)))
-        advice = close or f" The functions are {', '.join(dict.fromkeys(_CALLABLE))}."
-        return definition.error(f"Unknown function {definition.source(word)[:80]}.{advice}", word)
+        advice = close or " " + tr(
+            "The functions are {names}.", names=listing(dict.fromkeys(_CALLABLE), len(_CALLABLE))
+        )
+        return definition.error(
+            tr("Unknown function {name}.", name=definition.source(word)[:80]) + advice, word
+        )
 
 
 def ceiling_hints(definition: Definition) -> list[str]:
@@ -179,7 +213,12 @@ def ceiling_hints(definition: Definition) -> list[str]:
                 if divisor.casefold() in (a.casefold(), b.casefold()):
                     other = a if divisor.casefold() == b.casefold() else b
                     hints.append(
-                        f"Hint: / is true division, so {definition.source(node)} does not round "
-                        f'up. Write ceil({other} / {divisor}), or use dialect="msprof".'
+                        tr(
+                            "Hint: / is true division, so {term} does not round up. Write "
+                            'ceil({a} / {b}), or in Python use dialect="msprof".',
+                            term=definition.source(node),
+                            a=other,
+                            b=divisor,
+                        )
                     )
     return hints

@@ -1,6 +1,7 @@
 """Evaluating a sheet: check it, group and filter the tasks, and run it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,9 +20,12 @@ from ascend_nb.formula.sheet import Keys as Keys
 from ascend_nb.formula.sheet import Sheet, sheet_parts
 from ascend_nb.formula.syntax import Definition, parse
 from ascend_nb.formula.values import Level, Positions
+from ascend_nb.locale import marked, tr
 
 _LISTED = re.compile(r"(?:`[^`]*`|[^,\uff0c、])+")
 DIALECTS = ("default", "msprof")
+_IN_GROUPING, _IN_FILTER = marked("In the grouping: {reason}"), marked("In the filter: {reason}")
+NO_FORMULA = marked("There is no formula yet. Write one, such as: n = COUNT()")
 
 
 class ClauseError(AscendError):
@@ -54,19 +58,19 @@ def evaluate_in(
     dialect: str = "default",
     earlier: Result | None = None,
 ) -> Result:
-    """``earlier`` is the result before an edit. What the edit left alone is taken from it."""
+    """``earlier`` is the result before an edit. Values that did not change are reused."""
     if dialect not in DIALECTS:
-        raise AscendError(f"Unknown dialect {dialect!r}. Use {' or '.join(map(repr, DIALECTS))}.")
+        raise AscendError(tr("Unknown dialect {name!r}. Use 'default' or 'msprof'.", name=dialect))
     source, by, where = sheet_parts(text, by, where)
     sql = dialect == "msprof"
     with quoting(source):
         definitions = parse(source)
         if not definitions:
-            raise AscendError("There is no formula yet. Write one, such as: n = COUNT()", (0, 0))
+            raise AscendError(tr(NO_FORMULA), (0, 0))
         plan = Plan(definitions, scope)
-        with _clause("grouping"):
+        with _clause(_IN_GROUPING):
             request = Request(scope, _key_names(plan, by), where, sql)
-        if earlier and (same := _left_alone(plan, request, earlier)) is not None:
+        if earlier and (same := _unchanged(plan, request, earlier)) is not None:
             before = earlier._details.evaluator
             run = Evaluator(plan, before.groups, before.rows, sql=sql)
             run.inherit(before, same)
@@ -84,18 +88,19 @@ def evaluate_in(
 
 
 def _group_hints(run: Evaluator, line: Definition) -> Iterator[str]:
-    """Advice for each aggregate of a group's value, which is taken to span groups but does not."""
+    """Advice for each aggregate of a group's value. Users expect it to span the groups."""
     for call in filter(is_aggregate, line.body.walk()):
         if call.word != SUM_ALL and call.args and run.level(call.args[0]) is Level.GROUP:
-            value = line.source(call.args[0])
-            yield (
-                f"Hint: {value} has one value for each group. {line.source(call)} stays inside the "
-                "group, and takes that same value once for each task. For the total over all "
-                f"groups, write SUM_ALL({value})."
+            yield tr(
+                "Hint: {value} has one value for each group. {call} stays inside the group, and "
+                "takes that same value once for each task. For the total over all groups, write "
+                "SUM_ALL({value}).",
+                value=line.source(call.args[0]),
+                call=line.source(call),
             )
 
 
-def _left_alone(plan: Plan, request: Request, earlier: Result) -> set[str] | None:
+def _unchanged(plan: Plan, request: Request, earlier: Result) -> set[str] | None:
     """The names that an edit has not changed. It is None if the tasks or their groups may have."""
     if earlier._details.request != request or earlier._is_handed_out:
         return None
@@ -117,18 +122,24 @@ def quoting(source: str) -> Iterator[None]:
             start, end = error.span
             line_start = source.rfind("\n", 0, start) + 1
             shown = source[max(line_start, start - 60) : start + 60].partition("\n")[0].rstrip()
-            margin = f"  line {source.count(chr(10), 0, start) + 1}: "
-            marks = " " * (len(margin) + min(start - line_start, 60)) + "^" * min(end - start, 60)
+            margin = "  " + tr("line {n}: ", n=source.count("\n", 0, start) + 1)
+            before = margin + source[max(line_start, start - 60) : start]
+            marks = "".join(map(_blank, before)) + "^" * min(end - start, 60)
             error.add_note(f"{margin}{shown}\n{marks}")
         raise
 
 
+def _blank(character: str) -> str:
+    """A space that is as wide as the character."""
+    return "\u3000" if unicodedata.east_asian_width(character) in "WF" else " "
+
+
 @contextmanager
-def _clause(label: str) -> Iterator[None]:
+def _clause(message: str) -> Iterator[None]:
     try:
         yield
     except AscendError as error:
-        raise ClauseError(f"In the {label}: {error}", error.span) from None
+        raise ClauseError(tr(message, reason=error), error.span) from None
 
 
 def _key_names(plan: Plan, by: Keys) -> list[str]:
@@ -138,13 +149,13 @@ def _key_names(plan: Plan, by: Keys) -> list[str]:
     if not isinstance(by, Sequence | pd.Index | None) or not all(
         isinstance(name, str) for name in (() if by is None else by)
     ):
-        raise AscendError("Give a name, or a list of names.")
+        raise AscendError(tr("Give a name, or a list of names."))
     return [] if by is None else [name for name in dict.fromkeys(by) if name]
 
 
 def groups_of(plan: Plan, by: Keys, sql: bool) -> Groups:
     scope = plan.scope
-    with _clause("grouping"):
+    with _clause(_IN_GROUPING):
         names = _key_names(plan, by)
         for problem in filter(None, map(plan.problem, names)):
             raise AscendError(problem)
@@ -154,7 +165,7 @@ def groups_of(plan: Plan, by: Keys, sql: bool) -> Groups:
     if ("groups", *names) not in cache:
         run = Evaluator(plan, Groups.of({}, scope.size), sql=sql)
         run.compute(keys)
-        with _clause("grouping"):
+        with _clause(_IN_GROUPING):
             columns = {_spelling(plan, name): _key_column(run, scope.key(name)) for name in names}
         cache["groups", *names] = Groups.of(columns, scope.size)
     groups: Groups = cache["groups", *names]
@@ -178,34 +189,39 @@ def _key_column(run: Evaluator, key: str) -> Any:
             return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
     if run.value(key).level is Level.GROUP:
         raise AscendError(
-            f"The sheet defines {key} as an aggregate, so the tasks cannot be grouped by it. Give "
-            "that definition another name."
+            tr(
+                "The sheet defines {name} as an aggregate, so the tasks cannot be grouped by it. "
+                "Give that definition another name.",
+                name=key,
+            )
         )
     return run.value(key).column(run.size)
 
 
 def condition_of(where: str | None) -> Definition | None:
-    with _clause("filter"):
+    with _clause(_IN_FILTER):
         if not isinstance(where, str | None):
-            raise AscendError('Give a condition as text, such as "duration_us > 10".')
+            raise AscendError(tr('Give a condition as text, such as "duration_us > 10".'))
         lines = parse(where or "")
         if not lines:
             return None
         condition = lines[-1]
         if len(lines) > 1 or condition.name_span != condition.body.span:
-            raise condition.error("Write one condition. '=' only defines: compare with ==.")
+            raise condition.error(
+                tr("Write one condition. '=' only defines a name: compare with ==.")
+            )
     return condition
 
 
 def rows_where(plan: Plan, groups: Groups, where: str | None, sql: bool) -> Positions | None:
     if (condition := condition_of(where)) is None:
         return None
-    with _clause("filter"):
+    with _clause(_IN_FILTER):
         plan.check(condition)
     run = Evaluator(plan, groups, sql=sql, filtering=True)
     run.compute(plan.uses(condition))
-    with _clause("filter"):
+    with _clause(_IN_FILTER):
         value = run.spread(run.evaluate(condition, sql=sql))
         if value.labels is not None:
-            raise condition.error('This is text, not a condition. Compare it: type == "Add"')
+            raise condition.error(tr('This is text, not a condition. Compare it: type == "Add"'))
     return np.flatnonzero(np.broadcast_to(np.abs(value.data) > 0, run.size))

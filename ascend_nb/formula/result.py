@@ -9,6 +9,7 @@ from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.details import Details
 from ascend_nb.formula.values import Positions
+from ascend_nb.locale import tr
 
 
 class Result:
@@ -88,5 +89,7 @@ def details(result: Result) -> Details:
 def row_values(result: Result) -> "pd.Series[float]":
     """The last definition's value on each row."""
     if result.frame is not result.per_task:
-        raise AscendError("This formula has one value for all rows. Give one that varies by row.")
+        raise AscendError(
+            tr("This formula has one value for all rows. Give one that varies by row.")
+        )
     return result.per_task.iloc[:, -1]

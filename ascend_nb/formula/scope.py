@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 Table = pd.DataFrame | Mapping[str, Any]
 Defined = Mapping[str, frozenset[str]]
@@ -53,7 +54,7 @@ class Scope(ABC):
         """Names to offer in place of a misspelt one."""
 
     def why_absent(self, key: str) -> str | None:
-        """For a name that means something but has no entry here: the reason, and the cure."""
+        """For a valid name that has no entry here: the reason, and what to do."""
         return None
 
 
@@ -63,13 +64,18 @@ class TableScope(Scope):
     def __init__(self, table: Table) -> None:
         if not isinstance(table, pd.DataFrame | Mapping):
             raise AscendError(
-                f"The table must be a DataFrame or a dict of arrays, not {type(table).__name__}."
+                tr(
+                    "The table must be a DataFrame or a dict of arrays, not {type}.",
+                    type=type(table).__name__,
+                )
             )
         columns = [(str(name), column) for name, column in table.items()]
         shapes = {name: _shape(name, column) for name, column in columns}
         sizes = {shape[0] for shape in shapes.values() if shape}
         if len(sizes) > 1:
-            raise AscendError(f"The table's columns differ in length: {sorted(sizes)}.")
+            raise AscendError(
+                tr("The table's columns differ in length: {sizes}.", sizes=sorted(sizes))
+            )
         super().__init__(len(table) if isinstance(table, pd.DataFrame) else max(sizes, default=1))
         self._spellings = Counter(name.casefold() for name, _ in columns)
         repeats = Counter(name for name, _ in columns)
@@ -87,12 +93,16 @@ class TableScope(Scope):
 
     def why_absent(self, key: str) -> str | None:
         if self._spellings[key.casefold()] > 1:
-            return f"Several columns are called {key}. Spell one exactly, or rename them."
+            return tr(
+                "Several columns are called {name}. Spell one exactly, or rename them.", name=key
+            )
         return None
 
 
 def _shape(name: str, column: Any) -> tuple[int, ...]:
     shape = (len(column),) if isinstance(column, list | tuple) else np.shape(column)
     if len(shape) > 1:
-        raise AscendError(f"Column {name} has {len(shape)} dimensions. Columns have one.")
+        raise AscendError(
+            tr("Column {name} has {n} dimensions. A column must have one.", name=name, n=len(shape))
+        )
     return shape

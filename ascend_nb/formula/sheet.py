@@ -9,6 +9,7 @@ from ascend_nb.common.files import PathLike, as_path, read_text, replacing
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.syntax import MAX_CHARACTERS
+from ascend_nb.locale import tr
 
 Keys = str | Sequence[str] | None
 FORMATS = ("1", "2")
@@ -31,12 +32,16 @@ class Sheet:
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
-            raise AscendError(f"Formulas are text, not {type(self.text).__name__}.")
+            raise AscendError(tr("Formulas are text, not {type}.", type=type(self.text).__name__))
         names = self.by if isinstance(self.by, list | tuple) else [self.by or ""]
         if not all(isinstance(name, str) for name in names):
-            raise AscendError(f"The grouping is a name or a list of names, not {self.by!r:.60}.")
+            raise AscendError(
+                tr("The grouping is a name or a list of names, not {given!r:.60}.", given=self.by)
+            )
         if not isinstance(self.where, str | None):
-            raise AscendError(f"The filter is a condition as text, not {self.where!r:.60}.")
+            raise AscendError(
+                tr("The filter is a condition as text, not {given!r:.60}.", given=self.where)
+            )
         if isinstance(self.by, Sequence) and not isinstance(self.by, str):
             object.__setattr__(self, "by", list(self.by))  # as it is after saving and loading
 
@@ -55,14 +60,21 @@ class Sheet:
         file = as_path(path)
         text = read_text(file, MAX_BYTES)
         if "\0" in text:
-            raise AscendError(f"{file.name} is not a sheet of formulas: it is not text.")
+            raise AscendError(
+                tr("{file} is not a sheet of formulas: it is not text.", file=file.name)
+            )
         if not (header := _HEADER.match(text)):
             return cls(text)
         version, text = header[1].strip(), text[header.end() :]
         if version not in FORMATS:
             raise AscendError(
-                f"{file.name} is a sheet of format {version[:20]}, and this version "
-                f"reads formats {' and '.join(FORMATS)}. Upgrade ascend_nb to open it."
+                tr(
+                    "{file} is a sheet of format {version}, and this version reads formats up to "
+                    "{newest}. Upgrade ascend_nb to open it.",
+                    file=file.name,
+                    version=version[:20],
+                    newest=FORMATS[-1],
+                )
             )
         if version == "1":
             return cls(text)
@@ -72,18 +84,24 @@ class Sheet:
         except (ValueError, RecursionError, AscendError):
             pass
         raise AscendError(
-            f"{file.name} does not give its grouping and filter. Lines 2 and 3 must look like "
-            '# by: "type" and # where: null. Correct them, or delete the first line.'
+            tr(
+                "{file} does not give its grouping and filter. Lines 2 and 3 must look like "
+                '# by: "type" and # where: null. Correct them, or delete the first line.',
+                file=file.name,
+            )
         )
 
     def _repr_html_(self) -> str:
         by = self.by if isinstance(self.by, str) else ", ".join(self.by or ())
-        clauses = f"Grouped by {by}" * bool(by), f"Where {self.where}" * bool(self.where)
+        clauses = (
+            tr("Grouped by {keys}", keys=by) * bool(by),
+            tr("Where {condition}", condition=self.where) * bool(self.where),
+        )
         return page(tagged("pre", self.text), tagged("p", *clauses))
 
 
 def sheet_parts(text: str | Sheet, by: Keys, where: str | None) -> tuple[str, Keys, str | None]:
-    """The formulas, the grouping and the filter. Those given take the place of a sheet's own."""
+    """The formulas, the grouping and the filter. The arguments replace a sheet's own."""
     sheet = text if isinstance(text, Sheet) else Sheet(text)
     return sheet.text, sheet.by if by is None else by, sheet.where if where is None else where
 
@@ -97,5 +115,5 @@ def sheet_bytes(sheet: Sheet) -> bytes:
         head = ["ascend_nb sheet, format 1"]
     data = ("".join(f"# {line}\n" for line in head) + sheet.text).encode(errors="replace")
     if len(data) > MAX_BYTES:
-        raise AscendError(f"The sheet is past the limit of {MAX_CHARACTERS:,} characters.")
+        raise AscendError(tr("The sheet exceeds the limit of {n:,} characters.", n=MAX_CHARACTERS))
     return data

@@ -1,4 +1,4 @@
-"""From the text of a sheet to definitions. Nothing here recurses, so depth cannot crash it."""
+"""From the text of a sheet to definitions. It uses no recursion, so deep nesting is safe."""
 
 import math
 import re
@@ -12,6 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 
 MAX_CHARACTERS = 100_000
 MAX_DEFINITIONS = 1_000
@@ -64,15 +65,15 @@ COMMENT: /#.*/
 """
 
 _STRAY = {
-    "^": "Write ** for a power.",
-    "&": "Write 'and'.",
-    "|": "Write 'or'.",
-    "!": "Write 'not', or != to compare.",
-    "<": "Write != for 'not equal'.",
-    ";": "Put each definition on a line of its own.",
-    "=": "'=' only defines a name, at the start of a line. Write == to compare.",
-    "[": "A unit goes between a name and its '=', as in: busy [%] = ...",
-    **dict.fromkeys(["`", *"".join(_QUOTES)], "The quote is not closed on this line."),
+    "^": marked("Write ** for a power."),
+    "&": marked("Write 'and'."),
+    "|": marked("Write 'or'."),
+    "!": marked("Write 'not', or != to compare."),
+    "<": marked("Write != for 'not equal'."),
+    ";": marked("Put each definition on a line of its own."),
+    "=": marked("'=' only defines a name, at the start of a line. Write == to compare."),
+    "[": marked("A unit goes between a name and its '=', as in: busy [%] = ..."),
+    **dict.fromkeys(["`", *"".join(_QUOTES)], marked("The quote is not closed on this line.")),
 }
 
 
@@ -90,11 +91,17 @@ class Node:
     def __post_init__(self) -> None:
         if self.nesting > MAX_NESTING:
             raise AscendError(
-                f"This is nested more than {MAX_NESTING} deep. Name some of its parts.", self.span
+                tr(
+                    "This is nested more than {n} deep. "
+                    "Define some of its parts on their own lines.",
+                    n=MAX_NESTING,
+                ),
+                self.span,
             )
         if self.terms > MAX_TERMS:
             raise AscendError(
-                f"This has more than {MAX_TERMS:,} terms. Split it into definitions.", self.span
+                tr("This has more than {n:,} terms. Split it into definitions.", n=MAX_TERMS),
+                self.span,
             )
 
     def walk(self, leaves: "frozenset[Node]" = frozenset()) -> Iterator["Node"]:
@@ -127,9 +134,9 @@ class Definition:
         return self.line[slice(*(node or self.body).span)]
 
     def pruned(self, is_there: Callable[[str], bool]) -> str | None:
-        """The body, less the arguments of coalesce and greatest that use a name that is not there.
+        """The body, without the arguments of coalesce and greatest that use an absent name.
 
-        It is None if such a name is needed all the same.
+        It is None if the body cannot do without such a name.
         """
         texts: dict[Node, str | None] = {}
         for node in self.body.walk():
@@ -174,7 +181,7 @@ def _call(word: str, span: Span, *args: Node, chained: bool = False) -> Node:
 class _Builder(Transformer[Token, Any]):
     def number(self, token: Token) -> Node:
         if math.isinf(float(token)):
-            raise AscendError("This number is too large.", _span(token))
+            raise AscendError(tr("This number is too large."), _span(token))
         return Node("number", token.replace("_", ""), _span(token))
 
     def text(self, token: Token) -> Node:
@@ -209,31 +216,43 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, start="line", parser="lalr", lexer="basic", transformer=_Builder())
 
 
+def _unexpected(text: str, advice: str, span: Span) -> AscendError:
+    return AscendError(tr("Unexpected {text!r}. {advice}", text=text[:40], advice=advice), span)
+
+
 def _stray_character(line: str, at: int) -> AscendError:
     character = line[at]
     plain = unicodedata.normalize("NFKC", character)
-    advice = _STRAY.get(character, "Formulas are arithmetic, not Python.")
+    advice = tr(_STRAY.get(character, marked("Formulas are arithmetic, not Python.")))
     if plain != character and plain.isascii():
-        advice = f"Type the plain {plain!r}."
-    return AscendError(f"Unexpected {character!r}. {advice}", (at, at + 1))
+        advice = tr("Type the plain {character!r}.", character=plain)
+    return _unexpected(character, advice, (at, at + 1))
 
 
 def _stray_token(line: str, token: Token, expected: set[str]) -> AscendError:
     if token.type in ("$END", "COMMENT"):
         end = len((line[: _span(token)[0]] if token.type == "COMMENT" else line).rstrip())
-        lacking = "a value" if "NUMBER" in expected else "'='" if line[end - 1] == "]" else "')'"
-        return AscendError(f"The line ends where {lacking} should follow.", (end - 1, end))
+        if "NUMBER" in expected:
+            message = tr("The line ends where a value should follow.")
+        else:
+            symbol = "=" if line[end - 1] == "]" else ")"
+            message = tr("The line ends where {symbol!r} should follow.", symbol=symbol)
+        return AscendError(message, (end - 1, end))
     if token[0] in "=[":
-        advice = _STRAY[token[0]]
+        advice = tr(_STRAY[token[0]])
     elif "NUMBER" in expected:
-        advice = "A number, a name or '(' belongs here."
+        advice = tr("A number, a name or '(' belongs here.")
     elif token == "if":
-        advice = "Write a choice as if(test, a, b)."
+        advice = tr("Write a choice as if(test, a, b).")
     elif token.type in ("CLOSE", "COMMA"):
-        advice = "No '(' of a function or a group is open for it."
+        advice = (
+            tr("It has no matching '(' before it.")
+            if token.type == "CLOSE"
+            else tr("A comma only separates the arguments of a function.")
+        )
     else:
-        advice = "An operator is missing before it. Put a name with spaces in `backticks`."
-    return AscendError(f"Unexpected {token[:40]!r}. {advice}", _span(token))
+        advice = tr("An operator is missing before it. Put a name with spaces in `backticks`.")
+    return _unexpected(token, advice, _span(token))
 
 
 def _parts(line: str) -> Any:
@@ -243,7 +262,8 @@ def _parts(line: str) -> Any:
         refusal = _stray_character(line, error.pos_in_stream or 0)
     except UnexpectedToken as error:
         refusal = _stray_token(line, error.token, error.expected)
-    # Raised out here, it has no context. Dask pickles contexts, and lark's cannot be pickled.
+    # Raised outside the except block, it has no context.
+    # Dask pickles contexts, and lark's cannot be pickled.
     raise refusal
 
 
@@ -273,7 +293,11 @@ def parse(text: str) -> list[Definition]:
     """The definitions of a sheet, in the order written. A bare expression is named 'value'."""
     if len(text) > MAX_CHARACTERS:
         raise AscendError(
-            f"The sheet has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}.",
+            tr(
+                "The sheet has {n:,} characters, and the limit is {limit:,}.",
+                n=len(text),
+                limit=MAX_CHARACTERS,
+            ),
             (MAX_CHARACTERS, len(text)),
         )
     lines = [
@@ -283,7 +307,7 @@ def parse(text: str) -> list[Definition]:
     ]
     if len(lines) > MAX_DEFINITIONS:
         raise AscendError(
-            f"The sheet has more than {MAX_DEFINITIONS:,} definitions. Split it.",
+            tr("The sheet has more than {n:,} definitions. Split it.", n=MAX_DEFINITIONS),
             lines[MAX_DEFINITIONS].span(),
         )
     definitions = []

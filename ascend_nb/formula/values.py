@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -89,12 +90,14 @@ def from_column(column: Any, *, integers: bool) -> Value:
     series = pd.Series(column if level is Level.TASK else [column], copy=False)
     pick: Any = slice(None) if level is Level.TASK else 0
     if series.dtype.kind in "cmM":
-        raise AscendError(f"It holds {series.dtype} values, which are neither numbers nor text.")
+        raise AscendError(
+            tr("It holds {dtype} values, which are neither numbers nor text.", dtype=series.dtype)
+        )
     if series.dtype.kind not in "biuf":
         try:
             codes, labels = pd.factorize(series)
         except TypeError:
-            raise AscendError("It holds values that are neither numbers nor text.") from None
+            raise AscendError(tr("It holds values that are neither numbers nor text.")) from None
         is_text = isinstance(series.dtype, pd.StringDtype | pd.CategoricalDtype) and not len(labels)
         if is_text or pd.api.types.infer_dtype(list(labels)) not in _NUMERIC:
             return text_value(labels, codes[pick], level)

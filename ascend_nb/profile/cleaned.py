@@ -12,6 +12,7 @@ from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
     TaskTable,
@@ -98,8 +99,13 @@ class CleanedTasks:
                 or not 0 < int(count) <= MAX_BLOCKS
             ):
                 raise AscendError(
-                    f"blocks is a whole number from 1 to {MAX_BLOCKS:,}, or a dict of them by op "
-                    f"name, but {count!r:.60} was given."
+                    tr(
+                        "The number of blocks must be a whole number from 1 to {most:,}, but "
+                        "{given!r:.60} was given. In Python, blocks= also takes a dict of them by "
+                        "op name.",
+                        most=MAX_BLOCKS,
+                        given=count,
+                    )
                 )
         given: Any = blocks
         if isinstance(blocks, Mapping):
@@ -107,7 +113,8 @@ class CleanedTasks:
             for name in (name for name in blocks if name not in names.categories):
                 close = near_matches(str(name), names.categories[:5_000])
                 raise AscendError(
-                    f"blocks names {name!r:.200}, and no op here is called that.{close}"
+                    tr("blocks names {name!r:.200}, and no op here is called that.", name=name)
+                    + close
                 )
             given = np.array([*(blocks.get(name, np.nan) for name in names.categories), np.nan])[
                 names.codes
@@ -148,7 +155,7 @@ class CleanedTasks:
         )
 
     def printed(self, column: Column) -> Floats:
-        """An export's metric, less the zeros of an idle side."""
+        """An export's metric, with missing in place of the zeros of an idle side."""
         return np.where(self.active(column.prefix), self.table.printed[column], np.nan)
 
     @_kept

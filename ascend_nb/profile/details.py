@@ -8,6 +8,7 @@ import pandas as pd
 from ascend_nb.chips import Chip
 from ascend_nb.formula.api import Mask, Scope
 from ascend_nb.lanes.api import Scene
+from ascend_nb.locale import tr
 from ascend_nb.profile.analysis import modules
 from ascend_nb.profile.analysis.efficiency import Roofs, roofs
 from ascend_nb.profile.analysis.explain import Explanation
@@ -72,10 +73,12 @@ class ProfileDetails:
 
     @property
     def default_chip(self) -> str:
-        """What applies while no chip is chosen, as a list of chips offers it."""
+        """The label, in a list of chips, of the one that applies while none is chosen."""
         if not (chips := self.under(None, self.blocks).chips):
-            return "unknown"
-        return f"{chips[0].name} ({'named' if self.hardware.soc else 'assumed'})"
+            return tr("unknown")
+        if self.hardware.soc:
+            return tr("{chip} (named)", chip=chips[0].name)
+        return tr("{chip} (assumed)", chip=chips[0].name)
 
     def under(self, chip: Chip | None, blocks: Blocks) -> Profile:
         """The same recording, with another chip and other block counts."""
@@ -141,7 +144,7 @@ class ProfileDetails:
 
     @property
     def has_host_at_hand(self) -> bool:
-        """False only while a large record of the host waits to be asked for."""
+        """False only if the host's record is large and has not been read yet."""
         host = self.recording.host
         return not (host and host.links_tasks) or host.is_at_hand
 
@@ -158,7 +161,7 @@ class ProfileDetails:
         return modules.tree(self.task_scope, where)
 
     def detach(self) -> None:
-        """Read all that is left to read, because the files are about to go."""
+        """Read all that is left to read, because the files are about to be deleted."""
         for table in self.recording.others.values():
             table.detach()
         if self.recording.host:

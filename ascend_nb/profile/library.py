@@ -3,6 +3,7 @@
 import numpy as np
 
 from ascend_nb.formula.api import Plan, Scope, function_completions, parse, parse_line
+from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
 from ascend_nb.profile.scope import ProfileScope
@@ -52,10 +53,8 @@ def completions(scope: ProfileScope) -> list[dict[str, str]]:
         if scope.is_there(key):
             name = known[key]
             word = spelling if spelling.replace(".", "_").isidentifier() else f"`{spelling}`"
-            same = "" if spelling == name.label else f"{name.label}: "
-            offered.append(
-                {"word": word, "kind": name.kind, "unit": name.unit, "meaning": same + name.meaning}
-            )
+            meaning = ("" if spelling == name.label else f"{name.label}: ") + name.described
+            offered.append({"word": word, "kind": name.kind, "unit": name.unit, "meaning": meaning})
     return offered + function_completions()
 
 
@@ -66,16 +65,15 @@ def metrics(scope: ProfileScope) -> list[dict[str, str]]:
     listed = {key: name for key, name in scope.known.items() if name.kind == "metric"}
     for key, name in listed.items():
         is_bare = any(prefix + key in listed for prefix in ("aic_", "aiv_"))
-        about = {"word": name.label, "unit": name.unit, "meaning": name.meaning}
+        about = {"word": name.label, "unit": name.unit, "meaning": name.described}
         if scope.is_there(key) and not is_bare:
             usable.append(about | {"line": _line(scope, name)})
         elif not scope.is_there(key) and not key.startswith(("aic_", "aiv_")):
-            problem = (plan.problem(key) or "").partition("computed here. ")[2]
-            unusable.append(about | {"problem": problem})
+            unusable.append(about | {"problem": plan.missing_input(key)})
     layout = scope.cleaned.table.layout
     for key, line in family_sheet(layout.platform.family if layout else "DEFAULT").items():
         if key not in listed:
-            about = {"word": line.name, "unit": line.unit, "meaning": line.comment}
+            about = {"word": line.name, "unit": line.unit, "meaning": tr(line.comment)}
             unusable.append(about | {"problem": plan.problem(key) or ""})
     printed = {scope.key(column.name) for column in layout.columns} if layout else set()
     usable.sort(key=lambda about: about["word"].casefold() not in printed)
@@ -86,7 +84,7 @@ def of_table(formulas: str, scope: Scope) -> list[dict[str, str]]:
     """A named table's useful formulas, in the form of ``metrics``."""
     plan, offered = Plan([], scope), []
     for line in parse(formulas) if formulas else ():
-        about = {"word": line.name, "unit": line.unit, "meaning": line.comment}
+        about = {"word": line.name, "unit": line.unit, "meaning": tr(line.comment)}
         problem = next(filter(None, (plan.problem(node.word) for node in line.uses)), None)
         text = f"{line.name}{f' [{line.unit}]' if line.unit else ''} = {line.source()}"
         offered.append(about | ({"problem": problem} if problem else {"line": text}))
@@ -96,11 +94,11 @@ def of_table(formulas: str, scope: Scope) -> list[dict[str, str]]:
 def _line(scope: ProfileScope, name: Name) -> str:
     """The metric's definition. Where that would not give the file's values, a copy of them."""
     unit, formula = f" [{name.unit}]" if name.unit else "", name.entry.formula
-    copy = f"my_{name.label}{unit} = {name.label}  # The value is read from the file."
+    copy = f"my_{name.label}{unit} = {name.label}  # " + tr("The value is read from the file.")
     if not formula:
         return copy
     if name.entry.load is None or np.allclose(
         scope.numbers(formula), scope.numbers(name.label), rtol=_SAME, atol=0, equal_nan=True
     ):
         return f"{name.label}{unit} = {formula}"
-    return f"{copy} msprof computes it as {formula}"
+    return f"{copy} " + tr("msprof computes it as {formula}", formula=formula)

@@ -8,6 +8,7 @@ import numpy as np
 from ascend_nb.common.archive import Place, plain_name, reach
 from ascend_nb.common.files import os_errors, protect
 from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.derived_tables import with_derived
 from ascend_nb.profile.readers import locate, raw
 from ascend_nb.profile.readers.export import other_tables
@@ -18,12 +19,11 @@ from ascend_nb.profile.readers.reader import OtherFormatError
 from ascend_nb.profile.recording import Recording, StoredHost, StoredTable
 from ascend_nb.profile.table import TaskTable
 
-_HOST_ONLY = "It is {} capture with host data only: no kernel ran, or the device capture failed."
-_NO_TASKS = (
+_NO_TASKS = marked(
     "The trace has host data only: no kernel ran, the device capture failed, or it is cut off "
     "before the device's events."
 )
-_WHAT_OPENS = (
+_WHAT_OPENS = marked(
     "Open a PROF_*, OPPROF_* or *_ascend_pt folder, an op_summary*.csv, a kernel_details.csv, an "
     "msprof_*.db, a trace_view.json, or a .zip or .tar.gz of one."
 )
@@ -44,7 +44,9 @@ def _read_files(given: Path) -> Recording:
         else:
             beside = [each.name for each in path.parent.glob("*")] if path.parent.is_dir() else []
             close = near_matches(path.name, beside[:10_000])
-            raise AscendError(f"There is no file or folder at {path.absolute()}.{close}")
+            raise AscendError(
+                tr("There is no file or folder at {path}.", path=path.absolute()) + close
+            )
         return _noted(found, *place.notes)
 
 
@@ -57,7 +59,9 @@ def _noted(found: Recording, *notes: str) -> Recording:
 def _read_file(file: Path, place: Place) -> Recording:
     """A table is known by its header, because people rename files."""
     if ".slice_" in file.name:
-        raise AscendError(f"{file.name} is one piece of a raw dump. Open its whole PROF_* folder.")
+        raise AscendError(
+            tr("{file} is one piece of a raw dump. Open its whole PROF_* folder.", file=file.name)
+        )
     refusals = []
     for reader in sorted(READERS, key=lambda reader: not reader.files.fullmatch(file.name)):
         source = FileSet(reader, [file, *reader.beside(file)])
@@ -80,8 +84,14 @@ def _read_folder(folder: Path, place: Place) -> Recording:
     if len(runs) > 1:
         names = [run.root.relative_to(folder).as_posix() for run in runs]
         raise AscendError(
-            f"{place.given} holds {len(runs)} runs: {listing(names)}. Open one of them, such as "
-            f"{place.given / names[0]}, or give {place.given} to anb.load_many."
+            tr(
+                "{path} holds {n} runs: {names}. Open one of them, such as {first}, or give "
+                "{path} to anb.load_many.",
+                path=place.given,
+                n=len(runs),
+                names=listing(names),
+                first=place.given / names[0],
+            )
         )
     if runs and (runs[0].has_tasks or not runs[0].is_capture or _has_tables(runs[0])):
         return _with_the_rest(_read_only_run(runs[0], place), runs[0], found)
@@ -93,7 +103,7 @@ def _read_folder(folder: Path, place: Place) -> Recording:
 
 
 def _has_tables(run: RunFiles) -> bool:
-    """A packed file is taken at its name."""
+    """A compressed file is judged by its name alone."""
     return any(
         any(plain_name(file.name) != file.name for file in source.files)
         or table.is_in(source.files)
@@ -110,60 +120,75 @@ def _read_only_run(run: RunFiles, place: Place) -> Recording:
 
 
 def _with_the_rest(found: Recording, run: RunFiles, contents: locate.Contents) -> Recording:
-    """Name what lies beside the run, and was not read."""
+    """Add a note on the files beside the run that were not read."""
     lacking = [other.root.name for other in contents.runs if other is not run]
     if lacking:
-        found = _noted(found, f"These captures beside it have no kernel table: {listing(lacking)}.")
+        found = _noted(
+            found,
+            tr("These captures beside it have no kernel table: {names}.", names=listing(lacking)),
+        )
     if (table := found.tasks) is None:
         return found
     files = [file for source in run.sources for file in source.files] + contents.others
     used = {file.name for file in table.sources}
     used |= {file.name for other in found.others.values() for file in other.files}
     host = [file.name for file in (found.host.files if found.host else ()) if file in files]
-    also = f" The host's calls are from {listing(host)}." if set(host) - used else ""
+    also = (
+        " " + tr("The host's calls are from {files}.", files=listing(host))
+        if set(host) - used
+        else ""
+    )
     used |= set(host)
     unread = listing(dict.fromkeys(f.name for f in files if plain_name(f.name) not in used))
-    also += f" Also there, and not read: {unread}." if unread else ""
+    also += " " + tr("These files were not read: {files}.", files=unread) if unread else ""
     return replace(found, tasks=replace(table, provenance=table.provenance + also))
 
 
 def _why_no_tasks(root: Path, files: list[Path]) -> str:
     root = root.parent if root.name in locate.OUTPUTS else root
     rank = locate.recorded_rank(root)
-    start = f"{root.name}{'' if rank is None else f' (rank {rank})'} has no kernel table."
+    name = root.name if rank is None else tr("{name} (rank {rank})", name=root.name, rank=rank)
+    return tr("{name} has no kernel table. {advice}", name=name, advice=_what_to_do(root, files))
+
+
+def _what_to_do(root: Path, files: list[Path]) -> str:
     outputs = [f.name for f in files if f.parent.name in locate.OUTPUTS and f.is_relative_to(root)]
     if of_the_device := [name for name in outputs if not name.startswith(_OF_THE_HOST)]:
-        return (
-            f"{start} It holds {listing(of_the_device, 4)}. Copy the capture's kernel_details.csv, "
-            "op_summary*.csv, database or raw PROF_* folder too."
+        return tr(
+            "It holds {files}. Copy the capture's kernel_details.csv, op_summary*.csv, database "
+            "or raw PROF_* folder too.",
+            files=listing(of_the_device, 4),
         )
     if (root / "FRAMEWORK").is_dir() or any(root.glob("profiler_info*")):
-        maker = "a MindSpore" if root.name.endswith("_ascend_ms") else "a PyTorch"
-        return (
-            f"{start} {_HOST_ONLY.format(maker)} Check that the profiler's activities include the "
-            "NPU, and that the profiled steps run on it."
+        return tr(
+            "It is a {framework} capture with host data only: no kernel ran, or the device "
+            "capture failed. Check that the profiler's activities include the NPU, and that the "
+            "profiled steps run on it.",
+            framework="MindSpore" if root.name.endswith("_ascend_ms") else "PyTorch",
         )
     if (root / "host").is_dir():
-        return (
-            f"{start} {_HOST_ONLY.format('an msprof')} It has a host folder but no device_<n> "
-            "folder. Open the PROF_* folder of the process that used the NPU."
+        return tr(
+            "It is an msprof capture with host data only: no kernel ran, or the device capture "
+            "failed. It has a host folder but no device_<n> folder. Open the PROF_* folder of the "
+            "process that used the NPU."
         )
-    return f"{start} Copy the capture's kernel_details.csv, op_summary*.csv or database too."
+    return tr("Copy the capture's kernel_details.csv, op_summary*.csv or database too.")
 
 
 def _why_no_run(folder: Path, others: list[Path], place: Place) -> str:
     if not any(folder.iterdir()):
-        return f"{place.given} is empty. {_WHAT_OPENS}"
-    start = f"No profile was found in {place.given}."
+        return tr("{path} is empty. {advice}", path=place.given, advice=tr(_WHAT_OPENS))
+    start = tr("No profile was found in {path}.", path=place.given) + " "
     if others:
-        return (
-            f"{start} It holds {listing(file.name for file in others)}. Open one by its path, such "
-            f"as {place.given / others[0].relative_to(folder)}. anb.load_many opens a folder with "
-            "an archive for each rank."
+        return start + tr(
+            "It holds {files}. Open one by its path, such as {first}. anb.load_many opens a "
+            "folder with an archive for each rank.",
+            files=listing(file.name for file in others),
+            first=place.given / others[0].relative_to(folder),
         )
     if any(folder.glob("host/data")) or any(folder.glob("*/host/data")):
-        return f"{start} It has a host folder but no device_<n> folder, so it has no NPU tasks."
-    return f"{start} {_WHAT_OPENS} A precision dump opens with anb.precision.load."
+        return start + tr("It has a host folder but no device_<n> folder, so it has no NPU tasks.")
+    return start + tr(_WHAT_OPENS) + " " + tr("A precision dump opens with anb.precision.load.")
 
 
 def _read_run(run: RunFiles, place: Place) -> Recording:
@@ -186,12 +211,18 @@ def _read_run(run: RunFiles, place: Place) -> Recording:
     elif others:
         next(iter(others.values())).read()
     else:
-        raise OtherFormatError(f"{run.root.name} holds no table that can be read. {_WHAT_OPENS}")
+        raise OtherFormatError(
+            tr(
+                "{name} holds no table that can be read. {advice}",
+                name=run.root.name,
+                advice=tr(_WHAT_OPENS),
+            )
+        )
     protect(*(tasks.sources if tasks else ()), *(f for each in run.sources for f in each.files))
     protect(*filter(None, [run.dump]), *[run.root] * _is_only_a_capture(run))
     host = _host_of(run.dump, sources, places, tasks)
     if tasks and tasks.host and not tasks.size:
-        return Recording(None, {**others}, (_NO_TASKS,), host)
+        return Recording(None, {**others}, (tr(_NO_TASKS),), host)
     return Recording(tasks and replace(tasks, host=None), {**others}, host=host)
 
 
@@ -207,7 +238,7 @@ def _host_of(
 
 
 def _is_only_a_capture(run: RunFiles) -> bool:
-    """Whether nothing of the user's lies in the run's folder, as where a dump was unpacked."""
+    """Whether the run's folder holds only the profiler's files, and none of the user's."""
     made = ("PROF_", "OPPROF_", "profiler_", "FRAMEWORK", "logs", *locate.OUTPUTS)
     return run.is_capture and all(each.name.startswith(made) for each in run.root.iterdir())
 
@@ -220,7 +251,7 @@ def _unzipped(file: Path, places: list[Place]) -> Path:
 
 
 def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
-    """The raw counters win, unless an export has rows that they do not give."""
+    """The raw dump is preferred, unless an export has rows that they do not give."""
     sources = sorted(sources, key=lambda source: source.reader.is_last_resort)
     if dump is None:
         return _best_of(sources)
@@ -233,7 +264,7 @@ def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
     sources = [source for source in sources if not (source.reader.is_last_resort and table.size)]
     if sources and (not table.size or raw.lacks_rows(table)):
         try:
-            other = _instead(sources, "The export has rows that the raw files do not give.")
+            other = _instead(sources, tr("The export has rows that the raw files do not give."))
         except AscendError as error:
             return replace(table, notes=(*table.notes, str(error)))
         return replace(other, hardware=table.hardware) if other.size > table.size else table
@@ -259,8 +290,13 @@ def _best_of(sources: list[FileSet]) -> TaskTable:
             continue
         if best and table.size > best[1].size:
             notes.append(
-                f"{best[0].files[0].name} was passed over: it has {best[1].size:,} of the "
-                f"{table.size:,} rows of {source.files[0].name}."
+                tr(
+                    "{file} was skipped: it has {n:,} of the {total:,} rows of {other}.",
+                    file=best[0].files[0].name,
+                    n=best[1].size,
+                    total=table.size,
+                    other=source.files[0].name,
+                )
             )
         if not best or table.size > best[1].size:
             best = source, table
@@ -271,4 +307,6 @@ def _best_of(sources: list[FileSet]) -> TaskTable:
 
 def _instead(sources: list[FileSet], reason: str) -> TaskTable:
     table = _best_of(sources)
-    return replace(table, notes=(*table.notes, f"The raw dump was passed over. {reason}"))
+    return replace(
+        table, notes=(*table.notes, tr("The raw dump was skipped. {reason}", reason=reason))
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import about, catalogue, numbers_of
 from ascend_nb.formula.api import Definition, Entry, Floats, parse_line
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
@@ -19,12 +20,16 @@ from ascend_nb.profile.table import fixed_columns, leads_vector, names_by_header
 _MISSING = "0 / 0"
 _SHARED = ("freq", "base_freq")
 _PER_SIDE = {
-    "task_cyc": ("cycles", "Cycles of all blocks together"),
-    "block_num": ("", "Blocks launched"),
-    "record_time": ("us", "From the start to the end of the counters' record"),
-    "core_num": ("", "Cores of this kind on the dump's chip"),
+    "task_cyc": ("cycles", marked("Cycles of all blocks together")),
+    "block_num": ("", marked("Blocks launched")),
+    "record_time": ("us", marked("From the start to the end of the counters' record")),
+    "core_num": ("", marked("Cores of this kind on the dump's chip")),
 }
-_SIDE_WORDS = {"": "", "aic_": " (cube side)", "aiv_": " (vector side)"}
+_ON_SIDE = {
+    "": "{meaning}",
+    "aic_": marked("{meaning} (cube side)"),
+    "aiv_": marked("{meaning} (vector side)"),
+}
 _OTHER_BLOCKS = f"if(mix_blocks > 0, mix_blocks, {_MISSING})"
 _BLOCKS = {
     "": "blocks",
@@ -44,6 +49,12 @@ class Name:
     meaning: str = ""
     needs: tuple[str, ...] = ()
     """The names in its formula, where they are known without parsing it."""
+    side: str = ""
+
+    @property
+    def described(self) -> str:
+        """The meaning with its side, in the language in use."""
+        return tr(_ON_SIDE[self.side], meaning=tr(self.meaning))
 
 
 def stored(value: Any, **facts: Any) -> Entry:
@@ -68,7 +79,7 @@ def _figure_names() -> list[str]:
 class Names:
     """``known`` by key, other spellings in ``aliases``, and exports' headers in ``headers``.
 
-    ``compute`` evaluates a formula over these names, for what an export left unprinted.
+    ``compute`` evaluates a formula over these names, for the values that an export lacks.
     """
 
     def __init__(
@@ -101,14 +112,16 @@ class Names:
         needs = name.needs or (node.word for node in parse_line(name.entry.formula).uses)
         return all(map(self.is_there, needs))
 
-    def _add(self, label: str, kind: str, entry: Entry, unit: str = "", meaning: str = "") -> None:
-        self.known.setdefault(label.casefold(), Name(label, kind, entry, unit, meaning))
+    def _add(
+        self, label: str, kind: str, entry: Entry, unit: str = "", meaning: str = "", side: str = ""
+    ) -> None:
+        self.known.setdefault(label.casefold(), Name(label, kind, entry, unit, meaning, side=side))
 
     def _add_extras(self) -> None:
         """The file's other columns. One takes the place of a built-in name that has no values."""
         for header, column in self._cleaned.table.extras.items():
             if not self.is_there(header.casefold()):
-                name = Name(header, "column", stored(column), "", "A column of the file")
+                name = Name(header, "column", stored(column), "", marked("A column of the file"))
                 self.known[header.casefold()] = name
         for header, given in self._cleaned.table.spellings.items():
             key = given.casefold()
@@ -125,7 +138,9 @@ class Names:
             entry = Entry(partial(cleaned.column, name), integer=facts["kind"] == "integer")
             self._add(name, "column", entry, facts.get("unit", ""), facts["meaning"])
         start = Entry(formula="start_ns / 1000")
-        self._add("start_us", "column", start, "us", "When the task started, to about 0.25 us")
+        self._add(
+            "start_us", "column", start, "us", marked("When the task started, to about 0.25 us")
+        )
         note = advice.about_hardware(cleaned, "clock_mhz")
         nominal = actual = self._everywhere(
             cleaned.table.counts.get("base_freq", cleaned.base_freq)
@@ -133,16 +148,32 @@ class Names:
         if cleaned.table.hardware.clock_mhz:
             actual = cleaned.table.counts.get("freq", nominal)
         self._add(
-            "freq", "column", stored(actual, note=note), "Hz", "The clock when the task ended"
+            "freq",
+            "column",
+            stored(actual, note=note),
+            "Hz",
+            marked("The clock when the task ended"),
         )
         base = stored(nominal, formula="freq * clock_scale", note=note)
-        self._add("base_freq", "column", base, "Hz", "The nominal clock, which bandwidths use")
+        self._add(
+            "base_freq", "column", base, "Hz", marked("The nominal clock, which bandwidths use")
+        )
         scale = Entry(lambda: np.nan_to_num(nominal / actual, nan=1))
-        self._add("clock_scale", "column", scale, "", "The nominal clock over the task's own")
+        self._add(
+            "clock_scale",
+            "column",
+            scale,
+            "",
+            marked("The nominal clock divided by the task's clock"),
+        )
         if "logged_freq" in cleaned.table.counts:
             logged = stored(cleaned.table.counts["logged_freq"])
             self._add(
-                "logged_freq", "column", logged, "Hz", "The clock by a log that msprof may skip"
+                "logged_freq",
+                "column",
+                logged,
+                "Hz",
+                marked("The clock from the clock log, which msprof may ignore"),
             )
         if cleaned.table.layout is None:
             self._add(
@@ -194,27 +225,31 @@ class Names:
         for key, column in () if cleaned.table.timed else self._printed(side).items():
             counter = side.proportional_counter(key)
             if counter and ("task_cyc" in inputs or "task_cyc" not in side.reach([key])):
-                note = f"{prefix}{counter} is approximate: it is recovered from the rounded "
-                note = "" if cleaned.table.unrounded else f"{note}{column.header}."
+                note = (
+                    ""
+                    if cleaned.table.unrounded
+                    else tr(
+                        "{counter} is approximate: it is recovered from the rounded {header}.",
+                        counter=prefix + counter,
+                        header=column.header,
+                    )
+                )
                 recover = partial(cleaned.recovered, side, counter, column)
                 inputs.setdefault(counter, Entry(recover, note=note))
         for key, entry in inputs.items():
-            event = side.platform.events.get(key, {"unit": "", "meaning": f"Event 0x{key[1:]}"})
+            unnamed = {"unit": "", "meaning": tr("Event 0x{id}", id=key[1:])}
+            event = side.platform.events.get(key, unnamed)
             unit, meaning = _PER_SIDE.get(key) or (event["unit"], event["meaning"])
             kind = "column" if key in _PER_SIDE else "counter"
-            self._add(
-                prefix + key,
-                kind,
-                replace(entry, integer=key != "record_time"),
-                unit,
-                meaning + _SIDE_WORDS[prefix],
-            )
+            typed = replace(entry, integer=key != "record_time")
+            self._add(prefix + key, kind, typed, unit, meaning, prefix)
         for counter, event in side.platform.events.items():
             parts = [prefix + part for part in event.get("sum_of", ())]
             if parts and counter not in inputs and all(part in self.known for part in parts):
                 entry = Entry(formula=" + ".join(parts), integer=True)
-                meaning = event["meaning"] + _SIDE_WORDS[prefix]
-                self._add(prefix + counter, "counter", entry, event["unit"], meaning)
+                self._add(
+                    prefix + counter, "counter", entry, event["unit"], event["meaning"], prefix
+                )
             for name in event["names"]:
                 if name not in side.metrics:
                     self.aliases |= {name: counter, prefix + name: prefix + counter}
@@ -233,12 +268,13 @@ class Names:
                 is_own = is_printed and self._cleaned.table.is_by_block and key != "core_time"
                 entry = Entry(load, None if is_own else text, integer=key == "total_cycles")
                 needs = tuple(prefix * (n.word not in _SHARED) + n.word for n in line.uses)
-                meaning = line.comment + _SIDE_WORDS[prefix]
-                name = Name(prefix + line.name, "metric", entry, line.unit, meaning, needs)
+                name = Name(
+                    prefix + line.name, "metric", entry, line.unit, line.comment, needs, prefix
+                )
                 self.known.setdefault(name.label.casefold(), name)
 
     def _exported(self, column: Column, text: str) -> Floats:
-        """A printed metric, with times recomputed where they are zeros for want of blocks."""
+        """A printed metric, with times recomputed where a missing block count made them zero."""
         values = self._cleaned.printed(column)
         if (
             column.header.endswith("(us)")
@@ -259,7 +295,11 @@ class Names:
             self.headers.setdefault(plain_header(column.header), column.name.casefold())
             if column in printed and column.name.casefold() not in self.aliases:
                 self._add(
-                    column.name, "metric", stored(printed[column]), "", "A column of the file"
+                    column.name,
+                    "metric",
+                    stored(printed[column]),
+                    "",
+                    marked("A column of the file"),
                 )
 
     def _exported_whole(self, column: Column, text: str) -> Floats:
@@ -268,9 +308,11 @@ class Names:
         return np.where(np.isnan(values) | ((values == 0) & np.isnan(computed)), computed, values)
 
     def _add_main_side(self, layout: Layout) -> None:
-        """Each bare name, as that of the side that leads each task."""
+        """Each name with no prefix, which stands for that of each task's main side."""
         on_cube = stored(self._cleaned.on_cube, integer=True)
-        self._add("on_cube", "column", on_cube, "", "1 where the main side is the cube, else 0")
+        self._add(
+            "on_cube", "column", on_cube, "", marked("1 where the main side is the cube, else 0")
+        )
         prefixes = layout.platform.prefixes
         for bare in dict.fromkeys(key[4:] for key in self.known if key.startswith(prefixes)):
             options = [prefix + bare for prefix in prefixes if prefix + bare in self.known]
@@ -283,5 +325,4 @@ class Names:
             if len(usable) == 1 and self.is_there(usable[0]):
                 note = advice.about_one_side(self._cleaned, bare, usable[0][:4])
             entry = Entry(formula=formula, integer=like.entry.integer, note=note)
-            meaning = like.meaning.removesuffix(_SIDE_WORDS[usable[0][:4]])
-            self._add(like.label[4:], like.kind, entry, like.unit, meaning)
+            self._add(like.label[4:], like.kind, entry, like.unit, like.meaning)

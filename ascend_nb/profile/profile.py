@@ -1,10 +1,10 @@
 """A loaded profile."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
@@ -12,10 +12,11 @@ from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import identify, resolve
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import bullets, page, tagged
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.lanes.api import Scene, write_trace
+from ascend_nb.locale import language, tr
 from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels, simulated, steps
 from ascend_nb.profile.analysis.changes import changes, memory_change, whole_step
@@ -47,6 +48,8 @@ _TENSORS = [
     f"{way}_{what}" for way in ("input", "output") for what in ("shapes", "dtypes", "formats")
 ]
 
+_T = TypeVar("_T")
+
 
 class Profile:
     """The tasks of one profiling run, with their counters. Made by ``load``."""
@@ -65,6 +68,15 @@ class Profile:
         self._path, self._chip, self._blocks = path, chip, blocks
         tasks = self._recording.tasks
         self._task_columns = None if tasks is None else CleanedTasks(tasks, chip, blocks)
+        self._users_tasks: pd.DataFrame | None = None
+        self._by_language: dict[tuple[str, str], Any] = {}
+
+    def _kept(self, name: str, make: Callable[[], _T]) -> _T:
+        """Something that holds text, so it is made once for each language."""
+        if (key := (name, language())) not in self._by_language:
+            self._by_language[key] = make()
+        found: _T = self._by_language[key]
+        return found
 
     @property
     def _cleaned(self) -> CleanedTasks:
@@ -97,8 +109,8 @@ class Profile:
         columns |= self._scope.metric_columns(metrics)
         for header, column in table.extras.items():
             columns.setdefault(header, for_users(column))
-        self._scope.tasks = pd.DataFrame(columns, copy=False)
-        return self._scope.tasks
+        self._scope.tasks = self._users_tasks = pd.DataFrame(columns, copy=False)
+        return self._users_tasks
 
     @cached_property
     def chips(self) -> tuple[Chip, ...]:
@@ -112,9 +124,12 @@ class Profile:
     def _hardware(self) -> Hardware:
         return self._table.hardware if TASKS in self.tables else Hardware()
 
-    @cached_property
+    @property
     def notes(self) -> list[str]:
         """What was read, and what is absent or implausible."""
+        return self._kept("notes", self._notes)
+
+    def _notes(self) -> list[str]:
         if TASKS not in self.tables:
             lacking = str(tables.absent(self._recording, TASKS))
             return [*self._facts, lacking, *self._recording.notes]
@@ -126,8 +141,8 @@ class Profile:
         if TASKS not in self.tables:
             return list(dict.fromkeys(self._recording.facts()))
         others = listing((name for name, own in self._recording.others.items() if own.files), 20)
-        also = [f"Other tables, which are read on first use: {others}."] if others else []
-        return [*notes.facts(self._cleaned, self.chips), *also]
+        also = tr("Other tables, which are read on first use: {names}.", names=others)
+        return [*notes.facts(self._cleaned, self.chips), *[also] * bool(others)]
 
     def op_summary(self) -> pd.DataFrame:
         """The table that msprof exports, with its headers, its zeros and its rounding.
@@ -185,7 +200,7 @@ class Profile:
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"
     ) -> pd.DataFrame:
-        """Where the time went: the keys, calls, total_us, mean_us and share, costliest first.
+        """Where the time went: the keys, calls, total_us, mean_us and share, longest total first.
 
         ``by`` and ``where`` are as for ``evaluate``. ``kind`` is "compute" or "communication",
         or "wait" for the simulator's barriers and flags.
@@ -194,7 +209,7 @@ class Profile:
         if TASKS not in self.tables and "op_statistic" in self.tables and kind == "compute":
             by = "type" if by is KERNEL else by
             totals = self.evaluate(kernels.TOTALS_OF_TYPES, by, where, table="op_statistic")
-            return kernels.hotspot_table(totals, kind, where, [kernels.FROM_TYPES])
+            return kernels.hotspot_table(totals, kind, where, [tr(kernels.FROM_TYPES)])
         totals = self._timed.evaluate(kernels.TOTALS, by, condition)
         return kernels.hotspot_table(totals, kind, where, kernels.origin_notes(self._scope))
 
@@ -213,7 +228,7 @@ class Profile:
         return replay(instructions, core, between, self._chip)
 
     def efficiency(self) -> pd.DataFrame:
-        """Each kernel against the roofs, costliest first. ``flops`` and ``bytes`` are of one call.
+        """Each kernel on the roofline, longest total first. ``flops`` and ``bytes`` are per call.
 
         They are estimates: ``flops_from`` and ``bytes_from`` say from what, or "withheld" where
         the chip could not have done so much. ``assuming`` supplies what the file lacks.
@@ -228,10 +243,10 @@ class Profile:
     def findings(
         self, rules: Rules | PathLike | None = None, *, type: str | None = None
     ) -> pd.DataFrame:
-        """What is worth fixing, with the most time at stake first.
+        """What is worth fixing, with the largest estimated saving first.
 
-        The rules of all tables make one list, and no time is counted twice, so the stakes can be
-        added up. A kernel has one row, for the rule with the most at stake.
+        The rules of all tables make one list, and no time is counted twice, so the savings can be
+        added up. A kernel has one row, for the rule with the largest saving.
         A type with dynamic shapes has one row for all its kernels, and ``type`` lists those.
         ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
         """
@@ -255,7 +270,7 @@ class Profile:
         """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.
 
         ``type`` may also be an op's name, or a (type, input_shapes) pair such as a ``selection``.
-        Without shapes, it is the type's costliest kernel.
+        Without shapes, it is the type's kernel with the longest total time.
         """
         is_pair = isinstance(type, tuple | list) and len(type) == 2 and input_shapes is None
         return Explanation(self._diagnosis, *(type if is_pair else (type, input_shapes)))
@@ -317,7 +332,7 @@ class Profile:
         peak_tflops: float | ByKernel | None = None,
         rules: Rules | PathLike | None = None,
     ) -> "Profile":
-        """The same profile, with what its files cannot tell, or with other rules.
+        """The same profile, with figures that its files lack, or with other rules.
 
         ``flops`` and ``bytes`` are those of one call, by type or by (type, input_shapes).
         ``peak_tflops`` is the chip's peak: one number, or a number for each dtype.
@@ -331,29 +346,30 @@ class Profile:
     def _twin(self, chip: Chip | None, blocks: Blocks, *assumed: Any) -> "Profile":
         """It shares the recording, and any columns that the user has added."""
         other = Profile(self._recording, self._path, chip, blocks, *assumed)
-        if TASKS in self.tables:
-            other._scope.tasks = self._scope.tasks
+        other._users_tasks = self._users_tasks
         return other
 
-    @cached_property
+    @property
     def _scope(self) -> ProfileScope:
-        return ProfileScope(self._cleaned, self.chips, self._given, self._recording)
+        scope = self._kept(
+            "scope", lambda: ProfileScope(self._cleaned, self.chips, self._given, self._recording)
+        )
+        scope.tasks = self._users_tasks
+        return scope
 
-    @cached_property
+    @property
     def _kernels(self) -> Kernels:
-        return Kernels(self._timed._scope)
+        scope = self._timed._scope
+        return self._kept("kernels", lambda: Kernels(scope))
 
     @property
     def _diagnosis(self) -> Diagnosis:
         """Kept, unless the user has added columns: rules can use those, and they can change."""
-        scope = self._kernels.scope
-        if scope.added():
-            return Diagnosis(self._kernels, of_the_tasks(self.rules))
-        return self._kept_diagnosis
 
-    @cached_property
-    def _kept_diagnosis(self) -> Diagnosis:
-        return Diagnosis(self._kernels, of_the_tasks(self.rules))
+        def make() -> Diagnosis:
+            return Diagnosis(self._kernels, of_the_tasks(self.rules))
+
+        return make() if self._kernels.scope.added() else self._kept("diagnosis", make)
 
     @cached_property
     def _timed(self) -> "Profile":
@@ -379,9 +395,16 @@ class Profile:
     @property
     def _title(self) -> str:
         if TASKS not in self.tables:
-            return f"{self._path.name}: {listing(self.tables)}, with no tasks"
+            return tr(
+                "{name}: {tables}, with no tasks", name=self._path.name, tables=listing(self.tables)
+            )
         table = self._table
-        return f"{self._path.name}: {counted(table.size, table.row)}, {table.origin}"
+        return tr(
+            "{name}: {rows}, {origin}",
+            name=self._path.name,
+            rows=table.rows_text,
+            origin=tr(table.origin),
+        )
 
     def __repr__(self) -> str:
         return "\n- ".join([f"<Profile {self._title}>", *self.notes])
@@ -404,7 +427,7 @@ def load(path: PathLike, chip: str | Chip | None = None, blocks: Blocks = None) 
 
 
 def with_chip(profile: Profile, chip: str | Chip | None) -> Profile:
-    """msprof calls every A2 part Ascend910B. That is an older chip's name, where that chip fits."""
+    """msprof calls every A2 part Ascend910B. That name means the older chip only if it fits."""
     if chip is None:
         return profile
     named, platforms = resolve(chip), profile._hardware.platforms

@@ -11,6 +11,7 @@ import pandas as pd
 from ascend_nb.common.archive import Place
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import language, tr
 from ascend_nb.profile.host_record import HostRecord
 from ascend_nb.profile.readers.reader import NamedTable, Table
 from ascend_nb.profile.table import TaskTable
@@ -78,7 +79,7 @@ class StoredHost:
 
     @property
     def is_at_hand(self) -> bool:
-        """Whether it has been read, or takes only moments to read."""
+        """Whether it has been read, or is quick to read."""
         return self.record is not None or self.bytes <= MAX_UNASKED_BYTES
 
     def read(self) -> HostRecord:
@@ -122,7 +123,8 @@ class MadeTable:
 
     about: DerivedTable
     source: "Recording"
-    _made: tuple[pd.DataFrame, list[str]] | None = field(default=None, repr=False)
+    _frame: pd.DataFrame | None = field(default=None, repr=False)
+    _notes: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
     @property
     def files(self) -> list[Path]:
@@ -136,10 +138,13 @@ class MadeTable:
         return not host or host.is_at_hand or not self.about.reads_host(self.source)
 
     def read(self) -> tuple[pd.DataFrame, list[str]]:
-        if self._made is None:
+        """The notes are in the language in use. The frame stays, as users add columns to it."""
+        if self._frame is None or language() not in self._notes:
             notes: list[str] = []
-            self._made = self.about.derive(self.source, notes), notes
-        return self._made
+            frame = self.about.derive(self.source, notes)
+            self._frame = frame if self._frame is None else self._frame
+            self._notes[language()] = notes
+        return self._frame, self._notes[language()]
 
     def detach(self) -> None:
         if replaced := self.source.others.get(self.about.name):
@@ -177,6 +182,10 @@ class Recording:
         """For a recording with no tasks: what was read."""
         for table in self.others.values():
             if files := table.files or (self.host and self.host.files):
-                yield f"The table {table.about.name} is from {listing(f.name for f in files)}."
+                yield tr(
+                    "The table {name} is from {files}.",
+                    name=table.about.name,
+                    files=listing(f.name for f in files),
+                )
             with suppress(AscendError):
                 yield from table.read()[1] if table.is_at_hand else ()

@@ -23,6 +23,7 @@ from ascend_nb.formula.api import (
     Value,
     parse_line,
 )
+from ascend_nb.locale import tr
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import host
 from ascend_nb.profile.analysis.derived import Derived
@@ -35,7 +36,7 @@ from ascend_nb.profile.roles import COMMUNICATION, COMPUTE, ROLES
 from ascend_nb.profile.table import categorical, no_text, plain_header
 
 _OWN = "own."
-"""Before a side's name: its value whatever the sheet makes of the bare name."""
+"""A prefix for a side's name: its built-in value, even if the sheet redefines the bare name."""
 _OF_THE_HOST = {
     key: Name(key, "column", Entry(), "", meaning) for key, (meaning, _) in host.NAMES.items()
 }
@@ -52,16 +53,20 @@ class ProfileScope(Scope):
         given: Assumptions,
         recording: Recording,
     ) -> None:
-        super().__init__(cleaned.table.size, [advice.SYNTHETIC] if cleaned.table.synthetic else [])
+        super().__init__(cleaned.table.size, [tr(advice.SYNTHETIC)] * cleaned.table.synthetic)
         self.cleaned, self.chips, self.given = cleaned, candidates, given
         self.work, self.recording = TaskWork(cleaned), recording
         self.built_in = Names(cleaned, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
         for name, meaning, entry in (
-            ("task_role", f"What the time counts as: {listing(ROLES)}", Entry(self._roles)),
+            (
+                "task_role",
+                tr("What the time counts as: {roles}", roles=listing(ROLES)),
+                Entry(self._roles),
+            ),
             (
                 "task_calls",
-                "How many executions a row stands for: 1, except in the simulator's output",
+                tr("How many executions a row stands for: 1, except in the simulator's output"),
                 Entry(lambda: cleaned.table.calls, integer=True),
             ),
         ):
@@ -84,14 +89,18 @@ class ProfileScope(Scope):
 
     @property
     def has_host(self) -> bool:
-        """Whether a record of the host may lead to these tasks."""
+        """Whether there are host calls that may be linked to these tasks."""
         stored = self.recording.host
         return bool(stored and stored.links_tasks and not self.cleaned.table.timed)
 
     def _of_the_host(self, key: str) -> Entry:
         """The record is read here, since a result says how many tasks it covers."""
         if not self.has_host:
-            note = f"{key} is missing, as no host calls lead to these tasks. {host.CAPTURE_HOST}"
+            note = tr(
+                "{name} is missing, because no host calls are linked to these tasks. {advice}",
+                name=key,
+                advice=tr(host.CAPTURE_HOST),
+            )
             return Entry(lambda: no_text(self.size), note=note)
         links = host.links_of(self.recording)
         return stored(links.column(key), note=links.coverage(key))
@@ -146,7 +155,7 @@ class ProfileScope(Scope):
 
     def metric_columns(self, columns: list[Column]) -> dict[str, Floats]:
         """Fresh arrays, made one side at a time with a cache that is then dropped."""
-        # One large array is far cheaper to get from the system than many small ones.
+        # One large array is much faster to allocate than many small ones.
         table = np.empty((len(columns), self.size))
         found = dict(zip((column.name for column in columns), table, strict=True))
         for prefix in dict.fromkeys(column.prefix for column in columns):

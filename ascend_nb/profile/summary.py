@@ -8,6 +8,7 @@ import pandas as pd
 from ascend_nb import formula
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, round_away, round_even
+from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
 from ascend_nb.profile.table import CORE_TYPES, ORIGIN_HEADER, TaskTable, fixed_columns, for_users
 
@@ -74,14 +75,16 @@ def _computed(table: TaskTable, layout: Layout) -> dict[Column, Floats]:
 
 def core_summary(table: TaskTable, kind: str) -> pd.DataFrame:
     if not isinstance(kind, str) or (kind := kind.lower()) not in CORE_TYPES:
-        raise AscendError(f'side is "aic" or "aiv", but {kind!r:.40} was given.')
+        raise AscendError(tr('side is "aic" or "aiv", but {given!r:.40} was given.', given=kind))
     if table.layout is None or not table.layout.sampled:
         raise AscendError(
-            "This profile has no samples by core. Capture with --aic-mode=sample-based."
+            tr("This profile has no samples by core. Capture with --aic-mode=sample-based.")
         )
     rows = np.asarray(table.columns["core_type"] == CORE_TYPES[kind])
     if not rows.any():
-        raise AscendError(f"No {CORE_TYPES[kind]} was sampled. Ask for the other side.")
+        raise AscendError(
+            tr("No {core_type} was sampled. Ask for the other side.", core_type=CORE_TYPES[kind])
+        )
     side, prefix = dict(table.layout.sampled)[kind], f"{kind}_" * table.layout.platform.split
     inputs = {name: table.counts[prefix + name][rows] for name in ("task_cyc", *side.counters)}
     inputs |= {name: table.counts[name][rows] for name in ("freq", "base_freq")}

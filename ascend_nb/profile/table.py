@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.locale import marked, trn
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.roles import roles_of
 
@@ -28,7 +29,7 @@ CORE_TYPES = {"aic": "AI_CORE", "aiv": "AI_VECTOR_CORE"}
 
 @dataclass(frozen=True)
 class Hardware:
-    """What a profile tells of its chip. ``platforms`` holds every version that it could be."""
+    """What a profile records about its chip. ``platforms`` holds every version that it could be."""
 
     platforms: tuple[int, ...] = ()
     ai_cores: int | None = None
@@ -75,7 +76,7 @@ class TaskTable:
     spellings: dict[str, str] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
     assumed: tuple[str, ...] = ()
-    """What every analysis of these tasks has to say of their counters or their times."""
+    """Notes on these tasks' counters or times, which every analysis repeats."""
     host: "HostRecord | None" = None
     """What came with the tasks, from a file that is too large to read twice."""
 
@@ -87,12 +88,19 @@ class TaskTable:
     @property
     def row(self) -> str:
         if self.timed:
-            return "block record" if self.is_by_block else "core"
-        return "instruction" if self.simulated else "task"
+            return marked("block record") if self.is_by_block else marked("core")
+        return marked("instruction") if self.simulated else marked("task")
+
+    @property
+    def rows_text(self) -> str:
+        """The number of rows, with the word for them."""
+        return count_text(self.size, self.row)
 
     @property
     def origin(self) -> str:
-        return "synthetic" if self.synthetic else "simulated" if self.simulated else "measured"
+        if self.synthetic:
+            return marked("synthetic")
+        return marked("simulated") if self.simulated else marked("measured")
 
     @property
     def size(self) -> int:
@@ -120,6 +128,15 @@ class TaskTable:
             for part in ("columns", "counts", "printed", "extras")
         }
         return replace(self, **parts)
+
+
+def count_text(count: SupportsInt, row: str = "task") -> str:
+    return {
+        "task": trn("{n:,} task", "{n:,} tasks", count),
+        "core": trn("{n:,} core", "{n:,} cores", count),
+        "instruction": trn("{n:,} instruction", "{n:,} instructions", count),
+        "block record": trn("{n:,} block record", "{n:,} block records", count),
+    }[row]
 
 
 def cube_is_main(table: TaskTable) -> Floats:

@@ -6,12 +6,13 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import TableScope
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice
 from ascend_nb.profile.derived_tables import DERIVED
 from ascend_nb.profile.readers.formats import known_tables
 from ascend_nb.profile.recording import TASKS, MadeTable, Recording, StoredTable
 
-_CAPTURE_TASKS = (
+_CAPTURE_TASKS = marked(
     "Open the capture's whole folder, or its kernel_details.csv or op_summary*.csv. To collect "
     "tasks, capture with msprof --task-time=l1, or from PyTorch with ProfilerActivity.NPU."
 )
@@ -34,21 +35,29 @@ def how_to_capture(name: object) -> str:
     tables = (*known_tables().values(), *DERIVED)
     known = {TASKS: _CAPTURE_TASKS} | {table.name: table.capture for table in tables}
     if not isinstance(name, str) or name not in known:
-        close = near_matches(str(name), known) or f" The tables are {listing(known, 20)}."
-        raise AbsentTableError(f"No table is called {name!r:.80}.{close}")
-    return known[name]
+        close = near_matches(str(name), known) or " " + tr(
+            "The tables are {names}.", names=listing(known, 20)
+        )
+        raise AbsentTableError(tr("No table is called {name!r:.80}.", name=name) + close)
+    return tr(known[name])
 
 
 def absent(recording: Recording, name: object) -> AbsentTableError:
     capture, names = how_to_capture(name), recording.names()
     if name == TASKS and recording.is_simulated:
-        capture = (
+        capture = tr(
             "The simulator's *_instr_exe.csv files give it, so open the whole OPPROF folder if you "
             "have it. pipes(), findings(), replay() and TimelineViewer work without it."
         )
     return AbsentTableError(
-        f"This profile has no table {name}. {capture} Its tables are: {listing(names, 20)}. "
-        f'To use one in formulas, pass table="{names[0]}".'
+        tr(
+            "This profile has no table {name}. {advice} Its tables are: {names}. To use one in "
+            'formulas, choose it in the formula editor\'s Table list (in Python, table="{first}").',
+            name=name,
+            advice=capture,
+            names=listing(names, 20),
+            first=names[0],
+        )
     )
 
 
@@ -63,7 +72,7 @@ def scope_of(recording: Recording, name: str, rank: int | None = None) -> TableS
     frame, notes = stored(recording, name).read()
     scope = TableScope(frame if rank is None or "rank" in frame else frame.assign(rank=rank))
     is_synthetic = recording.tasks is not None and recording.tasks.synthetic
-    scope.notes = (*[advice.SYNTHETIC] * is_synthetic, *notes)
+    scope.notes = (*[tr(advice.SYNTHETIC)] * is_synthetic, *notes)
     return scope
 
 

@@ -10,13 +10,14 @@ from platformdirs import user_cache_path
 
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.samples import job, overflow, transformer
 from ascend_nb.samples.writer import write_dump
 
 __all__ = ["sample"]
 
 _REVISION = 1
-"""Raise this whenever the samples change, so that cached copies are passed over."""
+"""Raise this whenever the samples change, so that cached copies are ignored."""
 
 
 def _write_profile(folder: Path, *, slow: bool) -> None:
@@ -45,7 +46,11 @@ def sample(name: str = "transformer") -> Path:
     """
     if not isinstance(name, str) or name not in _SAMPLES:
         raise AscendError(
-            f"There is no sample called {name!r}. The samples are {listing(_SAMPLES)}."
+            tr(
+                "There is no sample called {name!r}. The samples are {names}.",
+                name=name,
+                names=listing(_SAMPLES),
+            )
         )
     try:
         return _written(name, user_cache_path("ascend_nb") / f"samples-{_REVISION}")

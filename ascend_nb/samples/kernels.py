@@ -55,7 +55,7 @@ def _cube_side(flops: float, peak_share: float, loading: float) -> tuple[float, 
 
 
 def matmul(m: int, k: int, n: int, peak_share: float = 0.86, kind: str = "MatMulV3") -> Kernel:
-    """Whatever keeps it from the peak shows as time spent loading."""
+    """The time that it loses against the peak shows as MTE2 time."""
     core_us, busy = _cube_side(2 * m * k * n, peak_share, loading=min(1.5 - peak_share, 0.98))
     inputs, outputs = (Tensor((m, k)), Tensor((k, n))), (Tensor((m, n)),)
     name = f"aclnnMatmul_{kind}"

@@ -1,7 +1,7 @@
-"""A small causal transformer, run with NumPy, in which one layer outgrows float16.
+"""A small causal transformer, run with NumPy, in which one layer overflows float16.
 
-The planted fault is the size of the weights of blocks.1.fc2. Its results near the largest float16
-in step 0, and pass it in step 1. The attention mask holds infinities that are meant.
+The planted fault is the size of the weights of blocks.1.fc2. Its results come close to the largest
+float16 in step 0, and exceed it in step 1. The infinities in the attention mask are intended.
 """
 
 from collections.abc import Callable

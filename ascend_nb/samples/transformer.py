@@ -1,6 +1,6 @@
 """One training step of a 12-layer transformer, with planted faults.
 
-The faults: a vocabulary that is not a multiple of 16, which starves three matmuls; a rotary
+The faults: a vocabulary that is not a multiple of 16, which slows three matmuls; a rotary
 embedding bound by the scalar unit; a bias gradient on 4 of the 40 vector cores; an index op that
 falls back to the AI CPU; needless casts; and a host gap before the optimiser. The slow run adds
 layout conversions, and its attention backward is slower.

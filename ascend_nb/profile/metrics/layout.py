@@ -144,8 +144,14 @@ class WholeMetric:
 
 
 def whole_metrics() -> list[WholeMetric]:
-    listed = data("platforms")["whole"]
-    return [WholeMetric(parse_line(each["line"]), each["needs"], each["msprof"]) for each in listed]
+    return [
+        WholeMetric(
+            replace(parse_line(each["line"]), comment=each["meaning"]),
+            each["needs"],
+            each["msprof"],
+        )
+        for each in data("platforms")["whole"]
+    ]
 
 
 @dataclass(frozen=True)

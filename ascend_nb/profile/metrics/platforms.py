@@ -7,6 +7,7 @@ from typing import Any
 
 from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 COUNTER = re.compile(r"r[0-9a-f]{1,4}")
 
@@ -18,7 +19,7 @@ def data(name: str) -> dict[str, Any]:
 @dataclass(frozen=True, eq=False)
 class Platform:
     version: int
-    product: str
+    product_name: str
     family: str
     records: str
     engines: dict[str, list[str]]
@@ -33,6 +34,12 @@ class Platform:
     counters: dict[str, list[str]] = field(default_factory=dict)
     blank: list[str] = field(default_factory=list)
     operator_columns: list[str] = field(default_factory=list)
+    is_relative: bool = False
+
+    @property
+    def product(self) -> str:
+        name = tr(self.product_name)
+        return tr("relative of the {product}", product=name) if self.is_relative else name
 
     @property
     def prefixes(self) -> tuple[str, ...]:
@@ -57,12 +64,13 @@ class Platform:
         custom = f"--aic-metrics=Custom:0x{counter[1:]}"
         for group, about in self.groups.items():
             if counter in self.default_counters(group):
-                return f"--aic-metrics={about.get('option', group)} (or {custom})"
+                option = f"--aic-metrics={about.get('option', group)}"
+                return tr("{option} (or {other})", option=option, other=custom)
         return custom
 
 
 def known_platforms() -> list[Platform]:
-    """Those that are not like another."""
+    """The platforms that have their own entry, without those that copy one."""
     return [platform(int(version)) for version in data("platforms")["platform"]]
 
 
@@ -73,8 +81,10 @@ def platform(version: int) -> Platform:
     about = tables["platform"].get(str(version if sibling is None else sibling))
     if about is None:
         raise AscendError(
-            f"The counters of platform {version} belong to a family that is not known here. "
-            "Export the dump with msprof, and open its op_summary CSV."
+            tr(
+                "The counters of platform {version} belong to a family that is not known here. "
+                "Export the dump with msprof, and open its op_summary CSV.",
+                version=version,
+            )
         )
-    product = about["product"] if sibling is None else f"relative of the {about['product']}"
-    return Platform(version=version, **(about | {"product": product}))
+    return Platform(version=version, is_relative=sibling is not None, **about)

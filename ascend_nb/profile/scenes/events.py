@@ -7,6 +7,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.lanes.api import Events
+from ascend_nb.locale import tr
 from ascend_nb.profile.analysis.kernels import KERNEL
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.scope import ProfileScope
@@ -29,10 +30,8 @@ def has_starts(scope: ProfileScope) -> bool:
 def task_events(scope: ProfileScope) -> Events:
     cleaned = scope.cleaned
     if not has_starts(scope):
-        cause = cleaned.table.lost.get("start_ns", "")
-        raise AscendError(
-            f"A timeline needs start times, and these tasks have none. {cause}".strip()
-        )
+        message = tr("A timeline needs start times, and these tasks have none.")
+        raise AscendError(f"{message} {cleaned.table.lost.get('start_ns', '')}".strip())
     columns = {name: cleaned.column(name) for name in _LABELS}
     for name in filter(cleaned.table.columns.__contains__, _IDS):
         columns[name] = for_users(cleaned.column(name), integer=True)
@@ -50,7 +49,7 @@ def table_events(name: str, frame: pd.DataFrame) -> Events:
 
 
 def starting_within(columns: Any, start: int, end: int) -> str | None:
-    """A condition for the rows that start in a range, from its start up to but not at its end.
+    """A condition for the rows that start in a range, which includes its start but not its end.
 
     Formulas compute in float64, whose step is 256 ns at today's dates. So the bounds are the
     first and last starts in the range, and a row near a bound cannot be rounded out of it.

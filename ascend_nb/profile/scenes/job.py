@@ -10,6 +10,7 @@ from pandas.api.types import union_categoricals
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Mask, TableScope, evaluate_in, row_values
 from ascend_nb.lanes.api import Events, Group, Lane, Scene
+from ascend_nb.locale import tr, trc
 from ascend_nb.profile.analysis.kernels import KERNEL
 from ascend_nb.profile.analysis.ranks import Ranks
 from ascend_nb.profile.recording import TASKS
@@ -28,14 +29,16 @@ class RankTasks:
     origin: str
     tasks: Events
     computes: Mask
-    talks: Mask
+    communicates: Mask
 
     @property
     def collective_ends(self) -> "pd.Series[int]":
         """By name. A name that repeats cannot be matched with another rank's."""
-        names = pd.Index(self.tasks.frame["name"][self.talks].astype(object))
+        names = pd.Index(self.tasks.frame["name"][self.communicates].astype(object))
         is_unique = ~names.duplicated(keep=False) & names.notna()
-        ends: pd.Series[int] = pd.Series(self.tasks.ends[self.talks][is_unique], names[is_unique])
+        ends: pd.Series[int] = pd.Series(
+            self.tasks.ends[self.communicates][is_unique], names[is_unique]
+        )
         return ends
 
 
@@ -43,9 +46,9 @@ def rank_tasks(scope: ProfileScope) -> RankTasks | None:
     if not has_starts(scope):
         return None
     tasks, table, computes = task_events(scope), scope.cleaned.table, scope.work.is_compute
-    talks = (table.roles <= COMMUNICATION) & ~computes
+    communicates = (table.roles <= COMMUNICATION) & ~computes
     rank = int(np.nan_to_num(scope.cleaned.column("rank")[0]))
-    return RankTasks(rank, table.origin, tasks, computes, talks)
+    return RankTasks(rank, table.origin, tasks, computes, communicates)
 
 
 def shifts(ranks: list[RankTasks]) -> list[int | None]:
@@ -76,16 +79,22 @@ def scene_of_ranks(many: Ranks) -> Scene:
             ranks.append(rank)
             if (count := count + len(rank.computes)) > MOST_TASKS:
                 raise AscendError(
-                    f"These ranks have more than {MOST_TASKS:,} tasks, which is the limit of a "
-                    "timeline. Give load_many fewer ranks."
+                    tr(
+                        "These ranks have more than {n:,} tasks, which is the limit of a "
+                        "timeline. Open fewer ranks.",
+                        n=MOST_TASKS,
+                    )
                 )
-    left_out = f"Left out, as their tasks have no start times: {listing(untimed)}."
+    left_out = tr(
+        "These ranks are left out, as their tasks have no start times: {paths}.",
+        paths=listing(untimed),
+    )
     return _scene(ranks, [*[left_out] * bool(untimed), *many._notes()])
 
 
 def _scene(ranks: list[RankTasks], notes: list[str]) -> Scene:
     if not ranks:
-        raise AscendError("A timeline needs start times, and the tasks of no rank have them.")
+        raise AscendError(tr("A timeline needs start times, and no rank has them."))
     ranks = sorted(ranks, key=lambda rank: rank.rank)
     moved, sizes = shifts(ranks), [len(rank.computes) for rank in ranks]
     frame = pd.DataFrame(
@@ -99,30 +108,39 @@ def _scene(ranks: list[RankTasks], notes: list[str]) -> Scene:
     ends = np.concatenate([rank.tasks.ends for rank in ranks]) + by
     tasks, groups = Events(TASKS, frame, starts, ends, "type", KERNEL), []
     for rank, first in zip(ranks, np.cumsum([0, *sizes]), strict=False):
-        kinds = {"Compute": rank.computes, "Collectives": rank.talks}
+        kinds = {tr("Compute"): rank.computes, tr("Collectives"): rank.communicates}
         lanes = [
             Lane(t, tasks, first + np.flatnonzero(own)) for t, own in kinds.items() if own.any()
         ]
         groups.append(Group(f"Rank {rank.rank}", lanes, starts_folded=len(ranks) > _OPEN_RANKS))
     if largest := max(abs(shift or 0) for shift in moved):
         notes = [
-            f"Times are on the clock of rank {ranks[0].rank}. Each other rank is shifted so that "
-            f"its collectives end with theirs, by at most {largest / 1000:,.3f} µs.",
+            tr(
+                "Times are on the clock of rank {rank}. The other ranks are shifted, by at most "
+                "{shift:,.3f} µs, so that each collective ends at the same time on all ranks.",
+                rank=ranks[0].rank,
+                shift=largest / 1000,
+            ),
             *notes,
         ]
     if apart := [str(rank.rank) for rank, own in zip(ranks, moved, strict=True) if own is None]:
         notes = [
-            f"These ranks share no collective with rank {ranks[0].rank} or with a rank that does, "
-            f"so they stay on their own clocks: {listing(apart)}.",
+            tr(
+                "These ranks share no collective with rank {rank}, directly or through other "
+                "ranks, so they stay on their own clocks: {others}.",
+                rank=ranks[0].rank,
+                others=listing(apart),
+            ),
             *notes,
         ]
-    origin = " and ".join(dict.fromkeys(rank.origin for rank in ranks))
+    origins = list(dict.fromkeys(rank.origin for rank in ranks))
+    origin = trc("between two names", " and ").join(map(tr, origins)) if origins[1:] else origins[0]
 
     def evaluate(formula: str) -> "pd.Series[float]":
         scope = TableScope(frame.assign(duration_us=(ends - starts) / 1000))
         return row_values(evaluate_in(scope, formula))
 
-    return Scene("The job", origin, "ns", tasks, groups, [], notes, evaluate)
+    return Scene(tr("The job"), origin, "ns", tasks, groups, [], notes, evaluate)
 
 
 def _as_objects(column: "pd.Series[str]") -> "pd.Categorical[str]":

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ascend_nb.formula.api import evaluate_in, row_values
 from ascend_nb.lanes.api import Events, Group, Link, Scene, lanes_by
+from ascend_nb.locale import tr
 from ascend_nb.profile import tables
 from ascend_nb.profile.recording import Recording
 
@@ -21,7 +22,9 @@ def simulated_scene(recording: Recording, title: str) -> Scene:
     for number, core in enumerate(lanes_by(events, ["core"], str)):
         rows = core.positions
         work = list(lanes_by(events, ["pipe"], str, rows[~waits[rows]]))
-        waiting = lanes_by(events, ["pipe"], "{} waits".format, rows[waits[rows]])
+        waiting = lanes_by(
+            events, ["pipe"], lambda pipe: tr("{pipe} waits", pipe=pipe), rows[waits[rows]]
+        )
         lanes = sorted([*work, *waiting], key=lambda lane: lane.title)
         groups.append(Group(core.title, lanes, number >= _OPEN_CORES, outline=work))
     sets = frame.index.get_indexer(pd.Index(frame["released_by"].fillna(-1)))
@@ -32,7 +35,7 @@ def simulated_scene(recording: Recording, title: str) -> Scene:
         "cycles",
         events,
         groups,
-        [Link("released by", events, events, sets, at_ends=True)],
+        [Link(tr("released by"), events, events, sets, at_ends=True)],
         list(notes),
         lambda text: row_values(evaluate_in(tables.scope_of(recording, INSTRUCTIONS), text)),
         clock_mhz=float(clocks.iloc[0]) if len(clocks) else None,

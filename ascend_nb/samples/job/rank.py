@@ -32,7 +32,7 @@ class Call:
 
 @dataclass
 class Task:
-    """A kernel, or with none an allReduce of ``size`` bytes. ``link_ns`` is by peer."""
+    """A kernel, or else an allReduce of ``size`` bytes. ``link_ns`` is by peer."""
 
     name: str
     step: int
