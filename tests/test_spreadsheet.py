@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 
 import numpy as np
 import openpyxl
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 
-from ascend_nb import AscendError
+from ascend_nb import AscendError, set_language
 from ascend_nb.common.spreadsheet import csv_bytes, unguarded, write_table, xlsx_bytes
 
 START_NS = 1_764_250_000_123_456_789
@@ -27,12 +28,21 @@ def xlsx_values(data):
     return [[unescape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
 
 
+def kind(cell):
+    """A worksheet has one type of number."""
+    return float if type(cell) is int else type(cell)
+
+
 def both(frame, **options):
     """The cells under the header, which are the same in both forms."""
     values = xlsx_values(xlsx_bytes(frame, "sheet", **options))
-    texts = [["" if cell is None else str(cell) for cell in row] for row in values]
-    assert texts == csv_rows(csv_bytes(frame, **options))
-    assert texts[0] == list(frame.columns)
+    for row, texts in zip(values, csv_rows(csv_bytes(frame, **options)), strict=True):
+        for cell, text in zip(row, texts, strict=True):
+            if kind(cell) is float:
+                assert float(text) == cell
+            else:
+                assert text == ("" if cell is None else str(cell))
+    assert values[0] == list(frame.columns)
     return [row[1] for row in values[1:]]
 
 
@@ -53,24 +63,48 @@ def table(column):
         (pd.array(["a", None], "string"), ["a", None]),
         (pd.Categorical(["=a", None]), ["=a", None]),
         (np.array([True, 1, "1", None, np.float64(2.5)], object), [True, 1, "1", None, 2.5]),
+        (
+            np.array([1, True, 2.5, False, "a", 10**400], object),
+            [1, True, 2.5, False, "a", str(10**400)],
+        ),
+        (np.array([2.5, True, 3, -math.inf], object), [2.5, True, 3, "-inf"]),
         ([(1, 2), (3, 4)], ["(1, 2)", "(3, 4)"]),
         (["a\udc80"], ["a\\udc80"]),
     ],
 )
 def test_values(column, cells):
     found = both(table(column))
-    assert [(cell, type(cell)) for cell in found] == [(cell, type(cell)) for cell in cells]
+    assert [(cell, kind(cell)) for cell in found] == [(cell, kind(cell)) for cell in cells]
 
 
 def test_text_stays_itself():
     texts = ["=1+1", "'=1", "@a", "-5", "007", "1e5", "#N/A", "TRUE", " a ", "矩阵乘", "_x0041_"]
     texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b']
+    texts += ["<r>a</r>", "{=1}", "_x0041_x0042_", "_x005F_", "a\0b", "a\0c", "]\n["]
     assert both(table(texts)) == texts
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=4) | st.lists(st.floats(-1e308, 1e308)))
 def test_any_text_or_number(column):
     assert both(table(column)) == column
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.integers() | st.booleans(), min_size=1))
+def test_csv_spells_numbers_as_python_does(column):
+    rows = csv_rows(csv_bytes(table(np.array(column, object))))
+    assert [row[1] for row in rows[1:]] == [*map(repr, column)]
+
+
+def test_odd_shapes():
+    assert both(pd.DataFrame([[1, 2]], columns=["a", "a"])) == [2]
+    assert both(table([])) == []
+    assert csv_bytes(pd.DataFrame({"a": [None, "b"]})) == b'a\r\n""\r\nb\r\n'
+
+
+def test_marks_follow_their_rows_from_batch_to_batch(monkeypatch):
+    monkeypatch.setattr("ascend_nb.common.spreadsheet._BATCH_ROWS", 2)
+    marks = {"=x": [False, True, True, False, True]}
+    assert both(table([np.nan] * 5), nan_at=marks) == [None, "NaN", "NaN", None, "NaN"]
 
 
 def test_a_recorded_nan_differs_from_a_gap():
@@ -96,3 +130,29 @@ def test_what_a_worksheet_cannot_hold_is_refused(tmp_path, column):
     with pytest.raises(AscendError, match="Write CSV"):
         write_table(table(column), tmp_path / "a.xlsx", sheet="s")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_large_sheet_holds_the_same_cells(monkeypatch):
+    monkeypatch.setattr("ascend_nb.common.spreadsheet._IN_MEMORY_CELLS", 0)
+    cells = ["=1+1", "<r>a</r>", "_x0041_", " a\r", 0.1 + 0.2, True, None, "矩阵乘"]
+    assert both(table(np.array(cells, object))) == cells
+
+
+def test_a_large_sheet_on_a_full_disk_is_refused(monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr("ascend_nb.common.spreadsheet._IN_MEMORY_CELLS", 0)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(AscendError, match=r"File too large\. Free some space"):
+            xlsx_bytes(table(["x" * 30_000] * 50), "s")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_files_are_the_same_in_chinese_and_errors_are_translated(tmp_path):
+    english = csv_bytes(frame := table([1.5, None, True]))
+    set_language("zh")
+    assert csv_bytes(frame) == english
+    with pytest.raises(AscendError, match=r"无法写入 .*：文件或目录不存在"):
+        write_table(frame, tmp_path / "no" / "a.csv", sheet="s")

@@ -6,9 +6,13 @@ A missing value is an empty cell, or the text ``missing``. NaN counts as missing
 
 import io
 import math
+import os
 import re
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing, suppress
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +21,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ascend_nb.common.files import PathLike, as_path, replacing
+from ascend_nb.common.files import PathLike, as_path, os_errors, replacing
 from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
@@ -25,12 +29,16 @@ from ascend_nb.locale import tr
 XLSX_ROWS = 2**20 - 1
 XLSX_COLUMNS = 2**14
 XLSX_CHARACTERS = 2**15 - 1
-_EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
+_EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits of a number
+_NO_EXPONENT_FROM = 1e-4  # below it, repr and msgspec spell a float differently
 _LOOKS_LIVE = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-_PART_ROWS = 10_000
+_NUMBERS = {float, int}
+_HASHABLE = {*_NUMBERS, str, bool, type(None)}
+_BATCH_ROWS = 5_000
+_IN_MEMORY_CELLS = 1_000_000
+"""A cell takes about 180 bytes. A larger sheet goes through a temporary file."""
 
 Value = str | bool | int | float
 NanAt = Mapping[str, ArrayLike] | None
@@ -47,99 +55,70 @@ def unguarded(text: str) -> str:
 
 
 def _plain(value: Any) -> Value:
-    value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if isinstance(value, bool | int | float):
+    if type(value) is str and value.isascii():
+        return value
+    value = value.item() if isinstance(value, (np.number, np.bool_)) else value
+    if isinstance(value, (int, float)):
         return value
     return str(value).encode(errors="backslashreplace").decode()
 
 
-def _encoded(
-    column: "pd.Series[Any]",
-    nan_at: ArrayLike | None,
-    cell: Callable[[Value], str],
-    missing: str,
-) -> list[str]:
-    """Each cell in the file's own syntax. ``cell`` encodes all but ordinary numbers."""
-    absent = column.isna().to_numpy()
-    if column.dtype.kind in "iuf":
-        values = column.to_numpy(f"{column.dtype.kind}8", na_value=0)
-        # In this range msgspec prints the same digits as repr, and ten times as fast.
-        sizes = np.abs(values, dtype=float)
-        is_ordinary = (values == 0) | ((sizes >= 1e-4) & (sizes < _EXACT_BELOW))
-        cells = np.array(msgspec.json.encode(values.tolist())[1:-1].decode().split(","), object)
-        cells[~is_ordinary] = [*map(cell, values[~is_ordinary].tolist())]
-    elif pd.api.types.infer_dtype(column) in ("string", "categorical", "boolean"):
-        codes, labels = pd.factorize(column)
-        cells = np.array([*map(cell, map(_plain, labels.tolist())), ""], object)[codes]
-    else:
-        cells = np.array([cell(_plain(value)) for value in column], object)
-    cells[absent] = missing
-    if nan_at is not None:
-        cells[absent & np.asarray(nan_at, bool)] = cell(math.nan)
-    encoded: list[str] = cells.tolist()
-    return encoded
+def _columns(
+    batch: pd.DataFrame, nan_at: Mapping[str, Any], cell: Callable[[Value], Any], missing: Any
+) -> Iterator[list[Any]]:
+    """Ordinary numbers stay as they are, and other values go through ``cell``."""
+
+    def convert(value: Any) -> Any:
+        return missing if value is None else cell(_plain(value))
+
+    cached = lru_cache(None, typed=True)(convert)
+    for name, column in batch.items():
+        values, is_absent = column.to_numpy(object, copy=True), column.isna().to_numpy()
+        values[is_absent] = None
+        values[is_absent & nan_at.get(str(name), False)] = math.nan
+        yield [
+            value
+            if (kind := type(value)) in _NUMBERS
+            and (_NO_EXPONENT_FROM <= abs(value) < _EXACT_BELOW or not value)
+            else (cached if kind in _HASHABLE else convert)(value)
+            for value in values.tolist()
+        ]
 
 
-def _parts(frame: pd.DataFrame, nan_at: NanAt) -> Generator[list[tuple[Any, Any]], None, None]:
-    """Some rows at a time: each column, with its mask from ``nan_at``."""
-    masks = {name: np.asarray(mask) for name, mask in (nan_at or {}).items()}
+def _rows(
+    frame: pd.DataFrame, nan_at: NanAt, cell: Callable[[Value], Any], missing: Any
+) -> Generator[Iterable[tuple[Any, ...]], None, None]:
+    """The header, and then the rows in batches."""
+    yield [tuple(cell(_plain(str(name))) for name in frame.columns)]
+    masks = {name: np.asarray(mask, bool) for name, mask in (nan_at or {}).items()}
     with progress(tr("Writing the table"), len(frame), tr("rows")) as advance:
-        for top in range(0, len(frame), _PART_ROWS):
-            part = frame.iloc[(rows := slice(top, top + _PART_ROWS))]
-            own = {name: mask[rows] for name, mask in masks.items()}
-            yield [(column, own.get(str(name))) for name, column in part.items()]
-            advance(len(part))
+        for top in range(0, len(frame), _BATCH_ROWS):
+            batch = frame.iloc[top : top + _BATCH_ROWS]
+            own = {name: mask[top : top + _BATCH_ROWS] for name, mask in masks.items()}
+            yield zip(*_columns(batch, own, cell, missing), strict=True)
+            advance(len(batch))
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _field(text: str) -> msgspec.Raw:
+    return msgspec.Raw('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text)
 
 
-def _csv_cell(value: Value) -> str:
+def _csv_cell(value: Value) -> msgspec.Raw:
     if isinstance(value, str):
-        return _quoted(guarded(value))
-    return "NaN" if value != value else repr(value)
+        return _field(guarded(value))
+    return msgspec.Raw("NaN" if value != value else repr(value))
 
 
 def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
-    """Write to an open stream. A file or a download is made from ``csv_bytes``."""
+    """Write to an open stream. A file or a download is made from ``csv_bytes``.
 
-    def write(rows: Iterable[Iterable[str]]) -> None:
-        # Readers skip an empty line, so a row of one empty cell needs quotes.
-        file.writelines((line or '""') + "\r\n" for line in map(",".join, rows))
-
-    write([[_csv_cell(_plain(str(name))) for name in frame.columns]])
-    with closing(_parts(frame, nan_at)) as parts:
-        for part in parts:
-            write(
-                zip(*(_encoded(*each, _csv_cell, _quoted(missing)) for each in part), strict=True)
-            )
-
-
-def _cells(column: "pd.Series[Any]", nan_at: ArrayLike | None, *, guard: bool) -> Any:
-    """Python's own values, with None where one is missing."""
-
-    def cell(value: Any) -> Any:
-        return guarded(_plain(value)) if guard else _plain(value)
-
-    cells = np.empty(len(column), object)
-    if column.dtype.kind in "biuf":
-        cells[:] = column.to_numpy(object)
-    elif pd.api.types.infer_dtype(column) in ("string", "categorical"):
-        codes, labels = pd.factorize(column)
-        cells[:] = np.array([*map(cell, labels), None], object)[codes]
-    else:
-        cells[:] = [cell(value) for value in column]
-    absent = column.isna().to_numpy()
-    cells[absent] = None
-    if nan_at is not None:
-        cells[absent & np.asarray(nan_at, bool)] = math.nan
-    return cells
-
-
-def _columns(frame: pd.DataFrame, nan_at: NanAt, *, guard: bool) -> list[Any]:
-    marks = nan_at or {}
-    return [_cells(column, marks.get(str(name)), guard=guard) for name, column in frame.items()]
+    A row is a JSON array without its brackets, since msgspec prints floats ten times as fast as
+    Python does. Readers skip an empty line, so a row of one empty cell gets quotes.
+    """
+    with closing(_rows(frame, nan_at, _csv_cell, _field(missing))) as batches:
+        for rows in batches:
+            lines = [line[1:-1] or b'""' for line in map(msgspec.json.encode, rows)]
+            file.write(b"\r\n".join([*lines, b""]).decode())
 
 
 def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> bytes:
@@ -149,56 +128,59 @@ def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> b
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
+class _Header(str):
+    """A key that equals only itself, so that two columns of one name both stay in a record."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+
+def _xlsx_cell(value: Value) -> Value:
+    if isinstance(value, int):
+        return value if abs(value) < _EXACT_BELOW else str(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else "NaN" if math.isnan(value) else str(value)
+    if len(value) > XLSX_CHARACTERS:
+        raise AscendError(
+            tr(
+                "A worksheet's cell holds {limit:,} characters, and the text that starts "
+                "{start!r} has {count:,}. Write CSV.",
+                limit=XLSX_CHARACTERS,
+                start=value[:30],
+                count=len(value),
+            )
+        )
+    return value
+
+
 def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt = None) -> bytes:
     """Text stays text. So does a number that a worksheet cannot hold exactly."""
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import WriteOnlyCell
+    from rustpy_xlsxwriter import write_worksheet
 
-    for count, most, what in (
-        (len(frame), XLSX_ROWS, "rows"),
-        (frame.shape[1], XLSX_COLUMNS, "columns"),
-    ):
-        if count > most:
-            raise AscendError(
-                f"A worksheet holds {most:,} {what}, and there are {count:,}. Write CSV."
+    if len(frame) > XLSX_ROWS or frame.shape[1] > XLSX_COLUMNS:
+        raise AscendError(
+            tr(
+                "A worksheet holds {most_rows:,} rows and {most_columns:,} columns, and this table "
+                "has {rows:,} and {columns:,}. Write CSV.",
+                most_rows=XLSX_ROWS,
+                most_columns=XLSX_COLUMNS,
+                rows=len(frame),
+                columns=frame.shape[1],
             )
-
-    def typed(text: str, kind: str) -> Any:
-        if len(text) > XLSX_CHARACTERS:
-            raise AscendError(
-                f"A worksheet's cell holds {XLSX_CHARACTERS:,} characters, and the text that "
-                f"starts {text[:30]!r} has {len(text):,}. Write CSV."
-            )
-        made = WriteOnlyCell(page, text)
-        made.data_type = kind
-        return made
-
-    def cell(value: Any) -> Any:
-        if value is None:
-            return missing or None
-        if isinstance(value, str):
-            return typed(_NEEDS_ESCAPE.sub(lambda c: f"_x{ord(c[0]):04X}_", value), "s")
-        if isinstance(value, int):
-            return value if abs(value) < _EXACT_BELOW else str(value)
-        if not math.isfinite(value):
-            return "NaN" if math.isnan(value) else str(value)
-        return typed(repr(value), "n")  # openpyxl would print 16 digits, and a float needs 17
-
-    book = Workbook(write_only=True)
-    page: Any = book.create_sheet(sheet)
-    try:
-        page.append([cell(_plain(str(name))) for name in frame.columns])
-        for row in zip(*_columns(frame, nan_at, guard=False), strict=True):
-            page.append([cell(value) for value in row])
-        book.save(stream := io.BytesIO())
-    except BaseException:
-        # Left open, openpyxl's scratch file prints a traceback when it is collected.
-        for finish in ("close", "cleanup"):
-            with suppress(Exception):
-                page._rows.close()
-            with suppress(Exception):
-                getattr(page._writer, finish)()
-        raise
+        )
+    with closing(_rows(frame, nan_at, _xlsx_cell, missing or None)) as batches:
+        rows = chain.from_iterable(batches)
+        header = [*map(_Header, next(rows))]
+        if frame.empty:  # the library takes the header from the first record
+            rows = chain([(None,) * len(header)])
+        records = (dict(zip(header, row, strict=True)) for row in rows)
+        stream, in_memory = io.BytesIO(), frame.size <= _IN_MEMORY_CELLS
+        try:
+            write_worksheet(records, stream, sheet_name=sheet, dedupe_strings=in_memory)
+        except BaseException as error:  # the library panics if it cannot write its temporary file
+            if code := re.search(r"Os \{ code: (\d+)", str(error)):
+                with os_errors("write", Path(tempfile.gettempdir())):
+                    raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+            raise
     return stream.getvalue()
 
 

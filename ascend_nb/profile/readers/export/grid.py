@@ -198,12 +198,8 @@ def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[IO[str]]:
             yield text
 
 
-def _has_header(form: Form, rows: Iterator[tuple[Any, ...]]) -> int:
-    """The width of the header among a sheet's first rows, or 0."""
-    texts = (
-        ["" if c is None else str(c) for c in row] for row in islice(rows, _HEADER_WITHIN_LINES)
-    )
-    return next((len(row) for row in texts if form.is_header(row)), 0)
+def _has_header(form: Form, rows: workbook.Rows) -> bool:
+    return any(form.is_header([*map(str, row)]) for row in islice(rows, _HEADER_WITHIN_LINES))
 
 
 def header_of(file: Path, form: Form) -> list[str]:
