@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
+from python_calamine import CalamineWorkbook
 
 from ascend_nb import AscendError, set_language
 from ascend_nb.common.spreadsheet import csv_bytes, unguarded, write_table, xlsx_bytes
@@ -77,11 +78,16 @@ def test_values(column, cells):
     assert [(cell, kind(cell)) for cell in found] == [(cell, kind(cell)) for cell in cells]
 
 
-def test_text_stays_itself():
-    texts = ["=1+1", "'=1", "@a", "-5", "007", "1e5", "#N/A", "TRUE", " a ", "矩阵乘", "_x0041_"]
-    texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b']
-    texts += ["<r>a</r>", "{=1}", "_x0041_x0042_", "_x005F_", "a\0b", "a\0c", "]\n["]
+@pytest.mark.parametrize("in_memory_cells", [0, 1000])
+def test_text_stays_itself(monkeypatch, in_memory_cells):
+    monkeypatch.setattr("ascend_nb.common.spreadsheet._IN_MEMORY_CELLS", in_memory_cells)
+    texts = ["=1+1", "'=1", "@a", "-5", "007", "1e5", "#N/A", "TRUE", " a ", "矩阵乘", "{=1}"]
+    texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b', "<r>a</r>", "a\0b", "]\n["]
     assert both(table(texts)) == texts
+    # openpyxl cannot tell these from escapes in a workbook's shared strings.
+    texts = ["_x0041_", "_x0041_x0042_", "_x005F_"]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(xlsx_bytes(table(texts), "s")))
+    assert [row[1] for row in book.get_sheet_by_index(0).to_python()[1:]] == texts
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=4) | st.lists(st.floats(-1e308, 1e308)))
@@ -134,7 +140,7 @@ def test_what_a_worksheet_cannot_hold_is_refused(tmp_path, column):
 
 def test_a_large_sheet_holds_the_same_cells(monkeypatch):
     monkeypatch.setattr("ascend_nb.common.spreadsheet._IN_MEMORY_CELLS", 0)
-    cells = ["=1+1", "<r>a</r>", "_x0041_", " a\r", 0.1 + 0.2, True, None, "矩阵乘"]
+    cells = ["_x0041_", 0.1 + 0.2, True, None, "矩阵乘"]
     assert both(table(np.array(cells, object))) == cells
 
 
