@@ -11,6 +11,7 @@ from markupsafe import Markup
 from ascend_nb.chips.api import described
 from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import TASKS, Kernel, ProfileDetails
 from ascend_nb.views.api import (
@@ -39,7 +40,7 @@ def html(profile: Profile, baseline: Profile | None = None) -> str:
     about, kernels = shown.details, _worth_explaining(shown)
     anchors = {kernel_value(kernel): f"kernel-{n}" for n, kernel in enumerate(kernels, 1)}
     tabs = offered(PROFILE_TABS, shown)
-    # The changes and the findings lead, as the reader of a report wants the answer first.
+    # The changes and the findings come first, as the reader of a report wants the answer first.
     sections = dict.fromkeys(["Compare", "Findings", *tabs], "")
     parts = {title: f"part-{n}" for n, title in enumerate(sections, 1)}
     screen = Screen(rows=_ROWS, anchors=anchors | parts)
@@ -79,13 +80,17 @@ def _worth_explaining(shown: Analyses) -> list[Kernel]:
 
 def _chip(about: ProfileDetails) -> str:
     if about.chip:
-        return f"{described(about.chip)}, as chosen."
+        return tr("{chip}, as chosen.", chip=described(about.chip))
     if soc := about.hardware.soc:
-        return f"{soc}, as the profile names it."
+        return tr("{chip}, as the profile names it.", chip=soc)
     if not about.profile.chips:
-        return "Unknown: the profile does not tell. Choose one with --chip."
+        return tr("Unknown: the profile does not tell. Choose one with --chip.")
     names = [described(chip) for chip in about.profile.chips]
-    return f"{names[0]} is assumed. The profile names no chip, and fits {listing(names)}."
+    return tr(
+        "{chip} is assumed. The profile names no chip, and fits {chips}.",
+        chip=names[0],
+        chips=listing(names),
+    )
 
 
 def _captured_with(sources: tuple[Path, ...]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from ascend_nb.lanes.binning import BOX, MARKED
 from ascend_nb.lanes.colours import KINDS, SHADES
 from ascend_nb.lanes.scene import Curve, Events, Group, Lane, Link, Scene, lanes_by, union
 from ascend_nb.lanes.trace import write_trace
-from ascend_nb.lanes.view import Event, Line, Span, View
+from ascend_nb.lanes.view import Event, Line, Span, View, fact_label
 
 __all__ = [
     "BOX",
@@ -21,6 +21,7 @@ __all__ = [
     "Scene",
     "Span",
     "View",
+    "fact_label",
     "lanes_by",
     "union",
     "write_trace",

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.common.numbers import number_text
+from ascend_nb.locale import marked, tr
 
 KINDS, SHADES = 10, 6
 
@@ -26,7 +27,7 @@ def by_kind(values: "pd.Series[Any]", durations: NDArray[np.int64]) -> Colours:
     table = np.zeros(len(kinds) + 1, np.uint8)
     table[top] = np.arange(1, len(top) + 1)
     legend = {colour: str(kinds[kind]) for colour, kind in enumerate(top, 1)}
-    rest = {0: "other" if len(kinds) > KINDS else "missing"}
+    rest = {0: marked("other") if len(kinds) > KINDS else marked("missing")}
     return Colours(table[codes], legend | (rest if (table[codes] == 0).any() else {}))
 
 
@@ -43,7 +44,8 @@ def by_value(values: "pd.Series[Any]", durations: NDArray[np.int64]) -> Colours:
         bounds = np.linspace(steps[0], steps[-1], SHADES + 1)
         steps = bounds[:-1]
         texts = [
-            f"{number_text(a)} to {number_text(b)}" for a, b in zip(steps, bounds[1:], strict=True)
+            tr("{low} to {high}", low=number_text(a), high=number_text(b))
+            for a, b in zip(steps, bounds[1:], strict=True)
         ]
     codes = np.zeros(len(numbers), np.uint8)
     codes[is_known] = shades[np.searchsorted(steps, numbers[is_known], "right") - 1]

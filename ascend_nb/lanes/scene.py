@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ascend_nb.locale import marked
+
+NO_NAME = marked("(no name)")
 Ints = NDArray[np.int64]
 
 
@@ -28,18 +31,20 @@ class Events:
     key: tuple[str, ...] = ()
     is_searched: bool = True
     """False for events that other lanes have too."""
+    has_labels: bool = False
+    """Whether the names are ``marked`` labels, which are shown translated."""
 
     @classmethod
     def spells(cls, name: str, starts: Ints, ends: Ints) -> "Events":
-        """Stretches of time that all have one name."""
+        """Intervals that all have one name, which is a ``marked`` label."""
         names = pd.Categorical.from_codes(np.zeros(len(starts), np.int8), pd.Index([name]))
-        return cls(name, pd.DataFrame({"name": names}), starts, ends)
+        return cls(name, pd.DataFrame({"name": names}), starts, ends, has_labels=True)
 
     @cached_property
     def names(self) -> tuple[NDArray[np.intp], list[str]]:
         """Each event's position in a list of the distinct names."""
         codes, names = pd.factorize(self.frame["name"])
-        return np.where(codes < 0, len(names), codes), [*map(str, names), "(no name)"]
+        return np.where(codes < 0, len(names), codes), [*map(str, names), NO_NAME]
 
 
 @dataclass(eq=False)
@@ -106,7 +111,7 @@ class Group:
         none = np.zeros(0, np.int64)
         starts = np.concatenate([none, *(lane.events.starts[lane.positions] for lane in lanes)])
         ends = np.concatenate([none, *(lane.events.ends[lane.positions] for lane in lanes)])
-        return Lane.of(self.title, Events.spells("Busy", *union(starts, ends))).rows[0]
+        return Lane.of(self.title, Events.spells(marked("Busy"), *union(starts, ends))).rows[0]
 
 
 @dataclass(eq=False)
@@ -128,6 +133,7 @@ class Scene:
     """``main`` is what a selection marks and a formula colours. ``unit`` is "ns" or "cycles".
 
     ``origin`` says whether the times are measured, simulated, modelled or synthetic.
+    It, the titles and the notes are translated where they are shown, and not in a trace file.
     """
 
     title: str

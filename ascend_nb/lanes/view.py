@@ -14,13 +14,23 @@ from numpy.typing import NDArray
 from ascend_nb.common.numbers import bytes_text, exact_time_text
 from ascend_nb.errors import AscendError
 from ascend_nb.lanes import binning, colours
-from ascend_nb.lanes.scene import Curve, Events, Group, Lane, Row, Scene
+from ascend_nb.lanes.scene import NO_NAME, Curve, Events, Group, Lane, Row, Scene
+from ascend_nb.locale import marked, tr
 
 Span = tuple[int, int]
 _OPEN_ROWS = 8
 """A lane with more rows than this starts folded."""
 _OVERVIEW_PIXELS = 800
 _NAMED_PIXELS, _NAME_LETTERS, _FACT_LETTERS = 24, 80, 200
+
+
+def fact_label(name: str) -> str:
+    """The label of one of an event's facts. Most are column names, which are not translated."""
+    return tr(name) if name in (marked("duration"), marked("start")) else name
+
+
+def _shown(events: Events, name: str) -> str:
+    return tr(name) if events.has_labels or name == NO_NAME else name
 
 
 class Event(NamedTuple):
@@ -63,14 +73,14 @@ class View:
     def _lines(self) -> Iterator[Line]:
         for group in self.scene.groups:
             is_open = self._is_open.setdefault(group, not group.starts_folded)
-            yield Line(group.title, None if is_open else group.summary, group, is_open)
+            yield Line(tr(group.title), None if is_open else group.summary, group, is_open)
             for lane in group.lanes if is_open else ():
                 if isinstance(lane, Curve):
-                    yield Line(lane.title, lane)
+                    yield Line(tr(lane.title), lane)
                     continue
                 first, *deeper = lane.rows
                 is_open = self._is_open.setdefault(lane, len(deeper) < _OPEN_ROWS)
-                yield Line(lane.title, first, lane if deeper else None, is_open)
+                yield Line(tr(lane.title), first, lane if deeper else None, is_open)
                 yield from (Line("", row) for row in deeper if is_open)
 
     def fold(self, line: int) -> None:
@@ -110,8 +120,14 @@ class View:
             if start < end:
                 return start, end
         raise AscendError(
-            f"{name} is a start and a later end in {self.scene.unit}, such as "
-            f"{self.scene.extent}, or None. It cannot be {given!r:.60}."
+            tr(
+                "{name} is a start and a later end in {unit}, such as {example}, or None. "
+                "It cannot be {given!r:.60}.",
+                name=name,
+                unit=self.scene.unit,
+                example=self.scene.extent,
+                given=given,
+            )
         )
 
     def fitted(self, start: int, end: int) -> Span | None:
@@ -141,7 +157,7 @@ class View:
             self._colours.pop(main, None)
             return
         if self.scene.evaluate is None:
-            raise AscendError("This timeline cannot be coloured by a formula.")
+            raise AscendError(tr("This timeline cannot be coloured by a formula."))
         self._formula = formula, self.scene.evaluate(formula)
         self._colours[main] = colours.by_value(self._formula[1], main.ends - main.starts)
 
@@ -172,8 +188,11 @@ class View:
             wanted = [dict(zip(main.key, selection, strict=False))]
         else:
             raise AscendError(
-                f"selection is a name, a tuple ({', '.join(main.key)}) or None. "
-                f"It cannot be {selection!r:.60}."
+                tr(
+                    "selection is a name, a tuple ({keys}) or None. It cannot be {given!r:.60}.",
+                    keys=", ".join(main.key),
+                    given=selection,
+                )
             )
         found = np.zeros(len(main.starts), bool)
         for cells in wanted:
@@ -183,17 +202,19 @@ class View:
             )
             found |= np.all([test.to_numpy(bool) for test in tests], axis=0)
         if not found.any():
-            raise AscendError(f"Nothing in this timeline is {selection!r:.200}.")
+            raise AscendError(tr("Nothing in this timeline is {given!r:.200}.", given=selection))
         return found
 
     def mark(self, selection: Any = None, search: str = "") -> None:
-        """Mark the events whose name holds a text in any case, or else the selection's calls."""
+        """Mark the events whose name contains a text in any case, or else the selection's calls."""
         marks = {} if selection is None else {self.scene.main: self.calls(selection)}
         if search:
-            marks = {}
+            marks, wanted = {}, search.casefold()
             for events in dict.fromkeys(lane.events for lane in self.scene.lanes):
                 codes, names = events.names
-                holds = np.array([search.casefold() in name.casefold() for name in names])
+                holds = np.array(
+                    [wanted in f"{name}\n{_shown(events, name)}".casefold() for name in names]
+                )
                 marks[events] = holds[codes] & events.is_searched
         self._marks, self._marked = marks, {}
         starts = [events.starts[mask] for events, mask in marks.items()]
@@ -249,7 +270,7 @@ class View:
             wide = np.flatnonzero(boxes["right"] - boxes["left"] >= _NAMED_PIXELS)
             codes, texts = row.events.names
             boxes["name"][wide] = [
-                names.setdefault(texts[code][:_NAME_LETTERS], len(names))
+                names.setdefault(_shown(row.events, texts[code])[:_NAME_LETTERS], len(names))
                 for code in codes[shown[wide]].tolist()
             ]
             drawn.append(boxes)
@@ -300,7 +321,13 @@ class View:
                     yield link.title, event, Event(link.effects, int(effect)), link.at_ends
 
     def length_text(self, length: int) -> str:
-        return exact_time_text(length) if self.scene.unit == "ns" else f"{length:,} cycles"
+        if self.scene.unit == "ns":
+            return exact_time_text(length)
+        return tr("{length} cycles", length=f"{length:,}")
+
+    @property
+    def notes(self) -> list[str]:
+        return [tr(note) for note in self.scene.notes]
 
     @property
     def zero(self) -> int:
@@ -308,25 +335,27 @@ class View:
         return self.scene.extent[0] if self.scene.unit == "ns" else 0
 
     def facts(self, event: Event) -> dict[str, str]:
-        """What to tell of an event, with its name first."""
+        """The facts about an event, with its name first."""
         (start, end), record = event.span, event.record
         facts = {
-            "name": record.pop("name") or "(no name)",
+            "name": _shown(event.events, record.pop("name") or NO_NAME),
             "duration": self.length_text(end - start),
             "start": self.length_text(start - self.zero),
         }
         if self._formula and event.events is self.scene.main:
             value = self._formula[1].iloc[event.position]
-            record = {self._formula[0]: "missing" if pd.isna(value) else value} | record
+            record = {self._formula[0]: tr("missing") if pd.isna(value) else value} | record
         for name, cell in record.items():
             if cell is not None:
                 facts[name] = f"{cell:.6g}" if isinstance(cell, float) and cell % 1 else str(cell)
         return {name: str(text)[:_FACT_LETTERS] for name, text in facts.items()}
 
     def facts_at(self, line: int, time: int, reach: float) -> dict[str, str]:
-        """What to tell of the event or the curve at a place."""
+        """The facts about the event or the curve at a place."""
         if isinstance(curve := self.lines[line].content, Curve):
             at = np.searchsorted(curve.times, time, "right") - 1
-            return {"name": curve.title, "level": bytes_text(curve.values[at])} if at >= 0 else {}
+            return (
+                {"name": tr(curve.title), "bytes": bytes_text(curve.values[at])} if at >= 0 else {}
+            )
         event = self.at(line, time, reach)
         return self.facts(event) if event else {}

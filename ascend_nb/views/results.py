@@ -10,9 +10,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.common.numbers import share_text
-from ascend_nb.errors import counted
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import Positions, Spread, change, details
+from ascend_nb.locale import tr
+from ascend_nb.views.nouns import count_of
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.table import Table
 from ascend_nb.views.templates import templates
@@ -26,8 +27,9 @@ _NUMBER, _BUILT_IN = "#", "built-in "
 class Subject:
     """What formulas run over: the word for a row, the name of the table and where it came from.
 
-    ``shown`` are the columns that say which row is which, and ``exported`` gives those of an
-    export for some rows. ``said`` are the notes that the editor shows elsewhere.
+    ``noun`` is in English, and ``origin`` is a translated label. ``shown`` are the columns that
+    identify a row, and ``exported`` gives those of an export for some rows. ``said`` are the notes
+    that the editor shows elsewhere.
     """
 
     noun: str
@@ -45,7 +47,7 @@ def labelling(columns: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Lazy:
-    """A column that is worked out only for the rows that are asked for."""
+    """A column that is computed only for the rows that are asked for."""
 
     size: int
     pick: Callable[[Positions], Any]
@@ -65,7 +67,7 @@ class ResultsView:
         self._frames = {kind: self._details.frame(per_task=kind) for kind in per_task}
 
     def html(self, screen: Screen) -> Markup:
-        found, source = self._details, self._subject.origin
+        found = self._details
         tables = {per_task: self._table(screen, per_task) for per_task in self._frames}
         single = None if found.evaluator.groups.keys else tables.pop(False, None)
         return render(
@@ -73,10 +75,9 @@ class ResultsView:
             single=single,
             tables=[(table, self._charted(table)) for table in tables.values()],
             changes=self._changes(),
-            over=counted(found.evaluator.size, self._subject.noun),
-            origin=f"Modelled: {source} with built-in names redefined"
-            if found.built_in
-            else f"Derived from {source}",
+            over=count_of(found.evaluator.size, self._subject.noun),
+            source=self._subject.origin,
+            is_modelled=bool(found.built_in),
             notes=[note for note in self._result.notes if note not in self._subject.said],
             hidden=len(found.keys) - len(self._names),
         )
@@ -94,10 +95,11 @@ class ResultsView:
             f"per_{noun.replace(' ', '_')}",
             {**labels, **{str(name): column for name, column in frame.items()}, **befores},
             noun=noun,
+            label=tr("Formula results") if per_task else tr("Formula results by group"),
             exported=partial(self._exported, per_task),
         )
         for name in labels:
-            hint = f"The row of {self._subject.table}" * (name == _NUMBER)
+            hint = tr("The row number in {table}", table=self._subject.table) * (name == _NUMBER)
             table.column(name, hint=hint, css="row" if hint else "label")
         for name in map(str, frame):
             if name in self._names:
@@ -116,8 +118,12 @@ class ResultsView:
         known, share = self._details.coverage(name)
         note = ""
         if known < self._details.evaluator.size:
-            note = f"known on {counted(known, self._subject.noun)}"
-            note += f", {share_text(share)} of time" * (not np.isnan(share))
+            count = count_of(known, self._subject.noun)
+            note = (
+                tr("known on {count}", count=count)
+                if np.isnan(share)
+                else tr("known on {count}, {share} of time", count=count, share=share_text(share))
+            )
         spread = self._spread(table, name)
         table.column(
             name,

@@ -1,4 +1,4 @@
-"""A timeline's colours and its still form, for saved notebooks and the report."""
+"""A timeline's colours and its static picture, for saved notebooks and the report."""
 
 import numpy as np
 from markupsafe import Markup
@@ -49,6 +49,7 @@ def still(view: View, window: Span | None = None) -> Markup:
         height=top,
         ends=[view.length_text(time - view.zero) for time in (start, end)],
         scene=view.scene,
+        view_notes=view.notes,
         left_out=len(view.lines) - len(lines),
         legend=legend(view),
     )

@@ -8,6 +8,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.common.files import as_path
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Kernel, LatencyFit, Sweep, Timeline
+from ascend_nb.locale import tr
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision.api import holds_a_dump, is_a_config
 from ascend_nb.profile import Profile, load
@@ -43,7 +44,11 @@ def explorer_for(thing: object) -> str:
             return explorer
     kinds = ", ".join(kind.__name__ for kind in _BY_TYPE)
     raise AscendError(
-        f"No explorer fits this {type(thing).__name__}. Give a path, or one of: {kinds}."
+        tr(
+            "No explorer fits this {type}. Give a path, or one of: {types}.",
+            type=type(thing).__name__,
+            types=kinds,
+        )
     )
 
 

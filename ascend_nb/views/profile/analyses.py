@@ -10,6 +10,7 @@ import pandas as pd
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.lanes.api import Span, View
+from ascend_nb.locale import language, tr
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import CAUSES, PARTS, Kernel, ProfileDetails, noted
 
@@ -52,7 +53,9 @@ class Analyses:
         self.gaps, self.modules = cache(self._gaps), cache(self._modules)
         self.step: Step = None
         self.had_host = self.details.has_host_at_hand
-        """Whether these tables know all that the host's record can tell."""
+        """Whether the host's record had been read when these tables were made."""
+        self.language = language()
+        """That of the text in the tables and charts."""
         self.drawings: dict[Any, Any] = {}
         """Charts, which take far longer than tables, by what they depend on."""
 
@@ -81,7 +84,7 @@ class Analyses:
 
     @cached_property
     def warm_ups(self) -> dict[int, bool]:
-        """The steps to choose from, and whether each is a warm-up. One step is no choice."""
+        """The steps to choose from, and whether each is a warm-up. Empty for one step."""
         if not self.details.has_steps:
             return {}
         steps = self.steps().groupby("step")["is_warm_up"].any()
@@ -95,7 +98,13 @@ class Analyses:
             return [number for number, is_warm_up in self.warm_ups.items() if not is_warm_up]
         if isinstance(step, str | bool) or step not in list(self.warm_ups):
             offered = listing([None, *[repr(MEAN)] * bool(self.warm_ups), *self.warm_ups], 12)
-            raise AscendError(f"There is no step {step!r:.40} to choose. The choices: {offered}.")
+            raise AscendError(
+                tr(
+                    "There is no step {step!r:.40} to choose. The choices: {choices}.",
+                    step=step,
+                    choices=offered,
+                )
+            )
         return [step]
 
     def _of_step(self, step: Step) -> str | None:
@@ -106,7 +115,7 @@ class Analyses:
         return table if step is None else table[table["step"].isin(self.covered(step))]
 
     def per_step(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Totals over the chosen steps, as those of their mean."""
+        """Totals over the chosen steps, divided by the number of steps."""
         if (count := len(self.covered(self.step))) < 2:
             return table
         totals = table.columns.intersection(["calls", "total_us", "self_us", "backward_us"])

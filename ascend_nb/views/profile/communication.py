@@ -6,14 +6,19 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.api import how_to_capture, stored
 from ascend_nb.views.profile.analyses import Analyses
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-TITLE = "Communication"
-GROUPINGS = {"Type and group": ("type", "group"), "Collective": ("name",), "Step": ("step",)}
+TITLE = marked("Communication")
+GROUPINGS = {
+    marked("Type and group"): ("type", "group"),
+    marked("Collective"): ("name",),
+    marked("Step"): ("step",),
+}
 _AMOUNTS = ("duration_us", "exposed_us", "bytes", "transfer_us", "wait_us")
 _TOTALS = "\n".join(["calls = COUNT()", *(f"total_{name} = SUM({name})" for name in _AMOUNTS)])
 _SENDER = ["src_rank", "transport", "local_to"]
@@ -32,10 +37,10 @@ def _collectives(shown: Analyses, screen: Screen) -> dict[str, Any]:
     frame = result.frame.sort_values(["total_exposed_us", "total_duration_us"], ascending=False)
     return {
         "whole": whole.frame.to_dict("records")[0],
-        "table": screen.table("collectives", frame, rows=8),
+        "table": screen.table("collectives", frame, rows=8, label=tr("Collectives")),
         "keys": keys,
-        "title": grouping.removesuffix(" and group"),
-        "choice": screen.choice("collectives", "Rows", GROUPINGS),
+        "title": tr("Type") if "group" in keys else tr(grouping),
+        "choice": screen.choice("collectives", tr("Rows"), GROUPINGS),
         "notes": list(result.notes),
     }
 
@@ -53,20 +58,22 @@ def _matrix(links: pd.DataFrame) -> pd.DataFrame:
 
 def _links(shown: Analyses, screen: Screen) -> dict[str, Any]:
     if "links" not in shown.profile.tables:
-        raise AscendError(f"The links were not recorded. {how_to_capture('links')}")
+        raise AscendError(" ".join([tr("The links were not recorded."), how_to_capture("links")]))
     if not stored(shown.details.recording, "links").is_at_hand:
-        raise AscendError('The links are in a large trace. To read it, ask for tables["links"].')
+        raise AscendError(
+            tr('The links are in a large trace. To read it, ask for tables["links"].')
+        )
     if (links := shown.profile.tables["links"]).empty:
-        raise AscendError("The capture records no data that this rank moved over a link.")
+        raise AscendError(tr("The capture records no data that this rank moved over a link."))
     peers = [str(peer) for peer in sorted(links["dst_rank"].unique())]
-    forms = ["Matrix", "List"] if len(peers) <= _MOST_PEERS else ["List"]
+    forms = [marked("Matrix"), marked("List")] if len(peers) <= _MOST_PEERS else ["List"]
     is_matrix = screen.chosen("links", forms) == "Matrix"
     return {
-        "table": screen.table("link matrix", _matrix(links), rows=None)
+        "table": screen.table("link matrix", _matrix(links), rows=None, label=tr("Link matrix"))
         if is_matrix
-        else screen.table("links", links, noun="link"),
+        else screen.table("links", links, noun="link", label=tr("Links")),
         "peers": peers * is_matrix,
-        "choice": screen.choice("links", "Show as", forms),
+        "choice": screen.choice("links", tr("Show as"), forms),
         "is_local": links["local_to"].notna().any(),
         "notes": list(shown.details.scope("links").notes),
     }

@@ -6,6 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.api import ProfileDetails, by_part, gap
 from ascend_nb.views.profile.analyses import Analyses, selecting
 from ascend_nb.views.screen import Screen
@@ -13,15 +14,19 @@ from ascend_nb.views.table import Table
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-TITLE = "Compare"
+TITLE = marked("Compare")
 MATCHINGS: dict[str, tuple[str, ...] | None] = {
-    "Best available": None,
-    "Type and shapes": ("type", "input_shapes"),
-    "Type": ("type",),
-    "Name": ("name",),
-    "Op class": ("op_class",),
+    marked("Best available"): None,
+    marked("Type and shapes"): ("type", "input_shapes"),
+    marked("Type"): ("type",),
+    marked("Name"): ("name",),
+    marked("Op class"): ("op_class",),
 }
-HOST_MATCHINGS = {"Host op": ("host_op",), "Module": ("module",), "Source line": ("source",)}
+HOST_MATCHINGS = {
+    marked("Host op"): ("host_op",),
+    marked("Module"): ("module",),
+    marked("Source line"): ("source",),
+}
 
 
 def is_offered(shown: Analyses) -> bool:
@@ -41,7 +46,7 @@ def html(shown: Analyses, screen: Screen) -> Markup:
         parts = by_part(frame, shown.profile.steps(), baseline.steps())
         notes: list[str] = list(frame.notes)
         order = parts["delta_us"].abs().sort_values(ascending=False, kind="stable").index
-    except AscendError as error:  # with no step to compare, the kernels' totals still tell much
+    except AscendError as error:  # with no step to compare, the kernels' totals are still useful
         totals = shown.profile.compare(baseline, keys) if keys else shown.comparison
         frame = totals.rename(columns={"total_us": "step_us"})
         frame = frame.assign(part="compute", what=frame.iloc[:, 0], within_noise=None)
@@ -62,19 +67,24 @@ def html(shown: Analyses, screen: Screen) -> Markup:
         tables={part: _table(shown, screen, part, own) for part, own in rows.items()},
         shared=(compute["status"] == "both").sum(),
         causes=gap(compute),
-        matching=screen.choice("matching", "Match kernels by", matchings),
+        matching=screen.choice("matching", tr("Match kernels by"), matchings),
     )
 
 
 def _table(shown: Analyses, screen: Screen, part: str, rows: pd.DataFrame) -> Table:
     needed = dict.fromkeys([*rows, "status", "calls", "baseline_calls", "within_noise"])
     rows = rows.reindex(columns=list(needed)).reset_index(drop=True)
-    noise = rows.pop("within_noise").map({True: "within noise", False: "above noise"})
-    rows["noise"] = noise.astype(object).mask(noise.isna() & (rows["status"] == "both"), "unknown")
-    if "source" in rows:  # the end of a path tells most
+    noise = rows.pop("within_noise").map(
+        {True: marked("within noise"), False: marked("above noise")}
+    )
+    rows["noise"] = noise.astype(object).mask(
+        noise.isna() & (rows["status"] == "both"), marked("unknown")
+    )
+    if "source" in rows:  # keep the end of a long path
         rows["what"] = rows["what"].str.replace(r"\S*/(?=[^/]+/[^/]+$)", "…/", regex=True)
     name = "compare" if part == "compute" else f"compare_{part}"
-    table = screen.table(name, rows.infer_objects())
+    label = tr("Compare") if part == "compute" else tr("Compare: {part}", part=tr(part.title()))
+    table = screen.table(name, rows.infer_objects(), label=label)
     if part == "compute" and ("type" in rows or "name" in rows):
         table.select(
             lambda row: selecting(row) if row["status"] in ("both", "new") else None,

@@ -1,4 +1,4 @@
-"""One kernel, beside a pinned one or else itself in the baseline."""
+"""One kernel, compared with a pinned one or else with the same kernel in the baseline."""
 
 from contextlib import suppress
 from functools import partial
@@ -8,12 +8,33 @@ from markupsafe import Markup
 from ascend_nb.common import numbers
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Spread
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.api import Explanation, KernelDetails, evidence_text, value_text
 from ascend_nb.views.profile.analyses import Analyses
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
+_SPREAD = {
+    "min_us": marked("min"),
+    "median_us": marked("median"),
+    "p95_us": "p95",
+    "max_us": marked("max"),
+    "std_us": marked("std"),
+}
+_MEASURES = {
+    "calls": marked("calls"),
+    "total_us": marked("total duration"),
+    "mean_us": marked("mean duration"),
+    "min_us": marked("min duration"),
+    "median_us": marked("median duration"),
+    "p95_us": marked("p95 duration"),
+    "max_us": marked("max duration"),
+    "std_us": marked("std of the duration"),
+    "mfu": "MFU",
+    "flops": "FLOPs",
+    "bytes": marked("bytes"),
+}
 
 
 def html(
@@ -41,6 +62,8 @@ def html(
         evidence_text=evidence_text,
         value_text=value_text,
         measure_text=_measure_text,
+        measure_label=_measure_label,
+        spread_labels=_SPREAD,
     )
 
 
@@ -50,10 +73,10 @@ def _charts(one: Explanation) -> dict[str, Markup]:
     charts, details = {}, KernelDetails(one)
     if len(one.pipes):
         draw = partial(pipes_chart.pipes, one)
-        charts["pipes"] = inline_svg(draw, pipes_chart.inches(one), "Pipes", margins=(1.5, 0.5))
+        charts["pipes"] = inline_svg(draw, pipes_chart.inches(one), tr("Pipes"), margins=(1.5, 0.5))
     if details.chips and details.mean("on_cores"):
         charts["core"] = inline_svg(
-            partial(core_diagram.traffic, one), core_diagram.INCHES, "Traffic"
+            partial(core_diagram.traffic, one), core_diagram.INCHES, tr("Traffic")
         )
     return {name: Markup(svg) for name, svg in charts.items()}
 
@@ -64,6 +87,13 @@ def _in_baseline(shown: Analyses, details: KernelDetails) -> Explanation | None:
         if other and KernelDetails(other).key == details.key:
             return other
     return None
+
+
+def _measure_label(measure: str) -> str:
+    """The label of a row of ``Explanation.compare``."""
+    if measure.endswith(" [us]"):
+        return tr("{pipe} busy", pipe=measure.removesuffix(" [us]"))
+    return tr(_MEASURES[measure]) if measure in _MEASURES else measure
 
 
 def _measure_text(value: float, measure: str) -> str:

@@ -4,13 +4,14 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.api import TASKS, value_text
 from ascend_nb.views.profile.analyses import Analyses, selecting
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-TITLE = "Findings"
+TITLE = marked("Findings")
 _TABS = {"gaps": "Idle", "collectives": "Communication", "links": "Communication"}
 _TABS |= {"memory": "Memory", "allocations": "Memory"}
 
@@ -34,9 +35,9 @@ def html(shown: Analyses, screen: Screen) -> Markup:
         is_folded = row["kernels"] > 1 and screen.interactive
         return ("choose type", row["type"]) if is_folded else selecting(row)
 
-    table = screen.table("findings", frame, rows=6, css="anb-findings")
+    table = screen.table("findings", frame, rows=6, css="anb-findings", label=tr(TITLE))
     table.select(target, shown.is_selected(frame))
-    checks = screen.table("checks", shown.checks(), rows=None)
+    checks = screen.table("checks", shown.checks(), rows=None, label=tr("Checks"))
     values = {"rules": rules, "value_text": value_text, "notes": frame.notes}
     return render("findings", table=table, checks=checks, kind=kind, **values)
 

@@ -2,24 +2,30 @@
 
 from markupsafe import Markup
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.views.profile.analyses import Analyses, selecting
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-TITLE = "Hotspots"
+TITLE = marked("Hotspots")
 GROUPINGS = {
-    "Kernel": ("type", "input_shapes"),
-    "Type": ("type",),
-    "Name": ("name",),
-    "Op class": ("op_class",),
-    "Core type": ("core_type",),
-    "Step": ("step",),
-    "Stream": ("stream",),
-    "Device": ("device",),
+    marked("Kernel"): ("type", "input_shapes"),
+    marked("Type"): ("type",),
+    marked("Name"): ("name",),
+    marked("Op class"): ("op_class",),
+    marked("Core type"): ("core_type",),
+    marked("Step"): ("step",),
+    marked("Stream"): ("stream",),
+    marked("Device"): ("device",),
 }
-OF_THE_HOST = {"Host op": "host_op", "Module": "module", "Line": "source", "Phase": "phase"}
-KINDS = ("compute", "communication")
+OF_THE_HOST = {
+    marked("Host op"): "host_op",
+    marked("Module"): "module",
+    marked("Line"): "source",
+    marked("Phase"): "phase",
+}
+KINDS = (marked("compute"), marked("communication"))
 
 
 def is_offered(shown: Analyses) -> bool:
@@ -34,10 +40,13 @@ def html(shown: Analyses, screen: Screen) -> Markup:
     notes = frame.notes
     if (grouping, kind) == ("Kernel", "compute") and shown.step is None and not shown.within:
         frame = frame.merge(shown.details.findings_by_kernel, "left", list(keys))
-    table = screen.table("hotspots", frame)
+    table = screen.table("hotspots", frame, label=tr(TITLE))
     if keys[0] in ("type", "name"):
         table.select(selecting, shown.is_selected(frame))
-    choices = screen.choice("grouping", "Rows", groupings), screen.choice("kind", "Tasks", KINDS)
+    choices = (
+        screen.choice("grouping", tr("Rows"), groupings),
+        screen.choice("kind", tr("Tasks"), KINDS),
+    )
     return render(
-        "hotspots", table=table, key=keys[0], title=grouping, choices=choices, notes=notes
+        "hotspots", table=table, key=keys[0], title=tr(grouping), choices=choices, notes=notes
     )

@@ -2,12 +2,13 @@
 
 from markupsafe import Markup
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.api import CAUSES, stored
 from ascend_nb.views.profile.analyses import Analyses
 from ascend_nb.views.profile.step_parts import kernels_table, render, unread
 from ascend_nb.views.screen import Screen
 
-TITLE = "Idle"
+TITLE = marked("Idle")
 _GAPS = "gaps"
 
 
@@ -20,7 +21,7 @@ def html(shown: Analyses, screen: Screen) -> Markup:
         return unread(shown, screen)
     gaps, causes = shown.gaps(shown.step)
     cause = screen.chosen("cause", ["", *causes["cause"]])
-    by_cause = screen.table("causes", causes, rows=None)
+    by_cause = screen.table("causes", causes, rows=None, label=tr("Causes"))
     by_cause.select(
         lambda row: ("choose cause", "" if row["cause"] == cause else row["cause"]),
         causes["cause"] == cause,
@@ -28,7 +29,7 @@ def html(shown: Analyses, screen: Screen) -> Markup:
     gaps = gaps[gaps["cause"] == cause] if cause else gaps
     number = screen.choices.get("gap", "")
     is_chosen = gaps["gap"] == (int(number) if number.isdecimal() else -1)
-    longest = screen.table("gaps", gaps, rows=8, noun="gap")
+    longest = screen.table("gaps", gaps, rows=8, noun="gap", label=tr("Gaps"))
     longest.select(lambda row: ("choose gap", str(row["gap"])), is_chosen)
     gap = next(iter(gaps[is_chosen].to_dict("records")), None)
     line = screen.choices.get("line") if gap else None

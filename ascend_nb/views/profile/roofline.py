@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.views.profile.analyses import Analyses, selecting
 from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-TITLE = "Roofline"
+TITLE = marked("Roofline")
 
 
 def is_offered(shown: Analyses) -> bool:
@@ -24,7 +25,7 @@ def html(shown: Analyses, screen: Screen) -> Markup:
 
     frame = shown.efficiency()
     dots = roofline_chart.dots(frame)
-    table = screen.table("roofline", frame, rows=6)
+    table = screen.table("roofline", frame, rows=6, label=tr(TITLE))
     table.select(selecting, shown.is_selected(frame))
     return render(
         "roofline",
@@ -38,11 +39,11 @@ def html(shown: Analyses, screen: Screen) -> Markup:
 def _chart(shown: Analyses, screen: Screen, dots: pd.DataFrame) -> Markup:
     from ascend_nb.plot.api import inline_svg, roofline_chart
 
-    marked = next(iter(np.flatnonzero(shown.is_selected(dots)).tolist()), None)
-    if (key := ("roofline", marked)) not in shown.drawings:
-        draw = partial(roofline_chart.draw, dots, shown.details.roofs, marked)
-        svg = inline_svg(draw, roofline_chart.INCHES, "Roofline", margins=(0.65, 0.5))
-        # An image has no buttons in it.
+    chosen = next(iter(np.flatnonzero(shown.is_selected(dots)).tolist()), None)
+    if (key := ("roofline", chosen)) not in shown.drawings:
+        draw = partial(roofline_chart.draw, dots, shown.details.roofs, chosen)
+        svg = inline_svg(draw, roofline_chart.INCHES, tr(TITLE), margins=(0.65, 0.5))
+        # Screen readers ignore links inside an image.
         shown.drawings[key] = svg.replace('role="img"', 'role="group"', 1)
     rows = dots.to_dict("records")
 

@@ -2,12 +2,13 @@
 
 from markupsafe import Markup
 
+from ascend_nb.locale import marked
 from ascend_nb.views import timeline
 from ascend_nb.views.profile import hotspots
 from ascend_nb.views.profile.analyses import Analyses
 from ascend_nb.views.screen import Screen
 
-TITLE = "Timeline"
+TITLE = marked("Timeline")
 
 
 def is_offered(shown: Analyses) -> bool:

@@ -4,6 +4,7 @@ import traitlets
 
 from ascend_nb.chips import Chip
 from ascend_nb.common.html import tagged
+from ascend_nb.locale import tr
 from ascend_nb.views.api import Screen
 from ascend_nb.widgets.chips.selector import ChipSelector
 
@@ -25,5 +26,7 @@ class ChipDetails(ChipSelector):
         figures = super()._figures_html(screen)
         if self.value or not self.assumed:
             return figures
-        note = f"No chip is picked, so this is {self.assumed.name}, which fits the dump."
+        note = tr(
+            "No chip is picked, so this is {chip}, which fits the dump.", chip=self.assumed.name
+        )
         return tagged("p", note) + figures

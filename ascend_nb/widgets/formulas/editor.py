@@ -13,6 +13,7 @@ from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys
+from ascend_nb.locale import tr
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import TASKS, Blocks, ProfileDetails, library
 from ascend_nb.views.api import Subject, templates
@@ -81,13 +82,13 @@ class FormulaEditor(SheetEditor):
 
     def _build(self) -> None:
         self._heading = ipywidgets.HTML()
-        self._blocks = ipywidgets.Text(description="Blocks", placeholder="not recorded")
-        self._tables = ipywidgets.Dropdown(description="Table")
+        self._blocks = ipywidgets.Text(description=tr("Blocks"), placeholder=tr("not recorded"))
+        self._tables = ipywidgets.Dropdown(description=tr("Table"))
         self._tables.observe(self._on_table_pick, "value")
-        self._picker = ipywidgets.Dropdown(description="Chip")
-        self._what_if = ipywidgets.Checkbox(description="Use its cores and clock", indent=False)
+        self._picker = ipywidgets.Dropdown(description=tr("Chip"))
+        self._what_if = ipywidgets.Checkbox(description=tr("Use its cores and clock"), indent=False)
         self._details = ipywidgets.Accordion(
-            [ipywidgets.HTML()], titles=["Chip details and buffer budget"]
+            [ipywidgets.HTML()], titles=[tr("Chip details and buffer budget")]
         )
         self._bind("blocks", self._blocks, _blocks_text, _blocks_value)
         self._picker.observe(self._on_pick, "value")
@@ -126,7 +127,9 @@ class FormulaEditor(SheetEditor):
         self._heading.value = self._heading_html()
         fitting = [chip.name for chip in about.under(None, about.blocks).chips]
         names = known_chips(self).names(*fitting)
-        options = [(f"{name} (fits)" if name in fitting else name, name) for name in names]
+        options = [
+            (tr("{chip} (fits)", chip=name) if name in fitting else name, name) for name in names
+        ]
         offer(self._picker, [(about.default_chip, None), *options], self.chip)
 
     def _heading_html(self) -> str:
@@ -194,7 +197,7 @@ class FormulaEditor(SheetEditor):
             self._details.children = [selector]
 
     def _open(self, file: Path) -> None:
-        """Turn to an uploaded profile. The user's own formulas stay."""
+        """Open an uploaded profile. The user's own formulas stay."""
         profile = load(file)
         ProfileDetails(profile).detach()
         before = self._introduced and TableOnShow(self._loaded, self._introduced)
@@ -213,13 +216,15 @@ class FormulaEditor(SheetEditor):
             if is_what_if and self._chip_lines:
                 self.formula = with_lines(self.formula, self._chip_lines)
         self._uploaded = file.name
-        self._files.caution = f"The upload was not kept. Put the path of {file.name} in the code."
+        self._files.caution = tr(
+            "The upload was not kept. Put the path of {file} in the code.", file=file.name
+        )
 
     def _python(self) -> str:
         chip = repr(self._chip and described(self._chip))
         table = f", table={self.table!r}" * (self.table != TASKS)
         loading = [repr(self._uploaded or str(self._about.path))]
-        note = "# The upload was not kept. Give its path on the kernel's machine.\n"
+        note = "# " + tr("The upload was not kept. Give its path on the kernel's machine.") + "\n"
         loading += [f"chip={chip}"] * (self.chip is not None)
         loading += [f"blocks={self.blocks!r}"] * (self.blocks is not None)
         return (
@@ -237,7 +242,7 @@ def _assumed_chip(profile: Profile) -> Chip | None:
 
 
 def _blocks_text(blocks: Any) -> str:
-    return "by op name" if isinstance(blocks, dict) else str("" if blocks is None else blocks)
+    return tr("by op name") if isinstance(blocks, dict) else str("" if blocks is None else blocks)
 
 
 def _blocks_value(text: str) -> int | str | None:

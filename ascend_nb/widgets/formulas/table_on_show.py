@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ascend_nb.formula.api import function_completions
+from ascend_nb.locale import tr
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import SYNTHETIC, TASKS, ProfileDetails, for_users, library, stored
 from ascend_nb.views.api import Subject, labelling
@@ -44,7 +45,12 @@ class TableOnShow:
             return library.completions(self._details.task_scope)
         meanings = stored(self._details.recording, self.name).about.meanings
         return [
-            {"word": _word(name), "kind": "column", "unit": "", "meaning": meanings.get(name, "")}
+            {
+                "word": _word(name),
+                "kind": "column",
+                "unit": "",
+                "meaning": tr(meanings.get(name, "")),
+            }
             for name in map(str, self.profile.tables[self.name])
         ] + function_completions()
 
@@ -61,7 +67,7 @@ class TableOnShow:
         return Subject(
             noun=stored(self._details.recording, self.name).about.row,
             table=f'profile.tables["{self.name}"]',
-            origin=f"the table {self.name}",
+            origin=tr("the table {name}", name=self.name),
             shown=keys,
             exported=lambda rows: {name: column[rows] for name, column in keys.items()},
         )
@@ -77,13 +83,13 @@ class TableOnShow:
         return Subject(
             noun=cleaned.table.row,
             table="profile.tasks",
-            origin=f"{cleaned.table.origin} data",
+            origin=tr("{origin} data", origin=tr(cleaned.table.origin)),
             shown={name: cleaned.column(name) for name in ("name", detail, "duration_us")},
             exported=lambda rows: {
                 name: for_users(column[rows], integer=name != "duration_us")
                 for name, column in labelling({n: cleaned.column(n) for n in _EXPORTED}).items()
             },
-            said=(SYNTHETIC,),
+            said=(SYNTHETIC, tr(SYNTHETIC)),
         )
 
 

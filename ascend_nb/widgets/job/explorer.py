@@ -9,6 +9,7 @@ import traitlets
 from ascend_nb import widgets
 from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.profile import load_many
 from ascend_nb.profile.api import Ranks, open_rank, survey
 from ascend_nb.samples import sample
@@ -45,7 +46,7 @@ class JobExplorer(Explorer):
         super().__init__()
         self.explorer: Explorer | None = None
         self._clicked: str | None = None
-        """Paths tell apart two captures of one rank."""
+        """The clicked row's path, since two captures can have the same rank."""
         self._opened: str | None = None
         self.selection = selection
         self._body, self._heading = self._pane(is_result=False), self._pane()
@@ -80,8 +81,11 @@ class JobExplorer(Explorer):
             paths = self._rows["path"][[rank == self.selection for rank in self._rows["rank"]]]
             if paths.empty:
                 raise AscendError(
-                    f"This job has no rank {self.selection!r:.40}. Its ranks are "
-                    f"{listing(self.stragglers['rank'])}."
+                    tr(
+                        "This job has no rank {rank!r:.40}. Its ranks are {ranks}.",
+                        rank=self.selection,
+                        ranks=listing(self.stragglers["rank"]),
+                    )
                 )
             path = self._clicked if self._clicked in set(paths) else paths.iloc[0]
         if path != self._opened:
@@ -98,7 +102,8 @@ class JobExplorer(Explorer):
         self._heading.html = render("rank", ranks=ranks.tolist())
 
     def _html(self, screen: Screen) -> str:
-        ranks, waits = screen.table("ranks", self._rows), screen.table("waits", self.collectives)
+        ranks = screen.table("ranks", self._rows, label=tr("Ranks"))
+        waits = screen.table("waits", self.collectives, label=tr("Waits"))
         ranks.select(lambda row: ("path", row["path"]), self._rows["path"] == self._opened)
         waits.select(lambda row: ("rank", str(row["late_rank"])))
         return render(
@@ -112,7 +117,12 @@ class JobExplorer(Explorer):
         )
 
     def _static_html(self) -> str:
-        rank = self.explorer.snapshot().data if self.explorer else ""
+        return self._with_rank(self.explorer.snapshot().data if self.explorer else "")
+
+    def _opened_html(self) -> str:
+        return self._with_rank(self.explorer._saved_html() if self.explorer else "")  # noqa: SLF001
+
+    def _with_rank(self, rank: object) -> str:
         lanes = self.timeline.snapshot().data if self._lanes.children else ""
         return f'<div class="anb-job">{self._html(self._screen.still())}</div>{lanes}{rank}'
 

@@ -13,6 +13,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
 from ascend_nb.lanes.api import Span
+from ascend_nb.locale import language, tr
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import TASKS, Explanation, Kernel, KernelDetails, ProfileDetails, library
 from ascend_nb.samples import sample
@@ -34,7 +35,6 @@ from ascend_nb.widgets.shared.explorer import Explorer
 from ascend_nb.widgets.timeline.viewer import TimelineViewer, on_show
 
 render = templates(__package__)
-_HINT = '<p class="anb-small">Click a row or a dot to explain that kernel.</p>'
 
 
 class ProfileExplorer(Explorer):
@@ -68,6 +68,8 @@ class ProfileExplorer(Explorer):
         super().__init__()
         self.explanation: Explanation | None = None
         self._shown = Analyses(self.profile)
+        self._opened_tabs: set[str] = set()
+        """The tabs whose tables ``_shown`` has computed."""
         self._opened: tuple[object, Profile | None] = None, None
         """The baseline as it was given, and as it was read."""
         self._explained: tuple[object, ...] = ()
@@ -99,7 +101,7 @@ class ProfileExplorer(Explorer):
             self._range_note,
             self._body,
             self._detail,
-            ipywidgets.HTML('<h4 class="anb-part">Formulas</h4>'),
+            ipywidgets.HTML(f'<h4 class="anb-part">{tr("Formulas")}</h4>'),
             self.editor.add_class("anb-embedded"),
             inputs=("selection", "baseline", "step"),
         )
@@ -181,16 +183,17 @@ class ProfileExplorer(Explorer):
         before = self._opened[1]
         with self._trying():
             self._open_baseline()
-        is_behind = self._shown.had_host != self._shown.details.has_host_at_hand
+        state = self._shown.details.has_host_at_hand, language()
+        is_behind = (self._shown.had_host, self._shown.language) != state
         if self._shown.profile is not self.profile or self._opened[1] is not before or is_behind:
-            self._shown = Analyses(self.profile, self._opened[1])
+            self._shown, self._opened_tabs = Analyses(self.profile, self._opened[1]), set()
         with self._trying():
             self._shown.covered(self.step)
             self._shown.step = self.step
         self._shown.selected = self._selected
         with self._trying():
             self._follow_timeline()
-        if self._explained != (wanted := (self.profile, self.selection, self._shown.had_host)):
+        if self._explained != (wanted := (self.profile, self.selection, *state)):
             self._explain()
             self._explained = wanted
 
@@ -211,7 +214,9 @@ class ProfileExplorer(Explorer):
     def _open_baseline(self) -> None:
         given = self.baseline
         if not isinstance(given, Profile | str | os.PathLike | None):
-            raise AscendError(f"The baseline is a Profile or a path, not {given!r:.60}.")
+            raise AscendError(
+                tr("The baseline is a Profile or a path, not {given!r:.60}.", given=given)
+            )
         if given != self._opened[0]:
             read = given if isinstance(given, Profile | None) else load(given)
             if read:
@@ -237,7 +242,7 @@ class ProfileExplorer(Explorer):
     def _draw(self) -> None:
         tabs = offered(PROFILE_TABS, self._shown)
         heading = summary.html(self._shown, self._screen, tabs)
-        title = self._screen.chosen("tab", tabs)
+        self._opened_tabs.add(title := self._screen.chosen("tab", tabs))
         fitting = [chip.name for chip in self.profile.chips] if self.chip is None else []
         self._top.html = render(
             "top",
@@ -250,7 +255,7 @@ class ProfileExplorer(Explorer):
         )
         self._timeline_place.children = [self.timeline] if title == timeline_tab.TITLE else []
         self._range_note.html = self._range_html(self._screen)
-        hint = _HINT * self._shown.details.has_tasks
+        hint = render("hint") if self._shown.details.has_tasks else ""
         self._detail.html = self._explanation_html(self._screen) or hint
         self._body.html = render(
             "tab", title=title, view=tabs[title].html(self._shown, self._screen)
@@ -276,6 +281,12 @@ class ProfileExplorer(Explorer):
         return explanation.html(self._shown, screen, one, self._pinned) if one else ""
 
     def _static_html(self) -> str:
+        return self._tabs_html({tab.TITLE for tab in PROFILE_TABS})
+
+    def _opened_html(self) -> str:
+        return self._tabs_html(self._opened_tabs)
+
+    def _tabs_html(self, titles: set[str]) -> str:
         screen, tabs = self._screen.still(rows=8), offered(PROFILE_TABS, self._shown)
         if self._viewer and self._viewer.thing is self.profile:
             self._shown.timeline = on_show(self._viewer)[:2]
@@ -283,7 +294,9 @@ class ProfileExplorer(Explorer):
             "static",
             summary=summary.html(self._shown, screen, tabs),
             alert=Markup(self._alert.html + self._range_html(screen)),
-            views={title: tab.html(self._shown, screen) for title, tab in tabs.items()},
+            views={
+                title: tabs[title].html(self._shown, screen) for title in tabs if title in titles
+            },
             explanation=self._explanation_html(screen),
             editor=Markup(self.editor.snapshot().data),
         )

@@ -11,6 +11,7 @@ from IPython.display import HTML
 
 from ascend_nb.common.html import NO_MATHS
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.views.api import STYLES, Screen, html_language, static, templates
 from ascend_nb.widgets.shared.keeper import Boxes, Keeper, next_place, references
 from ascend_nb.widgets.shared.lifetime import close_all, close_when_replaced
@@ -26,11 +27,11 @@ class Explorer(ipywidgets.VBox):
 
     # An explorer's state is its inputs: its traits and its controls. A subclass builds its parts,
     # calls _start, and gives these three methods:
-    #   _update       works out the results from all the inputs, or raises an AscendError
+    #   _update       computes the results from all the inputs, or raises an AscendError
     #   _draw         puts the last good results in the panes
     #   _static_html  gives them as plain HTML
     # Every change goes through _change. The action "verb" of a pane calls _on_verb(value), if
-    # it is not one that only moves about in the tables and tabs.
+    # it is not one that only sorts, turns a page or chooses.
     # An explorer in which the user writes gives _start its text boxes, and has _take_draft. Their
     # text then outlives the kernel. Whatever overwrites it does so inside _replacing.
 
@@ -46,7 +47,7 @@ class Explorer(ipywidgets.VBox):
         self._result_panes: list[Any] = []
         self._boxes: Boxes = {}
         self._replaced: tuple[Message, bool] = {}, False
-        """The draft that Undo brings back, and whether that would undo an undoing."""
+        """The draft that Undo brings back, and whether the button now says Redo."""
         self._keeper = Keeper(self._on_keeper_message, explorer=self.model_id)
         self._saved_view = SavedView(self, self._keeper, self._saved_html)
         self._busy = True
@@ -59,11 +60,13 @@ class Explorer(ipywidgets.VBox):
 
     def snapshot(self) -> HTML:
         """The current view as plain HTML, which stays in a saved notebook and needs no kernel."""
+        return HTML(self._styled(self._static_html()))
+
+    def _styled(self, view: str) -> str:
         style, classes = static(*STYLES, *self._styles), f"anb anb-static {NO_MATHS}"
-        view = str(self._static_html())  # Markup would escape what is put into it
-        view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', view)
+        view = _HEADING.sub(r'<\1\2 class="jp-toc-ignore \3"\4>', str(view))
         attributes = f'class="{classes}" lang="{html_language()}"'
-        return HTML(f"<div {attributes}><style>{style}</style>{view}</div>")
+        return f"<div {attributes}><style>{style}</style>{view}</div>"
 
     def _update(self) -> None:
         raise NotImplementedError
@@ -73,6 +76,10 @@ class Explorer(ipywidgets.VBox):
 
     def _static_html(self) -> str:
         raise NotImplementedError
+
+    def _opened_html(self) -> str:
+        """For the saved view, which is made after every change: only what has been computed."""
+        return self._static_html()
 
     def _draft_context(self) -> Message:
         """What the text in the boxes was written for, as JSON."""
@@ -115,7 +122,7 @@ class Explorer(ipywidgets.VBox):
         self._change()
 
     def _change(self, action: Callable[[], object] | None = None) -> None:
-        """Take an action, if any, and bring all up to date. A refusal shows beside the last view.
+        """Take an action, if any, and update everything. An error shows beside the last view.
 
         What the explorer sets meanwhile, such as its own controls, is not another change.
         """
@@ -130,7 +137,7 @@ class Explorer(ipywidgets.VBox):
 
     @contextmanager
     def _trying(self) -> Iterator[None]:
-        """For a step whose refusal need not stop the next. The first refusal is the one shown."""
+        """For a step whose error need not stop the next step. The first error is shown."""
         try:
             yield
         except AscendError as error:
@@ -173,18 +180,18 @@ class Explorer(ipywidgets.VBox):
         yield
         if any(before["texts"].values()) and before["texts"] != self._draft()["texts"]:
             self._replaced = before, is_undoing
-            label = "Redo" if is_undoing else "Undo"
+            label = tr("Redo") if is_undoing else tr("Undo")
             self._keeper.html = render("undo", sentence=sentence, label=label)
 
     def _on_take_back(self, _: object) -> None:
         """What it replaces in turn is kept too, as the user may have typed since."""
         (draft, is_redoing), self._keeper.html = self._replaced, ""
-        sentence = "The change was made again." if is_redoing else "The change was undone."
+        sentence = tr("The change was made again.") if is_redoing else tr("The change was undone.")
         with self._replacing(sentence, is_undoing=not is_redoing):
             self._take_draft(**draft)
 
     def _on_restore(self, draft: Message) -> None:
-        with self._replacing("Your earlier text was restored."):
+        with self._replacing(tr("Your earlier text was restored.")):
             self._take_draft(draft["texts"], draft["context"])
 
     def _on_keeper_message(self, pane: Pane, message: Message, buffers: list[Any]) -> None:
@@ -208,7 +215,9 @@ class Explorer(ipywidgets.VBox):
         except AscendError as error:
             self._report(error)
         except Exception as error:
-            self._report(AscendError(f"ascend_nb failed, which is a bug: {error!r:.300}"))
+            self._report(
+                AscendError(tr("ascend_nb failed, which is a bug: {error!r:.300}", error=error))
+            )
             raise
 
     def _act(self, pane: Pane, message: Message) -> None:
@@ -243,7 +252,7 @@ class Explorer(ipywidgets.VBox):
 
     def _saved_html(self) -> str:
         try:
-            return str(self.snapshot().data)
+            return self._styled(self._opened_html())
         except AscendError as error:
             return render("alert", error=error, has_view=False)
 
@@ -251,4 +260,4 @@ class Explorer(ipywidgets.VBox):
         self._saved_view.display(super()._repr_mimebundle_())
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), "text/html": self.snapshot().data}
+        return {**super()._repr_mimebundle_(**options), "text/html": self._saved_html()}

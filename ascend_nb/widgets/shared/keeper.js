@@ -1,7 +1,7 @@
 // The notices above an explorer: its kernel is gone, earlier work can be restored, or undone.
 
-const GONE = "The kernel has stopped or restarted, so this view no longer updates. Run the cell again.";
-const OFFLINE = "The connection to the kernel is lost. This view updates again once it is back.";
+const GONE = tr("The kernel has stopped or restarted, so this view no longer updates. Run the cell again.");
+const OFFLINE = tr("The connection to the kernel is lost. This view updates again once it is back.");
 
 async function render({ model, el }) {
   const putBack = setAside(model);
@@ -10,7 +10,7 @@ async function render({ model, el }) {
   const drafts = hasBoxes ? openDrafts(model, boxes) : null;
   const notice = (...parts) => element("div", { class: "anb-notice" }, ...parts);
   const asText = (texts) =>
-    Object.entries(texts).flatMap(([name, text], at) => (text ? [at ? `# ${name}: ${text}` : text] : [])).join("\n");
+    Object.entries(texts).flatMap(([name, text], at) => (text ? [at ? `# ${boxes.label(name)}: ${text}` : text] : [])).join("\n");
   let drawn;
 
   function trouble() {
@@ -21,7 +21,7 @@ async function render({ model, el }) {
     const status = element("span", { class: "anb-small" });
     const code = element("pre", { class: "anb-code", hidden: "" });
     const copy = async () => (status.textContent = await copyText(asText(boxes.read()), code));
-    const rescue = hasBoxes ? [button("Copy my text", copy), status, code] : [];
+    const rescue = hasBoxes ? [button(tr("Copy my text"), copy), status, code] : [];
     const node = notice(element("span", { role: "alert" }, words), ...rescue);
     node.classList.add("anb-trouble", hasBoxes ? "anb-rescue" : "anb-plain");
     return node;
@@ -38,9 +38,9 @@ async function render({ model, el }) {
       });
     }
     return notice(
-      element("span", {}, "You typed something else here before this cell ran again."),
-      button("Restore my text", restore),
-      button("Discard it", () => (drafts.drop(draft), draw())),
+      element("span", {}, tr("You typed something else here before this cell ran again.")),
+      button(tr("Restore my text"), restore),
+      button(tr("Discard it"), () => (drafts.drop(draft), draw())),
       element("pre", { class: "anb-code" }, asText(draft.texts)),
     );
   }

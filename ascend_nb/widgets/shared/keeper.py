@@ -1,4 +1,4 @@
-"""The part of each explorer that looks after the user's work."""
+"""The part of each explorer that keeps the user's work safe."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,11 +7,12 @@ from typing import Any
 import traitlets
 from IPython.core.getipython import get_ipython
 
+from ascend_nb.locale import tr
 from ascend_nb.views.api import static
 from ascend_nb.widgets.shared.panes import DOM, Pane
 
 Boxes = Mapping[str, tuple[Any, str]]
-"""Text boxes by their labels, the main one first. Each is a widget and its synced trait."""
+"""Text boxes by ``marked`` label, the main one first. Each is a widget and its synced trait."""
 _made: Counter[tuple[object, str]] = Counter()
 
 
@@ -36,7 +37,7 @@ class Keeper(Pane):
 
 def references(boxes: Boxes) -> dict[str, Any]:
     """The boxes as ``textBoxes`` in typed.js takes them."""
-    return {name: [widget.model_id, trait] for name, (widget, trait) in boxes.items()}
+    return {name: [widget.model_id, trait, tr(name)] for name, (widget, trait) in boxes.items()}
 
 
 def next_place(kind: str) -> str:

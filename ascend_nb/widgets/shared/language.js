@@ -1,4 +1,5 @@
-// The functions of ascend_nb.locale, for each pane's script. The kernel puts TRANSLATIONS in front.
+// The functions of ascend_nb.locale, for each pane's script.
+// The kernel puts TRANSLATIONS and LANGUAGE in front of them.
 
 const marked = (message) => message;
 

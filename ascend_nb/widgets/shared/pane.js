@@ -46,6 +46,7 @@ export default () => {
     },
     async render(context) {
       await caughtUp;
+      context.el.lang = LANGUAGE;
       return own.render(withSafeModel(context));
     },
   };

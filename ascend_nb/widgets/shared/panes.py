@@ -11,7 +11,7 @@ import anywidget
 import traitlets
 
 from ascend_nb.locale import catalogue, language
-from ascend_nb.views.api import static
+from ascend_nb.views.api import html_language, static
 
 DOM = "widgets/shared/dom.js"
 """The helpers that go in front of each pane's own script."""
@@ -58,7 +58,8 @@ class Pane(anywidget.AnyWidget):
         own_id = uuid.uuid4().hex
         table = json.dumps(_translations(self._esm, language()), ensure_ascii=False)
         helpers = static("widgets/shared/language.js")
-        script = f"const TRANSLATIONS = new Map({table});\n{helpers}\n{self._esm}"
+        constants = f'const TRANSLATIONS = new Map({table}), LANGUAGE = "{html_language()}";'
+        script = f"{constants}\n{helpers}\n{self._esm}"
         super().__init__(model_id=own_id, _pane_id=own_id, _esm=script, **traits)
         if on_message:
             self.on_msg(on_message)

@@ -6,6 +6,7 @@ async function textBoxes(model) {
   const found = await Promise.all(named.map(async ([name, [id, trait]]) => [name, await model.find(id), trait]));
   return {
     read: () => Object.fromEntries(found.map(([name, box, trait]) => [name, box.get(trait)])),
+    label: (name) => model.get("boxes")[name]?.[2] ?? name,
     onChange: (handler) => found.forEach(([, box, trait]) => box.on(`change:${trait}`, handler)),
   };
 }
@@ -18,11 +19,11 @@ function button(label, onclick, title = "") {
 async function copyText(text, code) {
   try {
     await navigator.clipboard.writeText(text);
-    return "Copied";
+    return tr("Copied.");
   } catch {
     code.textContent = text;
     code.hidden = false;
     getSelection().selectAllChildren(code);
-    return "It is selected below. Press Ctrl+C to copy it";
+    return tr("It is selected below. Press Ctrl+C to copy it.");
   }
 }

@@ -18,6 +18,7 @@ from ascend_nb.formula.api import (
     sheet_bytes,
     sheet_parts,
 )
+from ascend_nb.locale import marked, tr
 from ascend_nb.views.api import ResultsView, Subject, templates
 from ascend_nb.widgets.shared.explorer import Explorer
 from ascend_nb.widgets.shared.keeper import references
@@ -53,13 +54,13 @@ class SheetEditor(Explorer):
         self._sheet = self._alert = SheetPane()
         self._results = self._pane()
         self._by = ipywidgets.Combobox(
-            description="Group by", options=self._groupings, placeholder=self._groupings[0]
+            description=tr("Group by"), options=self._groupings, placeholder=self._groupings[0]
         )
-        self._where = ipywidgets.Text(description="Filter", placeholder=self._example_filter)
+        self._where = ipywidgets.Text(description=tr("Filter"), placeholder=self._example_filter)
         self._text_boxes = {
-            "Formulas": (self._sheet, "text"),
-            "Group by": (self._by, "value"),
-            "Filter": (self._where, "value"),
+            marked("Formulas"): (self._sheet, "text"),
+            marked("Group by"): (self._by, "value"),
+            marked("Filter"): (self._where, "value"),
         }
         self._files = FilesPane(
             self._on_files_message,
@@ -84,7 +85,7 @@ class SheetEditor(Explorer):
         raise NotImplementedError
 
     def _open(self, file: Path) -> None:
-        """Turn to an uploaded dump, in an editor that offers that."""
+        """Open an uploaded dump, in an editor that offers that."""
         raise NotImplementedError
 
     def _heading_html(self) -> str:
@@ -147,7 +148,9 @@ class SheetEditor(Explorer):
             nonlocal is_ok
             with self._upload.receiving(message, bytes(buffers[0]) if buffers else b"") as file:
                 if file and message["action"] == "sheet":
-                    with self._replacing(f"The formulas were replaced by {file.name}."):
+                    with self._replacing(
+                        tr("The formulas were replaced by {file}.", file=file.name)
+                    ):
                         self._take(_sheet_in(file))
                 elif file:
                     self._open(file)
@@ -188,7 +191,10 @@ def _sheet_in(file: Path) -> Sheet:
             if parse(line):
                 return sheet
     raise AscendError(
-        f"{file.name} holds no formulas, so yours were kept. Choose a file that Save sheet made."
+        tr(
+            "{file} holds no formulas, so yours were kept. Choose a file that Save sheet made.",
+            file=file.name,
+        )
     )
 
 

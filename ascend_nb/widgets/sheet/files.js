@@ -1,20 +1,21 @@
 // The toolbar: upload a dump, save and load a sheet, and copy the equivalent Python.
 
 const PIECE_BYTES = 2 * 2 ** 20;
-const NEEDS_KERNEL = "This needs the kernel. Run the cell again.";
+const NEEDS_KERNEL = tr("This needs the kernel. Run the cell again.");
 
 function render({ model, el }) {
   const view = viewId();
   const status = element("span", { role: "status", class: "anb-small" });
   const code = element("pre", { class: "anb-code", hidden: "" });
   let acknowledge = null;
+  let copied = null;
 
   async function upload(action, file) {
     let [offset, ok] = [0, true];
     do {
       const isLast = offset + PIECE_BYTES >= file.size;
       const share = Math.round((100 * offset) / file.size);
-      status.textContent = isLast ? `Reading ${file.name}…` : `Uploading ${file.name}: ${share}%`;
+      status.textContent = isLast ? tr("Reading {file}…", { file: file.name }) : tr("Uploading {file}: {share}%", { file: file.name, share });
       const piece = await file.slice(offset, offset + PIECE_BYTES).arrayBuffer();
       ok = await new Promise((resolve) => {
         acknowledge = resolve;
@@ -22,7 +23,7 @@ function render({ model, el }) {
       });
       offset += PIECE_BYTES;
     } while (ok && offset < file.size);
-    status.textContent = ok ? `Opened ${file.name}` : "";
+    status.textContent = ok ? tr("Opened {file}", { file: file.name }) : "";
   }
 
   function chooser(label, action, accept, title) {
@@ -37,7 +38,7 @@ function render({ model, el }) {
 
   async function copy() {
     if (model.isGone()) return (status.textContent = NEEDS_KERNEL);
-    status.textContent = [await copyText(model.get("python"), code), model.get("caution")].filter(Boolean).join(". ");
+    status.textContent = copied = `${await copyText(model.get("python"), code)} ${model.get("caution")}`.trim();
   }
 
   // With no kernel, the browser writes the file as formula/sheet.py would.
@@ -48,16 +49,16 @@ function render({ model, el }) {
     download("formulas.sheet", `# ascend_nb sheet, format 2\n# by: ${by}\n# where: ${where}\n${text}`);
   }
 
-  const dumps = chooser("Upload a dump", "dump", "", "An archive of a PROF folder, an export or a database");
+  const dumps = chooser(tr("Upload a dump"), "dump", "", tr("An archive of a PROF folder, an export or a database"));
   claimKeys(el);
   el.append(
     element(
       "div",
       { class: "anb-toolbar" },
       ...(model.get("takes_dumps") ? dumps : []),
-      ...chooser("Load sheet", "sheet", ".sheet,.txt", "Replace the formulas, the grouping and the filter with a saved sheet"),
-      button("Save sheet", save, "Download the formulas, the grouping and the filter"),
-      button("Copy Python", copy, "Code that gives this result without the widget"),
+      ...chooser(tr("Load sheet"), "sheet", ".sheet,.txt", tr("Replace the formulas, the grouping and the filter with a saved sheet")),
+      button(tr("Save sheet"), save, tr("Download the formulas, the grouping and the filter")),
+      button(tr("Copy Python"), copy, tr("Code that gives this result without the widget")),
       status,
     ),
     code,
@@ -65,7 +66,7 @@ function render({ model, el }) {
   return listen(model, {
     "change:python": () => {
       code.hidden = true;
-      if (status.textContent.match(/^(Copied|It is selected)/)) status.textContent = "";
+      if (status.textContent === copied) status.textContent = "";
     },
     "msg:custom": (message, buffers) => {
       if (message.view !== view) return;

@@ -3,10 +3,10 @@
 function createLibrary(model, insert) {
   const search = element("input", {
     type: "search",
-    placeholder: "Find a built-in metric",
-    "aria-label": "Find a built-in metric",
+    placeholder: tr("Find a built-in metric"),
+    "aria-label": tr("Find a built-in metric"),
   });
-  const list = element("ul", { "aria-label": "Built-in metrics" });
+  const list = element("ul", { "aria-label": tr("Built-in metrics") });
 
   function item(metric, index) {
     const button = element(
@@ -15,7 +15,7 @@ function createLibrary(model, insert) {
         type: "button",
         tabindex: index ? -1 : 0,
         "aria-disabled": !metric.line,
-        title: metric.line ? `Insert: ${metric.line}` : metric.meaning,
+        title: metric.line ? tr("Insert: {line}", { line: metric.line }) : metric.meaning,
         onclick: () => metric.line && insert(metric.line),
       },
       element("code", {}, metric.word),
@@ -31,7 +31,7 @@ function createLibrary(model, insert) {
       const text = `${metric.word} ${metric.meaning}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
-    const none = element("li", { class: "anb-small" }, "No metric matches.");
+    const none = element("li", { class: "anb-small" }, tr("No metric matches."));
     list.replaceChildren(...(found.length ? found.map(item) : [none]));
   }
 

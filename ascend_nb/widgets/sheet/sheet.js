@@ -7,11 +7,11 @@ function render({ model, el }) {
   const id = `anb-${viewId()}`;
   const copy = element("pre", { "aria-hidden": true });
   const input = element("textarea", {
-    "aria-label": "Formula",
+    "aria-label": tr("Formula"),
     "aria-autocomplete": "list",
     "aria-controls": `${id}-options`,
     "aria-describedby": `${id}-alert`,
-    placeholder: "name = formula, one to a line",
+    placeholder: tr("name = formula, one on each line"),
     spellcheck: false,
     autocapitalize: "off",
     autocomplete: "off",
@@ -62,7 +62,7 @@ function render({ model, el }) {
     const name = document.activeElement === input ? known.get(wordAtCaret()?.word) : undefined;
     const unit = name?.unit ? ` [${name.unit}]` : "";
     const about = name?.kind === "function" ? name.meaning : `${name?.word}${unit}: ${name?.meaning}`;
-    hint.textContent = name ? about : "Ctrl+Space lists the names. Tab completes one.";
+    hint.textContent = name ? about : tr("Ctrl+Space lists the names. Tab completes one.");
   }
 
   function offer(always) {
@@ -70,7 +70,7 @@ function render({ model, el }) {
     const at = input.selectionStart;
     const own = tokens.filter((each) => each.kind === "defined" && each !== token && !known.has(each.word));
     const names = [
-      ...own.map((each) => ({ word: each.text, meaning: "Defined in this sheet" })),
+      ...own.map((each) => ({ word: each.text, meaning: tr("Defined in this sheet") })),
       ...model.get("names"),
     ];
     const word = token?.word.replaceAll("`", "") ?? "";

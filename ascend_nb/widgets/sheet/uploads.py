@@ -9,6 +9,7 @@ from typing import Any
 
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 MAX_BYTES = 2 * 2**30
 
@@ -25,7 +26,11 @@ class Upload:
         name = re.sub(r'[\x00-\x1f:*?"<>|]', "_", PureWindowsPath(piece["name"]).name).lstrip(".")
         if piece["size"] > MAX_BYTES:
             raise AscendError(
-                f"{name} is past the upload limit of {MAX_BYTES >> 30} GiB. Open it by its path."
+                tr(
+                    "{file} is over the upload limit of {size} GiB. Open it by its path.",
+                    file=name,
+                    size=MAX_BYTES >> 30,
+                )
             )
         if piece["offset"] == 0 or self._folder is None:
             self._discard()
@@ -35,7 +40,7 @@ class Upload:
             with os_errors("store", file), file.open("ab") as stream:
                 if stream.tell() != piece["offset"]:
                     raise AscendError(
-                        f"A piece of {name} went missing on the way. Upload it again."
+                        tr("A piece of {file} was lost in the upload. Upload it again.", file=name)
                     )
                 is_whole = piece["offset"] + stream.write(data) >= piece["size"]
             is_over = is_whole

@@ -8,8 +8,8 @@ const ACTIONS = { Enter: "fit", Escape: "clear", r: "range_of_window" };
 
 function render({ model, el }) {
   const view = viewId();
-  const head = element("canvas", { role: "img", "aria-label": "Overview and time axis" });
-  const canvas = element("canvas", { role: "application", tabindex: 0, "aria-label": "Timeline. W and S zoom, A and D move, and the arrow keys go from event to event." });
+  const head = element("canvas", { role: "img", "aria-label": tr("Overview and time axis") });
+  const canvas = element("canvas", { role: "application", tabindex: 0, "aria-label": tr("Timeline. W and S zoom, A and D move, and the arrow keys go from event to event.") });
   const [corner, labels] = [element("div"), element("div")];
   const body = element("div", { class: "anb-lanes-body" }, labels, canvas);
   const tip = element("div", { class: "anb-lanes-tip", role: "tooltip", hidden: "" });
@@ -86,7 +86,7 @@ function render({ model, el }) {
     refresh();
   }
 
-  // Each step changes the window by at least one unit, or rounding would hold it fast.
+  // Each step changes the window by at least one unit, or rounding would keep it from moving.
   function zoom(factor, x = width() / 2) {
     const length = (factor > 1 ? Math.floor : Math.ceil)((span[1] - span[0]) / factor);
     moveTo(timeAt(x) - (x / width()) * length, length);
@@ -136,7 +136,7 @@ function render({ model, el }) {
     if (!before) span = state.window; // the first picture brings the window of this moment
     else if (state.moves > moves) [span, moves] = [state.window, state.moves];
     if (gesture?.kind !== "range") range = state.range;
-    corner.textContent = `${state.unit === "ns" ? "Time" : "Cycles"}, ${state.origin}`;
+    corner.textContent = state.unit === "ns" ? tr("Time, {origin}", state) : tr("Cycles, {origin}", state);
     refresh();
   }
 

@@ -8,7 +8,8 @@ from typing import Any
 import traitlets
 
 from ascend_nb.common.numbers import bytes_text
-from ascend_nb.lanes.api import Curve, Event, Group, Line, Span, View
+from ascend_nb.lanes.api import Curve, Event, Group, Line, Span, View, fact_label
+from ascend_nb.locale import tr
 from ascend_nb.views.api import static, timeline
 from ascend_nb.widgets.shared.panes import DOM, Message, Pane
 
@@ -49,7 +50,7 @@ class Canvas(Pane):
                 "extent": _relative(view, view.scene.extent),
                 "range": span and _relative(view, span),
                 "unit": view.scene.unit,
-                "origin": view.scene.origin,
+                "origin": tr(view.scene.origin),
                 "palette": timeline.PALETTE,
                 "hasMarks": view.marked_count > 0,
                 "picked": picked and place(picked),
@@ -86,7 +87,8 @@ class Canvas(Pane):
     def send_facts(self, view: View, request: Message) -> None:
         line, time = request["line"], view.zero + request["time"]
         facts = view.facts_at(line, time, request["reach"]) if line < len(view.lines) else {}
-        self.send({"view": request.get("view"), "facts": list(facts.items())})
+        labelled = [(fact_label(name), text) for name, text in facts.items()]
+        self.send({"view": request.get("view"), "facts": labelled})
 
 
 def _relative(view: View, span: Span) -> list[int]:

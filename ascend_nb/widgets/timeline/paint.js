@@ -10,7 +10,7 @@ function grouped(value, decimals = 0) {
 }
 
 function lengthText(length, unit) {
-  return unit === "ns" ? `${grouped(length / 1000, 3)} µs` : `${grouped(length)} cycles`;
+  return unit === "ns" ? `${grouped(length / 1000, 3)} µs` : tr("{length} cycles", { length: grouped(length) });
 }
 
 // Round times about 130 pixels apart, with as many decimals as tell them apart.

@@ -9,9 +9,10 @@ import traitlets
 
 from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
-from ascend_nb.lanes.api import Event, Scene, Span, View
+from ascend_nb.lanes.api import Event, Scene, Span, View, fact_label
 from ascend_nb.latency import Timeline
 from ascend_nb.latency.api import TimelineDetails
+from ascend_nb.locale import tr
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import ProfileDetails, Ranks, scene_of_ranks
 from ascend_nb.samples import sample
@@ -69,8 +70,8 @@ class TimelineViewer(Explorer):
         self._coloured: str | None = None
         self._canvas = Canvas(self._on_message)
         self._buttons, self._matches, self._below = (self._pane(is_result=False) for _ in "abc")
-        self._search = ipywidgets.Text(description="Search", placeholder="part of a name")
-        self._colour = ipywidgets.Text(description="Colour by", placeholder="a formula")
+        self._search = ipywidgets.Text(description=tr("Search"), placeholder=tr("part of a name"))
+        self._colour = ipywidgets.Text(description=tr("Colour by"), placeholder=tr("a formula"))
         for control, name in ((self._search, "search"), (self._colour, "colour_by")):
             control.continuous_update = False
             control.observe(lambda change, name=name: self._on_typed(name, change["new"]), "value")
@@ -174,7 +175,7 @@ class TimelineViewer(Explorer):
             self.window = self._view.fitted(start - half, start - half + window[1] - window[0])
 
     def _act(self, pane: Pane, message: Message) -> None:
-        """Moving about and pointing change no result, so nothing else is drawn again."""
+        """Panning and hovering change no result, so nothing else is drawn again."""
         if message["action"] == "picture":
             if self._canvas.is_current(message):
                 ends = (self._view.zero + end for end in message["window"])
@@ -225,12 +226,14 @@ class TimelineViewer(Explorer):
             legend=timeline.legend(view),
             facts=view.facts(picked) if picked else {},
             links=[
-                (title, view.facts(cause)["name"])
+                (tr(title), view.facts(cause)["name"])
                 for title, cause, effect, _ in (view.arrows(picked) if picked else ())
                 if effect == picked
             ],
             length=self._range and view.length_text(self._range[1] - self._range[0]),
-            scene=view.scene,
+            fact_label=fact_label,
+            origin=view.scene.origin,
+            scene_notes=view.notes,
         )
 
     def _static_html(self) -> str:
@@ -258,6 +261,9 @@ def _scene(thing: object) -> Scene:
     if isinstance(thing, Timeline):
         return TimelineDetails(thing).scene()
     raise AscendError(
-        "A timeline shows a Profile or its path, the Ranks of load_many, or a latency Timeline. "
-        f"It cannot show this {type(thing).__name__}."
+        tr(
+            "A timeline shows a Profile or its path, the Ranks of load_many, or a latency "
+            "Timeline. It cannot show this {type}.",
+            type=type(thing).__name__,
+        )
     )
