@@ -11,5 +11,5 @@ def test_from_the_jobs_folder_to_its_late_rank(lab):
         expect(late).to_have_count(1)
         expect(late).to_contain_text("Rank 2")
         late.get_by_text("late (host)").click()
-        expect(page.locator(".anb-profile .anb-heading h4").first).to_contain_text("rank2")
+        expect(page.locator(".anb-profile .anb-heading summary").first).to_contain_text("rank2")
         assert ask(page, "explorer.selection") == "2"

@@ -43,7 +43,7 @@ def test_the_report_has_both_and_keeps_names_as_text(tmp_path):
     main(["report", str(written(tmp_path)), "-o", str(file := tmp_path / "report.html")])
     page = file.read_text("utf-8")
     assert all(
-        words in page for words in ("2 collectives took", "Who held the peak", "&lt;b&gt;mul")
+        words in page for words in ("2 collectives took", "Held at the peak", "&lt;b&gt;mul")
     )
 
 

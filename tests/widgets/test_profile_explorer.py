@@ -57,9 +57,9 @@ def test_two_kernels_of_one_run_are_compared_by_pinning(profile):
     explorer = ProfileExplorer(profile, selection="Add")
     act(explorer, "Pin to compare")
     explorer.selection = MATMUL
-    assert "Beside the pinned Add" in text(explorer)
+    assert "Compared with the pinned Add" in text(explorer)
     act(explorer, "Unpin")
-    assert "Beside" not in text(explorer)
+    assert "Compared with the" not in text(explorer)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_a_tab_that_fails_says_so(profile, monkeypatch):
 def test_names_stay_text_in_the_views_and_the_snapshot(tmp_path, name):
     profile = anb.load(hostile_dump(tmp_path / "PROF")).assuming(flops={name: 1e6})
     explorer = ProfileExplorer(profile, selection=name, baseline=profile)
-    static = explorer._repr_mimebundle_()["text/html"]
+    static = explorer.snapshot().data
     assert "<img" not in static + str(page(explorer))
     assert all(f">{tab}</h4>" in static for tab in [*TABS, "Formulas"])
     assert len(explorer.editor.result.rows) == 1

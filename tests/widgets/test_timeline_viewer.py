@@ -91,7 +91,7 @@ def test_search_goes_round_the_matches(profile):
         seen.append(viewer.event["name"])
     assert seen == ["MatMul1", "MatMul2", "MatMul1", "MatMul2"]
     viewer.search = "nothing"
-    assert "No name holds this text." in text(viewer)
+    assert "No name contains this text." in text(viewer)
 
 
 def test_a_formula_gives_the_colours(profile):
