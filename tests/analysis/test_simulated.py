@@ -114,7 +114,7 @@ def test_a_whole_run_opens_in_the_explorer_and_an_unknown_saving_is_not_zero(tmp
     explorer = ProfileExplorer(folder)
     act(explorer, "Findings")
     assert "Pipes take turns" in text(explorer)
-    assert "At stake \u2013 modelled, in 1 finding" in text(explorer)
+    assert "Estimated saving \u2013 modelled, in 1 finding" in text(explorer)
     assert "not the kernel's time" in text(explorer)
     assert "Communication" not in text(explorer)
     stakes = explorer.profile.checks().set_index("rule")["at_stake_us"]
