@@ -82,8 +82,9 @@ def test_values(column, cells):
 def test_text_stays_itself(monkeypatch, in_memory_cells):
     monkeypatch.setattr("ascend_nb.common.spreadsheet._IN_MEMORY_CELLS", in_memory_cells)
     texts = ["=1+1", "'=1", "@a", "-5", "007", "1e5", "#N/A", "TRUE", " a ", "矩阵乘", "{=1}"]
-    texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b', "<r>a</r>", "a\0b", "]\n["]
+    texts += ["a\x01b", "a\rb", "a\r\nb", "\t", "\0", 'say "a", b', "a\0b", "]\n["]
     assert both(table(texts)) == texts
+    assert both(table(["<r>a</r>", "<r></si></r>"])) == ["<r>a</r>", "<r></si></r>"]
     # openpyxl cannot tell these from escapes in a workbook's shared strings.
     texts = ["_x0041_", "_x0041_x0042_", "_x005F_"]
     book = CalamineWorkbook.from_filelike(io.BytesIO(xlsx_bytes(table(texts), "s")))

@@ -11,7 +11,7 @@ import re
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from functools import lru_cache
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -35,7 +35,7 @@ _LOOKS_LIVE = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _NUMBERS = {float, int}
-_HASHABLE = {*_NUMBERS, str, bool, type(None)}
+_REPEATED = {str, bool, type(None)}
 _BATCH_ROWS = 5_000
 _IN_MEMORY_CELLS = 1_000_000
 """A cell takes about 180 bytes. A larger sheet goes through a temporary file."""
@@ -71,7 +71,7 @@ def _columns(
     def convert(value: Any) -> Any:
         return missing if value is None else cell(_plain(value))
 
-    cached = lru_cache(None, typed=True)(convert)
+    cached = cache(convert)
     for name, column in batch.items():
         values, is_absent = column.to_numpy(object, copy=True), column.isna().to_numpy()
         values[is_absent] = None
@@ -80,7 +80,7 @@ def _columns(
             value
             if (kind := type(value)) in _NUMBERS
             and (_NO_EXPONENT_FROM <= abs(value) < _EXACT_BELOW or not value)
-            else (cached if kind in _HASHABLE else convert)(value)
+            else (cached if kind in _REPEATED else convert)(value)
             for value in values.tolist()
         ]
 
@@ -152,6 +152,14 @@ def _xlsx_cell(value: Value) -> Value:
     return value
 
 
+def _may_share_strings(frame: pd.DataFrame) -> bool:
+    """Sharing keeps the sheet in memory. The library then takes text in <r> tags for markup."""
+    if frame.size > _IN_MEMORY_CELLS:
+        return False
+    texts = chain(frame.columns, frame.select_dtypes(exclude="number").to_numpy(object).flat)
+    return not any(str(text).startswith("<r>") for text in texts)
+
+
 def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt = None) -> bytes:
     """Text stays text. So does a number that a worksheet cannot hold exactly."""
     from rustpy_xlsxwriter import write_worksheet
@@ -173,9 +181,9 @@ def xlsx_bytes(frame: pd.DataFrame, sheet: str, missing: str = "", nan_at: NanAt
         if frame.empty:  # the library takes the header from the first record
             rows = chain([(None,) * len(header)])
         records = (dict(zip(header, row, strict=True)) for row in rows)
-        stream, in_memory = io.BytesIO(), frame.size <= _IN_MEMORY_CELLS
+        stream, is_shared = io.BytesIO(), _may_share_strings(frame)
         try:
-            write_worksheet(records, stream, sheet_name=sheet, dedupe_strings=in_memory)
+            write_worksheet(records, stream, sheet_name=sheet, dedupe_strings=is_shared)
         except BaseException as error:  # the library panics if it cannot write its temporary file
             if code := re.search(r"Os \{ code: (\d+)", str(error)):
                 with os_errors("write", Path(tempfile.gettempdir())):
