@@ -1,1 +1,1 @@
-"""One reader for each format. ``reader`` says what one is, and ``formats`` lists them."""
+"""One reader for each format. ``reader`` defines a reader, and ``formats`` lists them all."""

@@ -1,4 +1,4 @@
-"""Every reader. Where a run has a table in several formats, the first one here wins."""
+"""All readers. If a run has a table in several formats, the first in this list is used."""
 
 from dataclasses import replace
 

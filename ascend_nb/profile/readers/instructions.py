@@ -1,4 +1,4 @@
-"""Rows that are the simulator's instructions, in its own files or in an export of them."""
+"""Task tables whose rows are the simulator's instructions, from its files or from an export."""
 
 import re
 from dataclasses import replace
@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Mask
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.table import ORIGIN_HEADER, TaskTable, no_text, plain_header
 
 _WAIT = re.compile(
     r"(?i)(PIPE_)?BAR(RIER)?(\W.*)?|DSB|H?(SET|WAIT)_(FLAG|EVENT|CROSS_CORE|INTRA_BLOCK)\w*"
 )
-_NOTE = (
+_NOTE = marked(
     "These times are modelled by the vendor's simulator. A row is all calls of one instruction "
-    "on one core; pipes overlap, so the times add up to more than the kernel's. A short time "
-    "can be printed as 0: cycles is exact. With the logs or a trace, pipes() gives busy time."
+    "on one core. Pipes overlap, so the times add up to more than the kernel's duration. A short "
+    "time may be printed as 0, but the column cycles is exact. With the logs or a trace, pipes() "
+    "gives the busy time."
 )
 
 
@@ -30,11 +32,11 @@ def simulated(table: TaskTable) -> TaskTable:
     columns = table.columns | {"is_wait": is_wait(table.columns.get("name", no_text(table.size)))}
     if isinstance(calls := table.extras.get("call_count"), np.ndarray):
         columns["calls"] = calls
-    return replace(table, columns=columns, simulated=True, notes=(*table.notes, _NOTE))
+    return replace(table, columns=columns, simulated=True, notes=(*table.notes, tr(_NOTE)))
 
 
 def restored(table: TaskTable) -> TaskTable:
-    """An export, as instructions again if it says that the simulator made them."""
+    """If an export says that its rows came from the simulator, treat them as instructions."""
     for header, column in table.extras.items():
         is_origin = plain_header(header) == plain_header(ORIGIN_HEADER)
         if is_origin and set(pd.unique(column)) == {"simulated"}:

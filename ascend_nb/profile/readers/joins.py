@@ -89,7 +89,7 @@ class Timeline:
         return self._by_key[1]
 
     def around(self, keys: Keys, times: Keys) -> tuple[Positions, Positions]:
-        """Places in ``order`` of the same key's last item at or before each time, and its next."""
+        """Positions in ``order`` of the key's last item at or before each time, and of the next."""
         (distinct, owners, ranks), width = self._by_key, len(self._keys) + 1
         codes = distinct.get_indexer(pd.Index(keys))
         slots = codes * width + np.searchsorted(self._times, times, "right")
@@ -102,7 +102,7 @@ class Timeline:
 
     def enclosing(self, ends: Keys, keys: Keys, times: Keys) -> Positions:
         """Taking items as intervals up to ``ends``: the innermost that holds each time, or -1."""
-        # Mostly it is the last one to have begun, whatever its key.
+        # Usually it is the interval that started last, of any key.
         found = pick(self._by_time, np.searchsorted(self._times, times, "right") - 1, -1)
         if len(ends):
             is_wrong = (self._keys[found] != keys) | (ends[found] < times)
@@ -113,13 +113,13 @@ class Timeline:
     def _enclosing(self, ends: Keys, keys: Keys, times: Keys) -> Positions:
         found = self.around(keys, times)[0]
         missed = np.flatnonzero((found >= 0) & (pick(ends, found, 0) < times))
-        parents = self._outlasting(ends) if len(missed) else found
+        parents = self._parents(ends) if len(missed) else found
         while len(missed):
             found[missed] = parents[found[missed]]
             missed = missed[(found[missed] >= 0) & (ends[found[missed]] < times[missed])]
         return pick(self.order, found, -1)
 
-    def _outlasting(self, ends: Keys) -> Positions:
+    def _parents(self, ends: Keys) -> Positions:
         """For each item, the nearest earlier one of its key that ends later, by pointer jumping."""
         parents = np.where(np.diff(self._codes, prepend=-1) == 0, np.arange(len(ends)) - 1, -1)
         latest = pd.Series(ends).groupby(self._codes).cummax().to_numpy()
@@ -154,7 +154,7 @@ def batches(streams: Keys, tasks: Keys, times: Keys, flips: dict[str, Keys]) -> 
 
 
 def last_like(keys: Keys, wanted: Keys) -> Positions:
-    """For each wanted key, the position of the last one like it, or -1. A key of -1 is none."""
+    """For each wanted key, its last position in ``keys``, or -1. The key -1 never matches."""
     last = np.flatnonzero(keys != -1)
     last = last[~pd.Index(keys[last]).duplicated("last")]
     return pick(last, pd.Index(keys[last]).get_indexer(pd.Index(wanted)), -1)

@@ -1,4 +1,4 @@
-"""Finding the profiling runs in a folder, and the forms that each comes in.
+"""Finding the profiling runs in a folder, and the formats that each run is stored in.
 
 Runs are found from the files' names alone, so an archive's runs can be listed without unpacking it.
 """
@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 
 from ascend_nb.common.archive import ALL_SUFFIXES, plain_name
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.reader import Reader
 
 MAX_DEPTH = 8
@@ -23,12 +24,12 @@ METADATA, SYNTHETIC_MARK = "profiler_metadata.json", "ascend_nb_synthetic"
 _DEVICE = re.compile(r"device_[0-9]{1,5}")
 _IN_A_DEVICE = re.compile(r"info\.json.*|sample\.json|data")
 _FRAMEWORK_INFO = re.compile(r"profiler_info(?:_(\d{1,9}))?\.json")
-_WORTH_NAMING = (".csv", ".xlsx", ".xls", ".db", *ALL_SUFFIXES)
+_DATA_SUFFIXES = (".csv", ".xlsx", ".xls", ".db", *ALL_SUFFIXES)
 
 
 @dataclass
 class FileSet:
-    """One form of a run: the files that one reader takes together."""
+    """One format of a run: the files that one reader reads together."""
 
     reader: Reader
     files: list[Path]
@@ -36,7 +37,7 @@ class FileSet:
 
 @dataclass
 class RunFiles:
-    """One capture: its raw dump if it is there, and its other forms, the best first.
+    """One capture: its raw dump if it is there, and its other formats, the best first.
 
     ``is_capture`` says that ``root`` is a folder that a profiler made, and not the user's own.
     """
@@ -82,7 +83,7 @@ def capture_folder(path: Path) -> Path:
 
 
 def is_marked_synthetic(path: Path) -> bool:
-    """Whether a capture's metadata begins as that of this project's samples does."""
+    """Whether a capture's metadata starts with the mark of this project's samples."""
     with suppress(OSError), (capture_folder(path) / METADATA).open("rb") as file:
         return f'"{SYNTHETIC_MARK}"'.encode() in file.read(64)
     return False
@@ -115,7 +116,11 @@ def files_under(top: Path) -> list[Path]:
         entries += len(folders) + len(names)
         if entries > MAX_ENTRIES:
             raise AscendError(
-                f"{top} holds over {MAX_ENTRIES:,} files. Give the dump's own folder."
+                tr(
+                    "{folder} holds over {limit:,} files. Give the dump's own folder.",
+                    folder=top,
+                    limit=MAX_ENTRIES,
+                )
             )
         if here.resolve() in seen:
             folders.clear()
@@ -155,12 +160,12 @@ def _root(folder: Path, top: Path, frameworks: set[Path]) -> Path:
     return folder
 
 
-def _own(reader: Reader, files: Iterable[Path]) -> list[Path]:
+def _matching(reader: Reader, files: Iterable[Path]) -> list[Path]:
     return [file for file in files if reader.files.fullmatch(plain_name(file.name))]
 
 
 def _loose_runs(folder: Path, sources: list[FileSet], is_alone: bool) -> list[RunFiles]:
-    """Files among the user's own are one run, unless a format is there twice."""
+    """Files in a folder that no profiler made are one run, unless a format occurs twice."""
     if len({id(source.reader) for source in sources}) < len(sources):
         timed = [source for source in sources if source.reader.read_tasks]
         if len({id(source.reader) for source in timed}) < len(timed) or not timed:
@@ -189,7 +194,7 @@ def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Content
     for folder in sorted(by_folder, key=lambda f: (f.name != TORCH_OUTPUT, -len(f.parts))):
         root = _root(folder, top, frameworks)
         for reader in readers:
-            if not reader.run_folder and (own := _own(reader, by_folder[folder])):
+            if not reader.run_folder and (own := _matching(reader, by_folder[folder])):
                 sources = [FileSet(reader, group) for group in reader.group(own)]
                 if root != folder or root in runs:
                     runs.setdefault(root, RunFiles(root, is_capture=True)).sources += sources
@@ -201,19 +206,19 @@ def contents(top: Path, files: list[Path], readers: Sequence[Reader]) -> Content
         nesting = {parent for folder in loose for parent in folder.parents}
         for folder, sources in loose.items():
             found += _loose_runs(folder, sources, folder not in nesting)
-    found += _runs_of_their_own(top, files, readers, set(timed))
+    found += _runs_in_own_folders(top, files, readers, set(timed))
     if any(run.has_tasks for run in found):
         above = {
             parent for run in found if run.has_tasks for parent in (run.root, *run.root.parents)
         }
         found = [r for r in found if r.has_tasks or (r.is_capture and r.root not in above)]
     used = {file for run in found for source in run.sources for file in source.files}
-    others = [f for f in files if f.suffix.lower() in _WORTH_NAMING and f.parent.name != "sqlite"]
+    others = [f for f in files if f.suffix.lower() in _DATA_SUFFIXES and f.parent.name != "sqlite"]
     found.sort(key=lambda run: in_order(run.root))
     return Contents(found, [file for file in others if file not in used])
 
 
-def _runs_of_their_own(
+def _runs_in_own_folders(
     top: Path, files: list[Path], readers: Sequence[Reader], captures: set[Path]
 ) -> list[RunFiles]:
     runs: dict[Path, RunFiles] = {}
@@ -221,7 +226,7 @@ def _runs_of_their_own(
         if reader.run_folder is None:
             continue
         by_root = defaultdict(list)
-        for file in _own(reader, files):
+        for file in _matching(reader, files):
             by_root[reader.run_folder(file, top)].append(file)
         for root, own in by_root.items():
             if captures.isdisjoint((root, *root.parents)):

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.readers.export import small
 from ascend_nb.profile.readers.reader import Reader
 from ascend_nb.profile.table import TaskTable
@@ -21,20 +22,22 @@ _GRAPH = _OP | {"taskid": "task", "streamid": "stream", "blockdim": "blocks", "o
 _TIMES_FORM = small.Form(
     lambda row: "executiontime" in row and bool(row & _OP_NAMES),
     texts=set(_OP),
-    what="MindSpore's table, with 'full_op_name' and 'execution_time'",
+    what=marked("MindSpore's table, with 'full_op_name' and 'execution_time'"),
 )
 _FRAMEWORK = small.Form(
     lambda row: "opinfo" in row and bool(row & _OP_NAMES),
     texts={*_OP, "opinfo", "opname", "kernelname", "subgraph"},
-    what="MindSpore's table of ops, with 'op_info'",
+    what=marked("MindSpore's table of ops, with 'op_info'"),
 )
 
 
 def read(files: list[Path]) -> TaskTable:
     (file,) = files
     notes = [
-        "MindSpore states no unit, and its times are taken as milliseconds. A row is one op of the "
-        "graph, with its mean time. There are no start times."
+        tr(
+            "MindSpore states no unit, so its times are read as milliseconds. A row is one op of "
+            "the graph, with its mean time. There are no start times."
+        )
     ]
     ops = small.renamed(small.read(file, _TIMES_FORM, notes), _OP | _TIMES)
     ops = small.timed(ops, "duration_us", file, notes)
@@ -49,7 +52,12 @@ def read(files: list[Path]) -> TaskTable:
             ops, files = _described(ops, small.read(graph, _FRAMEWORK, notes)), [file, graph]
         except AscendError as error:
             notes.append(str(error))
-    what = f"Read {counted(len(ops), 'task')} from MindSpore's {listing(f.name for f in files)}."
+    what = trn(
+        "Read {n:,} task from MindSpore's {files}.",
+        "Read {n:,} tasks from MindSpore's {files}.",
+        len(ops),
+        files=listing(f.name for f in files),
+    )
     return replace(small.table(ops), provenance=what, notes=(*notes,), sources=(*files,))
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from ascend_nb.chips.api import catalogue
 from ascend_nb.common.files import read_text
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.metrics.layout import Layout, side
 from ascend_nb.profile.metrics.platforms import known_platforms, platform
 from ascend_nb.profile.readers.export import headers, small
@@ -33,12 +34,12 @@ _SPLIT_PLATFORM = 5
 CORES = small.Form(
     lambda cells: bool({"aictime(us)", "aivtime(us)"} & cells),
     texts={"subblockid"},
-    what="a table of msprof op, with 'aic_time(us)' or 'aiv_time(us)'",
+    what=marked("a table of msprof op, with 'aic_time(us)' or 'aiv_time(us)'"),
 )
 _BASIC = small.Form(
     lambda cells: {"opname", "taskduration(us)"} <= cells,
     texts={"opname", "optype"},
-    what="msprof op's OpBasicInfo, with 'Op Name' and 'Task Duration(us)'",
+    what=marked("msprof op's OpBasicInfo, with 'Op Name' and 'Task Duration(us)'"),
 )
 
 
@@ -59,18 +60,34 @@ def read(files: list[Path]) -> TaskTable:
     timed = replace(small.table(launches[launches["duration_us"] >= 0]), hardware=hardware)
     table = _by_core(pd.concat(cores, ignore_index=True), timed, notes) if cores else timed
     if not cores:
-        notes.append("msprof op wrote no table of blocks: it did not run the kernel, or failed.")
-    what = (
-        f"Read {counted(table.size, table.row)} from msprof op's {listing(f.name for f in files)}."
+        notes.append(
+            tr("msprof op wrote no table of blocks: it did not run the kernel, or failed.")
+        )
+    provenance = _provenance(table, listing(file.name for file in files))
+    return replace(table, provenance=provenance, notes=tuple(notes), sources=tuple(files))
+
+
+def _provenance(table: TaskTable, files: str) -> str:
+    if table.timed:
+        return trn(
+            "Read {n:,} block record from msprof op's {files}.",
+            "Read {n:,} block records from msprof op's {files}.",
+            table.size,
+            files=files,
+        )
+    return trn(
+        "Read {n:,} task from msprof op's {files}.",
+        "Read {n:,} tasks from msprof op's {files}.",
+        table.size,
+        files=files,
     )
-    return replace(table, provenance=what, notes=tuple(notes), sources=tuple(files))
 
 
 def _launch(files: list[Path], notes: list[str]) -> tuple[dict[str, Any], pd.DataFrame]:
-    """What is known of the kernel, and the groups side by side. A file that fails is noted."""
+    """The kernel's basic info, and the groups' columns joined. A bad file gives a note."""
     kernel: dict[str, Any] = {}
     groups, failures = [], []
-    # Where groups repeat a column, each from its own replay, that of the pipes is kept.
+    # Each group comes from its own replay. If several have a column, PipeUtilization's is kept.
     for file in sorted(files, key=lambda file: not file.name.lower().startswith("pipe")):
         try:
             if file.name.lower().startswith(BASIC_INFO):
@@ -83,7 +100,12 @@ def _launch(files: list[Path], notes: list[str]) -> tuple[dict[str, Any], pd.Dat
         raise failures[0]
     notes += map(str, failures)
     if len({group.index.nlevels for group in groups}) > 1:
-        raise AscendError(f"Some tables in {files[0].parent.name} lack block_id. Open one of them.")
+        raise AscendError(
+            tr(
+                "Some tables in {folder} lack block_id. Open one table at a time.",
+                folder=files[0].parent.name,
+            )
+        )
     cores = pd.concat(groups, axis=1, sort=False) if groups else pd.DataFrame()
     unique = cores.loc[:, ~cores.columns.duplicated()].copy()
     return kernel, unique.reset_index(drop=cores.index.nlevels < 2)
@@ -94,22 +116,33 @@ def _basics(file: Path, notes: list[str]) -> dict[str, Any]:
     kernel = {str(name): own.iloc[0] for name, own in first.items() if len(own)}
     for name in _KERNEL.values():
         if name not in ("name", "core_type") and isinstance(kernel.get(name), str):
-            notes.append(f"{file.name} has {kernel.pop(name)!r:.40} for a number: it is missing.")
+            notes.append(
+                tr(
+                    "{file} has {text!r:.40} in place of a number, so that value is missing.",
+                    file=file.name,
+                    text=kernel.pop(name),
+                )
+            )
     return kernel
 
 
 def _keyed(cores: pd.DataFrame, file: Path) -> pd.DataFrame:
     """One spelling for each header, and a core's keys as its index. A 310P has none."""
-    cores.columns = pd.Index([_spelt(header) for header in cores.columns])
+    cores.columns = pd.Index([_normalized(header) for header in cores.columns])
     cores = cores.loc[:, ~cores.columns.duplicated()]
     if not set(_KEYS) <= set(cores):
         return cores
     if cores.duplicated(_KEYS).any():
-        raise AscendError(f"{file.name} lists a block twice, so it cannot be joined to the others.")
+        raise AscendError(
+            tr(
+                "{file} lists a block twice, so it cannot be joined to the other tables.",
+                file=file.name,
+            )
+        )
     return cores.set_index(_KEYS)
 
 
-def _spelt(header: str) -> str:
+def _normalized(header: str) -> str:
     tight = re.sub(r"\s+", "_", re.sub(r"\s*\(\s*", "(", unicodedata.normalize("NFKC", header)))
     name, bracket, unit = tight.partition("(")
     return (name.lower() if name.isupper() or name.istitle() else name) + bracket + unit
@@ -132,14 +165,19 @@ def _by_core(cores: pd.DataFrame, timed: TaskTable, notes: list[str]) -> TaskTab
     kinds = np.where(np.isnan(cube), _CORE_TYPES["vector"], _CORE_TYPES["cube"])
     chip = platform(_SPLIT_PLATFORM)
     sides = tuple(
-        side(chip, prefix, "those of msprof op", (), "sample") for prefix in chip.prefixes
+        side(chip, prefix, "msprof op", (), "sample") for prefix in chip.prefixes
     )
-    whole = listing(f"{us:g} µs" for us in timed.columns["duration_us"]) or "unknown"
-    notes.append(
-        "A row is one block on one core, with its own duration_us. Blocks take turns on the cores. "
-        f"The kernel's duration is {whole}."
+    durations = listing(f"{us:g} µs" for us in timed.columns["duration_us"])
+    row = tr(
+        "A row is one block on one core, with its own duration_us. Blocks take turns on the cores."
     )
-    notes += _about_ratios(printed, core_us)
+    whole = (
+        tr("The kernel's duration is {time}.", time=durations)
+        if durations
+        else tr("The kernel's duration is unknown.")
+    )
+    notes.append(f"{row} {whole}")
+    notes += _notes_on_ratios(printed, core_us)
     return replace(
         small.table(pd.DataFrame({**others, "duration_us": core_us, "core_type": kinds})),
         hardware=timed.hardware,
@@ -150,14 +188,17 @@ def _by_core(cores: pd.DataFrame, timed: TaskTable, notes: list[str]) -> TaskTab
     )
 
 
-def _about_ratios(printed: dict[Any, Any], core_us: Any) -> list[str]:
+def _notes_on_ratios(printed: dict[Any, Any], core_us: Any) -> list[str]:
     named = {column.name: values for column, values in printed.items()}
     for prefix in ("aic_", "aiv_"):
         busy_us, ratio = (named.get(f"{prefix}scalar_{end}", np.nan) for end in ("time", "ratio"))
         if (np.abs(ratio * core_us - busy_us) > 0.02 * core_us).any():
             return [
-                "This release of msprof op divides by the whole kernel's time, not by the block's, "
-                "so ratios and bandwidths are lower than a block's own. Its times are not affected."
+                tr(
+                    "This release of msprof op divides by the whole kernel's time, not by the "
+                    "block's, so the ratios and bandwidths are lower than the block's real ones. "
+                    "The times are not affected."
+                )
             ]
     return []
 
@@ -165,7 +206,13 @@ def _about_ratios(printed: dict[Any, Any], core_us: Any) -> list[str]:
 def _hardware(files: list[Path], rated_mhz: float, now_mhz: Any, notes: list[str]) -> Hardware:
     clock = float(rated_mhz) if rated_mhz > 0 else None
     if clock and (now_mhz < clock).any():
-        notes.append(f"The clock was at {now_mhz.min():g} MHz, not the rated {clock:g}.")
+        notes.append(
+            tr(
+                "The clock was at {actual:g} MHz, not the rated {rated:g} MHz.",
+                actual=now_mhz.min(),
+                rated=clock,
+            )
+        )
     about = files[0].parent / "dump" / "op_basic_info.txt"
     named = re.search(r"Soc Version=(\S+)", read_text(about, 2**20) if about.is_file() else "")
     if chip := catalogue().get(named[1] if named else ""):
@@ -178,14 +225,14 @@ def _hardware(files: list[Path], rated_mhz: float, now_mhz: Any, notes: list[str
 def _narrowed(hardware: Hardware, columns: set[str]) -> Hardware:
     """Each family of chips has columns that no other writes."""
     names = {header.partition("(")[0].lower()[len("aic_") :] for header in columns}
-    marked = tuple(
+    versions = tuple(
         each.version for each in known_platforms() if names.intersection(each.operator_columns)
     )
-    return replace(hardware, platforms=marked) if marked and not hardware.soc else hardware
+    return replace(hardware, platforms=versions) if versions and not hardware.soc else hardware
 
 
-def _of_the_launch(file: Path) -> list[Path]:
-    """The other tables beside one that has its own name."""
+def _other_tables(file: Path) -> list[Path]:
+    """The other tables of the same launch, unless this file was renamed."""
     beside = file.parent.iterdir() if FILE.fullmatch(file.name) else ()
     return sorted(
         f for f in beside if FILE.fullmatch(f.name) and f.stem != file.stem and f.is_file()
@@ -196,6 +243,6 @@ READER = Reader(
     files=FILE,
     read_tasks=read,
     group=lambda files: [sorted(files, key=in_order)],
-    beside=_of_the_launch,
+    beside=_other_tables,
     run_folder=lambda file, top: launch_folder(file, top) or file.parent,
 )

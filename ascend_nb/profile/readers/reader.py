@@ -24,6 +24,7 @@ class NamedTable:
     ``keys`` are the columns that name a row, by which rules group. ``time`` is the part of a step
     that those rules save: "kernel", "communication" or "idle". For the editor, ``meanings``
     describes columns, and ``formulas`` is a sheet of useful lines, each with a comment.
+    The text for people is ``marked`` English, which is translated where it is shown.
     """
 
     name: str
@@ -48,6 +49,11 @@ class Table(NamedTable):
     is_in: Callable[[list[Path]], bool] = lambda _: True
 
 
+def commented(meanings: Mapping[str, str]) -> str:
+    """A sheet of these definitions, each with its meaning as a comment."""
+    return "".join(f"{definition}  # {meaning}\n" for definition, meaning in meanings.items())
+
+
 def each_alone(files: list[Path]) -> list[list[Path]]:
     """The newest first, since profilers put the time in a file's name."""
     return [[file] for file in sorted(files, reverse=True)]
@@ -58,15 +64,15 @@ class Reader:
     """One format.
 
     In a folder, ``files`` picks its files by name, and ``group`` sorts them into the sets that are
-    read together, the best first. A file opened by itself is tried whatever its name, together with
-    what ``beside`` adds, so reading raises OtherFormatError for a file of another format.
+    read together, the best first. A single file is tried whatever its name, together with the files
+    that ``beside`` adds. So reading must raise OtherFormatError for a file of another format.
 
-    Files belong to the capture that they lie in. A format whose runs are folders of their own gives
-    ``run_folder``, from a file and the folder that is searched. ``may_hold_more`` says whether a
-    set of files is worth reading after a better one, which someone may have filtered.
+    A file belongs to the capture whose folder it is in. If a format has its own run folders,
+    ``run_folder`` finds that folder from a file and the top folder of the search. ``may_hold_more``
+    says whether to read a set of files after a better set, which the user may have filtered.
 
     ``read_host`` runs when the host's calls are first used, if ``has_host`` says that the files
-    hold them. The tasks of a format that ``is_last_resort`` are read only if no other gives any.
+    hold them. If ``is_last_resort`` is set, tasks are read only when no other format gives any.
     """
 
     files: re.Pattern[str]

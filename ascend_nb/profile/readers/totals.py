@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.files import is_database
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.readers.database import tables as sqlite
 from ascend_nb.profile.readers.export import headers, small
 from ascend_nb.profile.readers.reader import Reader, Table
@@ -19,12 +20,12 @@ _BY_TYPE |= {"avgtime(us)": "mean_us", "maxtime(us)": "max_us", "ratio(%)": "sha
 _TYPES_FORM = small.Form(
     lambda row: {"optype", "coretype", "count", "totaltime(us)"} <= row,
     texts={"modelname", "optype", "coretype"},
-    what="an op_statistic table, with 'OP Type', 'Core Type', 'Count' and 'Total Time(us)'",
+    what=marked("an op_statistic table, with 'OP Type', 'Core Type', 'Count' and 'Total Time(us)'"),
 )
 _CORES_FORM = small.Form(
     lambda row: "coreid" in row and any(headers.metric_column(cell, split=False) for cell in row),
     texts={"coreid"},
-    what="an ai_core_utilization table, with 'Core ID' and metrics",
+    what=marked("an ai_core_utilization table, with 'Core ID' and metrics"),
 )
 _BY_STEP = {"deviceid": "device", "step": "step", "computing": "compute_us", "free": "idle_us"}
 _BY_STEP |= {"communication(notoverlapped)": "communication_us", "overlapped": "overlapped_us"}
@@ -37,7 +38,7 @@ _STEP_FIELDS |= {
 _STEPS_FORM = small.Form(
     lambda row: {"step", "computing", "communication(notoverlapped)", "free"} <= row,
     texts=set(),
-    what="a step_trace_time table, with 'Step', 'Computing' and 'Free'",
+    what=marked("a step_trace_time table, with 'Step', 'Computing' and 'Free'"),
 )
 _CORES_FILE = re.compile(r"ai_(vector_)?core_utilization.*\.(csv|xlsx)", re.IGNORECASE)
 
@@ -61,11 +62,11 @@ def _read_cores(files: list[Path], notes: list[str]) -> pd.DataFrame:
         }
         cores = small.renamed(cores, names | {"deviceid": "device", "coreid": "core_id"})
         ids = cores["core_id"].astype(str).str.extract(r"(?i)^(?:core)?\s*(\d+)$", expand=False)
-        cores = cores.assign(core_id=ids.astype(float)).dropna(subset="core_id")  # less the Average
+        cores = cores.assign(core_id=ids.astype(float)).dropna(subset="core_id")  # drops 'Average'
         named = _CORES_FILE.fullmatch(file.name)
         kind = CORE_TYPES["aiv" if named[1] else "aic"] if named else np.nan
         parts.append(cores.assign(core_type=pd.Series(kind, cores.index, object)))
-    notes.append("msprof rounds these figures. Each is for one core, over the whole capture.")
+    notes.append(tr("msprof rounds these figures. Each is for one core, over the whole capture."))
     return small.for_users(pd.concat(parts), integers=("device", "core_id"))
 
 
@@ -93,7 +94,7 @@ def _with_spans(steps: pd.DataFrame, file: Path, notes: list[str]) -> pd.DataFra
 
 
 def _newest_of_each_side(files: list[Path]) -> list[list[Path]]:
-    by_name = sorted(files, key=lambda file: (-len(file.name), file.name))  # a copy's is longer
+    by_name = sorted(files, key=lambda file: (-len(file.name), file.name))  # copies come first
     return [sorted({"vector" in file.name.lower(): file for file in by_name}.values())]
 
 
@@ -102,15 +103,17 @@ OP_STATISTIC = Reader(
     tables=(
         Table(
             name="op_statistic",
-            row="op type",
-            capture="Capture with msprof --task-time=l1, or PyTorch's ProfilerLevel.Level1.",
+            row=marked("op type"),
+            capture=marked(
+                "Capture with msprof --task-time=l1, or PyTorch's ProfilerLevel.Level1."
+            ),
             keys=("type",),
             time="kernel",
             read=_read_types,
             meanings={
-                "calls": "How many tasks of this type ran on this kind of core",
-                "total_us": "The durations of those tasks, added up",
-                "share": "The type's fraction of the total",
+                "calls": marked("The number of tasks of this type on this core type"),
+                "total_us": marked("The total duration of those tasks"),
+                "share": marked("This type's fraction of the total duration"),
             },
         ),
     ),
@@ -120,8 +123,8 @@ STEP_TOTALS = Reader(
     tables=(
         Table(
             name="step_trace_time",
-            row="step",
-            capture="Capture from PyTorch with ProfilerActivity.NPU.",
+            row=marked("step"),
+            capture=marked("Capture from PyTorch with ProfilerActivity.NPU."),
             keys=("device", "step"),
             read=_read_steps,
         ),
@@ -136,8 +139,10 @@ CORE_UTILIZATION = Reader(
     tables=(
         Table(
             name="core_utilization",
-            row="core",
-            capture="Capture with msprof --ai-core=on --aic-mode=sample-based, and export it.",
+            row=marked("core"),
+            capture=marked(
+                "Capture with msprof --ai-core=on --aic-mode=sample-based, and export it."
+            ),
             keys=("core_type", "core_id"),
             read=_read_cores,
         ),

@@ -12,14 +12,15 @@ import pandas as pd
 
 from ascend_nb.common.files import package_data, read_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.readers.export import small
 from ascend_nb.profile.readers.locate import METADATA, capture_folder
 
 OP = ["name", "group", "step"]
-"""What tells one collective from another."""
+"""The columns that identify a collective."""
 LINK = ["src_rank", "dst_rank", "transport"]
 _METADATA_BYTES = 16 * 2**20
-_LOCAL = (
+_LOCAL = marked(
     "Where local_to names a group, the ranks are numbered within that group, because the capture "
     "does not list the group's global ranks."
 )
@@ -74,7 +75,7 @@ def links(moved: pd.DataFrame, members: dict[str, list[int]], notes: list[str]) 
         alike.transform("median").where(alike.transform("count") > 1),
         table["transport"].map(figures()["usual_gb_s"]).astype(float),
     )
-    notes += [_LOCAL] * (not is_global.all())
+    notes += [tr(_LOCAL)] * (not is_global.all())
     return small.for_users(table, integers=(*LINK[:2], "bytes", "large_bytes"))
 
 
@@ -87,7 +88,7 @@ def with_large(moved: pd.DataFrame) -> pd.DataFrame:
 
 
 def group_id(name: str) -> str:
-    """The number by which the profiler's files know a group: two rolling hashes of its name."""
+    """A group's id in the profiler's files: two rolling hashes of its name."""
     high = low = 0
     for byte in name.encode(errors="replace"):
         high, low = (high * 29 + byte) % 2**32, (low * 131 + byte) % 2**32

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.readers.communication import rows
 from ascend_nb.profile.readers.communication.rows import LINK
 from ascend_nb.profile.readers.database import tables as sqlite
@@ -15,7 +16,7 @@ _NO_RANK = 0xFFFFFFFF
 _SPAN = ["startNs", "endNs"]
 _SLACK_NS = 2
 """An op and its first task may be rounded differently."""
-_RDMA = (
+_RDMA = marked(
     "An RDMA task only starts its transfer, so the time of those transfers is unknown. The "
     "capture's analysis.db or communication.json has it."
 )
@@ -31,7 +32,7 @@ def _moved(own: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     moves = link.notna() & ~link.isin(_NO_LINK) & (own["dst_rank"] != _NO_RANK)
     moves &= own["name"].isin(["Memcpy", "Reduce_Inline", "RDMASend"])
     is_untimed = moves & (link == "RDMA")
-    notes += [_RDMA] * bool(is_untimed.any())
+    notes += [tr(_RDMA)] * bool(is_untimed.any())
     transfer_us = (own["duration_us"] * moves).mask(is_untimed)
     return own.assign(transport=link, bytes=own["bytes"] * moves, transfer_us=transfer_us)
 

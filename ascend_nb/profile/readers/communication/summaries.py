@@ -10,6 +10,7 @@ import pandas as pd
 
 from ascend_nb.common.files import is_database, read_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.communication import rows
 from ascend_nb.profile.readers.communication.rows import LINK, OP
 from ascend_nb.profile.readers.database import tables as sqlite
@@ -32,7 +33,7 @@ _NAMES = dict(zip(_KEYS, OP, strict=True)) | {"transport_type": "transport"}
 
 
 def holding(files: list[Path], mark: str) -> list[Path]:
-    """The files that hold that part. They are known by their contents, as people rename files."""
+    """The files that hold that part. The contents decide, because people rename files."""
     return [file for file in files if _holds(file, mark)]
 
 
@@ -74,11 +75,12 @@ def _from_json(file: Path, mark: str) -> list[pd.DataFrame]:
             for transport, link in entry.get("Communication Bandwidth Info", {}).items():
                 moved.append([*keys, transport, float(link[_SIZE]), float(link[_TIME])])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        cause = f"an entry lacks {error}" if isinstance(error, KeyError) else f"{error}"[:120]
-        raise AscendError(
-            f"Cannot read {file.name}: {cause}. It is truncated or damaged. Copy it again, or "
-            "export the capture again."
-        ) from None
+        if isinstance(error, KeyError):
+            fault = tr("Cannot read {file}: an entry lacks {key}.", file=file.name, key=error)
+        else:
+            fault = tr("Cannot read {file}: {error!s:.120}.", file=file.name, error=error)
+        advice = tr("It is truncated or damaged. Copy it again, or export the capture again.")
+        raise AscendError(f"{fault} {advice}") from None
     ends = ["src_rank", "dst_rank", "op_name"] * (mark == MATRIX)
     return [
         pd.DataFrame(moved, columns=[*_KEYS, *_MOVED, *ends]),
@@ -113,7 +115,9 @@ def _read(files: list[Path], mark: str, notes: list[str]) -> list[pd.DataFrame]:
         size, time = (moved[name].astype(float) for name in _MOVED[1:])
         moved = moved.assign(bytes=np.rint(size * 1e6), transfer_us=time * 1000)
         return [own.assign(step=own["step"].map(rows.step_of)) for own in (moved, *rest)]
-    raise failures[0] if failures else OtherFormatError(f"{files[0].name} has no {mark}.")
+    if failures:
+        raise failures[0]
+    raise OtherFormatError(tr("{file} has no {key!r}.", file=files[0].name, key=mark))
 
 
 def read_collectives(files: list[Path], notes: list[str]) -> pd.DataFrame:

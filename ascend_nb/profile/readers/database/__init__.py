@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.files import is_database
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.database import host, metrics
 from ascend_nb.profile.readers.database.tables import ABSENT, Tables, opened
 from ascend_nb.profile.readers.joins import last_like, pick
@@ -33,20 +34,31 @@ _SPAN = ["startNs", "endNs", "connectionId"]
 def read(files: list[Path]) -> TaskTable:
     (file,) = files
     if file.suffix.lower() not in (".db", ".sqlite") and not is_database(file):
-        raise OtherFormatError(f"{file.name} is not a database.")
+        raise OtherFormatError(tr("{file} is not a database.", file=file.name))
     with opened(file) as tables:
         if "TASK" not in tables and "PYTORCH_API" in tables:
             raise AscendError(
-                f"{file.name} holds no tasks. It is a PyTorch capture with host data only: no "
-                "kernel ran, or the device capture failed."
+                tr(
+                    "{file} holds no tasks. It is a PyTorch capture with host data only: no "
+                    "kernel ran, or the device capture failed.",
+                    file=file.name,
+                )
             )
         if "TASK" not in tables or "STRING_IDS" not in tables:
             raise AscendError(
-                f"{file.name} holds no tasks: it has no TASK and STRING_IDS tables. Open the "
-                "msprof_*.db or ascend_pytorch_profiler*.db of a run on an NPU."
+                tr(
+                    "{file} holds no tasks: it has no TASK and STRING_IDS tables. Open the "
+                    "msprof_*.db or ascend_pytorch_profiler*.db of a run on an NPU.",
+                    file=file.name,
+                )
             )
         table = _Reader(tables).table()
-    what = f"Read {counted(table.size, 'task')} from the database {file.name}."
+    what = trn(
+        "Read {n:,} task from the database {file}.",
+        "Read {n:,} tasks from the database {file}.",
+        table.size,
+        file=file.name,
+    )
     return replace(table, provenance=what, sources=(file,))
 
 
@@ -66,9 +78,17 @@ class _Reader:
         is_timed = (columns["start_ns"] >= 0) & (columns["duration_us"] >= 0)
         notes = []
         if untimed := np.count_nonzero(~is_timed):
-            notes.append(f"Left out {counted(untimed, 'task')} with no usable start and end.")
+            notes.append(
+                trn(
+                    "Left out {n:,} task with no usable start and end.",
+                    "Left out {n:,} tasks with no usable start and end.",
+                    untimed,
+                )
+            )
         if "SAMPLE_PMU_SUMMARY" in self._tables:
-            notes.append("Samples by core are not read from a database. Open the PROF_* folder.")
+            notes.append(
+                tr("Samples by core are not read from a database. Open the PROF_* folder.")
+            )
         rows = np.flatnonzero(is_timed)[np.argsort(columns["start_ns"][is_timed], kind="stable")]
         columns = {name: column[rows] for name, column in columns.items()}
         ids, launches = columns.pop("id"), columns.pop("launch")
@@ -102,7 +122,7 @@ class _Reader:
         return about
 
     def _communication(self, kernels: dict[str, Any]) -> dict[str, Any]:
-        """Rows like those of the kernels. Older schemas name no device: it is the only one."""
+        """Communication ops, with the kernels' columns. Older schemas have only one device."""
         ops = self._integers("COMMUNICATION_OP", "opName", "opType", "deviceId", *_SPAN)
         absent, devices = np.full(len(ops), ABSENT), np.unique(kernels["device"])
         only = devices[0] if len(devices) == 1 else np.nan

@@ -86,7 +86,7 @@ def _link_pairs(origin: Positions, owners: Positions, connections: Any, chosen: 
 
 
 def _events(tables: Tables) -> tuple[Any, "pd.Categorical[str]"]:
-    """An event that is not a kernel has its type for a name."""
+    """An event that is not a kernel is named after its type."""
     tasks = tables.integers("TASK", *_EVENT, "globalTaskId", "taskType")
     names = tasks["taskType"]
     for kind in ("COMPUTE_TASK_INFO", "COMMUNICATION_SCHEDULE_TASK_INFO"):

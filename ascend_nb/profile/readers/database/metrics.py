@@ -1,4 +1,4 @@
-"""A database's metrics, and what it tells of its chip."""
+"""A database's metrics, and the chip that they imply."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips.api import identify
 from ascend_nb.formula.api import Floats
+from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Layout
 from ascend_nb.profile.metrics.platforms import known_platforms
 from ascend_nb.profile.readers.database.tables import Tables
@@ -56,12 +57,12 @@ def _metrics(
             printed[column] = values / 1000 if column.header.endswith("(us)") else values
         else:
             extras[name] = values
-    too_many = [f"Only {MAX_METRICS} metrics were read."] * (len(names.categories) > MAX_METRICS)
-    return printed, extras, too_many
+    too_many = tr("Only {limit} metrics were read.", limit=MAX_METRICS)
+    return printed, extras, [too_many] * (len(names.categories) > MAX_METRICS)
 
 
 def _as_exported(table: TaskTable, layout: Layout) -> dict[Column, Floats]:
-    """The columns of a CSV: none for units that a side lacks, and those of the whole task."""
+    """Match the CSV export: drop units that a side lacks, and add the whole task's metrics."""
     sides = {side.prefix: side for side in layout.sides}
     own = {
         column: values

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.joins import last_like, pick
 from ascend_nb.profile.table import categorical
 
@@ -26,7 +27,7 @@ _KINDS: dict[type, tuple[str, Any]] = {
 
 
 class Tables:
-    """Only stored columns of plain tables are read, so that no SQL of the file's own runs."""
+    """Only stored columns of plain tables are read, so SQL stored in the file never runs."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -76,7 +77,7 @@ class Tables:
 
 @contextmanager
 def opened(file: Path) -> Iterator[Tables]:
-    """Even to read, SQLite writes beside a file that has a log of changes. So those are copied."""
+    """SQLite writes beside a database that has a write-ahead log, so such a one is copied."""
     log = file.with_name(f"{file.name}-wal")
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -88,8 +89,12 @@ def opened(file: Path) -> Iterator[Tables]:
                 yield Tables(connection)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise AscendError(
-            f"Cannot read {file.name}: {error}. It is truncated, damaged or not SQLite. Copy it "
-            "again, or open the CSV export of the same run."
+            tr(
+                "Cannot read {file}: {error}. It is truncated, damaged or not SQLite. Copy it "
+                "again, or open the CSV export of the same run.",
+                file=file.name,
+                error=error,
+            )
         ) from None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.readers.export import grid, small
 from ascend_nb.profile.readers.memory import rows
 from ascend_nb.profile.table import plain_header
@@ -37,19 +38,19 @@ SAMPLES = small.Form(
         and bool(row & {"component", "event"} and _amounts(row) & {"totalreserved", "memory"})
     ),
     _TEXTS,
-    "a table of memory samples, with 'Component', 'Timestamp(us)' and 'Total Reserved(MB)'",
+    marked("a table of memory samples, with 'Component', 'Timestamp(us)' and 'Total Reserved(MB)'"),
     times={*_TIMES},
 )
 LIVES = small.Form(
     lambda row: {"name", "allocationtime(us)"} <= row and "size" in _amounts(row),
     _TEXTS,
-    "an operator_memory table, with 'Name', 'Size(KB)' and 'Allocation Time(us)'",
+    marked("an operator_memory table, with 'Name', 'Size(KB)' and 'Allocation Time(us)'"),
     times={*_TIMES},
 )
 
 
 def holding(files: list[Path], form: small.Form) -> list[Path]:
-    """The profiler's own names tell, with no reading. A renamed file is known by its header."""
+    """The files of this form. The name decides, or the header if the file was renamed."""
     return [file for file in files if _is_of(file, form)]
 
 
@@ -77,7 +78,13 @@ def _read(file: Path, form: small.Form, notes: list[str]) -> pd.DataFrame:
         table["component"] = table["component"].astype(object).str.upper()
     is_record = (table.reindex(columns=[*_TIMES.values(), "device"]) >= 0).any(axis=1)
     if lines := table.index[~is_record].tolist():
-        notes.append(f"Left out line {listing(lines)} of {file.name}, with no time and no device.")
+        notes.append(
+            tr(
+                "Left out line {lines} of {file}, with no time and no device.",
+                lines=listing(lines),
+                file=file.name,
+            )
+        )
     return table[is_record]
 
 
@@ -97,7 +104,7 @@ def read_allocations(files: list[Path], notes: list[str]) -> pd.DataFrame:
     lives = pd.concat([_read(file, LIVES, notes) for file in holding(files, LIVES)])
     names = lives["name"].astype(object)
     is_graph = names.str.startswith(_GRAPH_PREFIX, na=False) | ("end_ns" not in lives)
-    if "end_ns" not in lives:  # msprof lists the graph engine's alone, each with its life
+    if "end_ns" not in lives:  # msprof lists only the graph engine's tensors, with durations
         life_us = lives.reindex(columns=["duration(us)"])["duration(us)"]
         ends = lives["start_ns"] + np.rint(life_us.fillna(0) * 1000).astype(np.int64)
         lives["end_ns"] = ends.where((life_us >= 0) & (lives["start_ns"] >= 0), -1)

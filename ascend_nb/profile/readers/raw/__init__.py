@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.progress import progress
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.readers.raw import metadata, samples
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.device import LOGS, Device
@@ -19,15 +20,20 @@ from ascend_nb.profile.readers.raw.streams import Streams
 from ascend_nb.profile.readers.raw.tasks import task_table
 from ascend_nb.profile.table import TaskTable, joined
 
-_EXPORT_HAS_MORE = "msprof's export has them."
-_LACKS_COMMUNICATION = (
+_LACKS_COMMUNICATION = marked(
     "This run has communication ops, which are not read from raw files: their rows are absent, "
-    f"and their time shows as waiting. {_EXPORT_HAS_MORE}"
+    "and their time shows as waiting. msprof's export has them."
 )
-_SAMPLED = (
-    "The counters were sampled by core, so a row is one core, and its duration_us is the time that "
-    "it was counted for. op_summary() has the tasks' timings."
+_SAMPLED = marked(
+    "The counters were sampled by core, so a row is one core, and its duration_us is how long that "
+    "core was sampled. op_summary() has the tasks' timings."
 )
+
+
+class _ExportHasMore(str):
+    """A note about something that is not read here, and that msprof's export has."""
+
+    __slots__ = ()
 
 
 def device_folders(dump: Path) -> list[Path]:
@@ -44,7 +50,8 @@ def read(dump: Path, only: Path | None = None) -> TaskTable:
     first = next(iter(described.values()))
     size = sum(file.stat().st_size for file in dump.glob("*/data/*slice_*[0-9]") if file.is_file())
     later: list[str] = []
-    with progress(f"Reading {dump.name[:30]}", size) as advance, ThreadPoolExecutor(1) as beside:
+    title = tr("Reading {name}", name=dump.name[:30])
+    with progress(title, size) as advance, ThreadPoolExecutor(1) as beside:
         streams = Streams(dump / "host" / "data", notes, advance)
         host = Host(streams, notes)
         launched = beside.submit(host.tasks, first)
@@ -55,21 +62,38 @@ def read(dump: Path, only: Path | None = None) -> TaskTable:
         table = _merged([task_table(device, launched) for device in devices])
         if first.sampled:
             table = samples.read(devices, table) or table
-            later.append(_SAMPLED if table.timed else "Sample mode was on, but holds no samples.")
+            later.append(
+                tr(_SAMPLED)
+                if table.timed
+                else tr("Sample mode was on, but the dump has no samples.")
+            )
     notes += later
     if host.communicates:
-        notes.append(_LACKS_COMMUNICATION)
+        notes.append(_ExportHasMore(tr(_LACKS_COMMUNICATION)))
     notes += _undecoded([streams, *(device.streams for device in devices)], table)
-    what = (
-        f"Read {counted(table.size, table.row)} from the raw dump {dump.name}, of a "
-        f"{first.platform.product}."
-    )
+    what = _provenance(table, dump=dump.name, product=first.platform.product)
     return replace(table, provenance=what, notes=tuple(dict.fromkeys(notes)), sources=(dump,))
 
 
+def _provenance(table: TaskTable, **names: str) -> str:
+    if table.timed:
+        return trn(
+            "Read {n:,} core from the raw dump {dump}, of a {product}.",
+            "Read {n:,} cores from the raw dump {dump}, of a {product}.",
+            table.size,
+            **names,
+        )
+    return trn(
+        "Read {n:,} task from the raw dump {dump}, of a {product}.",
+        "Read {n:,} tasks from the raw dump {dump}, of a {product}.",
+        table.size,
+        **names,
+    )
+
+
 def lacks_rows(table: TaskTable) -> bool:
-    """Whether a table that was read here says that msprof's export would have more."""
-    return any(note.endswith(_EXPORT_HAS_MORE) for note in table.notes)
+    """Whether msprof's export would have more than this table from ``read``."""
+    return any(isinstance(note, _ExportHasMore) for note in table.notes)
 
 
 def _devices(dump: Path, folders: list[Path], notes: list[str]) -> dict[Path, metadata.Metadata]:
@@ -80,16 +104,20 @@ def _devices(dump: Path, folders: list[Path], notes: list[str]) -> dict[Path, me
             meta = metadata.read(folder, notes)
             if meta.platform.records not in LOGS:
                 raise AscendError(
-                    f"Raw dumps of platform {meta.platform.version} ({meta.platform.product}) are "
-                    "not decoded. Run 'msprof --export=on', and open its op_summary CSV."
+                    tr(
+                        "Raw dumps of platform {version} ({product}) are not decoded. Run "
+                        "'msprof --export=on', and open its op_summary CSV.",
+                        version=meta.platform.version,
+                        product=meta.platform.product,
+                    )
                 )
             devices[folder] = meta
         except AscendError as error:
             failures.append(str(error))
     if not devices:
-        lacking = "It has no device_<n> folder, so nothing was recorded on an NPU."
-        raise AscendError(f"Cannot read {dump.name}. {failures[0] if failures else lacking}")
-    notes += [f"One device was left out. {failure}" for failure in failures]
+        failures.append(tr("It has no device_<n> folder, so nothing was recorded on an NPU."))
+        raise AscendError(tr("Cannot read {name}. {reason}", name=dump.name, reason=failures[0]))
+    notes += [tr("One device was left out. {reason}", reason=failure) for failure in failures]
     return devices
 
 
@@ -97,7 +125,7 @@ def _undecoded(folders: list[Streams], table: TaskTable) -> list[str]:
     """The streams that would change msprof's table, and that are not read."""
     stems = sorted({stem for streams in folders for stem in streams.stems})
     return [
-        f"{stem} is not decoded, so {about['effect']}. {_EXPORT_HAS_MORE}"
+        _ExportHasMore(tr(about["note"], stream=stem))
         for start, about in rec.table("undecoded").items()
         for stem in stems
         if stem.startswith(start) and not (table.timed and about.get("sampled"))
@@ -109,9 +137,11 @@ def _merged(tables: list[TaskTable]) -> TaskTable:
     model = next((table for table in tables if table.layout), tables[0])
     if len({(table.layout, table.hardware) for table in tables if table.layout}) > 1:
         raise AscendError(
-            "The devices "
-            f"({listing(int(t.columns['device'][0]) for t in tables if t.size)}) differ "
-            "in chip or counter group. Open one device_<n> folder at a time."
+            tr(
+                "The devices ({devices}) differ in chip or counter group. Open one device_<n> "
+                "folder at a time.",
+                devices=listing(int(t.columns["device"][0]) for t in tables if t.size),
+            )
         )
 
     def part(table: TaskTable, source: dict[str, Any], name: str, like: Any) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.errors import counted, listing
+from ascend_nb.errors import listing
 from ascend_nb.formula.api import Mask, Positions
+from ascend_nb.locale import trn
 from ascend_nb.profile.metrics.layout import Layout, Side
 from ascend_nb.profile.readers.joins import Timeline, last_of, nth_of, pick
 from ascend_nb.profile.readers.raw import clock
@@ -43,16 +44,28 @@ class Counters:
         owners = Timeline(runs.key, runs.start).enclosing(runs.end, key, ends)
         if (others := kind[~np.isin(kind, kinds)]).size:
             notes.append(
-                f"{rec.PMU.stem}: {counted(len(others), 'record')} of kinds that are not decoded "
-                f"({listing(np.unique(others))}) were skipped. The file may be damaged."
+                trn(
+                    "{stream}: {n:,} record of a kind that is not decoded ({kinds}) was skipped. "
+                    "The file may be damaged.",
+                    "{stream}: {n:,} records of kinds that are not decoded ({kinds}) were skipped. "
+                    "The file may be damaged.",
+                    len(others),
+                    stream=rec.PMU.stem,
+                    kinds=listing(np.unique(others)),
+                )
             )
-        self._note_strays(np.count_nonzero((kind == kinds[0]) & (owners < 0)))
+        self._note_unmatched(np.count_nonzero((kind == kinds[0]) & (owners < 0)))
         return owners
 
-    def _note_strays(self, strays: Any) -> None:
-        if strays:
-            note = f"{counted(strays, 'counter record')} matched no task in the task log."
-            self.device.notes.append(note)
+    def _note_unmatched(self, count: Any) -> None:
+        if count:
+            self.device.notes.append(
+                trn(
+                    "{n:,} counter record matched no task in the task log.",
+                    "{n:,} counter records matched no task in the task log.",
+                    count,
+                )
+            )
 
 
 def _of_side(side: Side, records: rec.Records, own: Positions, idle: Any) -> dict[str, Any]:
@@ -64,7 +77,7 @@ def _of_side(side: Side, records: rec.Records, own: Positions, idle: Any) -> dic
 
 
 class HwtsCounters(Counters):
-    """A record has no time, so the nth of a stream and task is that of their nth execution."""
+    """Records have no time. The nth with a stream and task id belongs to its nth execution."""
 
     @cached_property
     def _records(self) -> rec.Records:
@@ -76,7 +89,7 @@ class HwtsCounters(Counters):
         keys = pack(records["stream"] & 0x7FF, records["task"], np.uint32(rec.NONE))
         found = np.full(len(self.runs.key), -1)
         found[runs] = nth_of(keys, self.runs.key[runs])
-        self._note_strays(len(records) - np.count_nonzero(found >= 0))
+        self._note_unmatched(len(records) - np.count_nonzero(found >= 0))
         return found
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Mask, Positions
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.joins import Keys, Timeline, batches
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
@@ -18,7 +19,7 @@ _KEEPS_ITS_WORDS = (3, 4)  # SQE types of log records whose two id words are nev
 
 @dataclass(frozen=True)
 class Device:
-    """A device's folder. ``expanded`` is the host's word on how ids are packed."""
+    """A device's folder. ``expanded`` comes from the host, and says how ids are packed."""
 
     streams: Streams
     meta: Metadata
@@ -64,7 +65,7 @@ def keys(
 
 
 def wide_keys(task: Keys) -> Keys:
-    """On the newest chips a 32-bit task id is the whole key. Its top half stands as the stream."""
+    """On the newest chips a 32-bit task id is the whole key. Its top half is the key's stream."""
     return pack(task >> 16, task & 0xFFFF, np.uint32(rec.NONE))
 
 
@@ -100,13 +101,16 @@ def executions(device: Device) -> Executions:
     tick, is_end = log["tick"], log["head"] & 1 == 1
     key, timed = events(log, device.expanded)
     timed &= clock.plausible(tick, meta.origin)
-    sound = streams.marked(form, log) if form.mark else timed
-    timed &= sound
+    valid = streams.marked(form, log) if form.mark else timed
+    timed &= valid
     del log
-    if form.stem in streams.stems and not sound.any():
+    if form.stem in streams.stems and not valid.any():
         raise AscendError(
-            f"{streams.files(form.stem)[0].name} holds no task record: it is truncated, or it is "
-            "not a task log. Copy the dump again, in binary mode."
+            tr(
+                "{file} holds no task record: it is truncated, or it is not a task log. Copy the "
+                "dump again, in binary mode.",
+                file=streams.files(form.stem)[0].name,
+            )
         )
     key, tick, is_end = key[timed], tick[timed], is_end[timed]
     order = Timeline(key, tick).order

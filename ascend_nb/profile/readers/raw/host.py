@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import counted
 from ascend_nb.formula.api import Mask, Positions
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.joins import Keys, Timeline, batches, expand, last_of, pick
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw import tensors
@@ -69,16 +69,16 @@ class Host:
     def tasks(self, meta: Metadata) -> HostTasks | None:
         """None if the records that name tasks are missing."""
         track = rec.fields(self._streams.read(rec.TASK_TRACK))
-        sound = self._streams.marked(rec.TASK_TRACK, track)
-        if not sound.any() or not self._task_types:
+        valid = self._streams.marked(rec.TASK_TRACK, track)
+        if not valid.any() or not self._task_types:
             return None
         codes, numbers = pd.factorize(track["task_type"])
         names = [self._task_types.get(number, "") for number in numbers.tolist()]
         wanted = [
             name.startswith("KERNEL") or name in ("FFTS_PLUS", "STARS_COMMON") for name in names
         ]
-        chosen = sound & np.array(wanted)[codes]
-        is_flip = sound & np.array([name == "FLIP_TASK" for name in names])[codes]
+        chosen = valid & np.array(wanted)[codes]
+        is_flip = valid & np.array([name == "FLIP_TASK" for name in names])[codes]
         kernels, flips = ({name: track[name][own] for name in track} for own in (chosen, is_flip))
         del track
         kinds = categorical([*names], codes[chosen])
@@ -86,7 +86,7 @@ class Host:
         columns, kept = self._describe(kernels, kinds, launch, meta.level0)
         if meta.platform.wide_ids:
             return _with_wide_ids(kernels, columns, np.flatnonzero(kept))
-        rows, context = self._contexts(launch, _holds(kinds, r"KERNEL_MIX_"), kept)
+        rows, context = self._contexts(launch, _starts_with(kinds, r"KERNEL_MIX_"), kept)
         batch = batches(
             _lane(kernels), kernels["task"], kernels["time"], flips | {"stream": _lane(flips)}
         )
@@ -105,7 +105,11 @@ class Host:
         labels = [self._strings.get(number) for number in distinct.tolist()]
         if lost := sum(label is None for label, own in zip(labels, distinct, strict=True) if own):
             self._notes.append(
-                f"hash_dic lacks the text of {counted(lost, 'name')}: shown as missing."
+                trn(
+                    "hash_dic lacks the text of {n:,} name, which is shown as missing.",
+                    "hash_dic lacks the text of {n:,} names, which are shown as missing.",
+                    lost,
+                )
             )
         return categorical(labels, np.where(known, codes, -1))
 
@@ -124,21 +128,21 @@ class Host:
         }
         if not level0:
             columns |= self._nodes(launch, hashes, kinds)
-            kept &= ~_holds(columns["core_type"], "|".join(_DROPPED_TYPES))
+            kept &= ~_starts_with(columns["core_type"], "|".join(_DROPPED_TYPES))
             records, owners, _ = self._owned(rec.TENSORS)
             described = tensors.describe(records, owners, len(self._launches.names))
             columns |= {
                 name: text.take(launch, allow_fill=True) for name, text in described.items()
             }
-        stated = (kernels["length"] == _LONG_RECORD) & ~_holds(kinds, "KERNEL_SIMT")
+        stated = (kernels["length"] == _LONG_RECORD) & ~_starts_with(kinds, "KERNEL_SIMT")
         columns["blocks"][stated] = kernels["blocks"][stated]
         columns["mix_blocks"][stated] = columns["blocks"][stated] * (
             kernels["mix_ratio"][stated] & 7
         )
-        return columns, kept & ~_holds(columns["name"], "Lccl")
+        return columns, kept & ~_starts_with(columns["name"], "Lccl")
 
     def _nodes(self, launch: Positions, hashes: Keys, kinds: Any) -> dict[str, Any]:
-        """What node_basic_info says of each kernel's launch, or its own record if it has none."""
+        """Each kernel's node_basic_info. A kernel with no launch uses its own task record."""
         records, owners, unaging = self._owned(rec.NODE)
         node = pick(last_of(owners, len(self._launches.names)), launch, -1)
         found, alone = node >= 0, launch < 0
@@ -149,7 +153,7 @@ class Host:
         own = np.where(alone, kinds.codes.astype(np.intp) + len(labels), -1)
         blocks = pick(records["blocks"], node, 0)
         # msprof drops a launch without a node record. That is right for a few internal ones, but
-        # if all lack it the file is lost, and the tasks are worth having without their types.
+        # if all lack it, the file is missing. The tasks are then kept, without their types.
         if len(records):
             labels, own = (
                 [*labels, *runtime, "INVALID"],
@@ -159,7 +163,7 @@ class Host:
             labels = [*labels, *runtime]
             if not alone.all():
                 self._notes.append(
-                    "node_basic_info is missing, so types and block counts are unknown."
+                    tr("node_basic_info is missing, so types and block counts are unknown.")
                 )
         return {
             "type": self._text(
@@ -201,8 +205,7 @@ def _lane(records: Any) -> Keys:
     return lane
 
 
-def _holds(text: "pd.Categorical[str]", pattern: str) -> Mask:
-    """Where the text starts with the pattern."""
+def _starts_with(text: "pd.Categorical[str]", pattern: str) -> Mask:
     starts = np.asarray(text.categories.str.match(f"(?:{pattern})"), bool)
     found: Mask = np.append(starts, False)[text.codes]
     return found

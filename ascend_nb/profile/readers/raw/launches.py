@@ -1,4 +1,4 @@
-"""Which of the host's launches each of a device's executions is."""
+"""Matching each execution on a device to its launch on the host."""
 
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.errors import counted
 from ascend_nb.formula.api import Positions
+from ascend_nb.locale import trn
 from ascend_nb.profile.readers.joins import last_with, pick
 from ascend_nb.profile.readers.raw.device import Device, Executions
 from ascend_nb.profile.readers.raw.host import HostTasks
@@ -17,7 +17,7 @@ from ascend_nb.profile.table import no_text
 
 @dataclass(frozen=True)
 class Launches:
-    """The first question put to this waits for the host's records."""
+    """The first use waits until the host's records have been read."""
 
     device: Device
     runs: Executions
@@ -34,12 +34,16 @@ class Launches:
         ran = np.bincount(found + 1, minlength=len(own) + 1)[1:] > 0
         if len(runs.key) and not ran.all() and (idle := len(np.setdiff1d(rows[~ran], rows[ran]))):
             self.device.notes.append(
-                f"Left out {counted(idle, 'launched task')} with no start and end in the task log."
+                trn(
+                    "Left out {n:,} launched task with no start and end in the task log.",
+                    "Left out {n:,} launched tasks with no start and end in the task log.",
+                    idle,
+                )
             )
         return pick(rows, found, -1)
 
     def columns(self, runs: Positions) -> dict[str, Any]:
-        """What the host says of these executions, all of which it launched."""
+        """The host's columns for these executions. Each of them must have a launch."""
         if (host := self.host.result()) is None or self.rows is None:
             return {}
         rows = self.rows[runs]

@@ -12,6 +12,7 @@ import numpy as np
 
 from ascend_nb.common.files import read_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Layout, Side, side
 from ascend_nb.profile.metrics.platforms import Platform, platform
 from ascend_nb.profile.table import Hardware
@@ -49,14 +50,14 @@ class Metadata:
 
 
 class _File:
-    """The fields of a JSON or ``key: value`` file. One that cannot be used says why."""
+    """The fields of a JSON or ``key: value`` file. If it cannot be used, ``fault`` says why."""
 
     def __init__(self, folder: Path, stem: str) -> None:
         named = re.compile(rf"{re.escape(stem)}(\.\d+)?")
         found = sorted(file for file in folder.glob(f"{stem}*") if named.fullmatch(file.name))
         self.name = f"{folder.name}/{found[0].name if found else stem}"
         self.fields: dict[str, Any] = {}
-        self.fault = None if found else "is missing"
+        self.fault = None if found else tr("{file} is missing.", file=self.name)
         text = read_text(found[0], MAX_BYTES) if found else ""
         if stem.endswith(".log"):
             self.fields = dict(re.findall(r"^(\w+): *(\S+)", text, re.MULTILINE))
@@ -64,7 +65,7 @@ class _File:
             try:
                 self.fields = dict(json.loads(text))
             except (ValueError, TypeError, RecursionError):
-                self.fault = "is truncated or is not JSON"
+                self.fault = tr("{file} is truncated or is not JSON.", file=self.name)
 
     def number(self, *path: str | int, least: float = 0, most: float = 2**62) -> Any:
         value: Any = self.fields
@@ -78,9 +79,14 @@ class _File:
 
     def required(self, *path: str | int, least: float = 0, most: float = 2**62) -> Any:
         if (number := self.number(*path, least=least, most=most)) is None:
+            fault = self.fault or tr(
+                "{file} has no usable {field}.", file=self.name, field=path[-1]
+            )
             raise AscendError(
-                f"{self.name} {self.fault or f'has no usable {path[-1]}'}, and the dump cannot be "
-                "read without it. Copy the whole PROF folder again."
+                tr(
+                    "{fault} The dump cannot be read without it. Copy the whole PROF folder again.",
+                    fault=fault,
+                )
             )
         return number
 
@@ -93,7 +99,9 @@ def read(folder: Path, notes: list[str]) -> Metadata:
         for field in ("ai_core_num", "aiv_num", "aic_frequency", "aiv_frequency")
     )
     if settings.fault:
-        notes.append(f"{settings.name} {settings.fault}, so the counters cannot be named or read.")
+        notes.append(
+            tr("{fault} Without it, the counters cannot be named or read.", fault=settings.fault)
+        )
     is_custom = str(settings.fields.get("ai_core_metrics")).startswith("Custom")
     newest = chip.native_from_driver
     native = newest is not None and not is_custom and (info.number("drvVersion") or 0) >= newest
@@ -146,8 +154,11 @@ def _origin(folder: Path, info: _File, notes: list[str]) -> Origin:
     for file, number in needed:
         if number is None:
             notes.append(
-                f"{file.name} {file.fault or 'is damaged'}, so start times count from the device's "
-                "own zero, not from 1970. Durations are not affected."
+                tr(
+                    "{fault} So start times count from the device's own zero, not from 1970. "
+                    "Durations are not affected.",
+                    fault=file.fault or tr("{file} is damaged.", file=file.name),
+                )
             )
             return Origin(0, ticks_mhz, 0, 0.0, 0, 0)
     tick, monotonic_ns, begin_us, begin_monotonic_ns = (int(number) for _, number in needed)
@@ -170,7 +181,10 @@ def host_clock(folder: Path, notes: list[str]) -> Callable[[Any], Any]:
     )
     if None in (tick, at_ns, begin_us, begin_ns):
         notes.append(
-            "The host's clock files are missing or damaged, so its times do not count from 1970."
+            tr(
+                "The host's clock files are missing or damaged, so its times do not count from "
+                "1970."
+            )
         )
         tick = at_ns = begin_us = begin_ns = 0
     offset, scale = int(at_ns) + int(begin_us) * 1000 - int(begin_ns), 1000 / (mhz or 1000)

@@ -147,13 +147,13 @@ def samples(stem: str, slots: int) -> Format:
 
 
 def blocks(records: Records, count: int) -> Iterator[slice]:
-    """Stretches of ``count`` such records that each fit the processor's cache."""
+    """Split ``count`` such records into slices that each fit the processor's cache."""
     step = _CACHED_BYTES // records.itemsize
     return (slice(first, first + step) for first in range(0, count, step))
 
 
 def fields(records: Records, *names: str) -> Fields:
-    """Some fields or all, each as an array of its own, in one trip through memory."""
+    """Some fields or all, each as an array of its own, copied in one pass."""
     found = {
         name: np.empty(len(records), records.dtype[name])
         for name in names or records.dtype.names or ()

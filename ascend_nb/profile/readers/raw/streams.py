@@ -1,4 +1,4 @@
-"""Joining the slices of a stream into records, and passing over damage."""
+"""Joining the slices of a stream into records, and skipping damaged parts."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascend_nb.common.files import os_errors
-from ascend_nb.errors import counted
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.raw.records import Fields, Format, Records
 
 _SLICE = re.compile(r"(?:(aging|unaging)\.)?(.+?)(?:\.\d+)?\.slice_(\d{1,9})")
@@ -49,14 +49,21 @@ class Streams:
         return buffer[: ends[-1]].view(form.dtype), ends[1] // form.dtype.itemsize
 
     def marked(self, form: Format, records: Fields) -> NDArray[np.bool_]:
-        """Which records are sound. The others are noted."""
-        sound: NDArray[np.bool_] = records["mark"] == form.mark
-        if damaged := len(sound) - np.count_nonzero(sound):
+        """Which records have the right mark. A note counts the others."""
+        valid: NDArray[np.bool_] = records["mark"] == form.mark
+        if damaged := len(valid) - np.count_nonzero(valid):
             self._notes.append(
-                f"{form.stem}: {damaged:,} of {counted(len(sound), 'record')} are damaged or of "
-                "another format, and were skipped."
+                trn(
+                    "{stream}: {damaged:,} of {n:,} record is damaged or of another format, and "
+                    "was skipped.",
+                    "{stream}: {damaged:,} of {n:,} records are damaged or of another format, and "
+                    "were skipped.",
+                    len(valid),
+                    stream=form.stem,
+                    damaged=damaged,
+                )
             )
-        return sound
+        return valid
 
     def text(self, stem: str) -> str:
         parts = []
@@ -76,15 +83,28 @@ class Streams:
                 expected = -used % size if index else surplus * (not file.name.endswith("_0"))
                 phase = _phase(opened.read(size * _PROBE_RECORDS), form, expected)
                 if phase != expected and index:
-                    self._notes.append(f"{file.name} does not continue {files[index - 1].name}.")
+                    self._notes.append(
+                        tr(
+                            "{file} does not continue from the end of {previous}.",
+                            file=file.name,
+                            previous=files[index - 1].name,
+                        )
+                    )
                     used -= used % size
                 elif phase and not index:
-                    self._notes.append(f"{file.name} starts inside a record: older data is gone.")
+                    self._notes.append(
+                        tr(
+                            "{file} starts inside a record: the earlier data is lost.",
+                            file=file.name,
+                        )
+                    )
                 opened.seek(0 if index and phase == expected else phase)
                 used += opened.readinto(buffer[used:].data)
             self._advance(length := file.stat().st_size)
-            if (index == len(files) - 1 and used % size) or length < _promised_bytes(file):
-                self._notes.append(f"{file.name} is truncated: the records after the cut are lost.")
+            if (index == len(files) - 1 and used % size) or length < _recorded_size(file):
+                self._notes.append(
+                    tr("{file} is truncated: the records after the cut are lost.", file=file.name)
+                )
         return used - used % size
 
 
@@ -96,11 +116,11 @@ def _phase(head: bytes, form: Format, expected: int) -> int:
     data = np.frombuffer(head, np.uint8)[form.dtype.fields["mark"][1] :]
     found = np.flatnonzero((data[:-1] == form.mark & 0xFF) & (data[1:] == form.mark >> 8))
     votes = np.bincount(found % size, minlength=size)
-    is_plain = votes.max() > max(votes[expected] * 2, len(head) // size // 2)
-    return int(votes.argmax()) if is_plain else expected
+    is_clear = votes.max() > max(votes[expected] * 2, len(head) // size // 2)
+    return int(votes.argmax()) if is_clear else expected
 
 
-def _promised_bytes(file: Path) -> int:
+def _recorded_size(file: Path) -> int:
     """The size that the collector recorded beside a slice when it closed it, or 0."""
     marker = file.with_name(f"{file.name}.done")
     with os_errors("read", marker):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_nb.errors import counted
 from ascend_nb.formula.api import Mask, Positions
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.raw import clock
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw.counters import Counters, HwtsCounters, V6Counters
@@ -26,13 +26,16 @@ _COUNTERS: dict[str, type[Counters]] = {
 
 
 def task_table(device: Device, host: Future[HostTasks | None]) -> TaskTable:
-    """The ``host`` is still being read, so it is asked for as late as can be."""
+    """Another thread is still reading ``host``, so its result is used as late as possible."""
     meta, runs = device.meta, executions(device)
     if not len(runs.key):
         device.notes.append(
-            f"Device {meta.device} has no task log ({LOGS[meta.platform.records][0].stem}), so it "
-            "has no tasks. The run was aborted, ran nothing on the NPU, or was captured with "
-            "--task-time=off."
+            tr(
+                "Device {device} has no task log ({stream}), so it has no tasks. The run was "
+                "aborted, ran nothing on the NPU, or was captured with --task-time=off.",
+                device=meta.device,
+                stream=LOGS[meta.platform.records][0].stem,
+            )
         )
     launches = Launches(device, runs, host)
     reader = _COUNTERS[meta.platform.records]
@@ -52,17 +55,23 @@ def task_table(device: Device, host: Future[HostTasks | None]) -> TaskTable:
 
 
 def _kernels(launch: Positions | None, has_counters: Mask, notes: list[str]) -> Positions:
-    """The executions that are kernels, and not the runtime's housekeeping."""
+    """The executions that are kernels, and not the runtime's control tasks."""
     if launch is None:
         if len(has_counters):
-            notes.append("The host's task records (host/data) are missing, so tasks have no names.")
+            notes.append(
+                tr("The host's task records (host/data) are missing, so tasks have no names.")
+            )
         return np.flatnonzero(has_counters | ~has_counters.any())
     if unnamed := np.count_nonzero(has_counters & (launch < 0)):
         notes.append(
-            f"Left out {counted(unnamed, 'task')} with counters but no record on the host."
+            trn(
+                "Left out {n:,} task with counters but no record on the host.",
+                "Left out {n:,} tasks with counters but no record on the host.",
+                unnamed,
+            )
         )
     if len(launch) and launch.max() < 0:
-        notes.append("No kernel ran: the device's log holds only housekeeping tasks.")
+        notes.append(tr("No kernel ran: the device's log holds only the runtime's control tasks."))
     return np.flatnonzero(launch >= 0)
 
 
@@ -72,14 +81,18 @@ def _timed(
     early = (times["start_ns"] + times["duration_ns"] < device.meta.origin.begin_us * 1000)[rows]
     if early.any():
         device.notes.append(
-            f"Left out {counted(early.sum(), 'task')} that ended before the capture began."
+            trn(
+                "Left out {n:,} task that ended before the capture began.",
+                "Left out {n:,} tasks that ended before the capture began.",
+                early.sum(),
+            )
         )
         rows = rows[~early]
     return rows, {name: column[rows] for name, column in times.items()}
 
 
 def _blank_columns(key: Any, meta: Metadata) -> dict[str, Any]:
-    """What the device alone tells of its tasks."""
+    """The columns that are known from the device's records alone."""
     stream, task, context = (part.astype(np.float64) for part in unpack(key))
     if meta.platform.wide_ids:
         stream, task = np.full(len(key), np.nan), stream * 2**16 + task

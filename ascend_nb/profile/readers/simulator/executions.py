@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.readers.instructions import is_wait
 from ascend_nb.profile.readers.locate import in_order
 from ascend_nb.profile.readers.simulator import logs, source_lines, sums, traces, vector, waits
 from ascend_nb.profile.readers.simulator.logs import LOG
 
 _COLUMNS = ["core", "pipe", "name", "address", "start_cycle", "end_cycle", "is_wait", "source"]
-_MODELLED = (
+_MODELLED = marked(
     "These cycles are modelled by the vendor's simulator. Durations overlap, so add up busy_cycles "
     "and wait_cycles, and never end_cycle - start_cycle."
 )
@@ -38,7 +39,7 @@ def _logs(files: list[Path]) -> dict[str, tuple[list[Path], list[Path]]]:
 
 
 def _traces(files: list[Path]) -> list[Path]:
-    """Those of single cores come first. The merged one repeats them."""
+    """The traces of single cores come first. The merged trace repeats them."""
     found = (f for f in files if f.suffix.lower() == ".json" and traces.is_trace(f))
     return sorted(found, key=lambda file: -len(file.parts))
 
@@ -48,7 +49,7 @@ def is_in(files: list[Path]) -> bool:
 
 
 def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
-    notes.append(_MODELLED)
+    notes.append(tr(_MODELLED))
     by_core, halves = {}, []
     for core, (started, retired) in _logs(files).items():
         if started and retired:
@@ -58,13 +59,23 @@ def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
     mhz = _add_traces(by_core, _traces(files), notes)
     if lacking := [core for core in halves if core not in by_core]:
         notes.append(
-            "These cores are left out, as each has only one of instr_popped_log and instr_log: "
-            f"{listing(lacking)}."
+            tr(
+                "These cores are left out, as each has only one of instr_popped_log and instr_log: "
+                "{cores}.",
+                cores=listing(lacking),
+            )
         )
     if not (cores := [core for core in sorted(by_core, key=in_order) if len(by_core[core])]):
-        raise AscendError(" ".join(["The simulator's output holds no instruction.", *notes[1:]]))
+        raise AscendError(
+            " ".join([tr("The simulator's output holds no instruction."), *notes[1:]])
+        )
     if unseen := sorted(_listed_cores(files) - set(cores), key=in_order):
-        notes.append(f"These cores ran, but have neither logs nor a trace here: {listing(unseen)}.")
+        notes.append(
+            tr(
+                "These cores ran, but have neither logs nor a trace here: {cores}.",
+                cores=listing(unseen),
+            )
+        )
     parts = [by_core[c].assign(core=c).sort_values("start_cycle", kind="stable") for c in cores]
     table = pd.concat(parts, ignore_index=True)
     table = table.astype({"address": np.int64, "source": "string", "name": "string"})
@@ -75,7 +86,7 @@ def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
 
 
 def _listed_cores(files: list[Path]) -> set[str]:
-    """Those with a folder of sums, beside a core's folder or in the run's."""
+    """The cores that have an instr_exe file, beside these files or in the run's folder."""
     places = {parent for file in files for parent in file.parents[:2]}
     folders = (each for place in places for each in (place, place / "simulator"))
     return {file.parent.name for folder in folders for file in folder.glob("core*/*instr_exe*")}
@@ -109,13 +120,20 @@ def _add_traces(by_core: dict[str, pd.DataFrame], files: list[Path], notes: list
     names = listing(sorted(traced, key=in_order))
     if np.isnan(mhz := _clock_mhz(pd.concat(traced.values()), files)):
         notes.append(
-            f"These cores are left out, as their trace is in microseconds and does not tell the "
-            f"clock: {names}. Copy the whole OPPROF folder, whose other files are in cycles."
+            tr(
+                "These cores are left out, as their trace is in microseconds and the clock is "
+                "unknown: {cores}. Copy the whole OPPROF folder, whose other files are in cycles.",
+                cores=names,
+            )
         )
         return mhz
     by_core |= {core: traces.in_cycles(own, mhz) for core, own in traced.items()}
     notes.append(
-        f"These cores are read from trace.json, at the {mhz:g} MHz that the files imply: {names}. "
-        "The trace rounds times to about 2 cycles, and shortens flags and barriers."
+        tr(
+            "These cores are read from trace.json, at the {mhz:g} MHz that the files imply: "
+            "{cores}. The trace rounds times to about 2 cycles, and shortens flags and barriers.",
+            mhz=mhz,
+            cores=names,
+        )
     )
     return mhz

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 LOG = re.compile(r"(core\d+(?:\.[a-z]+\d*)?)[._]instr_(popped_)?log(?:\.(\d+))?\.dump")
 MAX_BYTES = 2**31
@@ -31,7 +32,13 @@ def _lines(files: list[Path]) -> pd.DataFrame:
     found = []
     for file in files:
         if file.stat().st_size > MAX_BYTES:
-            raise AscendError(f"{file.name} is over {MAX_BYTES >> 30} GiB. Simulate fewer blocks.")
+            raise AscendError(
+                tr(
+                    "{file} is over {limit} GiB. Simulate fewer blocks.",
+                    file=file.name,
+                    limit=MAX_BYTES >> 30,
+                )
+            )
         data = file.read_bytes()
         found += _LINE.findall(data + b"\n" * data.endswith(b", "))
     lines = pd.DataFrame(found, columns=_FIELDS, dtype=object)
@@ -48,19 +55,26 @@ def read(core: str, started: list[Path], retired: list[Path], notes: list[str]) 
     starts, ends = _lines(started), _lines(retired)
     if ends.empty and starts.empty:
         raise AscendError(
-            f"{retired[0].name} has no line like '[00001975] (PC: 0x10d15aa8) SCALAR : (Binary: "
-            "...) MOVK ...'. It is damaged, or from a simulator whose logs cannot be read here."
+            tr(
+                "{file} has no line like '[00001975] (PC: 0x10d15aa8) SCALAR : (Binary: ...) "
+                "MOVK ...'. It is damaged, or from a simulator whose logs cannot be read here.",
+                file=retired[0].name,
+            )
         )
     keys = ["address", "pipe", "id", "turn"]
-    # At the start, the destination register is stale, so the rest is the retire line's.
+    # The start line shows the old value of the destination register, so only its cycle is used.
     both = starts[[*keys, "cycle"]].merge(ends, on=keys, suffixes=("_start", ""))
     both = both.loc[
         [int(a) <= int(b) for a, b in zip(both["cycle_start"], both["cycle"], strict=True)]
     ]
     if (unpaired := len(starts) + len(ends) - 2 * len(both)) > 1:
         notes.append(
-            f"{core} has {counted(unpaired, 'line')} in only one of its two logs, which may be cut "
-            "off. Those instructions are left out."
+            tr(
+                "{core} has {count:,} lines in only one of its two logs, which may be cut off. "
+                "Those instructions are left out.",
+                core=core,
+                count=unpaired,
+            )
         )
     return pd.DataFrame(
         {

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ascend_nb.common.files import read_text
+from ascend_nb.locale import tr
 
 _HEADER = "code,call_count,cycles"
 _MAX_BYTES = 2**28
@@ -29,7 +30,9 @@ def read(files: list[Path], notes: list[str]) -> pd.DataFrame:
         for source, calls, cycles in _ROW.findall(read_text(file, _MAX_BYTES))
     ]
     notes.append(
-        "These cycles are modelled by the vendor's simulator. An instruction counts for every line "
-        "of its inlined calls, and durations overlap, so the lines do not add up."
+        tr(
+            "These cycles are modelled by the vendor's simulator. Do not add up the lines: an "
+            "instruction counts for every line of its inlined calls, and durations overlap."
+        )
     )
     return pd.DataFrame(rows, columns=["core", "source", "calls", "cycles"])

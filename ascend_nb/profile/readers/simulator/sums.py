@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ascend_nb.errors import counted
+from ascend_nb.locale import marked, trn
 from ascend_nb.profile.readers import instructions
 from ascend_nb.profile.readers.export import small
 from ascend_nb.profile.table import TaskTable
@@ -17,7 +17,7 @@ _CORE_TYPES = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
 _FORM = small.Form(
     lambda row: {"instr", "runningtime(us)"} <= row,
     texts={"instr", "addr", "pipe", "detail"},
-    what="the simulator's table, with 'instr' and 'running_time(us)'",
+    what=marked("the simulator's table, with 'instr' and 'running_time(us)'"),
 )
 
 
@@ -46,5 +46,10 @@ def read(files: list[Path]) -> TaskTable:
         frame = small.timed(frame, "duration_us", file, notes)
         parts.append(frame.assign(core_id=number, core=_core(file), core_type=kind))
     table = instructions.simulated(replace(small.table(pd.concat(parts)), notes=(*notes,)))
-    what = f"Read {counted(table.size, 'instruction')} of {counted(len(files), 'simulated core')}."
+    what = trn(
+        "Read {instructions:,} instructions of {n:,} simulated core.",
+        "Read {instructions:,} instructions of {n:,} simulated cores.",
+        len(files),
+        instructions=table.size,
+    )
     return replace(table, provenance=what, sources=(*files,))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.profile.readers.instructions import is_wait
 
 MAX_BYTES = 2**30
@@ -31,7 +32,13 @@ def events(file: Path) -> pd.DataFrame:
     """Its instructions, with times in microseconds. ``core`` is that of the folder, unless the
     trace is the merged one."""
     if file.stat().st_size > MAX_BYTES:
-        raise AscendError(f"{file} is over {MAX_BYTES >> 30} GiB. Open the dump folder's logs.")
+        raise AscendError(
+            tr(
+                "{file} is over {limit} GiB. Open the dump folder's logs.",
+                file=file,
+                limit=MAX_BYTES >> 30,
+            )
+        )
     try:
         rows = list(_rows(json.loads(file.read_bytes())["traceEvents"], file.parent.name))
     except (
@@ -43,7 +50,11 @@ def events(file: Path) -> pd.DataFrame:
         RecursionError,
     ) as error:
         raise AscendError(
-            f"Cannot read {file.parent.name}/{file.name}: it is cut off or damaged ({error!s:.80})."
+            tr(
+                "Cannot read {file}: it is cut off or damaged ({error!s:.80}).",
+                file=f"{file.parent.name}/{file.name}",
+                error=error,
+            )
         ) from None
     return pd.DataFrame(
         rows, columns=["core", "pipe", "name", "address", "ts", "dur", "detail", "source"]
@@ -66,7 +77,7 @@ def _rows(every: list[dict[str, Any]], folder: str) -> Any:
             times = float(event["ts"]), float(event["dur"])
             address, detail = int(about.get("pc_addr", "0"), 16), str(about.get("detail", ""))
             if not (0 <= min(times) <= sum(times) < _MAX_US and 0 <= address < 2**63):
-                raise ValueError(f"{event['name']} has an impossible time or address")
+                raise ValueError(tr("{name} has an impossible time or address", name=event["name"]))
             yield core, _PIPES[pipe], str(event["name"]), address, *times, detail, next(own, None)
 
 
@@ -80,7 +91,7 @@ def clock_mhz(found: pd.DataFrame) -> float:
 
 
 def clock_beside(found: pd.DataFrame, cycles: "pd.Series[float]") -> float:
-    """The sums give the cycles, by core and address, that the trace gives in microseconds."""
+    """The clock, from the instr_exe files' cycles over the trace's microseconds."""
     work = found[~is_wait(pd.Categorical(found["name"])) & (found["dur"] > _LONG_US)]
     clocks = (cycles / work.groupby(["core", "address"])["dur"].sum()).dropna()
     return float(np.rint(clocks.median() / _MHZ_STEP) * _MHZ_STEP) if len(clocks) else np.nan

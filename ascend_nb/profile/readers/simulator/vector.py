@@ -25,7 +25,7 @@ def operands(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each vector instruction whose layout is known, under its index in the table.
 
     No log says which mask mode holds. In count mode the repeat is 1 and the low half of the mask
-    is a number of elements, so a low half that is not a run of ones is taken for a count.
+    is a number of elements, so a low half that is not a run of ones is read as a count.
     """
     found: dict[Any, dict[str, Any]] = {}
     for _, own in table[table["pipe"] == "VECTOR"].groupby("core", sort=False):

@@ -1,10 +1,11 @@
-"""Work apart from waiting, and what each wait was waiting for."""
+"""Splitting a pipe's time into work and waiting, and finding what each wait was for."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb.locale import marked
 from ascend_nb.profile.analysis.intervals import Intervals
 from ascend_nb.profile.readers.simulator.logs import pipe_name
 
@@ -46,8 +47,8 @@ def causes(table: pd.DataFrame) -> dict[str, Any]:
     after = pairs["row_set"].map(last_work).astype("string")
     said = pairs["setter"].map(pipe_name).astype("string") + (": " + after).fillna("")
     waits_for = said.reindex(table.index)
-    waits_for[names.str.fullmatch(_OTHER_CORE)] = "another core"
+    waits_for[names.str.fullmatch(_OTHER_CORE)] = marked("another core")
     is_barrier = names == "BAR"
-    waits_for[is_barrier] = table["pipe"][is_barrier].replace("ALL", "all pipes")
+    waits_for[is_barrier] = table["pipe"][is_barrier].replace("ALL", marked("all pipes"))
     released_by = pairs["row_set"].reindex(table.index).astype("Int64")
     return {"waits_for": waits_for, "released_by": released_by}

@@ -72,7 +72,7 @@ def _numbers(values: list[Any]) -> Any:
 class Columns:
     """The slices and the flows of a trace, by kind.
 
-    A slice is known by its arguments, since a trace that is cut off may not name its processes.
+    A slice's arguments decide its kind, since a trace that is cut off may lack process names.
     """
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class Columns:
         return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
 
     def _of_cann(self, slices: list[Slice]) -> None:
-        tasks, calls, talk = list[Slice](), list[Slice](), list[Slice]()
+        tasks, calls, hccl = list[Slice](), list[Slice](), list[Slice]()
         for event in slices:
             args = event.args
             if args.task_type is not None:
@@ -115,7 +115,7 @@ class Columns:
             elif args.cann_thread is not None:
                 calls.append(event)
             elif args.transport is not None or args.connection_id is not None or args.alg_type:
-                talk.append(event)
+                hccl.append(event)
         self._calls(calls, CANN)
         self._slices(
             "tasks",
@@ -126,10 +126,10 @@ class Columns:
             model=_numbers([event.args.model for event in tasks]),
         )
         given = {
-            name: self.words.codes(map(attrgetter(f"args.{name}"), talk))
+            name: self.words.codes(map(attrgetter(f"args.{name}"), hccl))
             for name in (*COLLECTIVE_ARGS, *SUB_TASK_ARGS)
         }
-        self._slices("communication", talk, connection=_connections(talk), **given)
+        self._slices("communication", hccl, connection=_connections(hccl), **given)
 
     def _calls(self, events: list[Slice], level: int) -> None:
         if not events and "calls" in self._parts:

@@ -1,4 +1,4 @@
-"""A whole trace, with its flows followed."""
+"""A whole trace, with its flows resolved into links between calls and tasks."""
 
 import re
 from functools import cached_property
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.progress import progress
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.host_names import named
 from ascend_nb.profile.host_record import (
     ABSENT,
@@ -35,8 +36,8 @@ _SLACK_NS = 1
 _LAYER = re.compile(r"^(AscendCL|Runtime|Node|Model|HCCL|Communication)@")
 _COLLECTIVE = re.compile(r"(\w+?_)_\d.*")
 _CORE_TYPES = ("AI_VECTOR_CORE", "AI_CPU", "MIX_AIC", "MIX_AIV", "DSA_SQE")
-_ONLY_TIMES = (
-    "A trace has no op types, shapes or counters, so each kernel's name stands for its type. To "
+_ONLY_TIMES = marked(
+    "A trace has no op types, shapes or counters, so each kernel's name is used as its type. To "
     "get them, open the capture's whole folder."
 )
 
@@ -63,22 +64,31 @@ class Trace:
     def __init__(self, files: list[Path]) -> None:
         self._files, self._columns, self._notes = files, Columns(), list[str]()
         name, size = files[0].name, sum(file.stat().st_size for file in files)
-        with progress(f"Reading {name[:30]}", size) as advance:
+        with progress(tr("Reading {name}", name=name[:30]), size) as advance:
             for file in files:
                 for events in stream.batches(file, self._notes, advance):
                     self._columns.add(events)
         if untimed := self._columns.untimed:
-            self._notes.append(f"Left out {counted(untimed, 'event')} of {name} with no time.")
-        self._calls, tasks, self._talk = map(
+            self._notes.append(
+                trn(
+                    "Left out {n:,} event of {file} with no time.",
+                    "Left out {n:,} events of {file} with no time.",
+                    untimed,
+                    file=name,
+                )
+            )
+        self._calls, tasks, self._hccl = map(
             self._columns.take, ("calls", "tasks", "communication")
         )
-        if not len(self._calls["name"]) + len(tasks["name"]) + len(self._talk["name"]):
+        if not len(self._calls["name"]) + len(tasks["name"]) + len(self._hccl["name"]):
             raise (AscendError if self._notes else OtherFormatError)(
-                " ".join([f"{name} holds no host calls and no NPU tasks.", *self._notes])
+                " ".join(
+                    [tr("{file} holds no host calls and no NPU tasks.", file=name), *self._notes]
+                )
             )
         words = self._columns.words.values
-        self._is_collective = np.array([w is None for w in words], bool)[self._talk["transport"]]
-        collectives = {key: column[self._is_collective] for key, column in self._talk.items()}
+        self._is_collective = np.array([w is None for w in words], bool)[self._hccl["transport"]]
+        collectives = {key: column[self._is_collective] for key, column in self._hccl.items()}
         count = len(collectives["name"])
         blank = {
             "kind": np.full(count, ABSENT),
@@ -152,28 +162,28 @@ class Trace:
         )
 
     def _communication(self) -> pd.DataFrame:
-        talk, columns = self._talk, self._columns
+        hccl, columns = self._hccl, self._columns
         lanes = [columns.metadata.get(("thread_name", *lane)) for lane in columns.lanes.values]
         words = columns.words.values
         numbers = np.array(
             [w if type(w) is int and abs(w) < 2**62 else np.nan for w in words], float
         )
         found = {
-            "name": columns.names.text(talk["name"]),
+            "name": columns.names.text(hccl["name"]),
             "is_collective": self._is_collective,
-            "device": _known(self._devices[talk["lane"]]),
-            "thread": self._threads[talk["lane"]],
-            "lane": categorical(lanes, talk["lane"]),
-            "start_ns": talk["start_ns"],
-            "duration_us": talk["duration_us"],
+            "device": _known(self._devices[hccl["lane"]]),
+            "thread": self._threads[hccl["lane"]],
+            "lane": categorical(lanes, hccl["lane"]),
+            "start_ns": hccl["start_ns"],
+            "duration_us": hccl["duration_us"],
         }
         for name in (*COLLECTIVE_ARGS, *SUB_TASK_ARGS):
             is_number = name in ("count", "src_rank", "dst_rank", "bytes")
-            found[name] = numbers[talk[name]] if is_number else columns.words.text(talk[name])
+            found[name] = numbers[hccl[name]] if is_number else columns.words.text(hccl[name])
         return pd.DataFrame(found, copy=False)
 
     def _core_types(self, kinds: Any) -> "pd.Categorical[str]":
-        """Older traces say AI_CORE for the vector cores too, so alone it tells nothing."""
+        """Older traces say AI_CORE for vector cores too. Trust it only beside AI_VECTOR_CORE."""
         words = self._columns.words.values
         known = enums("kernel_type") | {kind: kind for kind in _CORE_TYPES}
         known |= {"AI_CORE": "AI_CORE"} if "AI_VECTOR_CORE" in words else {}
@@ -209,8 +219,13 @@ class Trace:
         files = listing(file.name for file in self._files)
         return TaskTable(
             columns,
-            provenance=f"Read {counted(len(rows), 'task')} from the trace {files}.",
-            notes=(*self._notes, _ONLY_TIMES),
+            provenance=trn(
+                "Read {n:,} task from the trace {files}.",
+                "Read {n:,} tasks from the trace {files}.",
+                len(rows),
+                files=files,
+            ),
+            notes=(*self._notes, tr(_ONLY_TIMES)),
             sources=tuple(self._files),
             host=self.host,
         )

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from ascend_nb.common.progress import Advance
-from ascend_nb.errors import counted
+from ascend_nb.locale import tr, trn
 from ascend_nb.profile.readers.reader import OtherFormatError
 
 MAX_EVENT_BYTES = 2**24
@@ -37,7 +37,7 @@ _SPELLINGS = {
 
 
 class Args(msgspec.Struct, gc=False, frozen=True, rename=_SPELLINGS):
-    """Those that are used. The decoder passes over the others."""
+    """The arguments that are used. The decoder skips the others."""
 
     name: Any = None
     labels: Any = None
@@ -58,7 +58,7 @@ class Args(msgspec.Struct, gc=False, frozen=True, rename=_SPELLINGS):
 
 
 class Event(msgspec.Struct, gc=False, tag_field="ph"):
-    """Its phase picks its class, so the decoder passes over what that phase does not need."""
+    """Its phase picks its class, so the decoder skips what that phase does not need."""
 
 
 class Placed(Event):
@@ -145,7 +145,9 @@ def batches(file: Path, notes: list[str], advance: Advance) -> Iterator[list[Eve
     blocks, skipped, count = _blocks(file, advance), list[int](), 0
     rest = next(blocks, b"")
     if not (opening := _OPENING.match(rest[:_HEAD_BYTES])):
-        raise OtherFormatError(f"{file.name} is not a trace: it does not begin a list of events.")
+        raise OtherFormatError(
+            tr("{file} is not a trace: it does not start with a list of events.", file=file.name)
+        )
     rest = rest[opening.end() :]
     while True:
         block = next(blocks, b"")
@@ -160,8 +162,21 @@ def batches(file: Path, notes: list[str], advance: Advance) -> Iterator[list[Eve
         rest += block
     if not rest.startswith(b"]"):
         notes.append(
-            f"{file.name} is cut off or damaged after {counted(count, 'event')}. Those were read, "
-            "and the rest is missing. Copy or export the trace again."
+            trn(
+                "{file} is cut off or damaged after {n:,} event. It was read, and the rest is "
+                "missing. Copy or export the trace again.",
+                "{file} is cut off or damaged after {n:,} events. Those were read, and the rest is "
+                "missing. Copy or export the trace again.",
+                count,
+                file=file.name,
+            )
         )
     if skipped:
-        notes.append(f"Left out {counted(len(skipped), 'malformed event')} of {file.name}.")
+        notes.append(
+            trn(
+                "Left out {n:,} malformed event of {file}.",
+                "Left out {n:,} malformed events of {file}.",
+                len(skipped),
+                file=file.name,
+            )
+        )
