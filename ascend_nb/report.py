@@ -37,6 +37,7 @@ _ROWS, _EXPLAINED = 15, 6
 def html(profile: Profile, baseline: Profile | None = None) -> str:
     ProfileDetails(profile).read_host()
     shown = Analyses(profile, baseline)
+    shown.with_findings = True
     about, kernels = shown.details, _worth_explaining(shown)
     anchors = {kernel_value(kernel): f"kernel-{n}" for n, kernel in enumerate(kernels, 1)}
     tabs = offered(PROFILE_TABS, shown)

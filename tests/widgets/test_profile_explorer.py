@@ -197,3 +197,26 @@ def test_a_chip_that_the_dump_names_is_not_called_assumed(profile, tmp_path):
             explorer.chip = chip
             assert label in text(explorer)
             assert control(explorer.editor, "Chip").options[0] == (label, None)
+
+
+def test_the_saved_view_has_the_opened_tabs_and_the_snapshot_has_all(profile):
+    def titles(html):
+        return [tab for tab in TABS if f">{tab}</h4>" in html]
+
+    explorer = ProfileExplorer(profile, baseline=profile, selection=MATMUL)
+    assert titles(explorer._repr_mimebundle_()["text/html"]) == ["Hotspots"]
+    act(explorer, "Roofline")
+    assert titles(explorer._repr_mimebundle_()["text/html"]) == ["Hotspots", "Roofline"]
+    assert titles(explorer.snapshot().data) == TABS
+
+
+def test_a_large_profile_runs_its_rules_when_findings_is_opened(profile, monkeypatch):
+    expected = page(ProfileExplorer(profile)).select(".anb-total")[-1].text
+    monkeypatch.setattr("ascend_nb.views.profile.analyses.QUICK_TASKS", 5)
+    with monkeypatch.context() as patch:
+        patch.setattr(anb.Profile, "findings", lambda *_: 1 / 0)
+        assert "open Findings to" in ProfileExplorer(profile)._repr_mimebundle_()["text/html"]
+    explorer = ProfileExplorer(profile)
+    act(explorer, "Estimated saving")
+    assert page(explorer).select(".anb-total")[-1].text == expected
+    assert "AI CPU fallback" in text(explorer)

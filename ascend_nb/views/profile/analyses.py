@@ -15,6 +15,8 @@ from ascend_nb.profile import Profile
 from ascend_nb.profile.api import CAUSES, PARTS, Kernel, ProfileDetails, noted
 
 MEAN = "mean"
+QUICK_TASKS = 100_000
+"""The rules take about a second on this many tasks."""
 Step = int | str | None
 """One step's number, MEAN, or None for the whole capture."""
 
@@ -51,6 +53,9 @@ class Analyses:
         self._changes: dict[tuple[str, ...] | None, pd.DataFrame] = {}
         self.breakdown, self.steps = cache(self._breakdown), cache(profile.steps)
         self.gaps, self.modules = cache(self._gaps), cache(self._modules)
+        tasks = self.details.task_scope.cleaned.table.size if self.details.has_tasks else 0
+        self.with_findings = tasks <= QUICK_TASKS
+        """Whether the summary and the hotspots show savings. If not, no rule has to run."""
         self.step: Step = None
         self.had_host = self.details.has_host_at_hand
         """Whether the host's record had been read when these tables were made."""

@@ -38,7 +38,8 @@ def html(shown: Analyses, screen: Screen) -> Markup:
     keys = groupings[grouping]
     frame = shown.step_hotspots(keys, kind)
     notes = frame.notes
-    if (grouping, kind) == ("Kernel", "compute") and shown.step is None and not shown.within:
+    is_whole = shown.step is None and not shown.within
+    if (grouping, kind) == ("Kernel", "compute") and is_whole and shown.with_findings:
         frame = frame.merge(shown.details.findings_by_kernel, "left", list(keys))
     table = screen.table("hotspots", frame, label=tr(TITLE))
     if keys[0] in ("type", "name"):

@@ -9,15 +9,22 @@ from ascend_nb.views.screen import Screen
 from ascend_nb.views.templates import templates
 
 render = templates(__package__)
-_TABS = {"compute": "Hotspots", "communication": "Communication", "idle": "Idle"}
+_TABS = {
+    "compute": "Hotspots",
+    "communication": "Communication",
+    "idle": "Idle",
+    "savings": "Findings",
+}
 
 
 def html(shown: Analyses, screen: Screen, tabs: Collection[str]) -> Markup:
-    """Each part of the step leads to its tab, if that is among ``tabs``."""
+    """Each tile leads to its tab, if that is among ``tabs``."""
     links = {part: screen.link("choose tab", tab) for part, tab in _TABS.items() if tab in tabs}
     about = shown.details
     if not tabs:
         about.scope()  # which says that there are no tasks, and what there is
+    has_findings = about.has_findings and shown.with_findings
+    findings = shown.findings() if has_findings else ()
     return render(
         "summary",
         details=about,
@@ -26,9 +33,9 @@ def html(shown: Analyses, screen: Screen, tabs: Collection[str]) -> Markup:
         links=links,
         shown=shown,
         interactive=screen.interactive,
-        findings=shown.findings() if about.has_findings else (),
+        findings=findings,
         is_simulated=about.has_tasks and about.origin == "simulated",
-        is_checked=about.has_findings and _is_checked(shown),
+        is_checked=has_findings and (len(findings) > 0 or _is_checked(shown)),
     )
 
 

@@ -241,6 +241,7 @@ class ProfileExplorer(Explorer):
 
     def _draw(self) -> None:
         tabs = offered(PROFILE_TABS, self._shown)
+        self._shown.with_findings |= self._screen.choices.get("tab") == "Findings"
         heading = summary.html(self._shown, self._screen, tabs)
         self._opened_tabs.add(title := self._screen.chosen("tab", tabs))
         fitting = [chip.name for chip in self.profile.chips] if self.chip is None else []
@@ -288,6 +289,7 @@ class ProfileExplorer(Explorer):
 
     def _tabs_html(self, titles: set[str]) -> str:
         screen, tabs = self._screen.still(rows=8), offered(PROFILE_TABS, self._shown)
+        self._shown.with_findings |= "Findings" in titles
         if self._viewer and self._viewer.thing is self.profile:
             self._shown.timeline = on_show(self._viewer)[:2]
         return render(
