@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ascend_nb.common.keyboard import half_width
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 
 __all__: list[str] = []
 
@@ -28,7 +29,7 @@ _SPELLINGS = {
     DType("bool", 8): "bool_",
 }
 NAMES = tuple(dtype.name for dtype in _SPELLINGS)
-"""Those that lists offer. The rarer ones below are understood too."""
+"""The types that menus offer. The rarer ones below are accepted too."""
 _SPELLINGS |= {
     DType("f6", 6): "float6_e3m2 float6_e2m3",
     DType("i2", 2): "int2",
@@ -44,12 +45,18 @@ _BY_SPELLING = {
 
 
 def find(spelling: object) -> DType | None:
-    """The type meant by a string, a NumPy dtype or a NumPy scalar class. Digits count bits."""
+    """The type for a string, a NumPy dtype or a NumPy scalar class. The digits are its bits."""
     word = half_width(str(getattr(spelling, "__name__", spelling))).strip().lower()
     return _BY_SPELLING.get(word.removeprefix("dt_"))
 
 
 def parse(spelling: object) -> DType:
     if (dtype := find(spelling)) is None:
-        raise AscendError(f"Unknown dtype {spelling!r}. Use one of {', '.join(NAMES)}.")
+        raise AscendError(
+            tr(
+                "Unknown dtype {dtype!r}. Use one of {known}.",
+                dtype=spelling,
+                known=listing(NAMES, len(NAMES)),
+            )
+        )
     return dtype

@@ -21,6 +21,7 @@ from ascend_nb.precision.overview import (
     part_at,
     parts_of,
     recorded_nans,
+    status_label,
     summary_of,
 )
 from ascend_nb.precision.pictures import Histogram, MagnitudeMap, histogram, magnitudes
@@ -58,5 +59,6 @@ __all__ = [
     "script_lines",
     "shown",
     "source_line",
+    "status_label",
     "summary_of",
 ]

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ascend_nb.common.archive import Place, reach
 from ascend_nb.common.files import PathLike, as_path, protect
-from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr, trn
 from ascend_nb.precision import frames
-from ascend_nb.precision.origin import Origin, PlacedOrigin
+from ascend_nb.precision.origin import Candidate, FirstFault, Origin
 from ascend_nb.precision.overflow import STATES, UNKNOWN, Overflows
 from ascend_nb.precision.readers.json_dump import read_json_dump
 from ascend_nb.precision.readers.kernel_dump import read_kernel_dump
@@ -54,49 +55,63 @@ class Dump:
         self._source, self._path = source, source.given
         self._traces, self._unread = traces, unread
         self._overflows = [Overflows(trace) for trace in traces]
-        first = self.first_overflow()
         for each in self._overflows:
-            if first and each.first and _is_passed_on(each.first.origin, first):
-                each.call_it_spread(each.first.position)
+            if self._first and each.first and _is_passed_on(each.first, self._first.candidate):
+                each.mark_as_spread(each.first.position)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """A row for each argument and result, in order of execution, with its statistics.
 
-        ``state`` is "finite", "source" or "spread" (of an overflow), "meant" (a mask or a
-        constant), "unwritten" (a fresh buffer) or "unknown".
+        ``state`` is "finite", "source" or "spread" (of an overflow), "meant" (the intended
+        infinity of a mask or a constant), "unwritten" (a new buffer) or "unknown".
         """
         return pd.concat(map(_frame, self._overflows), ignore_index=True)
 
-    @cached_property
+    @property
     def notes(self) -> list[str]:
         """What to know about the dump: what could not be read, and what it cannot show."""
-        traces = self._traces
-        notes = [frames.SYNTHETIC] * any(trace.synthetic for trace in traces)
+        traces, notes = self._traces, []
+        if any(trace.synthetic for trace in traces):
+            notes.append(
+                tr("This dump is synthetic: a small model wrote it, and no device ran it.")
+            )
         if traces[0].run:
             runs = listing(dict.fromkeys(trace.run for trace in traces))
-            notes.append(f"This folder holds several runs: {runs}. See the column run.")
+            notes.append(
+                tr("This folder holds several runs: {runs}. See the column run.", runs=runs)
+            )
         if empty := [trace.path for trace in traces if not trace.entries]:
-            notes.append(f"Nothing was recorded in {listing(empty, 3)}.")
+            notes.append(tr("Nothing was recorded in {files}.", files=listing(empty, 3)))
         if unknown := sum(int((each.states == UNKNOWN).sum()) for each in self._overflows):
             notes.append(
-                f"No overflow can be seen in {counted(unknown, 'tensor')} without statistics."
+                trn(
+                    "{n:,} tensor has no statistics, so it cannot be checked for overflow.",
+                    "{n:,} tensors have no statistics, so they cannot be checked for overflow.",
+                    unknown,
+                )
             )
         problems = [
-            f"The data of {place(part.step, part.rank, part.run)} was left out. {cause}"
+            tr(
+                "The data of {place} was left out. {cause}",
+                place=place(part.step, part.rank, part.run),
+                cause=cause,
+            )
             for part, cause in self._unread.items()
         ]
         problems += [note for trace in traces for note in trace.notes]
-        if len(problems) > _MOST_NOTES:
-            problems[_MOST_NOTES:] = [f"There are {len(problems) - _MOST_NOTES:,} more such files."]
+        if (rest := len(problems) - _MOST_NOTES) > 0:
+            problems[_MOST_NOTES:] = [
+                trn("There is {n:,} more such file.", "There are {n:,} more such files.", rest)
+            ]
         return [*map(self._source.shown, notes + problems), *self._source.notes]
 
     def first_overflow(self) -> Origin | None:
         """Where NaN or infinity first arises. Masks and unwritten memory do not count."""
-        return None if self._first is None else self._first.origin
+        return None if self._first is None else self._first.candidate.origin
 
     @cached_property
-    def _first(self) -> PlacedOrigin | None:
+    def _first(self) -> FirstFault | None:
         candidates = [
             ((each.trace.run, each.trace.step or 0, each.first.order), at, each.first)
             for at, each in enumerate(self._overflows)
@@ -105,7 +120,7 @@ class Dump:
         if not candidates:
             return None
         _, at, first = min(candidates)
-        return PlacedOrigin(at, first.origin, first.position)
+        return FirstFault(at, first)
 
     def tensor(self, name: str, step: int | None = None, rank: int | None = None) -> Any:
         """A saved tensor as a NumPy array. ``name`` is an entry and a slot, joined by a dot."""
@@ -116,8 +131,13 @@ class Dump:
             if row.stored
         }
         if name not in saved:
-            hint = near_matches(str(name), saved) if saved else ' Dump with the task "tensor".'
-            raise AscendError(f"No tensor called {name!r:.200} was saved.{hint}")
+            problem = tr("No tensor called {name!r:.200} was saved.", name=name)
+            hint = (
+                near_matches(str(name), saved)
+                if saved
+                else " " + tr('Dump with the task "tensor".')
+            )
+            raise AscendError(problem + hint)
         return np.array(read_saved(trace, saved[name]))
 
     def export(self, path: PathLike) -> None:
@@ -130,29 +150,29 @@ class Dump:
     @property
     def _title(self) -> str:
         traces = self._traces
-        entries = sum(len(trace.entries) for trace in traces)
         parts = [
             f"{traces[0].mode} {traces[0].level}".strip(),
-            f"{entries:,} {'entry' if entries == 1 else 'entries'}",
+            trn("{n:,} entry", "{n:,} entries", sum(len(trace.entries) for trace in traces)),
+            trn("{n:,} step", "{n:,} steps", len({trace.step for trace in traces})),
+            trn("{n:,} rank", "{n:,} ranks", len({trace.rank for trace in traces})),
         ]
-        parts += [counted(len({getattr(t, key) for t in traces}), key) for key in ("step", "rank")]
         if self._unread:
-            parts.append(f"{counted(len(self._unread), 'file')} left out")
-        return ", ".join(parts + ["synthetic"] * traces[0].synthetic)
+            parts.append(trn("{n:,} file left out", "{n:,} files left out", len(self._unread)))
+        return listing(parts + [tr("synthetic")] * traces[0].synthetic)
 
     def __repr__(self) -> str:
         first = self.first_overflow()
-        found = f"overflows at {first.name}" if first else "no overflow"
-        return f"<Dump of {self._path}: {self._title}; {found}>"
+        found = tr("overflows at {name}", name=first.name) if first else tr("no overflow")
+        return f"<Dump {self._path}: {self._title}; {found}>"
 
     def _repr_html_(self) -> str:
-        title = f"{self._path}: {self._title}"
-        return frames.summary_html(title, self.first_overflow(), "No overflow.", self.notes)
+        title, otherwise = f"{self._path}: {self._title}", tr("No overflow was recorded.")
+        return frames.summary_html(title, self.first_overflow(), otherwise, self.notes)
 
 
-def _is_passed_on(found: Origin, first: Origin) -> bool:
+def _is_passed_on(found: Candidate, first: Candidate) -> bool:
     """Whether an overflow came from another rank, or with the weights from an earlier step."""
-    is_later = found.step != first.step
+    is_later = found.trace.step != first.trace.step
     return found is not first and (found.kind == "received" or (is_later and found.kind == "input"))
 
 

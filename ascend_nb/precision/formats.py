@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 _KINDS = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}
 
@@ -81,12 +82,12 @@ def element_bits(word: str) -> int:
     if word in _HALF_BYTES or word == "hifloat8":
         return 8 if word == "hifloat8" else 4
     if word.startswith("float6_") or (dtype := numpy_type(word)) is None:
-        raise ValueError(f"its elements are of a type that is not supported ({word:.80})")
+        raise ValueError(tr("Its dtype is not supported ({dtype:.80}).", dtype=word))
     return 8 * dtype.itemsize
 
 
 def decoded(data: NDArray[np.uint8], word: str) -> NDArray[Any]:
-    """The elements in the bytes of a last axis. Of two in a byte, the low half is the first."""
+    """Decode the bytes along the last axis. If a byte has two elements, its low half is first."""
     if word in _HALF_BYTES:
         data = np.stack([data & 15, data >> 4], axis=-1).reshape(
             *data.shape[:-1], 2 * data.shape[-1]

@@ -9,13 +9,13 @@ from ascend_nb.common.files import PathLike
 from ascend_nb.common.html import bullets, page, tagged
 from ascend_nb.common.spreadsheet import table_file, write_table
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import short_name
 from ascend_nb.precision.origin import Origin
 from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
 from ascend_nb.precision.trace import MINUS, PLUS, Entry, Mask, Positions, Row, Trace
 
 STATISTICS = ("max", "min", "mean", "norm")
-SYNTHETIC = "This dump is synthetic: a small model wrote it, and no device ran it."
 
 
 def naming_columns(
@@ -72,13 +72,15 @@ def chosen(traces: list[Trace], step: int | None, rank: int | None) -> int:
         if (step is None or step == trace.step) and (rank is None or rank == trace.rank)
     ]
     if len(found) != 1:
-        problem = "Name the step and the rank" if found else "There is no such step and rank"
-        raise AscendError(f"{problem}. There are: {listing(f'({t.label})' for t in traces)}.")
+        known = listing(f"({trace.label})" for trace in traces)
+        if found:
+            raise AscendError(tr("Name the step and the rank. Choose from: {known}.", known=known))
+        raise AscendError(tr("There is no such step and rank. Choose from: {known}.", known=known))
     return found[0]
 
 
 def nan_columns(parts: list[Mask], prefix: str = "") -> dict[str, Mask]:
-    """The rows of each column of statistics whose NaN is a recorded value, and not a gap."""
+    """The rows of each column of statistics whose NaN is a recorded value, not a missing one."""
     return dict(zip((prefix + name for name in STATISTICS), np.concatenate(parts).T, strict=True))
 
 

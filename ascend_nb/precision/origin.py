@@ -1,10 +1,13 @@
 """The entry where a fault starts."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascend_nb.common.html import page, tagged
+from ascend_nb.errors import listing
+from ascend_nb.locale import tr, trc
 from ascend_nb.precision.trace import MINUS, NAN, PLUS, Entry, Trace, does, place
 
 _FRAME = re.compile(r"File (.*?), line (\d+), in (.*?),?\s*\n\s*(.*)", re.DOTALL)
@@ -31,9 +34,8 @@ class Origin:
     source: str | None
 
     def _lines(self) -> list[str]:
-        where = ", ".join(
-            filter(None, [self.module and f"in {self.module}", place(self.step, self.rank)])
-        )
+        module = self.module and tr("module {module}", module=self.module)
+        where = listing(filter(None, [module, place(self.step, self.rank)]))
         return [f"{self.name} ({where})" if where else self.name, self.reason, self.source or ""]
 
     def __repr__(self) -> str:
@@ -43,49 +45,52 @@ class Origin:
         return page(*map(tagged, ("b", "p", "pre"), self._lines()))
 
 
-@dataclass(frozen=True)
 class Candidate:
-    """One rank's first fault. Of several ranks', the least ``order`` came first."""
+    """One rank's first fault. Among several ranks, the one with the least ``order`` came first.
 
-    origin: Origin
-    position: int
-    exchanges: int
-    """The collectives and transfers that its rank had done by then."""
+    ``explain`` gives the reason, in the language that is in use when it is called.
+    """
+
+    def __init__(
+        self,
+        trace: Trace,
+        entries: list[Entry],
+        position: int,
+        kind: str,
+        explain: Callable[[], str],
+    ) -> None:
+        self.trace, self.entry, self.position = trace, entries[position], position
+        self.kind, self._explain = kind, explain
+        # Ranks synchronise only where they communicate, so this count is their shared clock.
+        self.exchanges = sum(does(each.op, "communicates") for each in entries[:position])
 
     @property
     def order(self) -> tuple[bool, int, int]:
-        return self.origin.kind == "received", self.exchanges, self.position
+        return self.kind == "received", self.exchanges, self.position
+
+    @property
+    def origin(self) -> Origin:
+        trace, module = self.trace, self.trace.module(self.entry)
+        return Origin(
+            trace.step,
+            trace.rank,
+            self.entry.name,
+            self._explain(),
+            self.kind,
+            (module.path or None) if module else None,
+            source_line(trace.stack(self.entry)),
+        )
 
 
-class PlacedOrigin(NamedTuple):
-    """An origin, with the positions of its step and rank among all, and of its entry there."""
+class FirstFault(NamedTuple):
+    """The earliest candidate. ``part`` is the position of its step and rank among all."""
 
     part: int
-    origin: Origin
-    position: int
-
-
-def candidate(
-    trace: Trace, entries: list[Entry], position: int, kind: str, reason: str
-) -> Candidate:
-    """Ranks keep in step only where they communicate, so that is the clock that they share."""
-    entry = entries[position]
-    module = trace.module(entry)
-    origin = Origin(
-        trace.step,
-        trace.rank,
-        entry.name,
-        reason,
-        kind,
-        (module.path or None) if module else None,
-        source_line(trace.stack(entry)),
-    )
-    exchanges = sum(does(each.op, "communicates") for each in entries[:position])
-    return Candidate(origin, position, exchanges)
+    candidate: Candidate
 
 
 def source_line(stack: list[str]) -> str | None:
-    """The innermost frame of the user's own code, or failing that of a model's library."""
+    """The innermost frame of the user's own code. If there is none, that of a model's library."""
     outside = [frame for frame in stack if not _FRAMEWORK.search(frame.partition("\n")[0])]
     own = [frame for frame in outside if not _INSTALLED.search(frame.partition("\n")[0])]
     return frame_text((own or outside)[0]) if outside else None
@@ -98,7 +103,8 @@ def frame_text(frame: str) -> str:
 
 def specials_text(bits: int) -> str:
     names = {NAN: "NaN", PLUS: "+inf", MINUS: "-inf"}
-    return " and ".join(name for bit, name in names.items() if bits & bit) or "finite values"
+    held = [name for bit, name in names.items() if bits & bit]
+    return trc("between NaN and infinities", " and ").join(held) or tr("finite values")
 
 
 def percent_text(share: float) -> str:

@@ -1,11 +1,12 @@
-"""What each NaN and infinity of one run is: a source, its spread, meant, or unwritten memory."""
+"""Classifying each NaN and infinity of one run: source, spread, intended, or unwritten memory."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import short_name
-from ascend_nb.precision.origin import Candidate, candidate, specials_text
+from ascend_nb.precision.origin import Candidate, specials_text
 from ascend_nb.precision.trace import MINUS, NAN, SCALAR, Mask, Trace, does
 
 STATES = ("finite", "source", "spread", "meant", "unwritten", "unknown")
@@ -26,7 +27,7 @@ class Overflows:
         for entry in np.unique(trace.owners[suspects[:-1]]).tolist():
             self._judge(entry, [at for at in trace.span(entry) if suspects[at]])
 
-    def call_it_spread(self, entry: int) -> None:
+    def mark_as_spread(self, entry: int) -> None:
         rows = [at for at in self.trace.span(entry) if self.states[at] == SOURCE]
         self.states[rows] = SPREAD
 
@@ -37,7 +38,7 @@ class Overflows:
         allowed = MINUS if self._takes_lowest_value(entry) else 0
         for at in inputs:
             is_constant = trace.rows[at].kind == SCALAR and not self.first
-            # Minus infinity from nowhere, which leaves no NaN behind, can only be a mask.
+            # A -inf that no earlier entry made, and that causes no NaN, can only be a mask.
             is_harmless = not self.first and (trace.specials[[at, *results]] == MINUS).all()
             is_meant = is_constant or is_harmless or self._is_mask(at)
             states[at] = MEANT if is_meant else SPREAD
@@ -53,12 +54,13 @@ class Overflows:
         made = [at for at in results if states[at] == SOURCE]
         if not self.first and (made or arrived):
             states[arrived] = SOURCE
-            self.first = candidate(
-                trace, trace.entries, entry, *self._explain(entry, arrived, made)
-            )
+            is_exchange = does(trace.entries[entry].op, "communicates")
+            kind = "input" if arrived else "received" if is_exchange else "overflow"
+            explain = partial(self._reason, entry, kind, (arrived or made)[0])
+            self.first = Candidate(trace, trace.entries, entry, kind, explain)
 
     def _is_mask(self, at: int) -> bool:
-        """Zeros and minus infinities; or what is known to be meant; or what a softmax absorbs."""
+        """A tensor of zeros and -inf, a mask seen earlier, or a -inf that a softmax absorbs."""
         trace = self.trace
         if trace.specials[at] & NAN:
             return False
@@ -94,37 +96,46 @@ class Overflows:
             call.direction == "forward" and not call.is_module and not does(call.op, "communicates")
         )
 
-    def _explain(self, entry: int, arrived: list[int], made: list[int]) -> tuple[str, str]:
+    def _reason(self, entry: int, kind: str, at: int) -> str:
         trace = self.trace
-        at = (arrived or made)[0]
-        row = trace.rows[at]
-        holds = f"Its {row.slot} holds {specials_text(trace.specials[at])}"
-        if arrived:
-            return "input", (
-                f"{holds} already, and no earlier entry made that. It comes from the data, the "
-                "weights, or an op that the dump leaves out."
-            )
-        if does(trace.entries[entry].op, "communicates"):
-            return "received", (
-                f"{holds}, although this rank sent finite values. Another rank made that, or the "
-                "sum over the ranks overflowed."
-            )
+        held = specials_text(trace.specials[at])
         inputs = [each for each in trace.span(entry) if not trace.is_result[each]]
-        if any(self.states[each] == MEANT for each in inputs):
-            return "overflow", (
-                f"{holds}, which the infinity in its inputs, a mask or a constant, does not "
-                "account for. Look for a row that is masked whole, or for 0 times infinity."
-            )
-        return "overflow", f"{holds}{finite_inputs_text(trace, entry, at)}"
+        if kind == "input":
+            why = [
+                tr(
+                    "No earlier entry made that. It comes from the data, the weights, or an op that "
+                    "is not in the dump."
+                )
+            ]
+        elif kind == "received":
+            why = [
+                tr(
+                    "This rank sent finite values. Either another rank made that, or the sum over "
+                    "the ranks overflowed."
+                )
+            ]
+        elif any(self.states[each] == MEANT for each in inputs):
+            why = [
+                tr(
+                    "The infinity in its inputs is a mask or a constant, and does not explain that. "
+                    "Look for a fully masked row, or for 0 times infinity."
+                )
+            ]
+        else:
+            why = range_sentences(trace, entry, at)
+        return " ".join([tr("Its {slot} holds {held}.", slot=trace.rows[at].slot, held=held), *why])
 
 
-def finite_inputs_text(trace: Trace, entry: int, result: int) -> str:
-    """The end of a sentence on a result that is not finite, with the type's limit."""
+def range_sentences(trace: Trace, entry: int, result: int) -> list[str]:
+    """For a result that is not finite: how large the inputs are, and the limit of its type."""
     inputs = [at for at in trace.span(entry) if trace.is_tensor[at] and not trace.is_result[at]]
-    peak = np.fmax.reduce(trace.peaks[inputs], initial=np.nan)
-    limit, dtype = trace.formats[result, 0], short_name(trace.rows[result].dtype)
-    start = "." if np.isnan(peak) else f", from finite inputs that reach {peak:.5g}."
-    return start if np.isnan(limit) else f"{start} The largest {dtype} is {limit:.5g}."
+    sentences = []
+    if not np.isnan(peak := np.fmax.reduce(trace.peaks[inputs], initial=np.nan)):
+        sentences.append(tr("Its inputs are finite, and reach {peak:.5g}.", peak=peak))
+    if not np.isnan(limit := trace.formats[result, 0]):
+        dtype = short_name(trace.rows[result].dtype)
+        sentences.append(tr("The largest {dtype} is {limit:.5g}.", dtype=dtype, limit=limit))
+    return sentences
 
 
 def _unwritten(trace: Trace) -> Mask:

@@ -1,4 +1,4 @@
-"""A dump or a comparison as a person walks through it: by step and rank, entry and module."""
+"""A dump or a comparison arranged for browsing: by step and rank, entry and module."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ascend_nb.locale import tr, trc
 from ascend_nb.precision.comparing.comparison import Comparison
 from ascend_nb.precision.comparing.pair import Pair
 from ascend_nb.precision.dump import Dump
@@ -20,12 +21,27 @@ STATUSES = (
     *("source", "spread", "fail", "unmatched", "undefined", "unknown"),
     *("meant", "pass", "finite", "unwritten"),
 )
-"""Gravest first. A failed row is a source or its spread where that is known."""
+"""Most serious first. A failed row is a source or its spread where that is known."""
 _MAX_DEPTH = 32
 
 
+def status_label(status: str) -> str:
+    return {
+        "source": trc("precision status", "source"),
+        "spread": trc("precision status", "spread"),
+        "fail": trc("precision status", "fail"),
+        "unmatched": trc("precision status", "unmatched"),
+        "undefined": trc("precision status", "undefined"),
+        "unknown": trc("precision status", "unknown"),
+        "meant": trc("precision status", "meant"),
+        "pass": trc("precision status", "pass"),
+        "finite": trc("precision status", "finite"),
+        "unwritten": trc("precision status", "unwritten"),
+    }[status]
+
+
 class Summary(NamedTuple):
-    """What heads a view. ``paths`` are the target's, and the bench's if there is one.
+    """The heading of a view. ``paths`` are the target's, and the bench's if there is one.
 
     ``origin`` is the first divergence, or else the first overflow. ``otherwise`` is the sentence
     to show if there is neither.
@@ -97,7 +113,7 @@ class RankStep:
 
     @cached_property
     def statuses(self) -> Any:
-        """For each entry, the gravest of its rows' statuses, as a position in STATUSES."""
+        """For each entry, the most serious of its rows' statuses, as a position in STATUSES."""
         worst = np.full(len(self.entries), STATUSES.index("pass" if self.pair else "unwritten"))
         np.minimum.at(
             worst, self.frame["position"].to_numpy(), self.frame["status"].cat.codes.to_numpy()
@@ -143,8 +159,8 @@ def summary_of(result: Comparison | Dump) -> Summary:
         [dump._path for dump in dumps],
         dumps[0]._title,
         any(dump._traces[0].synthetic for dump in dumps),
-        first.origin if first else None,
-        "No overflow was recorded." if isinstance(result, Dump) else result._agreement,
+        first.candidate.origin if first else None,
+        tr("No overflow was recorded.") if isinstance(result, Dump) else result._agreement,
     )
 
 
@@ -156,11 +172,11 @@ def recorded_nans(result: Comparison | Dump) -> dict[str, Mask]:
 def origin_place(result: Comparison | Dump, parts: list[RankStep]) -> tuple[int, int] | None:
     """Which of the parts has the summary's origin, and at what position."""
     if result._first:
-        return result._first.part, result._first.position
+        return result._first.part, result._first.candidate.position
     if isinstance(result, Comparison) and (first := result.target._first):  # both runs overflow
         for at, part in enumerate(parts):
             if part.trace is result.target._traces[first.part]:
-                return at, part.find(first.origin.name) or 0
+                return at, part.find(first.candidate.entry.name) or 0
     return None
 
 

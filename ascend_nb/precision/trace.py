@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from ascend_nb.common.archive import Place
 from ascend_nb.common.files import package_data
+from ascend_nb.errors import listing
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import NumberFormat, format_of
 
 Floats = NDArray[np.float64]
@@ -154,7 +156,7 @@ class Trace:
         return Entry.named(parent) if parent else None
 
     def fingerprint(self, at: int) -> tuple[float, bytes]:
-        """What lets a tensor be known again where it is next used, even after a reshape."""
+        """Identifies a tensor where it is next used, even after a reshape."""
         return self.sizes[at], (self.numbers[at, :2] + 0.0).tobytes()
 
     @property
@@ -174,7 +176,7 @@ class Trace:
 
     @cached_property
     def numbers(self) -> Floats:
-        """Max, min, mean and norm, which are NaN where they are unknown too."""
+        """Max, min, mean and norm. An unknown value is NaN."""
         values = chain.from_iterable(row.statistics for row in self._padded)
         known = [value if type(value) in _NUMBERS else np.nan for value in values]
         return np.array(known, float).reshape(-1, 4)
@@ -229,7 +231,7 @@ class Trace:
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some as they pile up takes a third of the time."""
+    """Pause the garbage collector. Rows have no cycles, and it would take a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -240,6 +242,10 @@ def without_collecting() -> Iterator[None]:
 
 
 def place(step: int | None, rank: int | None, run: str = "") -> str:
-    """'step 0, rank 1', of as much as is known."""
-    parts = [f"{word} {n}" for word, n in (("step", step), ("rank", rank)) if n is not None]
-    return ", ".join([run, *parts] if run else parts)
+    """'step 0, rank 1', without the parts that are unknown."""
+    parts = [
+        run,
+        step is not None and tr("step {step}", step=step),
+        rank is not None and tr("rank {rank}", rank=rank),
+    ]
+    return listing(filter(None, parts))

@@ -1,7 +1,7 @@
 """Pairing the entries of two runs, where either may make calls that the other does not.
 
 Call numbers shift after one extra call, so they are not trusted. The two sequences are aligned as
-in a diff: only calls of the same op pair, and like shapes and values settle which of them do.
+in a diff: only calls of the same op pair, and similar shapes and values decide which do.
 
 The best alignment of a stretch costs the product of its two lengths. So a long stretch is first cut
 at anchors, which are pairs in the middle of several calls that agree. What lies between anchors is
@@ -32,9 +32,9 @@ _TOLERANCES = (1e-4, 1e-3, 0.004, 0.01, 0.025, 0.06)
 _PHRASE = 4
 """How many calls in a row are looked up together in the other run."""
 _DETOUR_COST = 4
-"""How many times worse it is to leave a call single without need than to pass over a call."""
+"""The cost of leaving a call unpaired without need, where skipping a call costs 1."""
 _SAME_OP, _SAME_SHAPES, _GAP = 4.0, 1.0, 0.25
-"""Scores. Like inputs and like outputs add at most 1 each, and so do equal statistics."""
+"""Scores. Similar inputs and similar outputs add at most 1 each, and so do equal statistics."""
 _PAIRED, _UP, _LEFT, _UNBROKEN = 0, 1, 2, 4
 
 
@@ -129,7 +129,7 @@ def _aligned(ours: _Calls, theirs: _Calls, i: int, j: int, test: int) -> Iterato
 
 
 def _anchors(ours: Hashes, theirs: Hashes) -> Links:
-    """Pairs from the middle of three phrases close together that the runs share alike."""
+    """Pairs from the middle of three nearby phrases that match with the same shift."""
     # Calls that the other run has nowhere would break up the phrases around them.
     kept = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
     if min(map(len, kept)) < _PHRASE:
@@ -238,7 +238,7 @@ def _best_path(ours: _Calls, theirs: _Calls) -> Links:
 def _drop_unrelated(
     partners: dict[int, int], target: Trace, bench: Trace, ours: Hashes, theirs: Hashes
 ) -> None:
-    """Two calls with other values are not one call if each run lacks the name of the other's."""
+    """Unpair two calls if their values differ, and neither name occurs in the other run."""
     names = [{entry.name for entry in run.entries} for run in (target, bench)]
     for t, b in list(partners.items()):
         is_lacked = target.entries[t].name not in names[1] and bench.entries[b].name not in names[0]
@@ -267,11 +267,11 @@ def _pair_moved_calls(
 
 def _merged(partners: dict[int, int], n: int, m: int) -> Links:
     """The target's order, with each of the bench's own calls ahead of the pair that follows it."""
-    lonely = deque(sorted(set(range(m)) - set(partners.values())))
+    unpaired = deque(sorted(set(range(m)) - set(partners.values())))
     links = []
     for at in range(n):
         partner = partners.get(at, -1)
-        while lonely and lonely[0] < partner:
-            links.append((-1, lonely.popleft()))
+        while unpaired and unpaired[0] < partner:
+            links.append((-1, unpaired.popleft()))
         links.append((at, partner))
-    return links + [(-1, at) for at in lonely]
+    return links + [(-1, at) for at in unpaired]

@@ -1,4 +1,4 @@
-"""The error of each result that needs no fault to explain it, as a sum of named terms.
+"""How much error each result may have without a fault, as a sum of named terms.
 
 A call may add a few roundings of its type, and may enlarge the error that it was given. It may
 enlarge it further where it is ill-conditioned: where large inputs cancel or are exponentiated,
@@ -91,7 +91,7 @@ class Evidence:
             bool,
         )
         ours, theirs = pair.both("numbers")
-        # Equal statistics vouch for equal elements only if they have many digits.
+        # Equal statistics imply equal elements only if they have many digits.
         is_equal = (ours == theirs).all(axis=1) & (pair.roundoff < 1e-6) & ~pair.checksums_differ
         is_vague = self.is_float & ~pair.is_result & ~pair.is_measured & ~is_equal
         shows_inputs = self.has(~pair.is_result) & ~self.has(is_vague)
@@ -122,7 +122,7 @@ class Evidence:
 
     @cached_property
     def recent_error(self) -> Floats:
-        """Of the results just before. One that cancelled to nearly nothing says little."""
+        """The error of the last few results. A result that cancelled to near 0 counts less."""
         made = self.most(self.error / self.cancellation, self.pair.is_result & self.is_float)
         flowing = np.append(np.zeros(RECENT), np.where(self.is_gradient, 0, made))
         recent: Floats = sliding_window_view(flowing, RECENT).max(axis=1)[:-1]
@@ -144,7 +144,7 @@ def allowed_error(seen: Evidence) -> Floats:
 
 
 def inherited_error(seen: Evidence) -> Floats:
-    """That of the inputs, with those that the dump does not show."""
+    """The error of the inputs, including those that the dump does not show."""
     hidden = np.maximum.reduce([seen.recent_error, saved_error(seen), received_error(seen)])
     return np.maximum(seen.input_error, np.where(seen.is_self_contained, 0, hidden))
 
@@ -193,7 +193,7 @@ def unseen_rounding(seen: Evidence) -> Floats:
 
 
 def accumulation_error(seen: Evidence) -> Floats:
-    """That of adding up as many terms as the entry's largest tensor has."""
+    """The error of adding up as many terms as the entry's largest tensor has."""
     return summing_error(seen.most(seen.pair.bench.sizes[seen.pair.b], seen.pair.is_tensor))
 
 
@@ -209,7 +209,7 @@ def switching_error(seen: Evidence, inherited: Floats) -> Floats:
 
 
 def after_a_switch(error: Floats) -> Floats:
-    """An error of e sends about that share of a gradient's elements the other way, each whole."""
+    """With an error of e, about that share of a gradient's elements take the other branch."""
     switched: Floats = 2 * np.sqrt(error)
     return switched
 
@@ -223,7 +223,7 @@ def own_rounding(seen: Evidence) -> Floats:
 
 
 def may_flip(seen: Evidence) -> Mask:
-    """The rows that may be anything.
+    """The rows that may have any error.
 
     The least change of a float can flip a comparison or an index, and that changes what uses it.
     """

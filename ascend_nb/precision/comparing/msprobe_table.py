@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.precision.comparing.difference import relative_errors
 from ascend_nb.precision.comparing.msprobe_verdicts import (
     NORM_ERROR,
@@ -54,7 +55,12 @@ _SPELLINGS = {math.inf: "inf", -math.inf: "-inf", None: "None"}
 def msprobe_table(pair: Pair) -> pd.DataFrame:
     target, bench, mode = pair.target, pair.bench, pair.target.mode
     if mode not in _METRICS:
-        raise AscendError(f"msprobe compares statistics, md5 and tensor dumps, and this is {mode}.")
+        raise AscendError(
+            tr(
+                "msprobe compares statistics, md5 and tensor dumps, but this is a {mode} dump.",
+                mode=mode,
+            )
+        )
     (names, keys), (bench_names, bench_keys) = _names(target), _names(bench)
     known = dict(zip(bench_keys, range(len(bench_keys)), strict=True))
     partners = [known.get(key, -1) for key in keys]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.precision.comparing.align import align
 from ascend_nb.precision.comparing.difference import Difference, measure
 from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
@@ -30,8 +31,8 @@ class Pair:
     """Row ``n`` is ``t[n]`` of the target beside ``b[n]`` of the bench; -1 is no row.
 
     ``error`` is relative: the L2 distance where both tensors were read (``is_measured``), or else
-    the lower bound on it that the statistics give. It is infinite where the two cannot be
-    reconciled, and NaN where nothing can be said.
+    the lower bound on it that the statistics give. It is infinite where the two differ in a
+    way that has no size, such as in shape or in NaN. It is NaN where it is unknown.
     """
 
     def __init__(self, target: Overflows, bench: Overflows) -> None:
@@ -53,7 +54,7 @@ class Pair:
         self.is_measured = np.zeros(len(self.t), bool)
         self.statistics_error = self._statistics_error()
         self.error = self.statistics_error.copy()
-        self._look_closer()
+        self._compare_details()
 
     def _pair_rows(self) -> None:
         slots = [row.slot for row in self.target.rows], [row.slot for row in self.bench.rows]
@@ -103,7 +104,7 @@ class Pair:
 
     @cached_property
     def roundoff(self) -> Floats:
-        """That of the coarser side."""
+        """The roundoff of the less precise side."""
         ours, theirs = self.both("formats")
         coarser: Floats = np.maximum(ours[:, 1], theirs[:, 1])
         return coarser
@@ -119,8 +120,8 @@ class Pair:
         return np.where(is_whole, 0, ROUNDINGS * self.roundoff + underflow + summing)
 
     @cached_property
-    def _is_masked_otherwise(self) -> Mask:
-        """A mask is minus infinity, a type's lowest value or just very low, as each run likes."""
+    def _mask_values_differ(self) -> Mask:
+        """Each run may fill a mask with -inf, its type's lowest value, or a very low number."""
         (ours, theirs), formats = self.both("numbers"), self.both("formats")
         lows = ours[:, 1], theirs[:, 1]
         is_lowest = np.logical_and(
@@ -132,15 +133,15 @@ class Pair:
 
     @cached_property
     def specials_differ(self) -> Mask:
-        is_mask = self._is_masked_otherwise & self._in_state(MEANT)
+        is_mask = self._mask_values_differ & self._in_state(MEANT)
         differ: Mask = self.is_matched & np.not_equal(*self.both("specials")) & ~is_mask
         return differ
 
     @np.errstate(all="ignore")
     def _statistics_error(self) -> Floats:
-        """Each gap is set against the tensor's size, so a mean near zero raises no alarm."""
+        """Each difference is relative to the tensor's scale, so a mean near zero does not fail."""
         (ours, theirs), (our_peak, peak) = self.both("numbers"), self.both("peaks")
-        peak, is_masked = np.where(peak > 0, peak, our_peak), self._is_masked_otherwise
+        peak, is_masked = np.where(peak > 0, peak, our_peak), self._mask_values_differ
         peak[is_masked] = np.fmax(np.abs(theirs[is_masked, 0]), 1)
         norm = np.where(theirs[:, 3] > 0, theirs[:, 3], ours[:, 3])
         gaps = np.abs(ours - theirs)
@@ -155,8 +156,8 @@ class Pair:
         error[self.specials_differ] = np.inf
         return error
 
-    def _look_closer(self) -> None:
-        """What takes more than the numbers: shapes, checksums, texts and tensor files."""
+    def _compare_details(self) -> None:
+        """Compare what the statistics do not cover: shapes, checksums, texts and tensor files."""
         self.checksums_differ = np.zeros(len(self.t), bool)
         self.shapes_differ = np.zeros(len(self.t), bool)
         is_unknown = np.isnan(self.error).tolist()
@@ -167,7 +168,14 @@ class Pair:
             if ours.checksum != theirs.checksum and ours.checksum and theirs.checksum:
                 self.checksums_differ[at] = True
             if ours.kind != theirs.kind:
-                self._rule_out(at, f"It is {ours.dtype} here, and {theirs.dtype} in the bench.")
+                self._rule_out(
+                    at,
+                    tr(
+                        "It is {target} in the target, and {bench} in the bench.",
+                        target=ours.dtype,
+                        bench=theirs.dtype,
+                    ),
+                )
             elif ours.shape != theirs.shape and None not in (ours.shape, theirs.shape):
                 self._compare_shapes(at, ours, theirs)
             elif ours.stored and theirs.stored:
@@ -177,15 +185,18 @@ class Pair:
         self.error[self.is_unwritten] = np.nan
         for at in np.flatnonzero((self.error > 0) & self.is_result & ~self.is_tensor).tolist():
             if does(self.entries[self.owners[at]].op, "returns_state"):
-                self.error[at], self.remarks[at] = np.nan, "The state of a random generator."
+                self.error[at] = np.nan
+                self.remarks[at] = tr("This is the state of a random generator.")
 
     def _rule_out(self, at: int, remark: str) -> None:
         self.error[at], self.remarks[at] = np.inf, remark
 
     def _compare_shapes(self, at: int, ours: Row, theirs: Row) -> None:
         self.shapes_differ[at] = True
-        self.remarks[at] = (
-            f"Its shape is {list(ours.shape or ())}, and the bench's {list(theirs.shape or ())}."
+        self.remarks[at] = tr(
+            "Its shape is {target} in the target, and {bench} in the bench.",
+            target=list(ours.shape or ()),
+            bench=list(theirs.shape or ()),
         )
         if squeezed(ours.shape) != squeezed(theirs.shape):
             self.error[at] = np.inf
@@ -197,7 +208,7 @@ class Pair:
             if repr(ours.statistics) == repr(theirs.statistics):
                 return 0
             if is_device(ours.statistics[0]) and is_device(theirs.statistics[0]):
-                self.remarks[at] = "The runs use different devices."
+                self.remarks[at] = tr("The runs use different devices.")
                 return np.nan
             return np.inf
         if self.target.specials[self.t[at]] & NAN:
@@ -213,7 +224,7 @@ class Pair:
             self.unreadable.append(at)
             return
         self.differences[at] = found
-        if not self._is_masked_otherwise[at] or self.specials_differ[at]:
+        if not self._mask_values_differ[at] or self.specials_differ[at]:
             self.is_measured[at], self.error[at] = True, found.error
 
     def difference(self, t: int, b: int) -> Difference | AscendError:
@@ -228,12 +239,17 @@ class Pair:
     def tensors(self, t: int, b: int) -> tuple[Any, Any]:
         places = self.target.row(t).stored, self.bench.row(b).stored
         if not places[0] or not places[1]:
-            raise AscendError('Both runs must have saved this tensor: dump with the task "tensor".')
+            raise AscendError(
+                tr('Both runs must have saved this tensor: dump with the task "tensor".')
+            )
         ours, theirs = read_saved(self.target, places[0]), read_saved(self.bench, places[1])
         is_mixed = (ours.dtype.kind == "c") != (theirs.dtype.kind == "c")
         if squeezed(ours.shape) != squeezed(theirs.shape) or is_mixed:
             raise AscendError(
-                f"The files hold {ours.dtype} {list(ours.shape)} "
-                f"and {theirs.dtype} {list(theirs.shape)}."
+                tr(
+                    "The target's file holds {target}, but the bench's holds {bench}.",
+                    target=f"{ours.dtype} {list(ours.shape)}",
+                    bench=f"{theirs.dtype} {list(theirs.shape)}",
+                )
             )
         return ours, theirs

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.locale import tr
 from ascend_nb.precision import frames
 from ascend_nb.precision.comparing.pair import Pair
 from ascend_nb.precision.comparing.search import Search
@@ -68,18 +69,18 @@ def _is_blamed(search: Search) -> Mask:
 
 
 def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> list[str | None]:
-    """The last that applies."""
+    """For each row, the last of these notes that applies."""
     notes = np.full(len(pair.t), None, object)
     for rows, note in (
-        (np.isnan(pair.error), "There are no finite values to compare."),
-        (has_drifted, "Rounding, grown along the run."),
-        (pair.checksums_differ, "The checksums differ."),
-        (np.isinf(pair.error), "The values cannot be reconciled."),
-        (has_nan, "Both runs hold NaN."),
-        (pair.specials_differ, "The runs differ in NaN or infinity."),
-        (pair.is_unwritten, "A buffer that nothing has written yet."),
-        (pair.b < 0, "Only the target has it."),
-        (pair.t < 0, "Only the bench has it."),
+        (np.isnan(pair.error), tr("There are no finite values to compare.")),
+        (has_drifted, tr("Rounding error has built up during the run.")),
+        (pair.checksums_differ, tr("The checksums differ.")),
+        (np.isinf(pair.error), tr("The values differ, and no relative error can be computed.")),
+        (has_nan, tr("Both runs hold NaN.")),
+        (pair.specials_differ, tr("The runs differ in NaN or infinity.")),
+        (pair.is_unwritten, tr("This buffer has not been written yet.")),
+        (pair.b < 0, tr("Only the target has it.")),
+        (pair.t < 0, tr("Only the bench has it.")),
     ):
         notes[rows] = note
     notes[list(pair.remarks)] = list(pair.remarks.values())

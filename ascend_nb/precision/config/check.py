@@ -1,4 +1,4 @@
-"""Checking a config.json as msprobe would, before a run is spent on it."""
+"""Checking a config.json as msprobe would, before the run starts."""
 
 import json
 import re
@@ -9,7 +9,8 @@ from typing import Any
 
 from ascend_nb.common.files import PathLike, as_path, os_errors, read_text
 from ascend_nb.common.html import bullets, page, tagged
-from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr
 from ascend_nb.precision.config.schema import Key, Schema, expected, fits, frameworks, shown
 
 MAX_CONFIG_BYTES = 2**22
@@ -20,7 +21,7 @@ _EXAMPLES = {"L0": "Module.fc1.Linear.forward.0", "L1": "Functional.linear.0.for
 
 @dataclass(frozen=True)
 class ConfigCheck:
-    """``errors`` would stop the dump. ``warnings`` name what has no effect, or another one."""
+    """``errors`` would stop the dump. ``warnings`` name settings with no or an unexpected effect."""
 
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -31,9 +32,10 @@ class ConfigCheck:
         return not self.errors
 
     def __repr__(self) -> str:
-        lines = [f"The config is {'valid' if self.ok else 'not valid'}."]
-        lines += [f"error: {each}" for each in self.errors]
-        return "\n".join(lines + [f"warning: {each}" for each in self.warnings])
+        lines = [tr("The config is valid.") if self.ok else tr("The config is not valid.")]
+        lines += [tr("error: {message}", message=each) for each in self.errors]
+        lines += [tr("warning: {message}", message=each) for each in self.warnings]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         title, *lines = repr(self).splitlines()
@@ -72,13 +74,19 @@ def check_config(
         if not tasks:  # the error on task says it all
             break
         if task not in tasks:
-            check.warnings.append(f"{task} is ignored, because it is not the task.")
+            check.warnings.append(tr("{task} is ignored, because it is not the task.", task=task))
         elif isinstance(config[task], dict):
             _check_object(config[task], rules.options(task), f"{task}.", rules, check)
         else:
-            check.errors.append(f"{task} must be an object of options, not {shown(config[task])}.")
+            check.errors.append(
+                tr(
+                    "{task} must be an object of options, not {value}.",
+                    task=task,
+                    value=shown(config[task]),
+                )
+            )
     if "tasks" in keys and config.get("task") and config.get("tasks"):
-        check.warnings.append("tasks is ignored, because task is given.")
+        check.warnings.append(tr("tasks is ignored, because task is given."))
     if len(check.errors) == errors_of_the_file and rules.edition == "current":
         task, level = tasks[0], config.get("level") or keys["level"]["default"]
         options = {n: v for n, v in config.get(task, {}).items() if n in rules.options(task)}
@@ -117,9 +125,10 @@ def encoding_error(file: Path, text: str) -> str | None:
         is_utf8 = not file.is_file() or file.read_bytes() == text.removeprefix("\ufeff").encode()
     if is_utf8 and "\0" not in text:  # UTF-16 without a mark looks like ASCII with zeros
         return None
-    return (
-        f"msprobe cannot read {file.name}, because it is not plain UTF-8. Save it as UTF-8 without "
-        "a byte order mark (BOM)."
+    return tr(
+        "msprobe cannot read {file}, because it is not plain UTF-8. Save it as UTF-8 without "
+        "a byte order mark (BOM).",
+        file=file.name,
     )
 
 
@@ -127,17 +136,19 @@ def parse_config(text: str) -> dict[str, Any]:
     try:
         return as_config(json.loads(text))
     except (ValueError, RecursionError) as error:
-        raise AscendError(f"The config is not JSON: {error}.") from None
+        raise AscendError(tr("The config is not JSON: {cause}.", cause=error)) from None
 
 
 def as_config(value: Any) -> dict[str, Any]:
     """A copy, as it would be read back from a file."""
     if not isinstance(value, Mapping):
-        raise AscendError("The config must be a JSON object, in braces.")
+        raise AscendError(tr("The config must be a JSON object, in braces."))
     try:
         config: dict[str, Any] = json.loads(json.dumps(dict(value)))
     except (TypeError, ValueError, RecursionError) as error:
-        raise AscendError(f"The config cannot be written as JSON: {error}.") from None
+        raise AscendError(
+            tr("The config cannot be written as JSON: {cause}.", cause=error)
+        ) from None
     return config
 
 
@@ -145,40 +156,48 @@ def _check_object(
     values: dict[str, Any], keys: dict[str, Key], prefix: str, rules: Schema, check: ConfigCheck
 ) -> None:
     for name, key in keys.items():
-        value = values.get(name)
+        value, path = values.get(name), prefix + name
         if key.get("required") and value in (None, ""):
-            check.errors.append(f"{prefix}{name} is required. It must be {expected(key)}.")
+            check.errors.append(
+                tr("{name} is required. {rule}", name=path, rule=expected(path, key))
+            )
         elif name in values and not fits(key, value):
             words = value if isinstance(value, list) else [value]
             retired = [word for word in rules.data.get("retired_values", ()) if word in words]
-            hint = f" {retired[0]} belongs to the legacy schema." if retired else ""
+            said = [expected(path, key), tr("It is now {value}.", value=shown(value))]
+            said += [
+                tr("{value} belongs to the legacy schema.", value=each) for each in retired[:1]
+            ]
             is_unchecked = prefix.removesuffix(".") in key.get("unchecked", ())
-            (check.warnings if is_unchecked else check.errors).append(
-                f"{prefix}{name} must be {expected(key)}, not {shown(value)}.{hint}"
-            )
+            (check.warnings if is_unchecked else check.errors).append(" ".join(said))
         elif name in values and key.get("unread"):
             check.warnings.append(
-                f"{prefix}{name} is ignored: this edition names it, and never reads it."
+                tr(
+                    "{name} is ignored: this version of msprobe accepts it, but never reads it.",
+                    name=path,
+                )
             )
     check.warnings.extend(
-        f"{prefix}{name:.80} {_why_ignored(name, keys, rules)}"
-        for name in values
-        if name not in keys
+        _why_ignored(name, prefix, keys, rules) for name in values if name not in keys
     )
 
 
-def _why_ignored(name: str, keys: dict[str, Key], rules: Schema) -> str:
+def _why_ignored(name: str, prefix: str, keys: dict[str, Key], rules: Schema) -> str:
     legacy, options = Schema("legacy", rules.framework), rules.table("options")
+    path = f"{prefix}{name:.80}"
     if name == "framework":
-        return "is ignored: the import in the script chooses the framework."
-    if options.get(name, {}).get("tasks"):
-        tasks = " or ".join(options[name]["tasks"])
-        return f"is ignored here. It belongs in the object of the task {tasks}."
+        return tr("{name} is ignored: the import in the script chooses the framework.", name=path)
+    if tasks := options.get(name, {}).get("tasks"):
+        return tr(
+            "{name} is ignored here. It belongs in the object of one of these tasks: {tasks}.",
+            name=path,
+            tasks=listing(tasks),
+        )
     if name in rules.table():
-        return "is ignored here. It belongs at the top level."
+        return tr("{name} is ignored here. It belongs at the top level.", name=path)
     if name in {*legacy.table(), *legacy.table("options"), *legacy.table()["task"]["values"]}:
-        return "is retired, and is ignored."
-    return f"is not a known key, and is ignored.{near_matches(name, keys)}"
+        return tr("{name} is no longer supported, and is ignored.", name=path)
+    return tr("{name} is not a known key, and is ignored.", name=path) + near_matches(name, keys)
 
 
 def _conflicts(
@@ -188,49 +207,59 @@ def _conflicts(
     level = "mix" if task == "structure" and level != "L0" else level
     if level == "L2" and rules.framework == "PyTorch":
         if task != "tensor" or len(names) != 1 or scope:
-            yield "level L2 needs the task tensor, exactly one name in tensor.list, and no scope."
+            yield tr(
+                "level L2 needs the task tensor, exactly one name in tensor.list, and no scope."
+            )
     elif scope:
         api = rf"({'|'.join(rules.data['api_prefixes'])})\..*\.\d+\.(forward|backward)"
         pattern = {"L0": _MODULE_NAME, "L1": api, "mix": f"{_MODULE_NAME}|{api}"}.get(level, ".*")
         is_named = len(scope) == 2 and all(re.fullmatch(pattern, name[:1000]) for name in scope)
         kinds = {name.startswith(("Module.", "Cell.")) for name in scope}
         if not is_named or (len(kinds) > 1 and level != "mix"):
-            example = _EXAMPLES.get(level, " or ".join(_EXAMPLES.values()))
-            yield (
-                f"{task}.scope must be empty or two full names, the first and the last, such as "
-                f"{example} at level {level}; not {shown(scope)}."
+            yield tr(
+                "{task}.scope must be empty or two full names, the first and the last. It is "
+                "{value}. At level {level}, names look like this: {example}.",
+                task=task,
+                value=shown(scope),
+                level=level,
+                example=_EXAMPLES.get(level, listing(_EXAMPLES.values())),
             )
     if config.get("async_dump"):
         summary = options.get("summary_mode")
         if summary == "md5" or (isinstance(summary, list) and "md5" in summary):
-            yield f"async_dump must be false while {task}.summary_mode is md5."
+            yield tr("async_dump must be false while {task}.summary_mode is md5.", task=task)
         if task == "tensor" and not names and level != "debug":
-            yield "async_dump with the task tensor needs a name in tensor.list, or the level debug."
+            yield tr(
+                "async_dump with the task tensor needs a name in tensor.list, or the level debug."
+            )
     if task == "nan_check" and level != "L1":
-        yield f"level must be L1 for the task nan_check, not {shown(level)}."
+        yield tr("level must be L1 for the task nan_check, not {value}.", value=shown(level))
     if task == "nan_check" and "input" in modes and "output" not in modes:
-        yield "nan_check.data_mode must have output as well as input."
+        yield tr("nan_check.data_mode must have output as well as input.")
 
 
 def _cautions(config: dict[str, Any], task: str, level: str) -> Iterator[str]:
     if task == "structure" and level not in ("L0", "mix"):
-        yield f"level {level} becomes mix, because the task structure needs L0 or mix."
+        yield tr(
+            "level {level} becomes mix, because the task structure needs L0 or mix.", level=level
+        )
     if task == "nan_check":
-        yield "The task nan_check needs torch_npu."
+        yield tr("The task nan_check needs torch_npu.")
     if task == "acc_check":
-        yield "The task acc_check is for the command msprobe acc_check, not for a script."
+        yield tr("The task acc_check is for the command msprobe acc_check, not for a script.")
     if config.get("precision") == "high":
-        yield "With precision high, the dump has no mean and no norm."
+        yield tr("With precision high, the dump has no mean and no norm.")
 
 
 def script_lines(framework: str, path: str = "config.json") -> str:
     """What to add to a training script."""
+    comment = tr("your training step")
     return (
         f"from msprobe.{framework.lower()} import PrecisionDebugger\n\n"
         f"debugger = PrecisionDebugger(config_path={json.dumps(path, ensure_ascii=False)})\n"
         "for batch in loader:\n"
         "    debugger.start(model)\n"
-        "    ...  # your training step\n"
+        f"    ...  # {comment}\n"
         "    debugger.stop()\n"
         "    debugger.step()\n"
     )

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_nb.common.files import package_data
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr
 
 EDITIONS = ("current", "legacy")
 MOST_STEPS = 1_000_000
+_MOST_VALUES = 20
 Key = dict[str, Any]
 
 
@@ -24,10 +26,16 @@ class Schema:
     def of(cls, edition: object, framework: object) -> "Schema":
         known = {name.lower(): name for name in frameworks()}
         if edition not in EDITIONS:
-            raise AscendError(f"Unknown schema {edition!r}. Use 'current' or 'legacy'.")
+            raise AscendError(
+                tr("Unknown schema {schema!r}. Use 'current' or 'legacy'.", schema=edition)
+            )
         if str(framework).lower() not in known:
             raise AscendError(
-                f"Unknown framework {framework!r}. Use {' or '.join(known.values())}."
+                tr(
+                    "Unknown framework {framework!r}. Use one of {known}.",
+                    framework=framework,
+                    known=listing(known.values()),
+                )
             )
         return cls(str(edition), known[str(framework).lower()])
 
@@ -60,13 +68,22 @@ def fits(key: Key, value: Any) -> bool:
     return _KINDS[key["kind"]][1](value, key)
 
 
-def expected(key: Key) -> str:
-    text = _KINDS[key["kind"]][0].format(values=", ".join(key.get("values", ())))
+def expected(name: str, key: Key) -> str:
+    """Sentences that say which values a key takes."""
+    values = listing(key.get("values", ()), _MOST_VALUES)
+    said = [tr(_KINDS[key["kind"]][0], name=name, values=values, most=MOST_STEPS)]
     if "or_list_of" in key:
-        text += f"; or a list of {', '.join(key['or_list_of'])}"
+        values = listing(key["or_list_of"], _MOST_VALUES)
+        said.append(tr("It can also be a list of {values}.", values=values))
     if "alone" in key:
-        text += f", with {key['alone']} alone and at most {key['most']} items"
-    return text
+        said.append(
+            tr(
+                "It can have at most {most} items, and {word} must be the only one if it is used.",
+                most=key["most"],
+                word=key["alone"],
+            )
+        )
+    return " ".join(said)
 
 
 def shown(value: Any) -> str:
@@ -109,27 +126,43 @@ def _are_modules(value: Any, _: Key) -> bool:
 
 
 _KINDS: dict[str, tuple[str, Callable[[Any, Key], bool]]] = {
-    "choice": ("one of {values}", _is_choice),
-    "choices": ("a list of {values}", _are_choices),
-    "text": ("a string", lambda value, _: isinstance(value, str)),
+    "choice": (marked("{name} must be one of {values}."), _is_choice),
+    "choices": (marked("{name} must be a list of {values}."), _are_choices),
+    "text": (marked("{name} must be a string."), lambda value, _: isinstance(value, str)),
     "texts": (
-        "a list of strings",
+        marked("{name} must be a list of strings."),
         lambda value, _: _is_list(value, lambda each: isinstance(each, str)),
     ),
-    "flag": ("true or false", lambda value, _: isinstance(value, bool)),
-    "integer": ("an integer", lambda value, _: type(value) is int),
-    "count": ("-1 or a positive integer", lambda n, _: type(n) is int and (n > 0 or n == -1)),
+    "flag": (marked("{name} must be true or false."), lambda value, _: isinstance(value, bool)),
+    "integer": (marked("{name} must be an integer."), lambda value, _: type(value) is int),
+    "count": (
+        marked("{name} must be -1 or a positive integer."),
+        lambda n, _: type(n) is int and (n > 0 or n == -1),
+    ),
     "ranges": (
-        f'a list of integers and of ranges such as "2-5", each from 0 to {MOST_STEPS}',
+        marked(
+            '{name} must be a list of integers and of ranges such as "2-5", each from 0 to {most}.'
+        ),
         lambda value, _: _is_list(value, _is_range),
     ),
     "slices": (
-        "a list of objects of integers, in which dim and size are not negative",
+        marked(
+            "{name} must be a list of objects of integers, in which dim and size are not negative."
+        ),
         lambda value, _: _is_list(value, _is_slice),
     ),
-    "modules": ("a list of distinct names such as Module.fc1.Linear.forward.0", _are_modules),
-    "object": ("an object", lambda value, _: isinstance(value, dict)),
+    "modules": (
+        marked("{name} must be a list of distinct names such as Module.fc1.Linear.forward.0."),
+        _are_modules,
+    ),
+    "object": (marked("{name} must be an object."), lambda value, _: isinstance(value, dict)),
     # Unlike Path's, these two do not raise on a name that is too long.
-    "path": ("a path that exists", lambda v, _: isinstance(v, str) and os.path.exists(v)),  # noqa: PTH110
-    "folder": ("a folder that exists", lambda v, _: isinstance(v, str) and os.path.isdir(v)),  # noqa: PTH112
+    "path": (
+        marked("{name} must be a path that exists."),
+        lambda v, _: isinstance(v, str) and os.path.exists(v),
+    ),
+    "folder": (
+        marked("{name} must be a folder that exists."),
+        lambda v, _: isinstance(v, str) and os.path.isdir(v),
+    ),
 }

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import decoded, element_bits
 
 MAX_HEADER_BYTES = 2**24
@@ -39,7 +40,7 @@ def members(file: Path) -> dict[str, Member]:
     with file.open("rb") as stream:
         length = int.from_bytes(stream.read(8), "little")
         if not 0 < length <= min(MAX_HEADER_BYTES, file.stat().st_size - 8):
-            raise ValueError("it does not start with a kernel dump's header")
+            raise ValueError(tr("It does not start with a kernel dump's header."))
         header = _fields(stream.read(length))
     found, offset = {}, 8 + length
     for role, field, size_field in _LISTS:
@@ -49,7 +50,7 @@ def members(file: Path) -> dict[str, Member]:
             lengths = [n for shape in tensor[_SHAPE_FIELD] for n in _fields(shape)[1]]
             shape = tuple(n for each in lengths for n in _unpacked(each))
             if len(shape) > 16:
-                raise ValueError("its header is damaged")
+                raise ValueError(tr("Its header is damaged."))
             found[f"{role}.{slot}"] = Member(_DTYPES.get(code, f"type {code}"), shape, offset, size)
             offset += size
     return found
@@ -60,26 +61,26 @@ def read_member(file: Path, member: Member) -> NDArray[Any]:
     count = math.prod(member.shape)
     needed = -(-count * element_bits(member.dtype) // 8)
     if needed > member.size or member.offset + needed > file.stat().st_size:
-        raise ValueError("its shape reaches past its data")
+        raise ValueError(tr("Its shape needs more data than the file holds."))
     data = np.fromfile(file, np.uint8, needed, offset=member.offset)
     return decoded(data, member.dtype)[:count].reshape(member.shape)
 
 
 def _fields(message: int | bytes) -> dict[int, list[int | bytes]]:
     if not isinstance(message, bytes):
-        raise ValueError("its header is damaged")
+        raise ValueError(tr("Its header is damaged."))
     fields: dict[int, list[int | bytes]] = defaultdict(list)
     at = 0
     while at < len(message):
         tag, at = _varint(message, at)
         field, wire = divmod(tag, 8)
         if wire not in (0, 1, 2, 5):
-            raise ValueError("its header is damaged")
+            raise ValueError(tr("Its header is damaged."))
         number, at = _varint(message, at) if wire in (0, 2) else (8 if wire == 1 else 4, at)
         fields[field].append(message[at : at + number] if wire else number)
         at += number if wire else 0
     if at > len(message):
-        raise ValueError("its header is cut off")
+        raise ValueError(tr("Its header is cut off."))
     return fields
 
 
@@ -89,7 +90,7 @@ def _varint(data: bytes, start: int) -> tuple[int, int]:
         value |= (byte & 0x7F) << 7 * place
         if byte < 0x80:
             return value % 2**64, start + place + 1
-    raise ValueError("its header is cut off")
+    raise ValueError(tr("Its header is cut off."))
 
 
 def _number(values: list[int | bytes]) -> int:

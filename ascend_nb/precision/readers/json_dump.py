@@ -9,6 +9,7 @@ import jiter
 
 from ascend_nb.common.files import os_errors, protect, read_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.precision.trace import (
     NO_STATISTICS,
     OTHER,
@@ -37,13 +38,18 @@ _SECTIONS = {
 def read_json_dump(file: Path) -> Trace:
     dump = _parsed(file)
     if not isinstance(dump, dict) or not isinstance(dump.get("data"), dict):
-        raise AscendError(f'{file} is not a precision dump: it has no "data" object of entries.')
+        raise AscendError(
+            tr('{file} is not a precision dump: it has no "data" object of entries.', file=file)
+        )
     trace = Trace(file, str(dump.get("task") or "statistics"), str(dump.get("level") or ""))
     trace.synthetic = dump.get("synthetic") is True
     if "task" in dump and list(dump).index("task") > list(dump).index("data"):
         trace.notes.append(
-            f"A tool has reordered the keys of {file}. If it reordered the entries too, the order "
-            "of execution is lost and so is the origin: use the file that msprobe wrote."
+            tr(
+                "A tool has reordered the keys of {file}. If it reordered the entries too, the first "
+                "divergence or overflow may be wrong. Use the file that msprobe wrote.",
+                file=file,
+            )
         )
     tensors = file.parent / "dump_tensor_data"
     protect(tensors, file.with_name("stack.json"), file.with_name("construct.json"))
@@ -52,17 +58,26 @@ def read_json_dump(file: Path) -> Trace:
         try:
             trace.add(entry, _rows(entry, sections, tensors))
         except (TypeError, ValueError, OverflowError) as error:
-            raise AscendError(f"{file}: the entry {name:.200} is damaged: {error}.") from None
+            raise AscendError(
+                tr(
+                    "{file}: the entry {name:.200} is damaged. {cause}",
+                    file=file,
+                    name=name,
+                    cause=error,
+                )
+            ) from None
     try:
         _ = trace.numbers
     except OverflowError:
-        raise AscendError(f"{file} holds an integer that is too large for any type.") from None
+        raise AscendError(
+            tr("{file} holds an integer that is too large for any type.", file=file)
+        ) from None
     for name, take in (("stack.json", _take_stacks), ("construct.json", _take_parents)):
         if (side := file.with_name(name)).is_file():
             try:
                 take(trace, _object(side))
             except AscendError as error:
-                trace.notes.append(f"Left out: {error}")
+                trace.notes.append(tr("Left out: {cause}", cause=error))
     return trace
 
 
@@ -70,22 +85,30 @@ def _parsed(file: Path) -> Any:
     with os_errors("read", file):
         if file.stat().st_size > MAX_BYTES:
             raise AscendError(
-                f"{file} is past the limit of {MAX_BYTES >> 30} GiB. Narrow the dump with the "
-                "scope or list option."
+                tr(
+                    "{file} is larger than the limit of {limit} GiB. Narrow the dump with the "
+                    "scope or list option.",
+                    file=file,
+                    limit=MAX_BYTES >> 30,
+                )
             )
     data = read_text(file, MAX_BYTES).encode()
     try:
         return jiter.from_json(data)  # three times as fast as json, and it too takes NaN
     except ValueError as error:
         raise AscendError(
-            f"{file} is cut off or damaged: {error}. A run that crashes leaves such a file. "
-            "Dump this step again."
+            tr(
+                "{file} is cut off or damaged: {cause}. A run that crashes leaves such a file. "
+                "Dump this step again.",
+                file=file,
+                cause=error,
+            )
         ) from None
 
 
 def _object(file: Path) -> dict[str, Any]:
     if not isinstance(value := _parsed(file), dict):
-        raise AscendError(f"{file} does not hold a JSON object.")
+        raise AscendError(tr("{file} does not hold a JSON object.", file=file))
     return value
 
 
@@ -110,7 +133,7 @@ def _rows(entry: Entry, sections: Any, tensors: Path) -> list[Row]:
     if entry.name.endswith(".debug"):  # a variable that the script saved, with no call around it
         sections = {"output": sections if isinstance(sections, list | dict) else [sections]}
     if not isinstance(sections, dict):
-        raise TypeError("it is not an object")
+        raise TypeError(tr("It is not a JSON object."))
     rows: list[Row] = []
     if entry.direction == "parameters_grad":
         named = {k: v[0] if type(v) is list and len(v) == 1 else v for k, v in sections.items()}
@@ -138,7 +161,7 @@ def _flatten(
     values: Any, prefix: str, role: str, tensors: Path, rows: list[Row], depth: int
 ) -> None:
     if depth > MAX_NESTING:
-        raise ValueError(f"its values are nested more than {MAX_NESTING} deep")
+        raise ValueError(tr("Its values are nested more than {limit} deep.", limit=MAX_NESTING))
     for key, value in enumerate(values) if type(values) is list else values.items():
         slot = intern(f"{prefix}{key}")
         if type(value) is dict and _is_record(value):
@@ -192,5 +215,5 @@ def _scalar(value: float | str, slot: str, role: str) -> Row:
 @lru_cache(maxsize=4096)
 def _shape(*lengths: Any) -> tuple[int, ...]:
     if len(lengths) > 16 or not all(type(n) is int and abs(n) < 2**63 for n in lengths):
-        raise ValueError(f"{list(lengths)!s:.80} is not a shape")
+        raise ValueError(tr("{value!s:.80} is not a shape.", value=list(lengths)))
     return lengths

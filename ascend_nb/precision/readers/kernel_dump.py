@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ascend_nb.common.files import protect, read_text
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import standard_name
 from ascend_nb.precision.readers.bin_file import members
 from ascend_nb.precision.readers.locate import KERNEL_FILE, RENAMED
@@ -111,7 +112,7 @@ def _from_csv(file: Path) -> Iterator[_KernelRow]:
     text = read_text(file, MAX_CSV_BYTES)
     header = re.search(r"(?i)op type\"? *([,;\t|])|([,;\t|]) *\"?op type", text)
     if not header:
-        raise AscendError(f"{file} is not a statistic.csv: it has no Op Type column.")
+        raise AscendError(tr("{file} is not a statistic.csv: it has no Op Type column.", file=file))
     delimiter = header[1] or header[2]
     lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     columns: list[str] = []
@@ -122,24 +123,26 @@ def _from_csv(file: Path) -> Iterator[_KernelRow]:
                 columns = _columns(cells)
             elif columns and any(cells):
                 if len(cells) < len(columns):
-                    raise ValueError("it is cut off")
+                    raise ValueError(tr("The line is cut off."))
                 named = dict(zip(columns, cells, strict=False))
                 yield _csv_row(named if delimiter == "," else _with_points(named, delimiter))
     except (ValueError, csv.Error) as error:
-        raise AscendError(f"{file}, line {lines.line_num:,}: {error}.") from None
+        raise AscendError(
+            tr("{file}, line {line:,}: {cause}", file=file, line=lines.line_num, cause=error)
+        ) from None
 
 
 def _columns(headers: list[str]) -> list[str]:
     columns = [header.lower().replace("input/output", "io") for header in headers]
     if missing := [name for name in _NEEDED if name.lower() not in columns]:
-        raise ValueError(f"the header lacks {listing(missing)}")
+        raise ValueError(tr("The header lacks {columns}.", columns=listing(missing)))
     while not columns[-1]:
         columns.pop()
     return columns
 
 
 def _with_points(cells: dict[str, str], delimiter: str) -> dict[str, str]:
-    """Decimal commas as points. Without semicolons to vouch for it, 1,234 is left to be refused."""
+    """Turn decimal commas into points. Without semicolons, 1,234 is ambiguous and is refused."""
     return cells | {
         column: text.replace(",", ".")
         for column in _STATISTICS
@@ -150,7 +153,7 @@ def _with_points(cells: dict[str, str], delimiter: str) -> dict[str, str]:
 def _csv_row(cells: dict[str, str]) -> _KernelRow:
     role = cells["io"].lower()
     if role not in ("input", "output"):
-        raise ValueError(f"{cells['io']!r:.40} is neither input nor output")
+        raise ValueError(tr("{value!r:.40} is neither input nor output.", value=cells["io"]))
     row = Row(
         f"{role}.{cells['slot'].removesuffix('.0')}",
         role,
@@ -171,4 +174,10 @@ def _number(cells: dict[str, str], column: str) -> float | None:
     try:
         return float({"true": "1", "false": "0"}.get(text, text))
     except ValueError:
-        raise ValueError(f"the {column} {text!r:.40} is not a number such as 1234.5") from None
+        raise ValueError(
+            tr(
+                "The {column} {text!r:.40} is not a number such as 1234.5.",
+                column=column,
+                text=text,
+            )
+        ) from None

@@ -11,6 +11,7 @@ from pathlib import Path
 from ascend_nb.common.archive import is_archive, names_in
 from ascend_nb.common.files import PathLike, as_path, os_errors
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 MAX_DEPTH = 8
 MAX_FOLDERS = 200_000
@@ -21,7 +22,7 @@ KERNEL_FILE = re.compile(
     r"(\.bin|\.(?P<role>input|output)\.(?P<slot>\d{1,9})(?P<tags>\..+?)??(\.npy)?)?"
 )
 RENAMED = "mapping.csv"
-"""It has the true names of the kernels' files whose names were too long, and became numbers."""
+"""The original names of kernel files that were renamed to numbers because they were too long."""
 _JSON_FILES = ("dump.json", "debug.json")
 _STEP = re.compile(r"step_?(\d{1,9})")
 _RANK = re.compile(r"rank_?(\d{1,9})?|proc\d+")
@@ -69,8 +70,11 @@ def locate(root: Path) -> list[RankFiles]:
             groups[_place(folder, is_json=is_json)] += [folder / name for name in names]
     if not groups:
         raise AscendError(
-            f"{root} holds no precision dump: no dump.json, debug.json, statistic.csv or kernel "
-            "tensors. Give the dump_path of config.json, or a step or rank folder in it."
+            tr(
+                "{path} holds no precision dump: no dump.json, debug.json, statistic.csv or kernel "
+                "tensors. Give the dump_path of config.json, or a step or rank folder in it.",
+                path=root,
+            )
         )
     has_runs = len({run for run, _, _ in groups}) > 1
     steps: dict[tuple[str, int | None], dict[str, list[Path]]] = defaultdict(dict)
@@ -83,7 +87,13 @@ def locate(root: Path) -> list[RankFiles]:
 def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     for count, (name, folders, files) in enumerate(os.walk(root, followlinks=True)):
         if count > MAX_FOLDERS:
-            raise AscendError(f"{root} has over {MAX_FOLDERS:,} folders. Give the dump's own.")
+            raise AscendError(
+                tr(
+                    "{path} has over {limit:,} folders. Give the folder of the dump itself.",
+                    path=root,
+                    limit=MAX_FOLDERS,
+                )
+            )
         folder, found = Path(name), _dump_files(files)
         is_last = (
             any(each in _JSON_FILES for each in found)

@@ -1,4 +1,4 @@
-"""Reading a tensor that torch.save wrote. Its pickle is taken apart, and never run."""
+"""Reading a tensor that torch.save wrote. Its pickle is parsed, and never run."""
 
 import math
 import pickletools
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import decoded, element_bits, numpy_type
 
 MAX_PICKLE_BYTES = 2**16
@@ -52,11 +53,17 @@ def read_pt(file: Path) -> NDArray[Any]:
         names = archive.namelist()
         stems = [name.removesuffix("data.pkl") for name in names if name.endswith("/data.pkl")]
         if len(stems) != 1:
-            raise ValueError("it is not a saved tensor")
+            raise ValueError(tr("It is not a saved tensor."))
 
         def member(name: str, limit: int) -> bytes:
             if archive.getinfo(stems[0] + name).file_size > limit:
-                raise ValueError(f"its {name} is past the limit of {limit:,} bytes")
+                raise ValueError(
+                    tr(
+                        "Its {name} is larger than the limit of {limit:,} bytes.",
+                        name=name,
+                        limit=limit,
+                    )
+                )
             with archive.open(stems[0] + name) as stream:
                 return stream.read(limit)
 
@@ -64,14 +71,16 @@ def read_pt(file: Path) -> NDArray[Any]:
         is_packed = element_bits(word) == 4 and word.endswith("_x2")  # the shape counts bytes
         dtype = np.dtype(np.uint8 if is_packed else numpy_type(word))
         if math.prod(shape) * dtype.itemsize > most:
-            raise ValueError(f"its shape {list(shape)} is far larger than the file")
+            raise ValueError(
+                tr("Its shape {shape} is far larger than the file.", shape=list(shape))
+            )
         data = member(f"data/{key}", most)
         is_big = f"{stems[0]}byteorder" in names and member("byteorder", 16) == b"big"
     if 0 in shape:
         return np.zeros(shape, dtype)
     last = offset + sum((length - 1) * step for length, step in zip(shape, strides, strict=True))
     if (last + 1) * dtype.itemsize > len(data):
-        raise ValueError("its shape reaches past its data")
+        raise ValueError(tr("Its shape needs more data than the file holds."))
     steps = [step * dtype.itemsize for step in strides]
     array: NDArray[Any] = np.ndarray(shape, dtype, data, offset * dtype.itemsize, steps)
     if is_packed:
@@ -109,7 +118,7 @@ def _inert(pickle: bytes) -> Any:
             case _:
                 _pass_over(opcode, stack, marks)
     if len(stack) != 1:
-        raise ValueError("its pickle asks for more than a tensor")
+        raise ValueError(tr("Its pickle holds more than a plain tensor."))
     return stack[0]
 
 
@@ -161,13 +170,16 @@ def _layout(value: Any) -> tuple[str, str, int, tuple[int, ...], tuple[int, ...]
             if len(shape) > 32 or not all(
                 type(n) is int and n >= 0 for n in (offset, *shape, *strides)
             ):
-                raise ValueError("its offset, shape or strides are not counts")
+                raise ValueError(tr("Its offset, shape or strides are not valid."))
             return key, _element_type(storage, rest), offset, shape, strides
         case _Call(_Name(name), _):
             raise ValueError(
-                f"its pickle asks for {name.replace(' ', '.'):.80}, not a plain tensor"
+                tr(
+                    "Its pickle asks for {name:.80}, not a plain tensor.",
+                    name=name.replace(" ", "."),
+                )
             )
-    raise ValueError("its pickle asks for more than a tensor")
+    raise ValueError(tr("Its pickle holds more than a plain tensor."))
 
 
 def _is_empty(hooks: Any) -> bool:
@@ -182,5 +194,5 @@ def _element_type(storage: str, rest: list[Any]) -> str:
         case _, []:
             word = _STORAGES.get(storage, "")
     if numpy_type(word) is None:
-        raise ValueError(f"its elements are of an unknown type ({word or storage:.80})")
+        raise ValueError(tr("Its dtype is not supported ({dtype:.80}).", dtype=word or storage))
     return word

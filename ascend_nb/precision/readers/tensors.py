@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ascend_nb.common.files import os_errors
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.precision.formats import numpy_type
 from ascend_nb.precision.readers.bin_file import members, read_member
 from ascend_nb.precision.readers.pt_file import read_pt
@@ -29,11 +30,10 @@ def reading(file: Path) -> Iterator[None]:
     with os_errors("read", file):
         try:
             yield
-        except LookupError:
-            raise AscendError(f"Cannot read {file} as a tensor: a part of it is missing.") from None
-        except (*_DAMAGE, *_DAMAGE_IN_LIBRARIES) as error:
+        except (LookupError, *_DAMAGE, *_DAMAGE_IN_LIBRARIES) as error:
+            cause = tr("A part of it is missing.") if isinstance(error, LookupError) else error
             raise AscendError(
-                f"Cannot read {file} as a tensor: {str(error).rstrip('.')}."
+                tr("Cannot read {file} as a tensor. {cause}", file=file, cause=cause)
             ) from None
 
 
@@ -41,21 +41,26 @@ def read_tensor(stored: TensorFile) -> Array:
     """The elements in their own type. bfloat16 and float8 are those of ml_dtypes."""
     if PureWindowsPath(stored.name).name != stored.name or stored.name == "..":
         raise AscendError(
-            f"The tensor name {stored.name!r:.200} leaves its folder, so it was not read."
+            tr(
+                "The tensor name {name!r:.200} points outside its folder, so it was not read.",
+                name=stored.name,
+            )
         )
     file = stored.folder / stored.name
     with reading(file):
         if not file.is_file():
-            raise ValueError("there is no such file")
+            raise ValueError(tr("The file does not exist."))
         if stored.member:
             return read_member(file, members(file)[stored.member])
         if file.suffix not in (".npy", ".pt"):
-            raise ValueError("it is neither .npy nor .pt, and raw bytes do not tell their shape")
+            raise ValueError(
+                tr("It is neither .npy nor .pt, and raw bytes do not tell their shape.")
+            )
         return _read_npy(file) if file.suffix == ".npy" else read_pt(file)
 
 
 def read_saved(trace: Trace, stored: TensorFile) -> Array:
-    """As ``read_tensor``, and a refusal names the file as the user knows it."""
+    """Like ``read_tensor``, but errors name the file by the path that the user gave."""
     with trace.source.naming():
         return read_tensor(stored)
 
@@ -65,7 +70,7 @@ def _read_npy(file: Path) -> Array:
     if array.dtype == np.dtype("V2"):  # NumPy has no name for bfloat16
         return np.asarray(array.view(np.dtype(numpy_type("bfloat16"))))
     if array.dtype.kind not in "biufc":
-        raise ValueError(f"it holds {array.dtype}, not numbers")
+        raise ValueError(tr("It holds {dtype}, not numbers.", dtype=array.dtype))
     return array
 
 
