@@ -14,89 +14,137 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ascend_nb.common.files import as_path, check_replaceable, os_errors, replacing
+from ascend_nb.common.language import set_language
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import language, marked, tr
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["main"]
 
-_INTRODUCTION = """\
-# Your dump
-
-Choose **Run > Run All Cells**. The explorer opens on what most deserves a look."""
+# argparse's own messages, which it looks up through its function _. The magics use them too.
+marked("usage: ")
+marked("positional arguments")
+marked("options")
+marked("show this help message and exit")
+marked("%(prog)s: error: %(message)s\n")
+marked("argument %(argument_name)s: %(message)s")
+marked("expected one argument")
+marked("ignored explicit argument %r")
+marked("invalid %(type)s value: %(value)r")
+marked("invalid choice: %(value)r (choose from %(choices)s)")
+marked("the following arguments are required: %s")
+marked("unrecognized arguments: %s")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="ascend-nb", description="Explore Ascend profiler dumps.", allow_abbrev=False
+        prog="ascend-nb",
+        description=tr("Explore Ascend profiler dumps."),
+        epilog=tr("The environment variable ASCEND_NB_LANG chooses the language: en or zh."),
+        allow_abbrev=False,
     )
     commands = parser.add_subparsers(dest="command", required=True)
     lab = commands.add_parser(
         "lab",
-        help="open JupyterLab on the course, or on a dump",
-        epilog="Other options, such as --port 8899, go to JupyterLab.",
+        help=tr("open JupyterLab on the course, or on a dump"),
+        epilog=tr("Other options, such as --port 8899, go to JupyterLab."),
         allow_abbrev=False,
     )
-    lab.add_argument("path", nargs="?", help="a profile, an archive of one, or a precision dump")
-    lab.add_argument("--lang", default="en", help="the course's language: en (default) or zh")
-    lab.add_argument("--seed", help="gives the exercises a student's own numbers")
     lab.add_argument(
-        "--dir", default="ascend-notebooks", help="where notebooks go (default: %(default)s)"
+        "path", nargs="?", help=tr("a profile, an archive of one, or a precision dump")
     )
-    export = commands.add_parser("export", help="write msprof's op_summary table")
-    export.add_argument("path", help="a PROF_* folder, an export or an archive")
+    lab.add_argument("--lang", help=tr("the language of the course and of all text: en or zh"))
+    lab.add_argument(
+        "--seed", help=tr("a seed that gives each student different numbers in the exercises")
+    )
+    lab.add_argument(
+        "--dir", default="ascend-notebooks", help=tr("where notebooks go (default: %(default)s)")
+    )
+    export = commands.add_parser("export", help=tr("write msprof's op_summary table"))
+    export.add_argument("path", help=tr("a PROF_* folder, an export or an archive"))
     export.add_argument(
-        "-o", "--output", metavar="FILE", help=".csv or .xlsx (default: standard output)"
+        "-o", "--output", metavar="FILE", help=tr(".csv or .xlsx (default: standard output)")
     )
-    export.add_argument("--table", help="write this one of the profile's tables instead")
-    report = commands.add_parser("report", help="write one HTML file that opens offline")
-    report.add_argument("path", help="a PROF_* folder, an export or an archive")
+    export.add_argument("--table", help=tr("write the profile's table of this name instead"))
+    report = commands.add_parser("report", help=tr("write one HTML file that opens offline"))
+    report.add_argument("path", help=tr("a PROF_* folder, an export or an archive"))
     report.add_argument("-o", "--output", metavar="FILE.html", required=True)
-    report.add_argument("--baseline", metavar="PATH", help="another run to compare with")
-    report.add_argument("--chip", help="the chip, where the profile fits several")
-    report.add_argument("--blocks", type=int, help="the block count, where a run records none")
-    report.add_argument("--rules", metavar="FILE.toml", help="rules in place of the built-in ones")
-    baseline = commands.add_parser("baseline", help="write a baseline file for check")
-    baseline.add_argument("paths", nargs="+", metavar="PATH", help="runs of the same job and rank")
+    report.add_argument("--baseline", metavar="PATH", help=tr("another run to compare with"))
+    report.add_argument("--chip", help=tr("the chip, if the profile fits several"))
+    report.add_argument(
+        "--blocks", type=int, help=tr("the block count, if the run does not record it")
+    )
+    report.add_argument(
+        "--rules", metavar="FILE.toml", help=tr("rules to use instead of the built-in ones")
+    )
+    baseline = commands.add_parser("baseline", help=tr("write a baseline file for check"))
+    baseline.add_argument(
+        "paths", nargs="+", metavar="PATH", help=tr("runs of the same job and rank")
+    )
     baseline.add_argument("-o", "--output", metavar="FILE.json", required=True)
-    check = commands.add_parser("check", help="exit with 3 if a run is slower than a baseline")
-    check.add_argument("path", help="a PROF_* folder, an export or an archive")
+    check = commands.add_parser("check", help=tr("exit with 3 if a run is slower than a baseline"))
+    check.add_argument("path", help=tr("a PROF_* folder, an export or an archive"))
     check.add_argument(
         "--baseline",
         metavar="FILE_OR_PATH",
         action="append",
         required=True,
-        help="a baseline file, or a run; repeat it for several runs",
+        help=tr("a baseline file, or a run; repeat it for several runs"),
     )
     check.add_argument(
-        "--tolerance", type=float, default=0.05, help="a fraction (default: %(default)s)"
+        "--tolerance",
+        type=float,
+        default=0.05,
+        help=tr("the allowed slowdown, as a fraction (default: %(default)s)"),
     )
-    check.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    grade = commands.add_parser("grade", help="run students' notebooks, and write their points")
-    grade.add_argument("folder", help="holds a subfolder or a notebook for each student")
+    check.add_argument("--json", action="store_true", help=tr("print the verdict as JSON"))
+    grade = commands.add_parser("grade", help=tr("run students' notebooks, and write their points"))
     grade.add_argument(
-        "-o", "--output", metavar="FILE", help=".csv or .xlsx (default: standard output)"
+        "folder", help=tr("a folder with a subfolder or a notebook for each student")
     )
     grade.add_argument(
-        "--seed-by-name", action="store_true", help="each student's name there is their seed"
+        "-o", "--output", metavar="FILE", help=tr(".csv or .xlsx (default: standard output)")
     )
     grade.add_argument(
-        "--timeout", type=int, default=60, help="seconds for a cell (default: %(default)s)"
+        "--seed-by-name",
+        action="store_true",
+        help=tr("use the name of each student's subfolder or notebook as the seed"),
+    )
+    grade.add_argument(
+        "--timeout",
+        type=int,
+        default=60,
+        help=tr("the time limit for a cell, in seconds (default: %(default)s)"),
     )
     return parser
 
 
+def _read(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Our options, and those for JupyterLab."""
+    if words[:1] == ["lab"]:
+        words = _with_values(words)
+        for word in words:  # The help is in this language too, and the kernels inherit it.
+            if word.startswith("--lang="):
+                set_language(word.removeprefix("--lang="))
+    english, vars(argparse)["_"] = vars(argparse)["_"], tr
+    try:
+        parser = _parser()
+        options, others = parser.parse_known_args(words)
+        if others and options.command != "lab":
+            parser.error(tr("unrecognized arguments: %s") % " ".join(others))
+    finally:
+        vars(argparse)["_"] = english
+    return options, others
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    parser = _parser()
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    options, others = parser.parse_known_args(
-        _with_values(words) if words[:1] == ["lab"] else words
-    )
-    if others and options.command != "lab":
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
+        options, others = _read(list(sys.argv[1:] if arguments is None else arguments))
         if options.command == "lab":
             return _lab(options, others)
         if options.command == "check":
@@ -117,6 +165,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _note(text: str) -> None:
+    print(tr("note: {message}", message=text), file=sys.stderr)
+
+
 def _is_in_a_dump(path: Path) -> bool:
     from ascend_nb.profile.api import is_device
 
@@ -127,7 +179,9 @@ def _is_in_a_dump(path: Path) -> bool:
 def _check_outside(target: Path) -> None:
     check_replaceable(target)
     if _is_in_a_dump(target):
-        raise AscendError(f"{target} would be written into the dump. Choose a place outside it.")
+        raise AscendError(
+            tr("{file} would be written into the dump. Choose a place outside it.", file=target)
+        )
 
 
 def _report(options: argparse.Namespace) -> None:
@@ -137,7 +191,7 @@ def _report(options: argparse.Namespace) -> None:
     target = as_path(options.output)
     if target.suffix.lower() not in (".html", ".htm"):
         raise AscendError(
-            f"The report is HTML, so give it a name that ends in .html, not {target}."
+            tr("The report is HTML, so give it a name that ends in .html, not {file}.", file=target)
         )
     profile = load(options.path, options.chip, options.blocks).assuming(rules=options.rules)
     baseline = None if options.baseline is None else load(options.baseline)
@@ -153,15 +207,13 @@ def _baseline(options: argparse.Namespace) -> None:
     _check_outside(as_path(options.output))
     save_baseline(options.paths, options.output)
     if len(options.paths) == 1:
-        print("note: With one run, the noise is unknown. Give three or more.", file=sys.stderr)
+        _note(tr("With one run, the noise is unknown. Give three or more."))
 
 
 def _check(options: argparse.Namespace) -> int:
     from ascend_nb.profile import check
 
     verdict = check(options.path, options.baseline, options.tolerance)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     with _standard_output():
         print(verdict.to_json() if options.json else verdict)
     return 0 if verdict.ok else 3
@@ -180,7 +232,7 @@ def _write(table: "pd.DataFrame", target: Path | None, sheet: str, missing: str 
 
     if target is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
+            sys.stdout.reconfigure(newline="")
         with _standard_output():
             write_csv(table, sys.stdout, missing)
     else:
@@ -189,14 +241,16 @@ def _write(table: "pd.DataFrame", target: Path | None, sheet: str, missing: str 
 
 @contextmanager
 def _standard_output() -> Iterator[None]:
-    """End quietly if the reader, such as head, has seen enough, and with a message if it fails."""
+    """End quietly if the reader (such as head) closes the pipe. Report any other write error."""
     try:
         yield
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         if not isinstance(error, BrokenPipeError):
-            raise AscendError(f"Cannot write to standard output: {error.strerror}.") from None
+            raise AscendError(
+                tr("Cannot write to standard output: {cause}.", cause=error.strerror)
+            ) from None
 
 
 def _export(path: str, output: str | None, name: str | None) -> None:
@@ -215,7 +269,7 @@ def _export(path: str, output: str | None, name: str | None) -> None:
     about = ProfileDetails(profile)
     cautions = about.cautions if name in (None, TASKS) else ()
     for note in [*about.scope(name or TASKS).notes, *cautions]:
-        print(f"note: {note}", file=sys.stderr)
+        _note(note)
 
 
 def _grade(options: argparse.Namespace) -> None:
@@ -223,13 +277,15 @@ def _grade(options: argparse.Namespace) -> None:
 
     target = _target(options.output)
     if target and (target.suffix.lower() not in (".csv", ".xlsx") or not target.parent.is_dir()):
-        raise AscendError(f"Name a .csv or .xlsx file in a folder that exists, not {target}.")
+        raise AscendError(
+            tr("Name a .csv or .xlsx file in a folder that exists, not {file}.", file=target)
+        )
     table = grade(options.folder, "names" if options.seed_by_name else None, options.timeout)
     _write(table, target, "points")
 
 
 def _with_values(words: list[str]) -> list[str]:
-    """With each --name joined to its value, which would otherwise be taken for the dump's path."""
+    """Join each --name to its value, so that the value is not taken for the dump's path."""
     from jupyterlab.labapp import LabApp
 
     flags = {f"--{name}" for name in (*LabApp.flags, "help")}
@@ -246,11 +302,13 @@ def _with_values(words: list[str]) -> list[str]:
 def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     folder = as_path(options.dir).resolve()
     if _is_in_a_dump(folder):
-        raise AscendError(f"{folder} is inside a dump. Choose another folder with --dir.")
+        raise AscendError(
+            tr("{folder} is inside a dump. Choose another folder with --dir.", folder=folder)
+        )
     if options.path:
         notebook = _notebook(folder, as_path(options.path).resolve())
     else:
-        notebook = _course(folder, options.seed, options.lang)
+        notebook = _course(folder, options.seed)
     command = [sys.executable, "-m", "jupyterlab", str(notebook), *jupyter_options]
     if not any(re.match(r"--(\w+\.root|notebook)[-_]dir", each) for each in jupyter_options):
         command.append(f"--ServerApp.root_dir={folder}")  # so that links between languages work
@@ -264,17 +322,19 @@ def _lab(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     return subprocess.call(command)
 
 
-def _course(folder: Path, seed: str | None, lang: str) -> Path:
+def _course(folder: Path, seed: str | None) -> Path:
     """The tour, in a copy of the course. A folder keeps its seed until it is given another."""
     from ascend_nb.lessons import Course
     from ascend_nb.lessons.api import copy, seed_in, tour
 
-    course = Course((seed_in(folder) or 0) if seed is None else seed, lang)
+    course = Course((seed_in(folder) or 0) if seed is None else seed, language())
     if kept := copy(folder, course.seed):
         names = listing(file.relative_to(folder) for file in kept)
-        print(
-            f"note: These were edited, so they keep the seed in their first cell: {names}.",
-            file=sys.stderr,
+        _note(
+            tr(
+                "These notebooks were edited, so they keep the seed in their first cell: {names}.",
+                names=names,
+            )
         )
     return tour(folder, course.lang)
 
@@ -304,7 +364,9 @@ def _notebook(folder: Path, dump: Path) -> Path:
                 break
             if _origin_of(file) == origin:
                 return file
-    cells = [new_markdown_cell(_INTRODUCTION), *map(new_code_cell, code)]
+    heading = tr("Your dump")
+    advice = tr("Choose **Run > Run All Cells**. The explorer shows the main findings first.")
+    cells = [new_markdown_cell(f"# {heading}\n\n{advice}"), *map(new_code_cell, code)]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     with replacing(file) as scratch:
         text = nbformat.writes(

@@ -8,6 +8,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.magics.options import Options
 
 if TYPE_CHECKING:
@@ -20,7 +21,9 @@ def _variables(words: list[str], variables: dict[str, Any]) -> dict[str, Any]:
     for word in " ".join(words).replace(",", " ").split():
         name, _, variable = word.partition("=")
         if (variable := variable or name) not in variables:
-            raise AscendError(f"%%ascend_c: the notebook has no variable {variable!r:.60}.")
+            raise AscendError(
+                tr("%%ascend_c: the notebook has no variable {name!r:.60}.", name=variable)
+            )
         found[name] = variables[variable]
     return found
 
@@ -55,8 +58,10 @@ class AscendCMagics(Magics):
         tensors = {name: each for name, each in named.items() if isinstance(each, np.ndarray)}
         if not tensors:
             raise AscendError(
-                "%%ascend_c found no tensor. In an earlier cell, make a NumPy array for each "
-                "tensor that the text names, as in x = np.ones(64, 'float32')."
+                tr(
+                    "%%ascend_c found no tensor. In an earlier cell, make a NumPy array for each "
+                    "tensor that the code uses, as in x = np.ones(64, 'float32')."
+                )
             )
         constants = {name: each for name, each in named.items() if name not in tensors}
         # With the magic's line kept as a comment, the cell and the widget number their lines alike.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.magic import Magics, line_magic, magics_class
 
 from ascend_nb.common.keyboard import half_width
+from ascend_nb.locale import tr
 from ascend_nb.magics.options import Options
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class LatencyMagics(Magics):
     def ascend_latency(self, line: str) -> "LatencyExplorer":
         """Model a kernel's latency and tiling: %ascend_latency [KERNEL [SHAPE] [DTYPE]]
 
-        KERNEL is elementwise, softmax, layer_norm or matmul. In its place you can give the path of
+        KERNEL is elementwise, softmax, layer_norm or matmul. Instead, you can give the path of
         a profile to fit, or a variable that holds a Kernel, a Timeline, a Sweep or a Profile.
 
         --tile 64x256     the tile sizes, in the order of the sliders
@@ -55,7 +56,7 @@ class LatencyMagics(Magics):
         if (name := ready_name(first)) and (rest or isinstance(subject, str)):
             subject = typed_kernel(name, rest, given.tile, given.chain)
         elif given.tile or given.chain:
-            options.error("--tile and --chain go with the name of a ready kernel")
+            options.error(tr("--tile and --chain need the name of a built-in kernel"))
         return LatencyExplorer(
             subject,
             profile=given.profile and self._held(given.profile),
@@ -66,7 +67,7 @@ class LatencyMagics(Magics):
         )
 
     def _held(self, word: str) -> Any:
-        """What a variable holds. A function that bears a ready kernel's name is not meant."""
+        """What a variable holds. A function is ignored, since it may share a kernel's name."""
         held = self.shell.user_ns.get(word, word) if self.shell else word
         return word if callable(held) else held
 

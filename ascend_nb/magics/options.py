@@ -6,6 +6,7 @@ import shlex
 from typing import Any, NoReturn
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 
 class Options(argparse.ArgumentParser):
@@ -15,13 +16,23 @@ class Options(argparse.ArgumentParser):
     def read(self, line: str) -> argparse.Namespace:
         words = shlex.shlex(line, posix=True)
         words.whitespace_split, words.escape, words.commenters = True, "", ""  # for Windows paths
+        english, vars(argparse)["_"] = vars(argparse)["_"], tr  # for argparse's own messages
         try:
             return self.parse_intermixed_args(list(words))
-        except ValueError as error:
-            self.error(f"{error}. Put a path with a quote in it in the other kind of quotes")
+        except ValueError:
+            self.error(
+                tr(
+                    "a quote is not closed. If a path contains a quote, put the path in the other "
+                    "kind of quotes"
+                )
+            )
+        finally:
+            vars(argparse)["_"] = english
 
     def error(self, message: str) -> NoReturn:
-        raise AscendError(f"{self.prog}: {message}. Run {self.prog}? for help.")
+        raise AscendError(
+            tr("{magic}: {cause}. Run {magic}? for help.", magic=self.prog, cause=message)
+        )
 
 
 def variable_or_path(shell: Any, word: str) -> Any:

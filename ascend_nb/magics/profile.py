@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 
+from ascend_nb.locale import tr
 from ascend_nb.magics.options import Options, variable_or_path
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class ProfileMagics(Magics):
         PATH is a profile (a PROF_* folder, an export, a database, an archive), a job's folder, a
         precision dump, or a variable that holds a path or anything else that explore takes. Without
         it, a synthetic sample opens. --baseline is another run to compare with, as a path or a
-        variable. --chip and --blocks are as for load, and serve the baseline too.
+        variable. --chip and --blocks are as for load, and also apply to the baseline.
         """
         from ascend_nb import precision, widgets
         from ascend_nb.errors import AscendError
@@ -68,7 +69,9 @@ class ProfileMagics(Magics):
             return widgets.explore(load_many(thing, chip=options.chip, blocks=options.blocks))
         is_pair = other and kind == "PrecisionExplorer"
         if options.chip or options.blocks is not None or (other and not is_pair):
-            raise AscendError(f"Those options are for profiles, and this opens a {kind}.")
+            raise AscendError(
+                tr("Those options are for profiles, but this opens a {explorer}.", explorer=kind)
+            )
         return widgets.explore(precision.compare(thing, self._named(other)) if is_pair else thing)
 
     @line_magic

@@ -28,7 +28,7 @@ def _options() -> Options:
 
 
 def _job(given: Namespace, stated: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of plan. The line's words win over the job that the cell's text states."""
+    """The arguments of plan. The magic's line overrides the job that the cell's text states."""
     words = given.words
     op = words.pop(0) if words and words[0][:1].isalpha() else None
     names = [word for word in words if word[:1].isalpha()]
@@ -66,7 +66,7 @@ class ScheduleMagics(Magics):
         --data NAME      random, ones, cancelling, or a variable that holds an array
         --scalar X       the operand of adds, muls, mins, divs and rdivs
         --chip NAME      the chip whose buffer the tiles must fit
-        --search         show the cheapest schedule that the search finds beside it
+        --search         also show the fastest schedule that the search finds
         """
         from ascend_nb.schedule import parse, plan, search
         from ascend_nb.schedule.api import DATA_KINDS, stated_job

@@ -9,7 +9,8 @@ from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import figure_text
 from ascend_nb.common.numbers import amount_text, share_text
 from ascend_nb.errors import AscendError
-from ascend_nb.plot.theme import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT
+from ascend_nb.locale import tr
+from ascend_nb.plot.theme import ACCENT, BUFFER, INK, LINE, MUTED, PANEL, UNIT, with_chinese_font
 
 if TYPE_CHECKING:
     from ascend_nb.profile.api import Explanation
@@ -54,8 +55,8 @@ def core(chip: Chip | str, ax: Axes | None = None) -> Axes:
     chip = get(chip)
     rates = chip.path_bw_gb_s_per_core or {}
     peak = figure_text("peak_cube_tops.fp16", chip.peak_cube_tops["fp16"])
-    lanes = f"{chip.vector_fp16_lanes or '?'} fp16 lanes"
-    ax = _blocks(chip, ax, cube=[peak, "fp16, all cores"], vector=[lanes])
+    lanes = tr("{count} fp16 lanes", count=chip.vector_fp16_lanes or "?")
+    ax = _blocks(chip, ax, cube=[peak, tr("fp16, all cores")], vector=[lanes])
     for name, keys, points, (x, y) in _pipes(chip):
         _arrow(ax, points)
         _write(ax, (x, y + 1.7), name, 9)
@@ -63,12 +64,13 @@ def core(chip: Chip | str, ax: Axes | None = None) -> Axes:
             ax, (x, y - 1.9), next((f"{rates[k]:.0f}" for k in keys if k in rates), ""), 9, MUTED
         )
     key = (
-        "Under each pipe: its peak in GiB/s per core."
+        tr("Under each pipe: its peak in GiB/s per core.")
         if rates
-        else "No source gives the pipes' rates."
+        else tr("No source gives the pipes' rates.")
     )
-    _key(ax, f"Clock {figure_text('clock_mhz', chip.clock_mhz)}. {key}")
-    return ax
+    clock = tr("Clock: {clock}.", clock=figure_text("clock_mhz", chip.clock_mhz))
+    _key(ax, f"{clock} {key}")
+    return with_chinese_font(ax)
 
 
 def traffic(explanation: "Explanation", ax: Axes | None = None) -> Axes:
@@ -77,12 +79,14 @@ def traffic(explanation: "Explanation", ax: Axes | None = None) -> Axes:
 
     details = KernelDetails(explanation)
     if not (chips := details.chips):
-        raise AscendError(
-            "The profile does not tell its chip, so there is no core to draw. Pass chip=."
+        error = AscendError(
+            tr("The profile does not record its chip. Choose a chip to see its core.")
         )
+        error.add_note(tr("Pass chip= to anb.load."))  # Python shows notes, and widgets do not
+        raise error
     loads = details.traffic()
     cube, vector = (
-        [f"{share_text(loads[unit][0])} busy"] * (loads[unit][0] >= 0)
+        [tr("{share} busy", share=share_text(loads[unit][0]))] * (loads[unit][0] >= 0)
         for unit in ("cube", "vector")
     )
     ax = _blocks(chips[0], ax, cube, vector)
@@ -93,15 +97,19 @@ def traffic(explanation: "Explanation", ax: Axes | None = None) -> Axes:
         said = f"{rate:.0f} GiB/s" if rate >= 0 else share_text(busy)
         _write(ax, (x, y - 2.3), said, 9, weight="bold")
     read, written = (details.mean(f"{way}_bytes") for way in ("input", "output"))
-    key = "Under each pipe: its busy share, or its rate per core."
+    key = tr("Under each pipe: its busy share, or its rate per core.")
     if explanation.bytes > 0 and read + written > 0:
-        key += f" By shapes, {amount_text(read, 'B')} in and {amount_text(written, 'B')} out."
+        key += " " + tr(
+            "From shapes: {read} in, {written} out.",
+            read=amount_text(read, "B"),
+            written=amount_text(written, "B"),
+        )
     _key(ax, key)
-    return ax
+    return with_chinese_font(ax)
 
 
 def _blocks(chip: Chip, ax: Axes | None, cube: list[str], vector: list[str]) -> Axes:
-    """All but the pipes, with these lines in the two units."""
+    """Draw everything except the pipes. ``cube`` and ``vector`` are the lines in the two units."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -109,10 +117,10 @@ def _blocks(chip: Chip, ax: Axes | None, cube: list[str], vector: list[str]) -> 
     ax.set(xlim=(0, 100), ylim=(-2.5, 55), aspect="equal")
     ax.set_axis_off()
     if chip.has_sub_blocks:
-        _frame(ax, (36, 25.5, 99.5, 54), f"Cube core × {chip.ai_cores or '?'}")
-        _frame(ax, (36, 2, 99.5, 24), f"Vector core × {chip.vector_cores or '?'}")
+        _frame(ax, (36, 25.5, 99.5, 54), tr("Cube core × {count}", count=chip.ai_cores or "?"))
+        _frame(ax, (36, 2, 99.5, 24), tr("Vector core × {count}", count=chip.vector_cores or "?"))
     else:
-        _frame(ax, (36, 2, 99.5, 54), f"AI core × {chip.ai_cores or '?'}")
+        _frame(ax, (36, 2, 99.5, 54), tr("AI core × {count}", count=chip.ai_cores or "?"))
         _arrow(ax, _L0C_TO_UB)
     for name, (box, fields) in _BUFFERS.items():
         _block(ax, box, BUFFER, name, [_figure(chip, field) for field in fields])
@@ -165,7 +173,7 @@ def _block(ax: Axes, box: Box, fill: str, title: str, lines: list[str]) -> None:
 
 
 def _arrow(ax: Axes, points: list[Point], load: float = 0) -> None:
-    """It thickens with its load, from 0 to 1."""
+    """An arrow that is thicker for a higher load, from 0 to 1."""
     *_, (x, y), (to_x, to_y) = points
     colour, width = ACCENT if load else MUTED, 0.2 + load
     xs, ys = zip(*points[:-1], strict=True)

@@ -1,10 +1,11 @@
-"""A device's memory over time: what tensors took, against what was reserved."""
+"""A device's memory over time: allocated to tensors, and reserved."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ascend_nb.common.numbers import bytes_text
+from ascend_nb.locale import tr
 from ascend_nb.plot.theme import ACCENT, INK, MUTED, WARM, legend, plain_axes
 from ascend_nb.profile.api import MemoryPeak
 
@@ -28,9 +29,9 @@ def draw(samples: pd.DataFrame, peak: MemoryPeak, ax: Axes) -> None:
     ms = (samples["time_ns"] - first) / 1e6
     unit, size = ("GiB", 2**30) if peak.bytes >= 2**30 else ("MiB", 2**20)
     curves = [
-        ("Allocated to tensors", pool, "allocated_bytes", ACCENT, "-"),
-        ("Reserved by the allocator", pool, "reserved_bytes", WARM, "--"),
-        ("Whole process", whole, "reserved_bytes", MUTED, ":"),
+        (tr("Allocated to tensors"), pool, "allocated_bytes", ACCENT, "-"),
+        (tr("Reserved by the allocator"), pool, "reserved_bytes", WARM, "--"),
+        (tr("Whole process"), whole, "reserved_bytes", MUTED, ":"),
     ]
     top = peak.bytes / size
     for label, rows, column, colour, dashes in curves:
@@ -38,9 +39,11 @@ def draw(samples: pd.DataFrame, peak: MemoryPeak, ax: Axes) -> None:
             ax.step(ms[values.index], values, dashes, where="post", color=colour, label=label)
             top = max(top, values.max())
     at = (peak.time_ns - first) / 1e6
-    ax.plot(at, peak.bytes / size, "o", color=INK, label=f"Peak, {bytes_text(peak.bytes)}")
+    ax.plot(
+        at, peak.bytes / size, "o", color=INK, label=tr("Peak, {size}", size=bytes_text(peak.bytes))
+    )
     ax.set(xlim=(0, ms[pool].max() * 1.01 or 1), ylim=(0, top * 1.06 or 1))
-    plain_axes(ax, "Time from the allocator's first sample (ms)", unit)
+    plain_axes(ax, tr("Time from the allocator's first sample (ms)"), unit)
     legend(ax, columns=4)
     left, bottom, width, height = ax.get_position().bounds
     ax.set_position((left, bottom, width - 0.02, height - 0.1))

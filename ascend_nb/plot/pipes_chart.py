@@ -5,7 +5,8 @@ from matplotlib.ticker import PercentFormatter
 
 from ascend_nb.common.numbers import share_text, time_text
 from ascend_nb.errors import AscendError
-from ascend_nb.plot.theme import ACCENT, INK, WARM, axes, plain_axes
+from ascend_nb.locale import tr
+from ascend_nb.plot.theme import ACCENT, INK, WARM, axes, plain_axes, with_chinese_font
 from ascend_nb.profile.api import Explanation
 
 
@@ -16,7 +17,9 @@ def inches(explanation: Explanation) -> tuple[float, float]:
 def pipes(explanation: Explanation, ax: Axes | None = None) -> Axes:
     """Draw how long each pipe of a kernel worked, against the duration of a mean call."""
     if not isinstance(explanation, Explanation):
-        raise AscendError(f"Give what Profile.explain returns, not a {type(explanation).__name__}.")
+        raise AscendError(
+            tr("Give what Profile.explain returns, not a {type}.", type=type(explanation).__name__)
+        )
     table, ax = explanation.pipes, axes(ax, inches(explanation))
     colours = [WARM if share == table["share"].max() else ACCENT for share in table["share"]]
     ax.barh(range(len(table)), table["share"], 0.68, color=colours)
@@ -31,7 +34,11 @@ def pipes(explanation: Explanation, ax: Axes | None = None) -> Axes:
     mean = time_text(explanation.spread["mean_us"])
     is_timed = table["time_us"].notna().any()
     plain_axes(
-        ax, f"Busy share of a mean call ({mean})" if is_timed else "Busy share of cycles", ""
+        ax,
+        tr("Busy share of the mean duration ({mean})", mean=mean)
+        if is_timed
+        else tr("Busy share of cycles"),
+        "",
     )
     ax.spines["bottom"].set_bounds(0, 1)
-    return ax
+    return with_chinese_font(ax)

@@ -8,10 +8,19 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ascend_nb.errors import AscendError
-from ascend_nb.plot.theme import BAD, INK, LINE, MUTED, axes
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
+from ascend_nb.plot.theme import BAD, INK, LINE, MUTED, axes, with_chinese_font
 from ascend_nb.precision import Comparison, Dump
-from ascend_nb.precision.api import STATUSES, Floats, Histogram, MagnitudeMap, RankStep, part_at
+from ascend_nb.precision.api import (
+    STATUSES,
+    Floats,
+    Histogram,
+    MagnitudeMap,
+    RankStep,
+    part_at,
+    status_label,
+)
 
 MOST_POINTS = 300
 _INCHES = (7.2, 3.0)
@@ -51,8 +60,8 @@ def precision_errors(
 ) -> Axes:
     """Draw the error of each entry's results. By default, in the origin's step and rank."""
     if not isinstance(comparison, Comparison):
-        raise AscendError("Errors need two runs: give the result of anb.precision.compare.")
-    return draw_errors(part_at(comparison, step, rank), axes(ax, _INCHES))
+        raise AscendError(tr("Errors need two runs: give the result of anb.precision.compare."))
+    return with_chinese_font(draw_errors(part_at(comparison, step, rank), axes(ax, _INCHES)))
 
 
 def precision_headroom(
@@ -64,26 +73,28 @@ def precision_headroom(
 ) -> Axes:
     """Draw how many times each entry's results could grow before their type overflows."""
     if not isinstance(result, Comparison | Dump):
-        raise AscendError("Give the result of anb.precision.load or anb.precision.compare.")
-    return draw_headroom(part_at(result, step, rank), axes(ax, _INCHES))
+        raise AscendError(tr("Give the result of anb.precision.load or anb.precision.compare."))
+    return with_chinese_font(draw_headroom(part_at(result, step, rank), axes(ax, _INCHES)))
 
 
 def draw_errors(part: RankStep, ax: Axes) -> Axes:
     results = _results(part)
     errors = results["error"].groupby(results["position"]).max()
     _along(part, ax, errors, _ERRORS)
-    _style(ax, "Relative error of each entry's results", "Entry, in order of execution")
+    _style(ax, tr("Relative error of each entry's results"), tr("Entry, in order of execution"))
     return ax
 
 
 def draw_headroom(part: RankStep, ax: Axes) -> Axes:
     results = _results(part)
     room = results["headroom"].groupby(results["position"]).min()
-    # A wide type has so much room that it would flatten a narrow one's, which is what matters.
+    # Limit the axis, or the headroom of a wide type would flatten that of the narrow types.
     least = np.log10(room[room > 0].min())
     start = int(least) if least > 6 else 0
-    _along(part, ax, room, _Scale(start, (0, start + 6), "×", ("overflow",), is_less_worse=True))
-    _style(ax, "Headroom to the dtype's limit", "Entry, in order of execution")
+    _along(
+        part, ax, room, _Scale(start, (0, start + 6), "×", (tr("overflow"),), is_less_worse=True)
+    )
+    _style(ax, tr("Headroom to the dtype's limit"), tr("Entry, in order of execution"))
     return ax
 
 
@@ -115,7 +126,7 @@ def _along(part: RankStep, ax: Axes, values: "pd.Series[float]", scale: _Scale) 
     points = points.drop_duplicates(["stretch", "mark"])
     for mark, (colour, shape, size) in reversed(_MARKS.items()):
         if len(own := points[points["mark"] == mark]):
-            label = None if mark == "other" else mark
+            label = None if mark == "other" else status_label(mark)
             ax.scatter(
                 own["x"], own["y"], size, color=colour, marker=shape, linewidths=0, label=label
             )
@@ -145,15 +156,15 @@ def _label(ax: Axes, powers: Floats, scale: _Scale) -> range:
 def draw_histogram(histogram: Histogram, ax: Axes) -> Axes:
     styles: list[Any] = [{"color": _BLUE, "fill": True, "alpha": 0.6}, {"color": INK}]
     for name, counts, rest, style in zip(
-        ("target", "bench"), histogram.counts, histogram.left_out, styles, strict=False
+        (tr("target"), tr("bench")), histogram.counts, histogram.left_out, styles, strict=False
     ):
         ax.stairs(
             counts,
             histogram.edges,
-            label=f"{name} ({rest:,} not finite)" if rest else name,
+            label=tr("{run} ({count:,} not finite)", run=name, count=rest) if rest else name,
             **style,
         )
-    _style(ax, "Values", "Value")
+    _style(ax, tr("Distribution of values"), tr("Value"))
     ax.xaxis.set_major_locator(MaxNLocator(5, prune="upper"))
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     for axis in (ax.xaxis, ax.yaxis):
@@ -170,12 +181,9 @@ def draw_map(picture: MagnitudeMap, title: str, ax: Axes) -> Axes:
     ax.imshow(
         cells, colours, aspect="auto", interpolation="none", vmin=0, vmax=peak or 1, extent=extent
     )
-    key = f"purple 0 to yellow {peak:.3g}" if peak else "purple 0"
-    _style(
-        ax,
-        f"{title}: {key}{'; red not finite' * bool(np.ma.is_masked(cells))}",
-        "Index in the last axis",
-    )
+    keys = [tr("purple 0 to yellow {peak:.3g}", peak=peak) if peak else tr("purple 0")]
+    keys += [tr("red not finite")] * bool(np.ma.is_masked(cells))
+    _style(ax, tr("{title}: {keys}", title=title, keys=listing(keys)), tr("Index in the last axis"))
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     return ax
 

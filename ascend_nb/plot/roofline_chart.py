@@ -1,4 +1,4 @@
-"""The roofline: each kernel's rate against its arithmetic for each byte."""
+"""The roofline: each kernel's FLOP rate against its arithmetic intensity."""
 
 from typing import Any
 
@@ -9,7 +9,18 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from ascend_nb.common.numbers import number_text
 from ascend_nb.errors import AscendError
-from ascend_nb.plot.theme import ACCENT, INK, LINE, MUTED, PAPER, WARM, axes, plain_axes
+from ascend_nb.locale import tr
+from ascend_nb.plot.theme import (
+    ACCENT,
+    INK,
+    LINE,
+    MUTED,
+    PAPER,
+    WARM,
+    axes,
+    plain_axes,
+    with_chinese_font,
+)
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import ProfileDetails, Roofs
 
@@ -20,12 +31,12 @@ DOT = "anb-dot-"
 
 
 def roofline(profile: Profile, ax: Axes | None = None) -> Axes:
-    """Draw the costliest kernels that have FLOPs and bytes, under the cube, memory and L2 roofs.
+    """Draw the top kernels that have FLOPs and bytes, under the Cube, memory and L2 roofs.
 
     A dot's size follows its kernel's time. Positions are estimates: see ``Profile.efficiency``.
     """
     if not isinstance(profile, Profile):
-        raise AscendError(f"Give the Profile itself, not {profile!r:.60}.")
+        raise AscendError(tr("Give the Profile itself, not {given!r:.60}.", given=profile))
     return draw(dots(profile.efficiency()), ProfileDetails(profile).roofs, None, axes(ax, INCHES))
 
 
@@ -41,7 +52,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
     xs, ys = [*kernels["intensity"], *ridges] or [1], [*kernels["tflops"], *peaks.values()] or [1]
     left, right, bottom, top = min(xs) / 4, max(xs) * 2.5, min(ys) / 2, max(ys) * 2
     ax.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
-    plain_axes(ax, "FLOPs for each byte (estimated)", "TFLOP/s (estimated)")
+    plain_axes(ax, tr("Arithmetic intensity, FLOP/byte (estimated)"), tr("TFLOP/s (estimated)"))
     for axis, low, high in ((ax.xaxis, left, right), (ax.yaxis, bottom, top)):
         axis.set_ticks(_ticks(low, high))
         axis.set_major_formatter(FuncFormatter(lambda value, _: number_text(value)))
@@ -55,7 +66,7 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
             label, (right, peak), (-2, 3), textcoords="offset points", ha="right", color=INK, size=9
         )
     for (name, rate), dashes in zip(rates.items(), ("-", "--"), strict=False):
-        label = f"{name} roof: {rate:g} TB/s"
+        label = tr("{memory} roof: {rate:g} TB/s", memory=tr(name), rate=rate)
         ax.plot(
             [left, ceiling / rate],
             [left * rate, ceiling],
@@ -75,13 +86,13 @@ def draw(kernels: pd.DataFrame, limits: Roofs, selected: int | None, ax: Axes) -
         ax.plot(x, y, shape, ms=size, color=colour, mec=PAPER, alpha=0.85, gid=gid, zorder=layer)
     _name_dots(ax, kernels, sizes, [(right, peak) for peak in peaks.values()])
     ax.grid(color=LINE, alpha=0.3, linewidth=0.5)
-    return ax
+    return with_chinese_font(ax)
 
 
 def _name_dots(
     ax: Axes, kernels: pd.DataFrame, sizes: "pd.Series[float]", roof_ends: list[tuple[float, float]]
 ) -> None:
-    """Write the costliest kernels' types next to their dots, where there is room."""
+    """Write the top kernels' types next to their dots, where there is room."""
     points = kernels[["intensity", "tflops"]].to_numpy(float).reshape(-1, 2)
     centres = ax.transData.transform(np.vstack([points, *roof_ends])) * 72 / ax.figure.dpi
     low, high = ax.bbox.get_points() * 72 / ax.figure.dpi
@@ -95,7 +106,7 @@ def _name_dots(
             centre = centres[at] + shift
             if (centre - half < low).any() or (centre + half > high).any():
                 continue
-            # matplotlib's own font has no Chinese
+            # The width above holds only for ASCII.
             if text.isascii() and not (np.abs(centres - centre) < halves + half).all(axis=1).any():
                 centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
                 ax.annotate(text, tuple(points[at]), shift, textcoords="offset points", **style)

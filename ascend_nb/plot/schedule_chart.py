@@ -5,8 +5,19 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ascend_nb.errors import AscendError
-from ascend_nb.plot.theme import BAD, GOOD, INK, LINE, MARKERS, SERIES, axes, plain_axes
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trn
+from ascend_nb.plot.theme import (
+    BAD,
+    GOOD,
+    INK,
+    LINE,
+    MARKERS,
+    SERIES,
+    axes,
+    plain_axes,
+    with_chinese_font,
+)
 
 INCHES = (8.0, 4.2)
 _COLUMNS = {"op", "dtype", "model", "rows", "columns", "path", "fits"}
@@ -16,10 +27,10 @@ _COLUMNS |= {"vendor_cycles", "found_cycles"}
 def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw the result of ``anb.schedule.sweep``: the vendor's cycles by path, and the search's."""
     if not isinstance(sweep, pd.DataFrame) or sweep.empty or _COLUMNS - set(sweep):
-        raise AscendError("cliffs draws the table that anb.schedule.sweep returns.")
+        raise AscendError(tr("cliffs draws the table that anb.schedule.sweep returns."))
     along, fixed = ("rows", "columns") if sweep["rows"].nunique() > 1 else ("columns", "rows")
     if len(sweep[[fixed, "op", "dtype", "model"]].drop_duplicates()) > 1:
-        raise AscendError("cliffs draws one op, with either its rows or its columns varying.")
+        raise AscendError(tr("cliffs draws one op, with either its rows or its columns varying."))
     ax = axes(ax, INCHES)
     sweep, first = sweep.sort_values(along), sweep.iloc[0]
     ax.plot(sweep[along], sweep["vendor_cycles"], color=LINE, linewidth=1)
@@ -27,15 +38,20 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for path, part in sweep.groupby("path", sort=False):
         marker, colour, size = ("*", BAD, 120) if "fast" in str(path) else (*next(styles), 20)
         points = part[along], part["vendor_cycles"]
-        ax.scatter(*points, size, colour, marker=marker, zorder=3, label=f"vendor: {path}")
+        label = tr("vendor: {path}", path=tr(str(path)))
+        ax.scatter(*points, size, colour, marker=marker, zorder=3, label=label)
     if not (unfit := sweep[~sweep["fits"]]).empty:
-        points, label = (unfit[along], unfit["vendor_cycles"]), "vendor: overflows the buffer"
+        points, label = (unfit[along], unfit["vendor_cycles"]), tr("vendor: overflows the buffer")
         ax.scatter(*points, 90, facecolors="none", edgecolors=INK, linewidths=0.7, label=label)
     if not (found := sweep.dropna(subset="found_cycles")).empty:
         cycles = found["found_cycles"].astype(float)
-        ax.plot(found[along], cycles, ".--", color=GOOD, linewidth=1.2, label="found by search")
-    ax.set_title(f"{first['op']} {first['dtype']}, {first[fixed]} {fixed}", color=INK, loc="left")
-    plain_axes(ax, f"Valid {along}", f"Modelled cycles ({first['model']} model)")
+        ax.plot(found[along], cycles, ".--", color=GOOD, linewidth=1.2, label=tr("found by search"))
+    if along == "rows":
+        size, across = trn("{n:,} column", "{n:,} columns", first[fixed]), tr("Valid rows")
+    else:
+        size, across = trn("{n:,} row", "{n:,} rows", first[fixed]), tr("Valid columns")
+    ax.set_title(listing([f"{first['op']} {first['dtype']}", size]), color=INK, loc="left")
+    plain_axes(ax, across, tr("Modelled cycles ({model} model)", model=tr(first["model"])))
     ax.set_ylim(bottom=0)
     ax.legend(frameon=False, labelcolor=INK, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
+    return with_chinese_font(ax)

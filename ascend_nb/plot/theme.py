@@ -1,14 +1,18 @@
-"""The figures' colours, and their form as inline SVG that follows Jupyter's theme."""
+"""The figures' colours and fonts, and their form as inline SVG that follows Jupyter's theme."""
 
 import io
 import re
 from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.text import Text
 
 INK, MUTED, LINE, PANEL = "#212121", "#616161", "#9e9e9e", "#f5f5f5"
 BUFFER, UNIT = "#dbeafe", "#ffe8c7"
@@ -17,6 +21,7 @@ BAD, GOOD = "#e53935", "#2e9e44"
 SERIES = ["#1e88e5", "#ef6c00", "#8e5bd6", "#00a0a0", "#b58900", "#d8439a", "#7b8f22"]
 """Colours that stand out on white and on black. Give each one of the markers too."""
 MARKERS = "os^Dv<>"
+_POINTS_PER_INCH = 72
 _VARIABLES = {
     ACCENT: "accent",
     PAPER: "paper",
@@ -27,6 +32,17 @@ _VARIABLES = {
     BUFFER: "buffer",
     UNIT: "unit",
 }
+_CHINESE_FONTS = (
+    *("Microsoft YaHei", "DengXian", "SimHei"),
+    *("PingFang SC", "Arial Unicode MS", "Hiragino Sans GB", "Heiti SC", "Heiti TC", "Songti SC"),
+    *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "Source Han Sans CN"),
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Droid Sans Fallback", "WenQuanYi Zen Hei"),
+    *("SimSun", "AR PL UMing CN"),
+)
+"""The usual ones of Windows, macOS and Linux, best first.
+
+Before 3.11, matplotlib sees only the JP font in Noto's file. It has the Chinese glyphs too.
+"""
 
 
 def axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
@@ -67,6 +83,33 @@ def legend(ax: Axes, keys: Mapping[str, Any] | None = None, columns: int = 3) ->
         text.set_parse_math(False)
 
 
+def _is_wide(letter: str) -> bool:
+    return east_asian_width(letter) in "WF"
+
+
+def with_chinese_font(ax: Axes) -> Axes:
+    """Give each Chinese text an installed Chinese font, after the user's own fonts."""
+    installed = fontManager.get_font_names()
+    fallback = [name for name in _CHINESE_FONTS if name in installed][:1]
+    for text in ax.findobj(Text):
+        if any(map(_is_wide, text.get_text())):
+            text.set_fontfamily([*text.get_fontfamily(), *fallback])
+    return ax
+
+
+class _BrowserText(RendererSVG):
+    """The browser draws the text, so this machine needs no Chinese font.
+
+    A Chinese character is measured as "@", which is also one em wide in matplotlib's font.
+    """
+
+    def get_text_width_height_descent(
+        self, s: str, prop: FontProperties, ismath: Any
+    ) -> tuple[float, float, float]:
+        measurable = "".join("@" if _is_wide(letter) else letter for letter in s)
+        return super().get_text_width_height_descent(measurable, prop, ismath)
+
+
 def inline_svg(
     draw: Callable[[Axes], object],
     inches: tuple[float, float],
@@ -77,12 +120,14 @@ def inline_svg(
 
     ``margins`` are the inches left free for labels, on the left and below.
     """
-    figure = Figure(figsize=inches)
+    figure = Figure(figsize=inches, dpi=_POINTS_PER_INCH, frameon=False)
     left, bottom = (margin / size for margin, size in zip(margins, inches, strict=True))
-    draw(figure.add_axes((left, bottom, 1 - left, 1 - bottom)))
+    draw(figure.add_axes((left, bottom, 1 - left, 1 - bottom), facecolor="none"))
     text = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "savefig.bbox": None}):
-        figure.savefig(text, format="svg", transparent=True)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        renderer: Any = _BrowserText(*figure.bbox.size, text)
+        figure.draw(renderer)
+        renderer.finalize()
     svg = text.getvalue()
     svg = re.sub(r"<(metadata|style)\b.*?</\1>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
     svg = re.sub(r"(fill|stroke): (#[0-9a-f]{6})", _themed, svg)

@@ -15,6 +15,8 @@ from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.latency import Timeline
 from ascend_nb.latency.api import FALLBACK, PIPES, TimelineDetails, is_list, pipe_label
+from ascend_nb.locale import tr
+from ascend_nb.plot.latency_charts import cycles_label
 from ascend_nb.plot.theme import (
     ACCENT,
     BAD,
@@ -27,6 +29,7 @@ from ascend_nb.plot.theme import (
     axes,
     legend,
     plain_axes,
+    with_chinese_font,
 )
 
 STEPS = 600
@@ -50,7 +53,9 @@ def timeline(
     ``cycles`` is the (first, last) cycle to show. Ops too short to tell apart are merged.
     """
     if not isinstance(result, Timeline):
-        raise AscendError(f"timeline draws what simulate returns, not {result!r:.60}.")
+        raise AscendError(
+            tr("timeline draws what simulate returns, not {given!r:.60}.", given=result)
+        )
     window, ax = _window(result, cycles), axes(ax, inches(result))
     labels = {row + 0.5: pipe_label(pipe) for row, pipe in enumerate(result.pipes["pipe"])}
     details = TimelineDetails(result)
@@ -67,23 +72,24 @@ def timeline(
         top += _BUFFER_ROWS
     keys: dict[str, Any] = {}
     if not result.deadlock:
-        keys["critical path"] = Line2D([], [], color=INK, linewidth=2)
+        keys[tr("critical path")] = Line2D([], [], color=INK, linewidth=2)
     elif window[0] <= _last_cycle(result) <= window[1]:
-        keys["deadlock"] = ax.axvline(_last_cycle(result), color=BAD, linestyle="--")
+        keys[tr("deadlock")] = ax.axvline(_last_cycle(result), color=BAD, linestyle="--")
     if (ran["source"] == FALLBACK).any():
-        keys[f"{FALLBACK} cost"] = Line2D([], [], color=BAD, marker="v", linestyle="")
-    keys["holds data"] = Patch(facecolor=_DATA)
-    keys["reserved"] = Patch(facecolor=_DATA, alpha=_RESERVED)
+        keys[tr("fall-back cost")] = Line2D([], [], color=BAD, marker="v", linestyle="")
+    keys[tr("holds data")] = Patch(facecolor=_DATA)
+    keys[tr("reserved")] = Patch(facecolor=_DATA, alpha=_RESERVED)
     legend(ax, keys, columns=len(keys))
     ax.set(xlim=window, ylim=(top + 0.05, -0.1))
     ax.set_yticks(list(labels), list(labels.values()))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    total = result.total_cycles
-    part = f", of {total:,} in all" if total and (window[0] > 0 or window[1] < total) else ""
-    plain_axes(ax, f"Modelled cycles ({details.target.arch} costs){part}", "")
+    total, across = result.total_cycles, cycles_label(details.target.arch)
+    if total and (window[0] > 0 or window[1] < total):
+        across = tr("{label}, of {total:,} in all", label=across, total=total)
+    plain_axes(ax, across, "")
     ax.tick_params(axis="y", length=0)
-    return ax
+    return with_chinese_font(ax)
 
 
 def _last_cycle(result: Timeline) -> int:
@@ -95,7 +101,12 @@ def _window(result: Timeline, cycles: Any) -> tuple[float, float]:
         return 0, _last_cycle(result) * (1.3 if result.deadlock else 1)
     is_pair = is_list(cycles) and len(cycles) == 2 and all(isinstance(n, Real) for n in cycles)
     if not (is_pair and 0 <= cycles[0] < cycles[1] < np.inf):
-        raise AscendError(f"cycles is (first, last), such as (0, 20_000), not {cycles!r:.60}.")
+        raise AscendError(
+            tr(
+                "cycles must be (first, last), such as (0, 20_000), not {given!r:.60}.",
+                given=cycles,
+            )
+        )
     return cycles[0], cycles[1]
 
 
@@ -104,7 +115,7 @@ def _within(ops: pd.DataFrame, window: tuple[float, float]) -> pd.DataFrame:
 
 
 def _merged(ops: pd.DataFrame, window: tuple[float, float]) -> list[tuple[float, float]]:
-    """The start and length of each spell of work. Its length is the work's, without the gaps."""
+    """The start and length of each busy period. The length does not count the gaps in it."""
     if ops.empty:
         return []
     start, end = (ops[name].to_numpy(float).clip(*window) for name in ("start", "end"))
@@ -124,11 +135,11 @@ def _draw_ops(
     ax: Axes, row: int, ops: pd.DataFrame, role: str, window: tuple[float, float]
 ) -> None:
     fill, edge = (UNIT, WARM) if role == "compute" else (BUFFER, ACCENT)
-    spells = _merged(ops, window)
+    periods = _merged(ops, window)
     style: dict[str, Any] = {"facecolor": fill, "edgecolor": edge, "linewidth": 0.6}
-    if len(spells) > STEPS / 4:  # outlines would hide the gaps
+    if len(periods) > STEPS / 4:  # outlines would hide the gaps
         style = {"facecolor": edge, "linewidth": 0}
-    ax.broken_barh(spells, (row + 0.16, 0.62), **style)
+    ax.broken_barh(periods, (row + 0.16, 0.62), **style)
     start, end = (ops[name].to_numpy(float).clip(*window) for name in ("start", "end"))
     middle = ((start + end) / 2)[ops["source"] == FALLBACK]
     marks = middle[_firsts(middle, window, _MOST_MARKS)]

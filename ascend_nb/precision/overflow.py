@@ -103,8 +103,8 @@ class Overflows:
         if kind == "input":
             why = [
                 tr(
-                    "No earlier entry made that. It comes from the data, the weights, or an op that "
-                    "is not in the dump."
+                    "No earlier entry made that. It comes from the data, the weights, or an op "
+                    "that is not in the dump."
                 )
             ]
         elif kind == "received":
@@ -117,8 +117,8 @@ class Overflows:
         elif any(self.states[each] == MEANT for each in inputs):
             why = [
                 tr(
-                    "The infinity in its inputs is a mask or a constant, and does not explain that. "
-                    "Look for a fully masked row, or for 0 times infinity."
+                    "The infinity in its inputs is a mask or a constant, and does not explain "
+                    "that. Look for a fully masked row, or for 0 times infinity."
                 )
             ]
         else:

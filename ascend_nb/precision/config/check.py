@@ -21,7 +21,7 @@ _EXAMPLES = {"L0": "Module.fc1.Linear.forward.0", "L1": "Functional.linear.0.for
 
 @dataclass(frozen=True)
 class ConfigCheck:
-    """``errors`` would stop the dump. ``warnings`` name settings with no or an unexpected effect."""
+    """``errors`` would stop the dump. ``warnings`` name settings that are ignored or changed."""
 
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

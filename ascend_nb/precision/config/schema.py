@@ -159,10 +159,10 @@ _KINDS: dict[str, tuple[str, Callable[[Any, Key], bool]]] = {
     # Unlike Path's, these two do not raise on a name that is too long.
     "path": (
         marked("{name} must be a path that exists."),
-        lambda v, _: isinstance(v, str) and os.path.exists(v),
+        lambda v, _: isinstance(v, str) and os.path.exists(v),  # noqa: PTH110
     ),
     "folder": (
         marked("{name} must be a folder that exists."),
-        lambda v, _: isinstance(v, str) and os.path.isdir(v),
+        lambda v, _: isinstance(v, str) and os.path.isdir(v),  # noqa: PTH112
     ),
 }

@@ -46,8 +46,8 @@ def read_json_dump(file: Path) -> Trace:
     if "task" in dump and list(dump).index("task") > list(dump).index("data"):
         trace.notes.append(
             tr(
-                "A tool has reordered the keys of {file}. If it reordered the entries too, the first "
-                "divergence or overflow may be wrong. Use the file that msprobe wrote.",
+                "A tool has reordered the keys of {file}. If it reordered the entries too, the "
+                "first divergence or overflow may be wrong. Use the file that msprobe wrote.",
                 file=file,
             )
         )

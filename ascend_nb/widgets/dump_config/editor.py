@@ -18,6 +18,7 @@ from ascend_nb.common.files import (
     replacing,
 )
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.precision import ConfigCheck, check_config
 from ascend_nb.precision.api import (
     EDITIONS,
@@ -38,6 +39,8 @@ from ascend_nb.widgets.shared.explorer import Explorer
 
 render = templates(__package__)
 _MAIN = ("task", "dump_path", "level", "step", "rank", "summary_mode", "data_mode", "scope", "list")
+_OPENED = marked("Opened {file}. It is checked as a {framework} config.")
+_SAVED = marked("Saved {file}. It is checked as a {framework} config.")
 
 
 class _Default(str):
@@ -57,7 +60,7 @@ class _Stored(NamedTuple):
     file: Path
     text: str
     value: dict[str, Any]
-    verb: str
+    status: str
     warning: str | None = None
 
     def is_on_disk(self) -> bool:
@@ -96,7 +99,7 @@ class DumpConfigEditor(Explorer):
         self._before_open: tuple[dict[str, Any], str] | None = None
         self._layout_key: object = None
         self._fields: dict[tuple[str, ...], Field] = {}
-        self._path = ipywidgets.Text("config.json", description="File")
+        self._path = ipywidgets.Text("config.json", description=tr("File"))
         if not isinstance(value, Mapping | None):
             self._read(value, keeps_framework=framework is not _PYTORCH)
         self._build()
@@ -109,7 +112,7 @@ class DumpConfigEditor(Explorer):
         return check
 
     def load(self, path: PathLike) -> None:
-        """Take ``value`` from a config.json, and turn to the ``framework`` that it fits best."""
+        """Take ``value`` from a config.json, and switch to the ``framework`` that it fits best."""
         with self._quietly():
             self._read(path)
         self._change()
@@ -119,7 +122,7 @@ class DumpConfigEditor(Explorer):
         file, data = as_path(path), self._valid_json()
         with replacing(file) as scratch:
             scratch.write_bytes(data)
-        self._stored = _Stored(file, data.decode(), as_config(self.value), "Saved")
+        self._stored = _Stored(file, data.decode(), as_config(self.value), _SAVED)
         self._before_open, self._path.value = None, str(file)
         self._change()
 
@@ -129,10 +132,10 @@ class DumpConfigEditor(Explorer):
         try:
             self.value = config = parse_config(text)
         except AscendError as error:
-            raise AscendError(f"Cannot open {file}. {error}") from None
+            raise AscendError(tr("Cannot open {file}. {cause}", file=file, cause=error)) from None
         if not keeps_framework:
             self.framework = framework_of(config, self.schema, self.framework)
-        self._stored = _Stored(file, text, config, "Opened", encoding_error(file, text))
+        self._stored = _Stored(file, text, config, _OPENED, encoding_error(file, text))
         self._before_open, self._path.value = None, str(file)
 
     @traitlets.validate("value")
@@ -147,19 +150,24 @@ class DumpConfigEditor(Explorer):
 
     def _valid_json(self) -> bytes:
         if errors := self.check.errors:
-            raise AscendError(f"The config was not written, because it is not valid: {errors[0]}")
+            raise AscendError(
+                tr("The config was not written, because it is not valid: {cause}", cause=errors[0])
+            )
         return f"{json.dumps(self.value, indent=2)}\n".encode()
 
     def _build(self) -> None:
-        framework = ipywidgets.Dropdown(description="Framework", options=frameworks())
-        edition = ipywidgets.Dropdown(description="Schema", options=EDITIONS)
+        framework = ipywidgets.Dropdown(description=tr("Framework"), options=frameworks())
+        edition = ipywidgets.Dropdown(
+            description=tr("Schema"),
+            options=list(zip((tr("current"), tr("legacy")), EDITIONS, strict=True)),
+        )
         traitlets.link((self, "framework"), (framework, "value"))
         traitlets.link((self, "schema"), (edition, "value"))
         self._buttons, self._outcome = self._pane(is_result=False), self._pane(is_result=False)
         self._main, self._more = box("anb-fields"), box("anb-fields")
         self._path.observe(self._changed, "value")
         form = box(
-            "anb-form", self._main, ipywidgets.Accordion([self._more], titles=["More options"])
+            "anb-form", self._main, ipywidgets.Accordion([self._more], titles=[tr("More options")])
         )
         self._start(
             box("anb-controls", framework, edition, self._path),
@@ -202,10 +210,10 @@ class DumpConfigEditor(Explorer):
         if self._refusal or not (stored := self._typed_file()):
             return ""
         if not stored.is_on_disk():
-            return f"{stored.file} has changed on disk."
+            return tr("{file} has changed on disk.", file=stored.file)
         if json.dumps(stored.value, sort_keys=True) != json.dumps(self.value, sort_keys=True):
-            return "The form has changes that are not saved."
-        return f"{stored.verb} {stored.file}. It is checked as a {self.framework} config."
+            return tr("The form has changes that are not saved.")
+        return tr(stored.status, file=stored.file, framework=self.framework)
 
     def _lay_out(self, keys: dict[tuple[str, ...], Key]) -> None:
         """A field that stays is kept, so that it keeps the focus."""
@@ -245,11 +253,12 @@ class DumpConfigEditor(Explorer):
         check_replaceable(file)
         with os_errors("write", file):
             if file.is_file() and not (stored and stored.is_on_disk()):
-                problem = "was changed on disk by something else" if stored else "is there already"
-                raise _WouldOverwriteError(
-                    f"{file} {problem}, so nothing was saved. "
-                    'Press "Replace the file" to overwrite it, or give another name.'
-                )
+                if stored:
+                    problem = tr("{file} has changed on disk, so nothing was saved.", file=file)
+                else:
+                    problem = tr("{file} already exists, so nothing was saved.", file=file)
+                advice = tr('Press "Replace the file" to overwrite it, or give another name.')
+                raise _WouldOverwriteError(f"{problem} {advice}")
         self.save(file)
 
     def _on_replace(self, _: str) -> None:
@@ -269,4 +278,5 @@ class DumpConfigEditor(Explorer):
         )
 
     def __repr__(self) -> str:
-        return f"<DumpConfigEditor: {'valid' if self.check.ok else 'not valid'}>"
+        verdict = tr("The config is valid.") if self.check.ok else tr("The config is not valid.")
+        return f"<DumpConfigEditor: {verdict}>"

@@ -8,6 +8,7 @@ from typing import Any
 
 import ipywidgets
 
+from ascend_nb.locale import tr
 from ascend_nb.precision.api import Key, shown
 from ascend_nb.widgets.shared.controls import box
 
@@ -22,10 +23,13 @@ class Field:
         self._is_menu = key["kind"] in ("choice", "flag") and "or_list_of" not in key
         default = self._text(key.get("default"))
         words = ", ".join(key.get("values", []) + key.get("or_list_of", []))
-        about = key["about"] if self._is_menu or not words else f"{key['about']}. Of: {words}"
+        about = tr(key["about"])
+        if words and not self._is_menu:
+            about = tr("{about}. Choose from: {values}", about=about, values=words)
         if self._is_menu:
             values = key.get("values", [True, False])
-            self._menu: list[Any] = [(f"default ({default})" if default else "not set", "")]
+            unset = tr("default ({value})", value=default) if default else tr("not set")
+            self._menu: list[Any] = [(unset, "")]
             self._menu += [(self._text(value), json.dumps(value)) for value in values]
             self.control = ipywidgets.Dropdown(description=name, options=self._menu)
         else:

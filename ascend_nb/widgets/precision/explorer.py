@@ -11,6 +11,7 @@ from markupsafe import Markup
 from ascend_nb.common.files import PathLike
 from ascend_nb.common.spreadsheet import table_bytes
 from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.locale import tr
 from ascend_nb.precision import Comparison, Dump, load
 from ascend_nb.precision.api import (
     STATUSES,
@@ -18,6 +19,7 @@ from ascend_nb.precision.api import (
     origin_place,
     parts_of,
     recorded_nans,
+    status_label,
     summary_of,
 )
 from ascend_nb.views.api import Screen, templates
@@ -33,8 +35,8 @@ class PrecisionExplorer(Explorer):
     """Walk through a comparison, starting at the first divergence.
 
     Given one Dump or its path instead, it starts at the first overflow, and ``comparison`` is None.
-    ``selection`` is the name of the entry on show, ``dump`` is the run under test, ``editor``
-    holds the formulas over the statistics, and ``error`` is the AscendError on show or None.
+    ``selection`` is the name of the selected entry, ``dump`` is the run under test, ``editor``
+    holds the formulas over the statistics, and ``error`` is the AscendError that is shown, or None.
     """
 
     _styles = ("widgets/precision/precision.css",)
@@ -52,8 +54,10 @@ class PrecisionExplorer(Explorer):
         filled = [at for at, part in enumerate(self._parts) if part.entries]
         if not filled:
             raise AscendError(
-                f"Nothing was recorded in {self._about.paths[0]}. "
-                "Check step, rank, scope and list in config.json."
+                tr(
+                    "Nothing was recorded in {path}. Check step, rank, scope and list in config.json.",
+                    path=self._about.paths[0],
+                )
             )
         super().__init__()
         self._origin = origin_place(result, self._parts) or (filled[0], 0)
@@ -85,24 +89,24 @@ class PrecisionExplorer(Explorer):
         panes = [self._pane(is_result=False) for _ in range(5)]
         self._summary, self._chart, self._tree, self._entry, self._table = panes
         self._picker = ipywidgets.Dropdown(
-            description="Step and rank",
-            options=[
-                (f"{self._parts[at].trace.label}: {STATUSES[self._parts[at].statuses.min()]}", at)
-                for at in filled
-            ],
+            description=tr("Step and rank"),
+            options=[(_with_status(self._parts[at]), at) for at in filled],
             value=self._at,
         )
         reveal(which := box("anb-controls", self._picker).add_class("anb-which"), len(filled) > 1)
         self._search = ipywidgets.Text(
-            description="Find", placeholder="a full name, or words of a name or a module"
+            description=tr("Find"), placeholder=tr("a full name, or words of a name or a module")
         )
         present = {status for part in self._parts for status in part.frame["status"].unique()}
         self._status = ipywidgets.Dropdown(
-            description="Show",
-            options=[("all rows", ""), *((s, s) for s in STATUSES if s in present)],
+            description=tr("Show"),
+            options=[
+                (tr("all rows"), ""),
+                *((status_label(s), s) for s in STATUSES if s in present),
+            ],
         )
         self._formulas = ipywidgets.Accordion(
-            [ipywidgets.HTML()], titles=["Formulas over the statistics"]
+            [ipywidgets.HTML()], titles=[tr("Formulas over the statistics")]
         )
         self._picker.observe(lambda _: self._change(self._follow_picker), "value")
         for control in (self._search, self._status):
@@ -125,11 +129,11 @@ class PrecisionExplorer(Explorer):
         name: str | None = proposal["value"]
         if name is not None and self._locate(name) is None:
             hint = near_matches(name, (entry.name for entry in self._part.entries))
-            raise AscendError(f"There is no entry called {name!r:.200}.{hint}")
+            raise AscendError(tr("There is no entry called {name!r:.200}.", name=name) + hint)
         return name
 
     def _locate(self, name: str) -> tuple[int, int] | None:
-        """In the step and rank on show, if they have it."""
+        """Look first in the step and rank that are shown."""
         found = ((at, self._parts[at].find(name)) for at in (self._at, *range(len(self._parts))))
         return next(((at, position) for at, position in found if position is not None), None)
 
@@ -188,14 +192,21 @@ class PrecisionExplorer(Explorer):
 
     def _summary_html(self, screen: Screen) -> str:
         comparison, about = self.comparison, self._about
-        paths = about.paths
+        title, facts = tr("Precision dump: {title}", title=about.title), [str(about.paths[0])]
+        if comparison:
+            title = tr("Precision comparison: {title}", title=about.title)
+            facts = [
+                tr("Target: {path}", path=about.paths[0]),
+                tr("Bench: {path}", path=about.paths[1]),
+            ]
+        is_divergence = comparison and comparison.origin
         return render(
             "summary",
-            title=f"Precision {'comparison' if comparison else 'dump'}: {about.title}",
-            facts=[f"Target: {paths[0]}", f"Bench: {paths[1]}"] if comparison else paths,
+            title=title,
+            facts=facts,
             cautions=self._result.notes,
             origin=about.origin,
-            finding="First divergence" if comparison and comparison.origin else "First overflow",
+            finding=tr("First divergence") if is_divergence else tr("First overflow"),
             otherwise=about.otherwise,
             interactive=screen.interactive,
         )
@@ -211,3 +222,8 @@ class PrecisionExplorer(Explorer):
 
     def __repr__(self) -> str:
         return f"<PrecisionExplorer at {self.selection}>"
+
+
+def _with_status(part: RankStep) -> str:
+    worst = status_label(STATUSES[part.statuses.min()])
+    return tr("{place}: {status}", place=part.trace.label, status=worst)

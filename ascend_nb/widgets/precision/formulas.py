@@ -5,6 +5,7 @@ import pandas as pd
 from ascend_nb.common.files import package_data
 from ascend_nb.formula import Result
 from ascend_nb.formula.api import TableScope, function_completions
+from ascend_nb.locale import tr
 from ascend_nb.precision import Comparison, Dump
 from ascend_nb.precision.api import summary_of
 from ascend_nb.views.api import Subject
@@ -29,7 +30,8 @@ class StatisticsEditor(SheetEditor):
         }
         self._sheet.names = _completions(source.frame, words["columns"])
         self._sheet.metrics = [
-            {"word": each["line"].split()[0], "unit": "", **each} for each in metrics
+            {"word": each["line"].split()[0], "unit": "", **each, "meaning": tr(each["meaning"])}
+            for each in metrics
         ]
         controls = box("anb-controls", self._by, self._where)
         self._start(
@@ -48,8 +50,10 @@ class StatisticsEditor(SheetEditor):
         is_synthetic = self._about.is_synthetic
         return Subject(
             noun="row",
-            table="the frame",
-            origin=f"{'synthetic' if is_synthetic else 'measured'} statistics of the whole dump",
+            table=tr("the frame"),
+            origin=tr("synthetic statistics of the whole dump")
+            if is_synthetic
+            else tr("measured statistics of the whole dump"),
             shown={name: self._labels[name] for name in ("entry", "slot")},
             exported=lambda rows: {name: column[rows] for name, column in self._labels.items()},
         )
@@ -63,12 +67,13 @@ class StatisticsEditor(SheetEditor):
         )
 
     def __repr__(self) -> str:
-        return f"<Formulas over {self._about.title}>"
+        return f"<StatisticsEditor: {self._about.title}>"
 
 
 def _completions(frame: pd.DataFrame, meanings: dict[str, str]) -> list[dict[str, str]]:
     def meaning(name: str) -> str:
-        return "Of the bench. " * name.startswith("bench_") + meanings[name.removeprefix("bench_")]
+        text = tr(meanings[name.removeprefix("bench_")])
+        return tr("{meaning} (in the bench)", meaning=text) if name.startswith("bench_") else text
 
     columns = [
         {"word": n, "kind": "column", "unit": "", "meaning": meaning(n)} for n in frame.columns

@@ -9,6 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from ascend_nb.locale import tr, trc
 from ascend_nb.plot.api import inline_svg
 from ascend_nb.plot.api import precision_charts as plots
 from ascend_nb.precision.api import (
@@ -21,10 +22,11 @@ from ascend_nb.precision.api import (
     histogram,
     magnitudes,
     source_line,
+    status_label,
 )
 from ascend_nb.views.api import Screen, templates
 
-render = templates(__package__)
+render = partial(templates(__package__), status_label=status_label)
 MOST_ROWS = 40
 MOST_BRANCHES = 300
 _PLOT_AREA = (0.125, 0.19, 0.835, 0.68)
@@ -45,11 +47,11 @@ class Charts:
 
     def __init__(self, part: RankStep) -> None:
         self._svgs = [
-            _svg(partial(plots.draw_headroom, part), "Headroom along the execution order")
+            _svg(partial(plots.draw_headroom, part), tr("Headroom along the execution order"))
         ]
         if part.pair:
             self._svgs[:0] = [
-                _svg(partial(plots.draw_errors, part), "Error along the execution order")
+                _svg(partial(plots.draw_errors, part), tr("Error along the execution order"))
             ]
         self._first, self._last = plots.extent(part)
 
@@ -90,25 +92,27 @@ def tree_html(part: RankStep, opened: set[Branch], position: int) -> str:
     )
 
 
-def _gravest_first(rows: pd.DataFrame) -> "pd.Index[int]":
+def _worst_first(rows: pd.DataFrame) -> "pd.Index[int]":
     return rows.iloc[::-1].sort_values("status", kind="stable").index
 
 
 def tensor_to_draw(part: RankStep, position: int, chosen: int | None) -> int | None:
-    """The chosen row, or else the gravest one that has a saved tensor."""
+    """The chosen row, or else the most serious one that has a saved tensor."""
     saved = part.saved(position)
-    return next((at for at in (chosen, *_gravest_first(part.rows(position))) if at in saved), None)
+    return next((at for at in (chosen, *_worst_first(part.rows(position))) if at in saved), None)
 
 
 def entry_html(
     part: RankStep, screen: Screen, position: int, drawn: int | None, pictures: list[Markup]
 ) -> str:
     entry, every = part.entries[position], part.rows(position)
-    rows = every.loc[_gravest_first(every)[:MOST_ROWS]].sort_index()
+    rows = every.loc[_worst_first(every)[:MOST_ROWS]].sort_index()
     stack = part.trace_of(position).stack(entry)
     return render(
         "entry",
-        table=screen.table("slots", rows.assign(at=rows.index), rows=None),
+        table=screen.table(
+            "slots", rows.assign(at=rows.index), rows=None, label=tr("Inputs and outputs")
+        ),
         sides=partial(_sides, part),
         is_pair=bool(part.pair),
         entry=entry,
@@ -127,12 +131,16 @@ def entry_html(
 
 def pictures(part: RankStep, at: int) -> list[Markup]:
     tensors = part.tensors(at)
-    title = "Difference" if part.pair else "Magnitude"
+    title = trc("of two tensors", "Difference") if part.pair else tr("Magnitude")
     bars = partial(plots.draw_histogram, histogram(tensors))
     picture = partial(plots.draw_map, magnitudes(tensors), title)
     return [
-        _svg(bars, "Histogram of the values", is_picture=True),
-        _svg(picture, f"Map of the {title.lower()}", is_picture=True),
+        _svg(bars, tr("Histogram of the values"), is_picture=True),
+        _svg(
+            picture,
+            tr("Map of the difference") if part.pair else tr("Map of the magnitude"),
+            is_picture=True,
+        ),
     ]
 
 
@@ -141,6 +149,7 @@ def table_html(part: RankStep, screen: Screen, rows: pd.DataFrame, position: int
         "precision",
         rows.assign(at=rows.index),
         noun="row",
+        label=tr("All rows"),
         css="anb-statistics",
         formats=("csv", "xlsx"),
         exported=lambda picks: rows.iloc[picks],
