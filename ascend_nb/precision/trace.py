@@ -186,8 +186,8 @@ class Trace:
         """Which non-finite values a row holds. A norm or a mean can overflow on its own."""
         high, low = self.numbers[:, 0], self.numbers[:, 1]
         is_nan = [row.statistics[0] != row.statistics[0] for row in self._padded]
-        counted = np.array([row.special_counts for row in self._padded])
-        bits: NDArray[np.int64] = PLUS * (high == np.inf) | MINUS * (low == -np.inf) | counted
+        by_count = np.array([row.special_counts for row in self._padded])
+        bits: NDArray[np.int64] = PLUS * (high == np.inf) | MINUS * (low == -np.inf) | by_count
         return np.where(is_nan, NAN, bits)
 
     def recorded_nans(self) -> Mask:

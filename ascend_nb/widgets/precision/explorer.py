@@ -55,7 +55,8 @@ class PrecisionExplorer(Explorer):
         if not filled:
             raise AscendError(
                 tr(
-                    "Nothing was recorded in {path}. Check step, rank, scope and list in config.json.",
+                    "Nothing was recorded in {path}. Check step, rank, scope and list in "
+                    "config.json.",
                     path=self._about.paths[0],
                 )
             )
