@@ -1,5 +1,7 @@
+import argparse
 import io
 import json
+import os
 
 import nbformat
 import openpyxl
@@ -54,6 +56,7 @@ def opened(monkeypatch):
 
 def test_lab_copies_the_course_and_keeps_what_a_student_changed(tmp_path, opened, capsys):
     def lab(*options):
+        anb.set_language("en")  # as in a new process
         assert cli.main(["lab", "--dir", str(tmp_path), *options]) == 0
 
     lab()
@@ -64,7 +67,7 @@ def test_lab_copies_the_course_and_keeps_what_a_student_changed(tmp_path, opened
     broken.write_text("{")
     deleted.unlink()
     lab("--lang", "zh_CN", "--seed", "it's me")
-    assert "keep the seed in their first cell: 01-ai-core.ipynb." in capsys.readouterr().err
+    assert "随机种子：01-ai-core.ipynb。" in capsys.readouterr().err
     written = deleted.stat().st_mtime_ns
     lab()
     assert opened == [
@@ -119,3 +122,28 @@ def test_lab_hands_options_and_their_values_to_jupyterlab(
     cli.main(["lab", *words, "--dir", str(tmp_path / "notebooks")])
     assert commands[0][3].endswith("PROF_1.ipynb" if str(dump) in words else "tour.ipynb")
     assert commands[0][4 : 4 + len(passed)] == passed
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        (["--help"], 0, "显示帮助信息并退出"),
+        (["report", "x"], 2, "错误：缺少必需的参数：-o/--output"),
+        (["check", "x", "--baseline=y", "--tolerance=z"], 2, "'z' 不是有效的 float 值"),
+        (["export", "x", "--nope"], 2, "无法识别的参数：--nope"),
+    ],
+)
+def test_help_and_usage_errors_follow_the_language(chinese, capsys, words, status, said):
+    with pytest.raises(SystemExit) as stop:
+        cli.main(words)
+    output = "".join(capsys.readouterr())
+    assert stop.value.code == status
+    assert output.startswith("用法：ascend-nb")
+    assert said in output
+    assert argparse.ArgumentParser("other").format_usage().startswith("usage: ")
+
+
+def test_lab_passes_its_language_on_to_the_kernels(dump, tmp_path, opened):
+    assert cli.main(["lab", "--lang", "zh", str(dump), "--dir", str(tmp_path / "out")]) == 0
+    assert os.environ["ASCEND_NB_LANG"] == "zh"
+    assert "运行所有单元格" in nbformat.read(opened[0], as_version=4).cells[0].source

@@ -79,3 +79,10 @@ def test_every_magic_has_help(shell):
     magics = {name: each for kind in kinds for name, each in kind.items() if "ascend" in name}
     assert len(magics) == 7
     assert all(f"%{name}" in each.__doc__ for name, each in magics.items())
+
+
+def test_a_wrong_option_is_explained_in_chinese(shell, chinese):
+    with pytest.raises(
+        anb.AscendError, match=r"参数 --chip：需要一个值。运行 %ascend\? 可查看帮助"
+    ):
+        shell.run_line_magic("ascend", "--chip")

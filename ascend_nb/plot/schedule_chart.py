@@ -38,7 +38,7 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for path, part in sweep.groupby("path", sort=False):
         marker, colour, size = ("*", BAD, 120) if "fast" in str(path) else (*next(styles), 20)
         points = part[along], part["vendor_cycles"]
-        label = tr("vendor: {path}", path=tr(str(path)))
+        label = tr("vendor: {path}", path=path)
         ax.scatter(*points, size, colour, marker=marker, zorder=3, label=label)
     if not (unfit := sweep[~sweep["fits"]]).empty:
         points, label = (unfit[along], unfit["vendor_cycles"]), tr("vendor: overflows the buffer")
@@ -51,7 +51,7 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
     else:
         size, across = trn("{n:,} row", "{n:,} rows", first[fixed]), tr("Valid columns")
     ax.set_title(listing([f"{first['op']} {first['dtype']}", size]), color=INK, loc="left")
-    plain_axes(ax, across, tr("Modelled cycles ({model} model)", model=tr(first["model"])))
+    plain_axes(ax, across, tr("Modelled cycles ({model} model)", model=first["model"]))
     ax.set_ylim(bottom=0)
     ax.legend(frameon=False, labelcolor=INK, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return with_chinese_font(ax)

@@ -16,7 +16,7 @@ def test_the_fp16_overflow_case_names_the_faulty_layer(lab):
     with lab.notebook(
         "%load_ext ascend_nb", f"%ascend_precision {case}/target {case}/bench"
     ) as page:
-        origin = page.get_by_role("region", name="Origin")
+        origin = page.get_by_role("region", name="First divergence")
         origin.wait_for()
         expect(origin).to_contain_text(f"First divergence in {layer}")
         expect(origin).to_contain_text("train.py")

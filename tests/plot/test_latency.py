@@ -75,7 +75,7 @@ def test_the_sweep_shows_both_bufferings_the_best_and_what_does_not_fit():
     found = lines(drawn(plot.tilings, result))
     assert found["best"] == [[65536, result.timeline.total_cycles]]
     assert found["single-buffered"][-1] == found["double-buffered if it fits"][-1]
-    assert found["double buffering pays up to here"][0][0] == 65536
+    assert found["double buffering helps up to here"][0][0] == 65536
     assert found["does not fit"][0][0] == 131072
     nothing = latency.sweep(kernel, tile_rows=256, tile_cols=256)
     assert keys(drawn(plot.tilings, nothing)) == ["does not fit"]
@@ -85,7 +85,9 @@ def test_measured_beside_predicted():
     fit = latency.fit(anb.load(anb.sample()))
     points = fit.points.dropna(subset="held_out_us")
     found = lines(drawn(plot.predictions, fit))
-    assert found["fit, held out"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
+    assert (
+        found["fit without this size"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
+    )
     own = points[points["type"] == "MatMulV3"]
     found = lines(drawn(plot.predictions, fit, type="MatMulV3"))
     assert found["synthetic"] == own[["size", "measured_us"]].to_numpy().tolist()

@@ -50,4 +50,4 @@ def test_the_core_shows_a_kernels_traffic(tmp_path, ax):
     row = task("MatMul", 100, "1000,500;500,1000", "1000,1000", mac=0.25, mte2=0.9, fixpipe=0.1)
     texts = [text.get_text() for text in traffic(loaded(tmp_path, row).explain("MatMul"), ax).texts]
     assert {"25% busy", "90%", "10%"} <= set(texts)
-    assert "2 MB in and 2 MB out" in texts[-1]
+    assert "2 MB in, 2 MB out" in texts[-1]

@@ -26,12 +26,12 @@ LOAD = {"path": ".", "modules": [MODULE]}
         ({"dump_path": "", "load": LOAD | {"dump_after_load": True}}, "dump_path is required"),
         ({"task": "tensor", "tensor": {"bench_path": "absent"}}, "a folder that exists"),
         ({"level": "debug", "statistics": {"scope": [API, MODULE]}}, "statistics.scope must be"),
-        ({"level": "l1"}, 'level must be one of L0, L1, L2, mix, debug, not "l1"'),
+        ({"level": "l1"}, 'level must be one of L0, L1, L2, mix, debug. It is now "l1"'),
         ({"task": "overflow_check"}, "overflow_check belongs to the legacy schema"),
         ({"dump_path": ""}, "dump_path is required"),
         ({"step": [1.0]}, "step must be a list of integers"),
         ({"async_dump": None}, "async_dump must be true or false"),
-        ({"statistics": {"data_mode": ["all", "input"]}}, "with all alone"),
+        ({"statistics": {"data_mode": ["all", "input"]}}, "all must be the only one"),
         ({"statistics": {"scope": [MODULE, MODULE]}}, "statistics.scope must be"),
         ({"task": "tensor", "level": "L2"}, "exactly one name"),
         ({"task": "tensor", "async_dump": True}, "needs a name in tensor.list"),
@@ -48,7 +48,9 @@ def test_ignored_and_retired_keys_get_warnings():
     check = check_config(BASE | {"seed": 1, "levle": "L0", "scope": [], "tensor": {"data_mode": 5}})
     assert check.ok
     for warning, part in zip(
-        check.warnings, ["retired", "Did you mean level", "belongs in", "not the task"], strict=True
+        check.warnings,
+        ["no longer", "Did you mean level", "belongs in", "not the task"],
+        strict=True,
     ):
         assert part in warning
 

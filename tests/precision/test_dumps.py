@@ -73,7 +73,7 @@ def test_a_missing_rank_is_refused_and_a_missing_step_is_marked(tmp_path):
     assert set(comparison.frame.query("step == 1")["verdict"]) == {"unmatched"}
     assert "The target has nothing for (step 1, rank 0), (step 1, rank 1)." in comparison.notes
     shutil.rmtree(tmp_path / "t/step0/rank1")
-    with pytest.raises(anb.AscendError, match="target lacks rank 1 in step 0"):
+    with pytest.raises(anb.AscendError, match=r"Target \(step 0\): rank 1 is missing"):
         anb.precision.compare(tmp_path / "t", tmp_path / "b")
 
 
@@ -184,7 +184,7 @@ def test_statistic_csv(tmp_path, text):
     assert dump.frame[["step", "rank", "shape", "max"]].iloc[1].tolist() == [5, 3, "2,2", 6]
     assert dump.frame["state"].tolist() == ["finite", "source", "spread"]
     file.write_text(text[:-12], encoding="utf-8")
-    with pytest.raises(anb.AscendError, match=r"line \d: it is cut off"):
+    with pytest.raises(anb.AscendError, match=r"line \d: The line is cut off"):
         anb.precision.load(file)
 
 
@@ -206,7 +206,7 @@ def test_decimal_commas_in_statistic_csv(tmp_path, separator, text, number):
     if number:
         assert anb.precision.load(file).frame[["shape", "max"]].iloc[0].tolist() == ["2,3", number]
     else:
-        with pytest.raises(anb.AscendError, match="line 2: the max value '1,234'"):
+        with pytest.raises(anb.AscendError, match="line 2: The max value '1,234'"):
             anb.precision.load(file)
 
 
@@ -243,14 +243,15 @@ def test_the_whole_steps_of_a_crashed_run_are_compared(tmp_path, side, kept_byte
         assert "step 2, rank 1 was left out" in anb.precision.load(tmp_path / side).notes[-1]
     comparison = anb.precision.compare(tmp_path / "t", tmp_path / "b")
     assert (comparison.origin.step, set(comparison.frame["step"])) == (1, {0, 1})
-    assert comparison.notes[-1].endswith("in step 2. That step was not compared.")
+    assert "(step 2): " in comparison.notes[-1]
+    assert comparison.notes[-1].endswith("That step was not compared.")
 
 
 def test_a_whole_step_is_not_compared_in_place_of_one_that_is_cut_off(tmp_path):
     for place in ("t/step0/rank0", "b/step1/rank0", "t/step1/rank0"):
         folder = write(tmp_path / place, CALLS)
     (folder / "dump.json").write_text('{"data": {')
-    with pytest.raises(anb.AscendError, match=r"cannot be read in step 1\. .* is cut off"):
+    with pytest.raises(anb.AscendError, match=r"step 1\): a file cannot be read\. .* is cut off"):
         anb.precision.compare(tmp_path / "t", tmp_path / "b")
 
 

@@ -94,10 +94,10 @@ def test_views_parameters_and_untyped_storage(tmp_path):
     ("name", "data", "message"),
     [
         ("a.pt", archive(b"cos\nmkdir\nX\x03\0\0\0ran\x85R."), "asks for os.mkdir"),
-        ("a.pt", archive(pickle.dumps({"a": 1}, 2)), "more than a tensor"),
+        ("a.pt", archive(pickle.dumps({"a": 1}, 2)), "more than a plain tensor"),
         ("a.pt", pickle.dumps([1]), "not a zip"),
-        ("a.pt", archive(pickled("float32", (9, 16), (16, 1))), "past its data"),
-        ("a.pt", archive(pickled("float32", (8, 16), (-16, 1))), "not counts"),
+        ("a.pt", archive(pickled("float32", (9, 16), (16, 1))), "needs more data"),
+        ("a.pt", archive(pickled("float32", (8, 16), (-16, 1))), "are not valid"),
         ("a.pt", archive(pickled("float32", (2**15, 2**15), (0, 0))), "far larger"),
         ("a.npy", npy(np.array([{}], object)), "Python objects"),
         ("a.npy", npy(X)[:-8], "Cannot read"),
@@ -138,7 +138,7 @@ def test_a_bad_file_or_name_spoils_only_its_row(tmp_path, name):
     edit(runs[0], lambda data: data["Torch.tanh.0.forward"]["output"][0].update(data_name=name))
     comparison = anb.precision.compare(*runs)
     assert comparison.frame["verdict"].tolist() == ["pass", "undefined", "pass", "pass"]
-    assert ("leaves its folder" in comparison.frame["note"][1]) == (name[0] in "./")
+    assert ("outside its folder" in comparison.frame["note"][1]) == (name[0] in "./")
     assert comparison.msprobe_table()["Cosine"].tolist() == [1, "unsupported", 1, 1]
 
 

@@ -63,7 +63,7 @@ def test_an_opened_config_keeps_what_the_form_does_not_know(file):
     assert json.loads(file.read_text()) == config | {"level": "L0"}
     (other := file.with_name("other.json")).write_text("precious")
     control(editor, "File").value = str(other)
-    for action, message in (("Save", "there already"), ("Open", "not JSON")):
+    for action, message in (("Save", "already exists"), ("Open", "not JSON")):
         act(editor, action)
         assert message in page(editor).find(role="alert").text
     assert (other.read_text(), editor.value["level"]) == ("precious", "L0")
@@ -141,3 +141,12 @@ def test_a_config_is_known_under_any_name(shell, tmp_path):
     assert shell.run_line_magic("ascend", f'"{file}"').value == CONFIG
     dump = next(anb.sample("precision-bench").rglob("dump.json"))
     assert isinstance(explore(dump), PrecisionExplorer)
+
+
+def test_the_file_is_the_same_in_both_languages(tmp_path):
+    for language in ("en", "zh"):
+        anb.set_language(language)
+        (editor := DumpConfigEditor()).save(tmp_path / language)
+    assert (tmp_path / "zh").read_bytes() == (tmp_path / "en").read_bytes()
+    assert "配置有效" in text(editor)
+    assert "已保存" in text(editor)

@@ -154,3 +154,11 @@ def test_the_magic(shell, pair):
     assert both.comparison.origin == pair.origin
     alone = shell.run_line_magic("ascend_precision", "bench")
     assert (alone.comparison, alone.dump) == (None, pair.bench)
+
+
+def test_statuses_are_shown_in_chinese_and_exported_in_english(pair, chinese):
+    explorer = PrecisionExplorer(pair)
+    assert "首个差异点：模块 blocks.1.fc2" in text(explorer)
+    control(explorer, "显示").label = "源头"
+    assert column(explorer, "状态", ".anb-statistics table") == ["◆ 源头"]
+    assert exported(explorer, "导出 CSV")["status"].tolist() == ["source"]

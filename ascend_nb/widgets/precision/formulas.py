@@ -50,7 +50,7 @@ class StatisticsEditor(SheetEditor):
         is_synthetic = self._about.is_synthetic
         return Subject(
             noun="row",
-            table=tr("the frame"),
+            table="frame",
             origin=tr("synthetic statistics of the whole dump")
             if is_synthetic
             else tr("measured statistics of the whole dump"),

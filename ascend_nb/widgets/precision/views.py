@@ -149,7 +149,7 @@ def table_html(part: RankStep, screen: Screen, rows: pd.DataFrame, position: int
         "precision",
         rows.assign(at=rows.index),
         noun="row",
-        label=tr("All rows"),
+        label=tr("Precision"),
         css="anb-statistics",
         formats=("csv", "xlsx"),
         exported=lambda picks: rows.iloc[picks],
