@@ -58,7 +58,7 @@ def _write_constants():
 def _write_errors(tables):
     parts = (_toml(f"[[{name}]]", row) for name, rows in tables.items() for row in rows)
     (ROOT / "ascend_nb/latency/data/errors.toml").write_text(
-        _WRITTEN + "".join(parts), encoding="utf-8"
+        _WRITTEN + "# Translated: what\n" + "".join(parts), encoding="utf-8"
     )
     text = MANUAL.read_text(encoding="utf-8")
     for name, rows in tables.items():

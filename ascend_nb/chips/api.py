@@ -3,7 +3,7 @@
 from ascend_nb.chips.catalogue import catalogue, described, identify, resolve, runs_at, search
 from ascend_nb.chips.chip import cube_rate, numbers_of, provenance
 from ascend_nb.chips.figures import about, facts, figure_text
-from ascend_nb.chips.fit import MAX_DIMENSIONS, MAX_EXTENT
+from ascend_nb.chips.fit import MAX_DIMENSIONS, MAX_EXTENT, problems_besides_size
 
 __all__ = [
     "MAX_DIMENSIONS",
@@ -16,6 +16,7 @@ __all__ = [
     "figure_text",
     "identify",
     "numbers_of",
+    "problems_besides_size",
     "provenance",
     "resolve",
     "runs_at",

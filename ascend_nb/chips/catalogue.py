@@ -13,6 +13,7 @@ from ascend_nb.chips.figures import facts
 from ascend_nb.common.files import package_data
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr
 
 FIRST_GENERATION = "910A"
 
@@ -72,7 +73,9 @@ def get(name: str | Chip, family: str | None = None) -> Chip:
     if isinstance(name, Chip):
         return name
     if not isinstance(name, str) or not _plain(name):
-        raise AscendError(f"Expected a chip's name, such as '910B3', but got {name!r}.")
+        raise AscendError(
+            tr("Expected a chip's name, such as '910B3', but got {name!r}.", name=name)
+        )
     if (older := _plain(name).replace("(", "").removesuffix(")")).endswith("firstgeneration"):
         return get(older.removesuffix("firstgeneration") or "910", FIRST_GENERATION)
     chips = list(catalogue().values())
@@ -80,7 +83,13 @@ def get(name: str | Chip, family: str | None = None) -> Chip:
         families = dict.fromkeys(chip.family for chip in chips)
         chips = [chip for chip in chips if _plain(chip.family or "") == _plain(str(family))]
         if not chips:
-            raise AscendError(f"Unknown family {family!r}. The families are {listing(families)}.")
+            raise AscendError(
+                tr(
+                    "Unknown family {family!r}. The families are {names}.",
+                    family=family,
+                    names=listing(families),
+                )
+            )
     wanted = _plain(name)
     exact = [chip for chip in chips if _plain(chip.name) == wanted]
     namesakes = [chip for chip in chips if _plain(chip.short_soc or "") == wanted]
@@ -88,16 +97,17 @@ def get(name: str | Chip, family: str | None = None) -> Chip:
         return exact[0]
     candidates = [chip for chip in search(name) if chip in chips]
     if len(candidates) > 1:
-        advice = f" For the first generation chip, write {name}-first-generation." if exact else ""
+        advice = tr("For the first generation chip, write {name}-first-generation.", name=name)
         names = listing((chip.name for chip in candidates), most=40)
-        raise AscendError(f"{name!r} is ambiguous. It could be {names}.{advice}")
+        fault = tr("{name!r} is ambiguous. It could be {names}.", name=name, names=names)
+        raise AscendError(f"{fault} {advice}" if exact else fault)
     known = [chip.name for chip in candidates or chips]
-    close = near_matches(f"ascend{wanted}", known) or " anb.chips.table() lists them all."
-    raise AscendError(f"No chip is called {name[:80]!r}.{close}")
+    close = near_matches(f"ascend{wanted}", known) or " " + tr("anb.chips.table() lists them all.")
+    raise AscendError(tr("No chip is called {name!r}.", name=name[:80]) + close)
 
 
 def described(chip: Chip) -> str:
-    """A chip's name for a sentence, which ``get`` takes too."""
+    """A chip's name for a sentence. ``get`` accepts it too, so it is never translated."""
     return f"{chip.name} (first generation)" if chip.family == FIRST_GENERATION else chip.name
 
 
@@ -123,7 +133,7 @@ def identify(
 ) -> tuple[Chip, ...]:
     """The SoCs of these platforms with that many cores: those with that clock, if any has it.
 
-    ``platforms`` has the likeliest first, and a clock that two of them share does not reorder them.
+    ``platforms`` lists the most likely first. Chips with the same clock keep that order.
     """
     chips = [
         chip

@@ -13,6 +13,9 @@ import pandas as pd
 from ascend_nb.chips.figures import about, facts, figure_text
 from ascend_nb.chips.fit import Fit, Tile, fit_tiles
 from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.locale import marked, tr
+
+_BY_USER = marked("set by the user")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -89,12 +92,20 @@ class Chip:
         kinds = {each.name: each.type for each in dataclasses.fields(self)}
         for name, value in changes.items():
             if name not in kinds:
-                raise AscendError(f"A chip has no field {name} to set.{near_matches(name, kinds)}")
+                raise AscendError(
+                    tr("A chip has no field {name} to set.", name=name) + near_matches(name, kinds)
+                )
             is_amount = isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
             if kinds[name] in (int | None, float | None) and not (is_amount or value is None):
-                raise AscendError(f"{name} must be a number, zero or more, but is {value!r}.")
+                raise AscendError(
+                    tr(
+                        "{name} must be a number, zero or more, but is {value!r}.",
+                        name=name,
+                        value=value,
+                    )
+                )
         updated: dict[str, Any] = {
-            "source_overrides": self.source_overrides | dict.fromkeys(changes, "set by the user"),
+            "source_overrides": self.source_overrides | dict.fromkeys(changes, _BY_USER),
             "conflicts": [each for each in self.conflicts if each["field"] not in changes],
         }
         return dataclasses.replace(self, **(updated | changes))
@@ -121,8 +132,14 @@ class Chip:
         clock, buffer = (
             figure_text(name, getattr(self, name)) for name in ("clock_mhz", "ub_bytes")
         )
-        cores = f"{self.ai_cores} cube and {self.vector_cores} vector cores"
-        return f"<Chip {self.name} ({self.family}): {cores}, clock {clock}, UB {buffer}>"
+        figures = tr(
+            "{cubes} cube and {vectors} vector cores, clock {clock}, UB {size}",
+            cubes=self.ai_cores,
+            vectors=self.vector_cores,
+            clock=clock,
+            size=buffer,
+        )
+        return f"<Chip {self.name} ({self.family}): {figures}>"
 
     def _repr_html_(self) -> str:
         rows = {
@@ -130,7 +147,7 @@ class Chip:
             for name, value in numbers_of(self).items()
             if about(name)["label"]
         }
-        frame = pd.DataFrame(rows, index=[self.name, "source", "disputed"]).T
+        frame = pd.DataFrame(rows, index=[self.name, tr("Source"), tr("Other sources give")]).T
         return frame.fillna("").to_html()
 
 
@@ -152,9 +169,9 @@ def provenance(chip: Chip, name: str) -> tuple[str | None, str | None]:
     value = getattr(chip, own)
     if (value[part] if part else value) is None:
         return None, None
-    source = chip.source_overrides.get(own) or facts("source")[about(name)["source"]]
+    source = tr(chip.source_overrides.get(own) or facts("source")[about(name)["source"]])
     others = [
-        f"{figure_text(name, each['value'])} in {each['source']}"
+        tr("{value} in {source}", value=figure_text(name, each["value"]), source=tr(each["source"]))
         for each in chip.conflicts
         if each["field"] == name
     ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from ascend_nb.common.files import package_data
 from ascend_nb.common.numbers import bytes_text
+from ascend_nb.locale import tr
 
 
 def facts(table: str) -> dict[str, Any]:
@@ -12,17 +13,21 @@ def facts(table: str) -> dict[str, Any]:
 
 
 def about(name: str) -> dict[str, str]:
-    """The label, unit, meaning and source of a figure such as 'peak_cube_tops.fp16'."""
+    """The label, unit, meaning and source of a figure such as 'peak_cube_tops.fp16'.
+
+    The label and the meaning are translated.
+    """
     field, _, part = name.partition(".")
     known: dict[str, str] = {"label": "", "unit": "", "source": "cann", **facts("figure")[field]}
+    label, meaning = tr(known["label"]), tr(known["meaning"])
     if part:
-        known["meaning"] += f": {part}"
-        known["label"] = known["label"] and f"{known['label']}, {part}"
-    return known
+        meaning = tr("{meaning}: {part}", meaning=meaning, part=part)
+        label = label and tr("{label}, {part}", label=label, part=part)
+    return known | {"label": label, "meaning": meaning}
 
 
 def figure_text(name: str, value: float | None) -> str:
     if value is None:
-        return "unknown"
+        return tr("unknown")
     unit = about(name)["unit"]
     return bytes_text(value) if unit == "bytes" else f"{value:.5g} {unit}".strip()

@@ -13,7 +13,8 @@ from ascend_nb.chips.figures import facts
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.keyboard import split_shape
 from ascend_nb.common.numbers import bytes_text
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 
 BLOCK_BITS = 256
 MAX_EXTENT = 2**40
@@ -30,7 +31,13 @@ def _is_count(number: object, least: int = 1) -> bool:
 
 def _space(name: object) -> str:
     if (space := str(name).strip().upper()) not in facts("space"):
-        raise AscendError(f"Unknown buffer {name!r}. Use one of {', '.join(facts('space'))}.")
+        raise AscendError(
+            tr(
+                "Unknown buffer {name!r}. Use one of {names}.",
+                name=name,
+                names=listing(facts("space")),
+            )
+        )
     return space
 
 
@@ -54,11 +61,20 @@ class Tile:
             extents = [*split_shape(shape)]
         if not 0 < len(extents) <= MAX_DIMENSIONS or not all(map(_is_count, extents)):
             raise AscendError(
-                f"A tile's shape is up to {MAX_DIMENSIONS} whole numbers from 1 to 2**40, such as "
-                f"128x64, but this one is {shape!r:.60}."
+                tr(
+                    "A tile's shape must be up to {max_dimensions} whole numbers from 1 to 2**40, "
+                    "such as 128x64, but this one is {shape!r:.60}.",
+                    max_dimensions=MAX_DIMENSIONS,
+                    shape=shape,
+                )
             )
         if not _is_count(buffers):
-            raise AscendError(f"buffers is a whole number, 1 or more, but is {buffers!r}.")
+            raise AscendError(
+                tr(
+                    "buffers must be a whole number, 1 or more, but is {buffers!r}.",
+                    buffers=buffers,
+                )
+            )
         vars(self).update(
             space=_space(space),
             shape=tuple(int(str(extent)) for extent in extents),
@@ -77,7 +93,7 @@ class Tile:
 
     @property
     def total_bytes(self) -> int:
-        """The room that all of its buffers take, each starting at an aligned address."""
+        """The bytes of all its buffers. Each starts at an aligned address."""
         one = math.prod(self.padded_shape) * self._bits // 8
         return self.buffers * _round_up(one, facts("space")[self.space]["align"])
 
@@ -104,8 +120,8 @@ class Tile:
         return replace(self, shape=tuple(shape))
 
     def __str__(self) -> str:
-        copies = f" × {self.buffers} buffers" if self.buffers > 1 else ""
-        return f"{self.space} {'×'.join(map(str, self.shape))} {self.dtype}{copies}"
+        tile = f"{self.space} {'×'.join(map(str, self.shape))} {self.dtype}"
+        return tr("{tile} × {n} buffers", tile=tile, n=self.buffers) if self.buffers > 1 else tile
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,31 +188,56 @@ class Fit:
         return capped(max(fitting, 1))
 
     def _problems(self, space: str) -> list[str]:
+        found = self._rule_problems(space)
         used, room = self.used_bytes[space], self.capacity_bytes[space]
+        if room is not None and used > room:
+            found.append(
+                tr(
+                    "{space} needs {used} ({used_bytes} bytes, {used_bits} bits), and {chip} has "
+                    "{room} ({room_bytes} bytes, {room_bits} bits).",
+                    space=space,
+                    chip=self.chip,
+                    used=bytes_text(used),
+                    used_bytes=used,
+                    used_bits=used * 8,
+                    room=bytes_text(room),
+                    room_bytes=room,
+                    room_bits=room * 8,
+                )
+            )
+        return found
+
+    def _rule_problems(self, space: str) -> list[str]:
+        """The problems that ``frame`` does not show."""
         most = facts("space")[space].get("most", math.inf)
         found = [
-            f"{tile}: one matrix multiply takes m, k and n up to {most}."
+            tr("{tile}: one matrix multiply takes m, k and n up to {most}.", tile=tile, most=most)
             for tile in self.tiles
             if tile.space == space and max(tile.shape) > most
         ]
-        if used and room is None:
-            found.append(f"The size of {space} on {self.chip} is unknown.")
-        elif room is not None and used > room:
+        if self.used_bytes[space] and self.capacity_bytes[space] is None:
             found.append(
-                f"{space} needs {bytes_text(used)} ({used} bytes, {used * 8} bits), and "
-                f"{self.chip} has {bytes_text(room)} ({room} bytes, {room * 8} bits)."
+                tr("The size of {space} on {chip} is unknown.", space=space, chip=self.chip)
             )
         return found
 
     def _verdict(self) -> list[str]:
-        offer = [f"This fits: {'; '.join(map(str, tiles))}."] if (tiles := self.suggestion) else []
-        return [f"{'Fits' if self.ok else 'Does not fit'} {self.chip}.", *self.problems, *offer]
+        if self.ok:
+            return [tr("Fits {chip}.", chip=self.chip)]
+        tiles = "; ".join(map(str, self.suggestion or ()))
+        offer = [tr("This fits: {tiles}.", tiles=tiles)] if tiles else []
+        return [tr("Does not fit {chip}.", chip=self.chip), *self.problems, *offer]
 
     def __repr__(self) -> str:
         return "\n".join([*self._verdict(), self.frame.to_string(index=False)])
 
     def _repr_html_(self) -> str:
         return page(tagged("p", *self._verdict()), self.frame.to_html(index=False))
+
+
+def problems_besides_size(fit: Fit) -> list[str]:
+    """For a view that already shows how full each buffer is."""
+    return [text for space in fit.capacity_bytes for text in fit._rule_problems(space)]
 
 
 def fit_tiles(
@@ -207,8 +248,10 @@ def fit_tiles(
 ) -> Fit:
     listed = tuple(tiles) if isinstance(tiles, Iterable) else (tiles,)
     if not all(isinstance(tile, Tile) for tile in listed):
-        raise AscendError('Give a list of tiles, such as [Tile("UB", (128, 128), "f16")].')
+        raise AscendError(tr('Give a list of tiles, such as [Tile("UB", (128, 128), "f16")].'))
     reserve = reserve or {}
     if not isinstance(reserve, Mapping) or not all(_is_count(n, 0) for n in reserve.values()):
-        raise AscendError('reserve gives the bytes to set aside by buffer, such as {"UB": 8192}.')
+        raise AscendError(
+            tr('reserve must give the bytes to set aside in each buffer, such as {"UB": 8192}.')
+        )
     return Fit(chip, listed, capacity, {_space(name): int(size) for name, size in reserve.items()})

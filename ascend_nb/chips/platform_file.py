@@ -8,6 +8,7 @@ from ascend_nb.chips.chip import Chip
 from ascend_nb.chips.figures import facts
 from ascend_nb.common.files import PathLike, as_path, package_data, read_text
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 MAX_BYTES = 2**20
 _OF_THE_FAMILY = (
@@ -27,8 +28,8 @@ _TABLES = {
 def load(path: PathLike) -> Chip:
     """The chip that a CANN platform ``.ini`` file describes.
 
-    The file's figures win. Those that it lacks come from the catalogue if the SoC is there, and
-    are otherwise unknown.
+    A figure that the file lacks comes from the catalogue if the SoC is there. Otherwise it is
+    unknown.
     """
     file = as_path(path)
     parser = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
@@ -40,9 +41,13 @@ def load(path: PathLike) -> Chip:
         given = _fields(sections)
     except (configparser.Error, ValueError) as error:
         cause = str(error).splitlines()[0][:200]
-        raise AscendError(f"{file} is not a readable CANN platform file: {cause}") from None
+        raise AscendError(
+            tr("{file} is not a readable CANN platform file: {cause}", file=file, cause=cause)
+        ) from None
     if not name:
-        raise AscendError(f"{file} is not a CANN platform file: [version] has no SoC_version.")
+        raise AscendError(
+            tr("{file} is not a CANN platform file: [version] has no SoC_version.", file=file)
+        )
     base = catalogue().get(name) or Chip(name=name, **_family_fields(given.get("short_soc")))
     chip = base.replace(**given)
     return chip.replace(
@@ -76,13 +81,13 @@ def _fields(sections: dict[str, dict[str, str]]) -> dict[str, Any]:
     if any(
         not isinstance(row, list) or len(row) != 3 for row in given.get("cube_mkn", {}).values()
     ):
-        raise ValueError("each line of [DtypeMKN] should hold three numbers.")
+        raise ValueError(tr("Each line of [DtypeMKN] must hold three numbers."))
     return given
 
 
 def _integer(key: str, text: str) -> int:
     if not text.strip().isdecimal() or len(text) > 20:
-        raise ValueError(f"{key} should be a whole number, but is {text!r}.")
+        raise ValueError(tr("{key} should be a whole number, but is {text!r}.", key=key, text=text))
     return int(text)
 
 

@@ -21,6 +21,7 @@ from ascend_nb.latency.model import (
     PIPES,
     pipe_label,
     read_opcode,
+    source_label,
     unknown_note,
 )
 from ascend_nb.latency.ops import FALLBACK, GETS_FALLBACK, is_list
@@ -57,6 +58,7 @@ __all__ = [
     "read_opcodes",
     "read_sizes",
     "ready_name",
+    "source_label",
     "tunable_of",
     "typed_kernel",
     "unknown_note",

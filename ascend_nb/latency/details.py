@@ -13,6 +13,7 @@ from ascend_nb.latency.pipeline.costs import Target
 from ascend_nb.latency.pipeline.scene import scene_of
 from ascend_nb.latency.pipeline.timeline import Timeline
 from ascend_nb.latency.reductions import Reduction, reductions
+from ascend_nb.locale import tr
 from ascend_nb.profile import Profile
 
 
@@ -37,11 +38,11 @@ class TimelineDetails:
 
 
 class SweepDetails:
-    """``sizes`` names the tile sizes, and double buffering pays up to ``paying_bytes``."""
+    """``sizes`` names the tile sizes, and double buffering helps up to ``paying_bytes``."""
 
     def __init__(self, sweep: Sweep) -> None:
         source = sweep._source
-        self.title = str(source) if isinstance(source, Problem) else "Your kernel"
+        self.title = str(source) if isinstance(source, Problem) else tr("Your kernel")
         self.target: Target = sweep._target
         self.sizes, self.tally = sweep._names, sweep._tally
         self.fitting: pd.DataFrame = sweep.frame[sweep._fits]

@@ -8,7 +8,15 @@ from ascend_nb.chips.api import resolve
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.fitting.query import Shapes, broadcast, described, product_of, read_query
 from ascend_nb.latency.fitting.work import dtype_name
+from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import BOUNDS, Calls, Device, Durations, Load, Operand, families, family_of
+
+_BOUND_LABELS = {
+    "launch": marked("launch bound"),
+    "memory": marked("memory bound"),
+    "vector": marked("vector bound"),
+    "cube": marked("cube bound"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,10 +37,12 @@ class Estimate:
     outputs: str
 
     def __repr__(self) -> str:
-        return (
-            f"<Estimate: {self.duration_us:,.1f} µs ({self.low_us:,.1f} to {self.high_us:,.1f}), "
-            f"{self.bound} bound, for {self.inputs} -> {self.outputs} (modelled, {self.chip})>"
+        text = tr(
+            "{duration_us:,.1f} µs ({low_us:,.1f} to {high_us:,.1f}), {bound}, for {inputs} -> "
+            "{outputs} (modelled, {chip})",
+            **vars(self) | {"bound": tr(_BOUND_LABELS[self.bound])},
         )
+        return f"<Estimate: {text}>"
 
 
 def estimate(
@@ -53,22 +63,34 @@ def estimate(
     family, chosen = family_of(str(type)), resolve(chip)
     if not family["names"]:
         names = [name for each in families() for name in each["names"]]
-        hint = near_matches(str(type), names) or f" These have one: {listing(sorted(names), 99)}."
-        raise AscendError(f"No measurements support an estimate for {type!r:.60}.{hint}")
+        hint = near_matches(str(type), names) or " " + tr(
+            "These types have an estimate: {names}.", names=listing(sorted(names), 99)
+        )
+        raise AscendError(tr("No measurements support an estimate for {op!r:.60}.", op=type) + hint)
     if (device := Device.of(chosen)) is None:
         raise AscendError(
-            f"No measurements support an estimate for {chosen.name}. An estimate needs an A2 or A3 "
-            "chip whose memory bandwidth is known. If you know it, use "
-            "chip.replace(hbm_bw_tb_s=...)."
+            tr(
+                "No measurements support an estimate for {chip}. An estimate needs an A2 or A3 "
+                "chip whose memory bandwidth is known. If you know it, use "
+                "chip.replace(hbm_bw_tb_s=...).",
+                chip=chosen.name,
+            )
         )
     inputs = read_query(input_shapes, input_dtypes)
     if dtype_name(inputs[0]) not in family["dtypes"]:
         raise AscendError(
-            f"No measurements support an estimate for {type} in {input_dtypes!r:.60}. "
-            f"Use one of {listing(family['dtypes'], 99)}."
+            tr(
+                "No measurements support an estimate for {op} in {input_dtypes!r:.60}. Use one of "
+                "{names}.",
+                op=type,
+                input_dtypes=input_dtypes,
+                names=listing(family["dtypes"], 99),
+            )
         )
     if family["output"] == "cast" and output_dtypes is None:
-        raise AscendError(f"Give output_dtypes, because the time of {type} depends on them.")
+        raise AscendError(
+            tr("Give output_dtypes, because the time of {op} depends on them.", op=type)
+        )
     if output_shapes is None:
         output_shapes = [_output_shape(type, family["output"], inputs)]
     if output_dtypes is None:
@@ -77,8 +99,12 @@ def estimate(
     found = Durations(Load.of(Calls.one(type, inputs, outputs)), device)
     if math.isnan(found.us[0]):
         raise AscendError(
-            f"{type} cannot take {described(inputs)} and give {described(outputs)}. "
-            "Check the shapes and the dtypes."
+            tr(
+                "{op} cannot take {inputs} and give {outputs}. Check the shapes and the dtypes.",
+                op=type,
+                inputs=described(inputs),
+                outputs=described(outputs),
+            )
         )
     times = (float(each[0]) for each in (found.us, found.limit("low"), found.limit("high")))
     us, low, high = times
@@ -101,7 +127,11 @@ def _output_shape(kind: str, rule: str, inputs: list[Operand]) -> tuple[int, ...
             shape = next((each.shape for each in product_of(inputs)), None)
     if shape is None:
         raise AscendError(
-            f"The output of {kind} does not follow from {described(inputs)}. "
-            "Check the shapes, or give output_shapes too."
+            tr(
+                "The output of {op} cannot be worked out from {inputs}. Check the shapes, or give "
+                "output_shapes too.",
+                op=kind,
+                inputs=described(inputs),
+            )
         )
     return shape or (1,)

@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 from ascend_nb.common.files import package_data
-from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr
 
 MODEL = package_data("latency/data/model.toml")
 MEANING = package_data("latency/data/meaning.toml")
@@ -19,15 +20,19 @@ _NAMES = {*PIPE_OF, *MODEL["timeline"]["opcodes_without_pipe"], *MODEL["fallback
 _BY_FOLDED = {name.casefold(): name for name in _NAMES}
 
 
-def read_arch(arch: object, also: str = "") -> str:
+def read_arch(arch: object, *also: str) -> str:
+    """``also`` names the other choices that the caller accepts."""
     if (name := str(arch).strip().upper()) not in MODEL["line"]:
-        raise AscendError(f"Unknown arch {arch!r:.60}. Use {' or '.join(MODEL['line'])}{also}.")
+        names = listing([*MODEL["line"], *also])
+        raise AscendError(
+            tr("Unknown arch {arch!r:.60}. Use one of {names}.", arch=arch, names=names)
+        )
     return name
 
 
 def read_opcode(op: object) -> str:
     if not isinstance(op, str) or not op.strip():
-        raise AscendError(f'Expected an opcode, such as "ADD", but got {op!r:.60}.')
+        raise AscendError(tr('Expected an opcode, such as "ADD", but got {op!r:.60}.', op=op))
     return op
 
 
@@ -37,9 +42,8 @@ def known_spelling(word: str) -> str:
 
 
 def unknown_note(op: str, outcome: str) -> str | None:
-    if op in _NAMES:
-        return None
-    return f"{op!r:.60} is in none of the model's tables, so {outcome}.{near_matches(op, _NAMES)}"
+    """``outcome`` is a marked sentence with the placeholder ``op``."""
+    return None if op in _NAMES else tr(outcome, op=op) + near_matches(op, _NAMES)
 
 
 def warn_if_unknown(op: str, outcome: str, stacklevel: int) -> None:
@@ -56,10 +60,17 @@ def pipe_of(op: str) -> str | None:
     if "CALL" in op:
         return CALL_PIPE
     if op not in PIPE_OF:
-        raise AscendError(f"No pipe runs the opcode {op!r:.60}.{near_matches(op, PIPE_OF)}")
+        raise AscendError(
+            tr("No pipe runs the opcode {op!r:.60}.", op=op) + near_matches(op, PIPE_OF)
+        )
     return PIPE_OF[op]
+
+
+def source_label(source: str) -> str:
+    """Where an op's cost comes from, as it is shown."""
+    return tr(MEANING["source_label"][source])
 
 
 def pipe_label(pipe: str) -> str:
     """A pipe's usual hardware name, with the direction of a copy."""
-    return str(PIPES[pipe]["label"])
+    return tr(PIPES[pipe]["label"])

@@ -10,12 +10,15 @@ import pandas as pd
 from ascend_nb import dtypes
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import MAX_DIMENSIONS, MAX_EXTENT, facts
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.model import MODEL, read_arch, read_opcode, warn_if_unknown
+from ascend_nb.locale import marked, tr
 
 Shape = tuple[int, ...]
-FALLBACK = "fall-back"
-GETS_FALLBACK = "it gets the fall-back cost"
+FALLBACK = marked("fall-back")
+GETS_FALLBACK = marked(
+    "{op!r:.60} is in none of the model's tables, so it gets the fall-back cost."
+)
 MAX_CURVES = 400
 _CURVE_BYTES = [2**power for power in range(5, 19)]
 
@@ -34,7 +37,9 @@ class Cycles(int):
         return int.__repr__(self)
 
     def __repr__(self) -> str:
-        return f"{int(self)} cycles (modelled{', fall-back' * self.fallback})"
+        if self.fallback:
+            return tr("{n} cycles (modelled, fall-back)", n=int(self))
+        return tr("{n} cycles (modelled)", n=int(self))
 
 
 def op_cycles(
@@ -48,7 +53,11 @@ def op_cycles(
     """
     if not is_list(shapes) or not len(shapes):
         raise AscendError(
-            f"shapes lists the shape of each operand, such as [(64, 64)] * 3, not {shapes!r:.60}."
+            tr(
+                "shapes must list the shape of each operand, such as [(64, 64)] * 3, not "
+                "{shapes!r:.60}.",
+                shapes=shapes,
+            )
         )
     operands = [read_shape(shape) for shape in shapes]
     count, source = cost(read_opcode(op), operands, dtypes.parse(dtype).name, read_arch(arch))
@@ -71,7 +80,13 @@ def op_curves(ops: Sequence[str], dtype: object = "f16", arch: str = "A2A3") -> 
 
 def curves(ops: Sequence[str], dtype: str, arch: str) -> pd.DataFrame:
     if not 0 < len(ops) <= MAX_CURVES:
-        raise AscendError(f"Name 1 to {MAX_CURVES} opcodes, such as ADD, not {len(ops):,}.")
+        raise AscendError(
+            tr(
+                "Name 1 to {max_curves} opcodes, such as ADD, not {count:,}.",
+                max_curves=MAX_CURVES,
+                count=len(ops),
+            )
+        )
     rows = [
         (op, size, *cost(op, [(1, size // element_bytes(dtype))], dtype, arch), dtype, arch)
         for op in ops
@@ -97,15 +112,19 @@ def read_shape(shape: Sequence[int]) -> Shape:
         if type(rows) is type(columns) is int and rows > 0 and 0 < rows * columns < MAX_EXTENT:
             return rows, columns
     if is_list(shape) and not len(shape):
-        raise AscendError("The shape is empty. Give at least one size; a scalar is (1, 1).")
+        raise AscendError(tr("The shape is empty. Give at least one size; a scalar is (1, 1)."))
     if not (
         is_list(shape)
         and len(shape) <= MAX_DIMENSIONS
         and all(is_whole(size) and size <= MAX_EXTENT for size in shape)
     ):
         raise AscendError(
-            f"A shape is up to {MAX_DIMENSIONS} whole numbers of at most 2**40, such as (64, 64), "
-            f"but this one is {shape!r:.60}."
+            tr(
+                "A shape must be up to {max_dimensions} whole numbers of at most 2**40, such as "
+                "(64, 64), but this one is {shape!r:.60}.",
+                max_dimensions=MAX_DIMENSIONS,
+                shape=shape,
+            )
         )
     return tuple(int(size) if size > 0 else MODEL["dynamic_extent"] for size in shape)
 
@@ -139,8 +158,14 @@ def cube_cycles(left: Shape, result: Shape, dtype: str, chip: Chip) -> int:
     if name is None or not chip.cube_ops_per_cycle[name] or not chip.cube_mkn:
         known = [dtypes.parse(each).name for each, rate in chip.cube_ops_per_cycle.items() if rate]
         raise AscendError(
-            f"No source gives the cube rate of {chip.name} for {dtype}. Use the vendor's cost "
-            f'(matmul_cost="vendor"), or a dtype with a known rate: {", ".join(known) or "none"}.'
+            tr(
+                "No source gives the cube rate of {chip} for {dtype}. Set the matmul cost model "
+                'to the smallest operand (matmul_cost="vendor"), or use a dtype with a known '
+                "rate: {names}.",
+                chip=chip.name,
+                dtype=dtype,
+                names=listing(known) or tr("none"),
+            )
         )
     return cube_blocks(left, result, chip.cube_mkn[facts("cube_dtype")[name]["block"]])
 

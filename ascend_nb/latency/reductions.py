@@ -7,6 +7,7 @@ from ascend_nb.chips import Tile
 from ascend_nb.latency.model import MEANING
 from ascend_nb.latency.ops import element_bytes
 from ascend_nb.latency.pipeline.graph import Graph
+from ascend_nb.locale import tr
 from ascend_nb.schedule import Schedule, plan
 
 
@@ -28,7 +29,12 @@ class Reduction(NamedTuple):
         )
 
     def __str__(self) -> str:
-        return f"{self.op} of {self.rows}×{self.columns} {self.dtype}"
+        return tr(
+            "{name} of {shape} {dtype}",
+            name=self.op,
+            shape=f"{self.rows}×{self.columns}",
+            dtype=self.dtype,
+        )
 
 
 def reductions(graph: Graph) -> list[Reduction]:

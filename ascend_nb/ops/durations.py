@@ -88,7 +88,7 @@ def family_of(label: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Load:
-    """What some calls ask of a chip. ``bytes`` is missing for a call that gets no estimate."""
+    """The work of some calls. ``bytes`` is missing for a call that gets no estimate."""
 
     family: Positions
     bytes: Floats

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.fitting import work
 from ascend_nb.latency.fitting.correction import Correction, Ratios
 from ascend_nb.latency.fitting.line import fit_line
@@ -20,6 +20,7 @@ from ascend_nb.latency.fitting.measured import (
 )
 from ascend_nb.latency.fitting.query import Shapes, complete_query, described, read_query
 from ascend_nb.latency.report import Printable
+from ascend_nb.locale import tr, trn
 from ascend_nb.ops.api import Calls, Operand, class_of
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import ProfileDetails
@@ -68,14 +69,23 @@ class Prediction(float):
         return float.__repr__(self)
 
     def __repr__(self) -> str:
-        tensors = f" for {self.inputs} -> {self.outputs or 'unknown'}" * bool(self.inputs)
-        return f"{float(self):,.2f} µs{tensors} (modelled{', extrapolated' * self.extrapolated})"
+        time = f"{float(self):,.2f} µs"
+        if self.inputs:
+            time = tr(
+                "{time} for {inputs} -> {outputs}",
+                time=time,
+                inputs=self.inputs,
+                outputs=self.outputs or tr("unknown"),
+            )
+        if self.extrapolated:
+            return tr("{result} (modelled, extrapolated)", result=time)
+        return tr("{result} (modelled)", result=time)
 
 
 class LatencyFit(Printable):
     """A model for each op type. Made by ``fit``.
 
-    ``frame`` has a row for each type, costliest first. Its ``model`` is "corrected estimate" or
+    ``frame`` has a row for each type, by total time. Its ``model`` is "corrected estimate" or
     "line", and is missing where a ``note`` says why there is no fit. ``start_up_us`` and
     ``slope_us``, per ``unit`` of size, are those of its line, if it has one. ``held_out_error`` is
     the median, over its shapes, of |predicted / measured - 1| by a model that never saw that size,
@@ -125,7 +135,7 @@ class LatencyFit(Printable):
         """
         line = self._line_of(type)
         if (input_shapes is None) == (size is None):
-            raise AscendError(f"Give either input_shapes, or size in {line['unit']}.")
+            raise AscendError(tr("Give either input_shapes, or size in {unit}.", unit=line["unit"]))
         inputs: list[Operand] = []
         outputs: list[Operand] = []
         if input_shapes is not None:
@@ -134,11 +144,18 @@ class LatencyFit(Printable):
             inputs = read_query(input_shapes, input_dtypes)
             inputs, outputs, size = complete_query(line["unit"], inputs, given, measured)
         if not (isinstance(size, Real) and 0 <= size < math.inf):
-            raise AscendError(f"size is a number of {line['unit']}, 0 or more, not {size!r:.40}.")
+            raise AscendError(
+                tr(
+                    "size must be a number of {unit}, 0 or more, not {size!r:.40}.",
+                    unit=line["unit"],
+                    size=size,
+                )
+            )
         base = base_us(Calls.one(type, inputs, outputs), self._device)[0] if inputs else math.nan
         if math.isnan(time := self._predict(line, float(size), inputs, base)):
-            advice = "Check the shapes." if inputs else "Give input_shapes."
-            raise AscendError(f"{type} has no fit: {line['no_line']} for a line. {advice}")
+            advice = tr("Check the shapes.") if inputs else tr("Give input_shapes.")
+            fault = tr("{op} has no fitted line.", op=type)
+            raise AscendError(" ".join(filter(None, [fault, line["no_line"], advice])))
         time.inputs, time.outputs = described(inputs), described(outputs)
         return time
 
@@ -172,34 +189,66 @@ class LatencyFit(Printable):
         found = []
         if self.points["size"].isna().all():
             found.append(
-                "The profile records no shapes. Collect it at level 1 or above "
-                "(profiler_level=Level1, or msprof --task-time=l1)."
+                tr(
+                    "The profile records no shapes. Collect it at level 1 or above "
+                    "(profiler_level=Level1, or msprof --task-time=l1)."
+                )
             )
         if len(tested):
             found.append(
-                f"Median error on {counted(len(tested), 'shape')}, each predicted by a model that "
-                f"never saw its size: {_errors(tested, 'held_out_us').median():.0%}."
+                trn(
+                    "Median error on {n:,} shape, predicted by a model fitted without its size: "
+                    "{error:.0%}.",
+                    "Median error on {n:,} shapes, each predicted by a model fitted without its "
+                    "size: {error:.0%}.",
+                    len(tested),
+                    error=_errors(tested, "held_out_us").median(),
+                )
             )
-        if len(tested):
             spent = tested["calls"] * tested["measured_us"]
             mean = np.average(_errors(tested, "held_out_us"), weights=spent)
-            found.append(f"The mean error, with each shape weighted by its time, is {mean:.0%}.")
+            found.append(
+                tr(
+                    "The mean error, with each shape weighted by its time, is {mean:.0%}.",
+                    mean=mean,
+                )
+            )
         if len(both := tested.dropna(subset="vendor_us")):
             found.append(
-                f"On the {counted(len(both), 'shape')} that map to a vendor's opcode: "
-                f"{_errors(both, 'held_out_us').median():.0%}, against "
-                f"{_errors(both, 'vendor_us').median():.0%} by the vendor's coefficients."
+                trn(
+                    "On the {n:,} shape that maps to a vendor's opcode: {error:.0%}, against "
+                    "{vendor:.0%} by the vendor's coefficients.",
+                    "On the {n:,} shapes that map to a vendor's opcode: {error:.0%}, against "
+                    "{vendor:.0%} by the vendor's coefficients.",
+                    len(both),
+                    error=_errors(both, "held_out_us").median(),
+                    vendor=_errors(both, "vendor_us").median(),
+                )
             )
         if len(poor := self.frame["type"][self.frame["held_out_error"] > POOR_ERROR]):
-            found.append(f"Over {POOR_ERROR:.0%} off, so not to be relied on: {listing(poor)}.")
-        return found or [f"No op type has {LEAST_SIZES} sizes that span a factor of {LEAST_SPAN}."]
+            found.append(
+                tr(
+                    "Do not rely on these types, whose error is over {poor_error:.0%}: {names}.",
+                    poor_error=POOR_ERROR,
+                    names=listing(poor),
+                )
+            )
+        return found or [
+            tr(
+                "No op type has {least_sizes} sizes that span a factor of {least_span}.",
+                least_sizes=LEAST_SIZES,
+                least_span=LEAST_SPAN,
+            )
+        ]
 
     def _line_of(self, kind: str) -> dict[str, Any]:
         if not isinstance(kind, str) or kind not in self._lines:
-            close = near_matches(str(kind), self._lines)
-            raise AscendError(f"The profile has no op type {kind!r:.60}.{close}")
+            raise AscendError(
+                tr("The profile has no op type {op!r:.60}.", op=kind)
+                + near_matches(str(kind), self._lines)
+            )
         if "model" not in (line := self._lines[kind]):
-            raise AscendError(f"{kind} has no fit: {line['note']}.")
+            raise AscendError(tr("{op} has no fit.", op=kind) + " " + line["note"])
         return line
 
     def _predict(
@@ -218,11 +267,17 @@ class LatencyFit(Printable):
 
     @property
     def _title(self) -> str:
-        count, types = self.frame["model"].notna().sum(), counted(len(self.frame), "op type")
-        spent = self.frame["total_us"]
-        share = spent[self.frame["model"].notna()].sum() / spent.sum() if count else 0
-        covered = f", with {share:.0%} of the compute time" if count else ""
-        return f"{count} of {types} fitted{covered} (modelled, from {self._origin} durations)"
+        is_fitted, spent = self.frame["model"].notna(), self.frame["total_us"]
+        return trn(
+            "{count} of {n:,} op type fitted, with {share:.0%} of the compute time (modelled, "
+            "from {origin} durations)",
+            "{count} of {n:,} op types fitted, with {share:.0%} of the compute time (modelled, "
+            "from {origin} durations)",
+            len(spent),
+            count=is_fitted.sum(),
+            share=spent[is_fitted].sum() / (spent.sum() or 1),
+            origin=tr(self._origin),
+        )
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         shown = [
@@ -259,10 +314,19 @@ def _fit_type(kind: str, kernels: pd.DataFrame) -> tuple[dict[str, Any], pd.Data
         "dtypes": {work.dtype_name(t) for inputs in known["inputs"] for t in (inputs or [])[:1]},
     }
     if line["sizes"] < LEAST_SIZES:
-        note = f"{counted(line['sizes'], 'size')}, and a fit needs {LEAST_SIZES}"
-        return line | {"note": note if len(known) else "no shapes are known"}, kernels
+        note = trn(
+            "It has {n:,} size, and a line needs {least}.",
+            "It has {n:,} sizes, and a line needs {least}.",
+            line["sizes"],
+            least=LEAST_SIZES,
+        )
+        return line | {"note": note if len(known) else tr("No shapes are known.")}, kernels
     if sizes.max() < LEAST_SPAN * sizes.min():
-        return line | {"note": f"its sizes lie within a factor of {LEAST_SPAN}"}, kernels
+        return line | {
+            "note": tr(
+                "Its sizes differ by less than a factor of {least_span}.", least_span=LEAST_SPAN
+            )
+        }, kernels
     start_up, slope, held_out = fit_line(sizes.to_numpy(), known["measured_us"].to_numpy())
     kernels = kernels.assign(
         predicted_us=start_up + slope * sizes, held_out_us=pd.Series(held_out, known.index)
@@ -296,16 +360,20 @@ def _corrected(
         rival = own.assign(**{name: pd.Series(each, known.index) for name, each in times.items()})
         if rival["held_out_us"].notna().any():
             # Which model predicts a size that is left out is decided by the other sizes alone.
-            lead = (_loss(own) - _loss(rival)) if "model" in line else pd.Series(1, own.index)
-            is_ahead = lead.sum() - lead.groupby(own["size"]).transform("sum") >= 0
+            gain = (_loss(own) - _loss(rival)) if "model" in line else pd.Series(1, own.index)
+            is_ahead = gain.sum() - gain.groupby(own["size"]).transform("sum") >= 0
             held_out = rival["held_out_us"].where(is_ahead, own["held_out_us"])
-            if lead.sum() > 0:
+            if gain.sum() > 0:
                 line, own = line | {"model": CORRECTED, "correction": correction}, rival
             own = own.assign(held_out_us=held_out)
     if "model" not in line:
         return line, own
     errors = _errors(own, "held_out_us")
-    poorly = "a line fits it poorly" if line["model"] == LINE else "its estimate fits it poorly"
+    poorly = (
+        tr("A line fits it poorly.")
+        if line["model"] == LINE
+        else tr("Its estimate fits it poorly.")
+    )
     note = poorly if errors.median() > POOR_ERROR else None
     return line | {
         "held_out_error": errors.median(),
@@ -324,9 +392,15 @@ def _errors(points: pd.DataFrame, column: str) -> "pd.Series[float]":
 
 def _vendor_note(profile: Profile) -> str:
     if (basis := vendor_basis(profile)) is None:
-        return "No vendor's times: its tables cover A2, A3 and A5, and no such chip is known here."
-    return (
-        f"The vendor's times are from the {basis[0]} table at {basis[1]:g} MHz, with each kernel "
-        f"spread evenly over the cores of {profile.chips[0].name} and its copies fully overlapped. "
-        "The table was made for tiles, not for whole kernels."
+        return tr(
+            "There are no vendor's times. Its tables cover A2, A3 and A5, and the profile is not "
+            "known to be from one of those."
+        )
+    return tr(
+        "The vendor's times are from the {arch} table at {mhz:g} MHz, with each kernel spread "
+        "evenly over the cores of {chip} and its copies fully overlapped. The table was made for "
+        "tiles, not for whole kernels.",
+        arch=basis[0],
+        mhz=basis[1],
+        chip=profile.chips[0].name,
     )

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.latency.fitting.work import sizes, vendor_cycles
+from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import Calls, Device, Durations, Load, class_of
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import ProfileDetails, device_of
@@ -25,7 +26,9 @@ def measured_kernels(
     Their estimates are for the chip of ``fitted``, if that is given.
     """
     if not isinstance(profile, Profile):
-        raise AscendError(f"Expected a Profile from anb.load, but got {profile!r:.60}.")
+        raise AscendError(
+            tr("Expected a Profile from anb.load, but got {profile!r:.60}.", profile=profile)
+        )
     tasks, notes = _compute_tasks(*ProfileDetails(profile).analysed)
     kernels = (
         tasks.groupby([*KEYS, *_FORMATS], dropna=False, sort=False, observed=True)
@@ -68,16 +71,13 @@ def _compute_tasks(tasks: pd.DataFrame, is_compute: Mask) -> tuple[pd.DataFrame,
     tasks = tasks[[*KEYS, *_FORMATS, "core_type", "blocks", "duration_us"]]
     on_cpu = tasks["core_type"].eq("AI_CPU").fillna(False).astype(bool)
     reasons = {
-        "of communication or waiting": pd.Series(~is_compute),
-        "with no type or no duration": tasks["type"].isna() | ~(tasks["duration_us"] > 0),
-        "on the AI CPU, of types that also ran on AI cores": on_cpu
+        marked("Communication and waiting tasks left out: {n:,}."): pd.Series(~is_compute),
+        marked("Tasks with no type or no duration left out: {n:,}."): tasks["type"].isna()
+        | ~(tasks["duration_us"] > 0),
+        marked("AI CPU tasks left out because their type also ran on AI cores: {n:,}."): on_cpu
         & tasks["type"].isin(tasks["type"][~on_cpu].unique()),
     }
-    notes = [
-        f"Left out {counted(mask.sum(), 'task')} {reason}."
-        for reason, mask in reasons.items()
-        if mask.any()
-    ]
+    notes = [tr(reason, n=mask.sum()) for reason, mask in reasons.items() if mask.any()]
     return tasks[~pd.DataFrame(reasons).any(axis=1)], notes
 
 

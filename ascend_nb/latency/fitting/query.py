@@ -9,9 +9,10 @@ import numpy as np
 
 from ascend_nb import dtypes
 from ascend_nb.common.keyboard import half_width, split_shape
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.fitting.work import dtype_name, sizes
 from ascend_nb.latency.ops import Shape, is_list, is_whole
+from ascend_nb.locale import tr, trn
 from ascend_nb.ops.api import COLUMNS, Calls, Operand
 
 Shapes = str | Sequence[Sequence[int]]
@@ -30,14 +31,26 @@ def read_query(shapes: Any, types: Any) -> list[Operand]:
             text = ";".join(",".join(map(str, shape)) for shape in nested)
     cells = {name: [text and "".join(text.split())] for name in COLUMNS}
     if not (tensors := Calls(cells).operands("in", 0)):
+        if isinstance(shapes, str):
+            raise AscendError(
+                tr(
+                    "Shapes look like 4096x1024;1024x512, but these are {shapes!r:.60}.",
+                    shapes=shapes,
+                )
+            )
         raise AscendError(
-            'Shapes are text such as "4096,1024;1024,512", or a list such as '
-            f"[(4096, 1024), (1024, 512)], but these are {shapes!r:.60}."
+            tr(
+                'Shapes must be text such as "4096,1024;1024,512", or a list such as [(4096, '
+                "1024), (1024, 512)], but these are {shapes!r:.60}.",
+                shapes=shapes,
+            )
         )
     types = half_width(types).split(";") if isinstance(types, str) else types
     kinds = [None] if types is None else types if is_list(types) else [types]
     if len(kinds) not in (1, len(tensors)):
-        raise AscendError(f"Give one dtype, or one for each of the {len(tensors)} shapes.")
+        raise AscendError(
+            tr("Give one dtype, or one for each of the {count} shapes.", count=len(tensors))
+        )
     kinds = [*kinds] * (len(tensors) // len(kinds))
     return [Operand(each.shape, _spelt(kind)) for each, kind in zip(tensors, kinds, strict=True)]
 
@@ -55,8 +68,15 @@ def complete_query(
     like = min(measured, key=lambda kernel: _distance(inputs, kernel.inputs))
     if len(_shapes(inputs)) < (least := min(len(_shapes(each.inputs)) for each in measured)):
         raise AscendError(
-            f"{like.type} took at least {counted(least, 'input')} in the profile, such as "
-            f"{like.input_shapes!r}. Give the shape of each."
+            trn(
+                "{op} took at least {n:,} input in the profile, such as {shapes!r}. Give the "
+                "shape of each.",
+                "{op} took at least {n:,} inputs in the profile, such as {shapes!r}. Give the "
+                "shape of each.",
+                least,
+                op=like.type,
+                shapes=like.input_shapes,
+            )
         )
     inputs = _filled(inputs, like.inputs)
     if outputs is not None:
@@ -67,8 +87,13 @@ def complete_query(
         outputs = product_of(inputs)
     if math.isnan(found := float(sizes(Calls.one(like.type, inputs, outputs))[unit][0])):
         raise AscendError(
-            f"The {unit} of {like.type} do not follow from {listing(_shapes(inputs))}. "
-            "Check the shapes, or give output_shapes too."
+            tr(
+                "The size of {op} in {unit} cannot be worked out from {shapes}. Check the shapes. "
+                "In Python, you can also give output_shapes.",
+                op=like.type,
+                unit=unit,
+                shapes=listing(_shapes(inputs)),
+            )
         )
     return inputs, outputs, found
 
@@ -110,8 +135,12 @@ def _output(inputs: list[Operand], like: Any, at: int, measured: Sequence[Any]) 
         if all(_elements(rule(each.inputs)) == each.outputs[at].elements for each in examples):
             if (shape := rule(inputs)) is None:
                 raise AscendError(
-                    f"The inputs of {like.type} must broadcast, and {listing(_shapes(inputs))} "
-                    "do not. Check the shapes, or give output_shapes too."
+                    tr(
+                        "The inputs of {op} must broadcast, and {shapes} do not. Check the "
+                        "shapes. In Python, you can also give output_shapes.",
+                        op=like.type,
+                        shapes=listing(_shapes(inputs)),
+                    )
                 )
             return seen._replace(shape=shape)
     growth = _largest(inputs) / _largest(like.inputs)
@@ -155,6 +184,6 @@ def described(tensors: list[Operand]) -> str:
     """Shapes and dtypes, such as '4096,1024 bf16; 1024 f32'."""
     present = (each for each in tensors if each.is_present)
     return "; ".join(
-        f"{','.join(map(str, each.shape)) or 'scalar'} {dtype_name(each) or each.dtype}".strip()
+        f"{','.join(map(str, each.shape)) or tr('scalar')} {dtype_name(each) or each.dtype}".strip()
         for each in present
     )

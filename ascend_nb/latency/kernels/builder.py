@@ -9,12 +9,13 @@ import numpy as np
 
 from ascend_nb import chips, dtypes
 from ascend_nb.chips import Chip
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.latency.model import MEANING, pipe_of, read_opcode
 from ascend_nb.latency.ops import Shape, read_shape
 from ascend_nb.latency.pipeline.costs import Target
 from ascend_nb.latency.pipeline.graph import Graph, check_op_count, read_space
 from ascend_nb.latency.pipeline.timeline import Timeline
+from ascend_nb.locale import tr, trc, trn
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Kernel:
     def load(self, shape: Sequence[int], dtype: object = "f16", space: str = "UB") -> Value:
         """Copy a tile from global memory into UB, or into L1 for a matrix multiply."""
         if (place := read_space(space)) not in ("UB", "L1"):
-            raise AscendError(f"A load goes to UB or L1, not to {place}.")
+            raise AscendError(tr("A load goes to UB or L1, not to {place}.", place=place))
         sizes, kind = _matrix(shape), dtypes.parse(dtype).name
         return self._emit("COPY_IN", [self._new("GM", sizes, kind)], self._new(place, sizes, kind))
 
@@ -62,7 +63,7 @@ class Kernel:
         broadcast together and, for a reduction such as ROWSUM_SINGLE, reduced.
         """
         if pipe_of(read_opcode(op)) not in ("VECTOR_ALU", "PIPE_S"):
-            raise AscendError(f"{op} is not a vector opcode. See load, store and matmul.")
+            raise AscendError(tr("{op} is not a vector opcode. See load, store and matmul.", op=op))
         self._check(op, inputs, "UB")
         sizes = _result_shape(op, *(each.shape for each in inputs)) if shape is None else shape
         kind = inputs[0].dtype if dtype is None else dtypes.parse(dtype).name
@@ -75,14 +76,28 @@ class Kernel:
         """
         self._check("matmul", (a, b), "L1")
         if len(a.shape) != 2 or len(b.shape) != 2 or a.shape[1] != b.shape[0]:
-            raise AscendError(f"matmul takes m×k and k×n, but got {a.shape} and {b.shape}.")
+            raise AscendError(
+                tr(
+                    "matmul takes m×k and k×n, but got {left} and {right}.",
+                    left=a.shape,
+                    right=b.shape,
+                )
+            )
         if a.dtype != b.dtype:
-            raise AscendError(f"matmul takes one dtype, but got {a.dtype} and {b.dtype}.")
+            raise AscendError(
+                tr(
+                    "matmul takes one dtype, but got {left} and {right}.",
+                    left=a.dtype,
+                    right=b.dtype,
+                )
+            )
         shape = a.shape[0], b.shape[1]
         if into is not None:
             self._check("into", [into], "L0C")
             if into.shape != shape:
-                raise AscendError(f"into is {into.shape}, but the product is {shape}.")
+                raise AscendError(
+                    tr("into is {into}, but the product is {shape}.", into=into.shape, shape=shape)
+                )
         left = self._emit("L1_TO_L0A", [a], self._new("L0A", a.shape, a.dtype))
         right = self._emit("L1_TO_L0B", [b], self._new("L0B", b.shape, b.dtype))
         if into is not None:
@@ -115,18 +130,31 @@ class Kernel:
 
     def _simulate(self, target: Target) -> Timeline:
         if not self.ops:
-            raise AscendError(f"{self.name} has no ops yet. Begin with load().")
+            raise AscendError(tr("{kernel} has no ops yet. Start with load().", kernel=self.name))
         return Timeline(Graph(self.tiles, self.ops), target)
 
     def _check(self, verb: str, tiles: Sequence[Value], *spaces: str) -> None:
         if not tiles:
-            raise AscendError(f"{verb} needs at least one tile.")
+            raise AscendError(tr("{name} needs at least one tile.", name=verb))
         for tile in tiles:
             if not isinstance(tile, Value) or tile._owner is not self:
-                raise AscendError(f"{verb} takes tiles that this kernel made, not {tile!r:.80}.")
+                raise AscendError(
+                    tr(
+                        "{name} takes tiles that this kernel made, not {tile!r:.80}.",
+                        name=verb,
+                        tile=tile,
+                    )
+                )
             if tile.space not in spaces:
-                wanted = " or ".join(spaces)
-                raise AscendError(f"{verb} takes tiles in {wanted}, but got one in {tile.space}.")
+                wanted = trc("between choices", " or ").join(spaces)
+                raise AscendError(
+                    tr(
+                        "{name} takes tiles in {wanted}, but got one in {space}.",
+                        name=verb,
+                        wanted=wanted,
+                        space=tile.space,
+                    )
+                )
 
     def _new(self, space: str, shape: Shape, dtype: str) -> Value:
         name = f"{space.lower()}_{len(self.ops)}"
@@ -141,14 +169,17 @@ class Kernel:
         return output
 
     def __repr__(self) -> str:
-        return f"<Kernel {self.name}: {counted(len(self.ops), 'op')}>"
+        count = trn("{n:,} op", "{n:,} ops", len(self.ops))
+        return f"<Kernel {self.name}: {count}>"
 
 
 def _matrix(shape: Sequence[int]) -> Shape:
     """The model would count a one-dimensional tile as one element."""
     sizes = read_shape(shape)
     if min(shape) < 1:
-        raise AscendError(f"The shape {shape!r} is empty. Each size of a tile is 1 or more.")
+        raise AscendError(
+            tr("The shape {shape!r} is empty. Each size of a tile must be 1 or more.", shape=shape)
+        )
     return sizes if len(sizes) > 1 else (1, *sizes)
 
 
@@ -163,7 +194,11 @@ def _result_shape(op: str, *shapes: Shape) -> Shape:
         sizes = list(np.broadcast_shapes(*shapes))
     except ValueError:
         raise AscendError(
-            f"The inputs of {op} do not broadcast together: {shapes}. Give the result's shape."
+            tr(
+                "The inputs of {op} do not broadcast together: {shapes}. Give the result's shape.",
+                op=op,
+                shapes=shapes,
+            )
         ) from None
     if op in MEANING["reduction"]:
         sizes[MEANING["reduction"][op]["axis"]] = 1

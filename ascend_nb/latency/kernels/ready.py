@@ -11,6 +11,7 @@ from ascend_nb.latency.kernels.builder import Kernel, Value
 from ascend_nb.latency.model import MEANING, read_opcode
 from ascend_nb.latency.ops import Shape, is_list, is_whole, read_shape
 from ascend_nb.latency.pipeline.graph import MAX_OPS, check_op_count
+from ascend_nb.locale import tr
 
 Tiling = dict[str, int]
 _MOST_CHAINED = 64
@@ -44,9 +45,22 @@ class Problem:
         """A tile is cut down to the problem."""
         for name, size in tiling.items():
             if name not in self.tiled:
-                raise AscendError(f"{self.name} has no {name}. It has {listing(self.tiled)}.")
+                raise AscendError(
+                    tr(
+                        "{kernel} has no {name}. It has {names}.",
+                        kernel=self.name,
+                        name=name,
+                        names=listing(self.tiled),
+                    )
+                )
             if not (is_whole(size) and size > 0):
-                raise AscendError(f"{name} is a whole number, 1 or more, but is {size!r:.40}.")
+                raise AscendError(
+                    tr(
+                        "{name} must be a whole number, 1 or more, but is {size!r:.40}.",
+                        name=name,
+                        size=size,
+                    )
+                )
         return {name: min(int(tiling[name]), extent) for name, extent in self.extents.items()}
 
     def tile_count(self, tiling: Tiling) -> int:
@@ -75,14 +89,18 @@ class Problem:
 
     def __str__(self) -> str:
         chain = f" ({', '.join(self.chain)})" if self.chain else ""
-        return f"{self.name}{chain} of {'×'.join(map(str, self.shape))} {self.dtype}"
+        shape = "×".join(map(str, self.shape))
+        return tr(
+            "{name} of {shape} {dtype}", name=self.name + chain, shape=shape, dtype=self.dtype
+        )
 
 
 class TiledKernel(Kernel):
     """A ready kernel. ``tiling`` holds its tile sizes, by the names that ``retile`` takes."""
 
     def __init__(self, problem: Problem, tiling: Tiling) -> None:
-        super().__init__(f"{problem}, in tiles of {'×'.join(map(str, tiling.values()))}")
+        tile = "×".join(map(str, tiling.values()))
+        super().__init__(tr("{problem}, in tiles of {tile}", problem=problem, tile=tile))
         self._problem, self.tiling = problem, tiling
         problem.write(self, problem, tiling)
 
@@ -140,9 +158,16 @@ READY: dict[str, Callable[..., TiledKernel]] = {
 def problem_of(name: str, shape: Sequence[int], dtype: object, ops: Sequence[str] = ()) -> Problem:
     """The problem of a ready kernel. Only an elementwise one reads ``ops``."""
     tiled, write, loads = _FORMS[name]
-    sizes, form = read_shape(shape), "m, k, n" if len(tiled) == 3 else "rows, columns"
+    sizes, form = read_shape(shape), "m, k, n" if len(tiled) == 3 else tr("rows, columns")
     if len(sizes) != max(len(tiled), 2) or min(shape) < 1:
-        raise AscendError(f"The shape of {name} is ({form}), each 1 or more, but is {shape!r}.")
+        raise AscendError(
+            tr(
+                "The shape of {name} must be ({form}), each 1 or more, but is {shape!r}.",
+                name=name,
+                form=form,
+                shape=shape,
+            )
+        )
     chain = _read_chain(ops) if write is _write_elementwise else ()
     loads *= 1 + sum(op in MEANING["binary"] for op in chain)
     return Problem(name, sizes, dtypes.parse(dtype).name, tiled, write, loads, chain)
@@ -151,9 +176,15 @@ def problem_of(name: str, shape: Sequence[int], dtype: object, ops: Sequence[str
 def _read_chain(ops: Sequence[str]) -> tuple[str, ...]:
     chain = tuple(map(read_opcode, ops if is_list(ops) else [ops]))
     if not 0 < len(chain) <= _MOST_CHAINED:
-        raise AscendError(f"A chain has 1 to {_MOST_CHAINED} opcodes, but got {len(chain)}.")
+        raise AscendError(
+            tr(
+                "A chain must have 1 to {most_chained} opcodes, but got {count}.",
+                most_chained=_MOST_CHAINED,
+                count=len(chain),
+            )
+        )
     if reductions := [op for op in chain if op in MEANING["reduction"]]:
-        raise AscendError(f"{reductions[0]} is a reduction, not an elementwise opcode.")
+        raise AscendError(tr("{op} is a reduction, not an elementwise opcode.", op=reductions[0]))
     return chain
 
 

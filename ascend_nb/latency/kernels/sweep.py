@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.kernels.builder import Kernel
 from ascend_nb.latency.kernels.ready import Problem, TiledKernel, Tiling
 from ascend_nb.latency.kernels.refine import least_cycles, neighbours, rivals
@@ -20,10 +20,11 @@ from ascend_nb.latency.pipeline.graph import MAX_OPS
 from ascend_nb.latency.pipeline.measured import ARCH
 from ascend_nb.latency.pipeline.timeline import Timeline
 from ascend_nb.latency.report import Printable
+from ascend_nb.locale import marked, tr, trn
 
 MAX_TILINGS = 10_000
-PAYS = 0.02
-"""Double buffering pays where it saves at least this share of the single-buffered cycles."""
+LEAST_SAVING = 0.02
+"""Double buffering helps where it saves at least this share of the single-buffered cycles."""
 FITS, NO_FIT, SLOWER, TOO_LONG = "fits", "does not fit", "cannot win", "too many ops"
 _SATURATED = 0.9
 _SPARE_OPS = 12_000
@@ -62,8 +63,10 @@ def sweep(
         return sweep_problem(kernel._problem, target, sizes)
     if not callable(kernel) or not sizes:
         raise AscendError(
-            "A sweep takes a ready kernel, or a function that returns a Kernel and the sizes to "
-            "call it with: sweep(my_kernel, rows=[32, 64, 128])."
+            tr(
+                "A sweep takes a ready kernel, or a function that returns a Kernel and the sizes "
+                "to call it with: sweep(my_kernel, rows=[32, 64, 128])."
+            )
         )
     return sweep_function(kernel, target, sizes)
 
@@ -80,7 +83,9 @@ def sweep_function(
 def kernel_from(write: Callable[..., Kernel], tiling: Tiling) -> Kernel:
     built = write(**tiling)
     if not isinstance(built, Kernel):
-        raise AscendError(f"The function must return a Kernel, but gave {built!r:.60}.")
+        raise AscendError(
+            tr("The function must return a Kernel, but gave {built!r:.60}.", built=built)
+        )
     return built
 
 
@@ -150,13 +155,25 @@ def _combinations(sizes: Mapping[str, Iterable[int]]) -> Iterator[Tiling]:
     }
     if (count := math.prod(map(len, ranges.values()))) > MAX_TILINGS:
         raise AscendError(
-            f"{count:,} tilings are past the limit of {MAX_TILINGS:,}. Give shorter ranges."
+            tr(
+                "{count:,} tilings exceed the limit of {max_tilings:,}. Give shorter ranges.",
+                count=count,
+                max_tilings=MAX_TILINGS,
+            )
         )
     for name, values in ranges.items():
         if not len(values) or not all(map(is_whole, values)):
-            raise AscendError(f"{name} lists one or more whole numbers, not {sizes[name]!r:.60}.")
+            raise AscendError(
+                tr(
+                    "{name} must list one or more whole numbers, not {value!r:.60}.",
+                    name=name,
+                    value=sizes[name],
+                )
+            )
         if name in _COLUMNS:
-            raise AscendError(f"{name} is a column of the result. Give the size another name.")
+            raise AscendError(
+                tr("{name} is a column of the result. Give the size another name.", name=name)
+            )
     for values in product(*ranges.values()):
         yield dict(zip(ranges, map(int, values), strict=True))
 
@@ -203,8 +220,10 @@ def _rank(cycles: float, tiling: Tiling) -> tuple[float, ...]:
 
 
 def _start_of_paying(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """A large tiling can pay through its short edge tiles alone, so the next size must pay too."""
-    paying = {row["tile_bytes"]: row for row in reversed(rows) if row.get("saving", 0) >= PAYS}
+    """A large tiling can gain from its short edge tiles alone, so the next size must gain too."""
+    paying = {
+        row["tile_bytes"]: row for row in reversed(rows) if row.get("saving", 0) >= LEAST_SAVING
+    }
     sizes = sorted({row["tile_bytes"] for row in rows if row["status"] == FITS}, reverse=True)
     steady = (
         size for size, below in pairwise([*sizes, *sizes[-1:]]) if {size, below} <= paying.keys()
@@ -219,7 +238,7 @@ class Sweep(Printable):
     tile), ``cycles``, ``single_buffered_cycles`` (with no room for the next tile), the ``saving``
     between the two, ``overlap``, ``busiest_pipe``, and the ``problem`` if it does not fit.
     ``best`` holds the sizes of the fastest, and ``timeline`` its Timeline; both are None if none
-    fits. ``double_buffering`` holds the sizes of the tiling from which down that saves 2% or more.
+    fits. ``double_buffering`` holds the largest tiling at which double buffering saves 2% or more.
     """
 
     def __init__(self, trials: _Trials) -> None:
@@ -237,30 +256,44 @@ class Sweep(Printable):
 
     @property
     def advice(self) -> list[str]:
-        """Which tiling to use, and where double buffering starts to pay."""
+        """Which tiling to use, and where double buffering starts to help."""
         if self.best is None:
             if (self.frame["status"] == TOO_LONG).any():
-                return ["Each tiling that fits has too many ops. Model one core's share of it."]
+                return [
+                    tr(
+                        "Each tiling that fits has too many ops. Model only one core's share of "
+                        "the problem."
+                    )
+                ]
             smallest = self.frame.sort_values("tile_bytes").iloc[0]
-            return [f"No tiling fits. With the smallest, {smallest['problem']}"]
+            return [tr("No tiling fits. With the smallest: {problem}", problem=smallest["problem"])]
         first = self.frame.iloc[0]
-        best = (
-            f"Best: {describe(self.best)}, at {first['cycles']:,} modelled cycles. "
-            f"Its busiest pipe is {pipe_label(first['busiest_pipe'])}."
+        best = tr(
+            "Best: {tiling}, at {cycles:,} modelled cycles. Its busiest pipe is {pipe}.",
+            tiling=describe(self.best),
+            cycles=first["cycles"],
+            pipe=pipe_label(first["busiest_pipe"]),
         )
         if self._paying is None:
-            never = f"Double buffering saves under {PAYS:.0%} on every tiling modelled."
+            never = tr(
+                "Double buffering saves under {share:.0%} on every tiling modelled.",
+                share=LEAST_SAVING,
+            )
             if self.timeline and (share := self.timeline.pipes["busy_share"].max()) > _SATURATED:
-                never += f" That pipe is already busy {share:.0%} of the time."
+                never += " " + tr("That pipe is already busy {share:.0%} of the time.", share=share)
             return [best, never]
-        start = (
-            f"Double buffering starts to pay at {describe(self._of(self._paying))}, "
-            f"where it saves {self._paying['saving']:.0%}."
+        start = tr(
+            "Double buffering starts to help at {tiling}, where it saves {share:.0%}.",
+            tiling=describe(self._of(self._paying)),
+            share=self._paying["saving"],
         )
         larger = self.frame[self._fits & (self.frame["tile_bytes"] > self._paying["tile_bytes"])]
-        if len(larger):
-            mostly = "mostly " * bool((larger["saving"] >= PAYS).any())
-            start += f" With larger tiles it {mostly}saves under {PAYS:.0%}."
+        if (larger["saving"] >= LEAST_SAVING).any():
+            start += " " + tr(
+                "With most larger tiles it saves under {share:.0%}.", share=LEAST_SAVING
+            )
+        elif len(larger):
+            start += " " + tr("With larger tiles it saves under {share:.0%}.", share=LEAST_SAVING)
         return [best, start]
 
     @property
@@ -271,7 +304,13 @@ class Sweep(Printable):
         always = "sharing" if self._target.is_measured else "copies"
         found = cautions({**self._weaknesses, always: ()}, "here", "advice")
         if unknown := (self.frame["status"] == TOO_LONG).sum():
-            found.append(f"{counted(unknown, 'tiling')} with too many ops to model may be faster.")
+            found.append(
+                trn(
+                    "{n:,} tiling with too many ops to model may be faster.",
+                    "{n:,} tilings with too many ops to model may be faster.",
+                    unknown,
+                )
+            )
         return found
 
     @property
@@ -285,18 +324,27 @@ class Sweep(Printable):
     def _tally(self) -> str:
         counts = self.frame["status"].value_counts()
         words = {
-            FITS: "modelled",
-            NO_FIT: "too large",
-            SLOWER: "too small to win",
-            TOO_LONG: "too long",
+            FITS: marked("{n:,} modelled"),
+            NO_FIT: marked("{n:,} too large"),
+            SLOWER: marked("{n:,} too small to be fastest"),
+            TOO_LONG: marked("{n:,} with too many ops"),
         }
-        parts = (f"{counts[status]:,} {word}" for status, word in words.items() if status in counts)
-        return f"{counted(len(self.frame), 'tiling')}: {', '.join(parts)}"
+        parts = (tr(word, n=counts[status]) for status, word in words.items() if status in counts)
+        return trn(
+            "{n:,} tiling: {counts}",
+            "{n:,} tilings: {counts}",
+            len(self.frame),
+            counts=listing(parts),
+        )
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         table = self.frame[self._fits].drop(columns=["status", "problem"]).head(10).round(3)
         title = f"{self._tally} ({self._target})"
-        return title, [*self.advice, *(f"Caution: {each}" for each in self.cautions)], table
+        return (
+            title,
+            [*self.advice, *(tr("Caution: {text}", text=each) for each in self.cautions)],
+            table,
+        )
 
 
 def describe(tiling: Tiling) -> str:

@@ -13,6 +13,7 @@ from ascend_nb.latency.model import known_spelling
 from ascend_nb.latency.pipeline.costs import Target
 from ascend_nb.latency.pipeline.graph import Graph
 from ascend_nb.latency.pipeline.timeline import Timeline
+from ascend_nb.locale import tr
 
 MOST_OPS = 100_000
 """A slider may not ask for more, so that it answers within seconds."""
@@ -31,8 +32,14 @@ class Tunable:
         if isinstance(self.source, Problem):
             return self.source.checked(tiling)
         if unknown := tiling.keys() - self.choices.keys():
-            sizes = listing(self.choices) or "none"
-            raise AscendError(f"This kernel has no size {listing(unknown)}. It has {sizes}.")
+            sizes = listing(self.choices) or tr("none")
+            raise AscendError(
+                tr(
+                    "This kernel has no size {names}. It has {sizes}.",
+                    names=listing(unknown),
+                    sizes=sizes,
+                )
+            )
         return dict(tiling)
 
     def simulate(self, tiling: Tiling, target: Target) -> tuple[Kernel | None, Timeline]:
@@ -55,8 +62,10 @@ def tunable_of(given: KernelLike) -> tuple[Tunable, Tiling]:
     """The kernel, and the tiling to open it on."""
     if isinstance(given, str):
         if (name := ready_name(given)) is None:
-            hint = near_matches(given, READY) or f" Use {listing(READY)}."
-            raise AscendError(f"No ready kernel is called {given!r:.60}.{hint}")
+            hint = near_matches(given, READY) or " " + tr(
+                "Use one of {names}.", names=listing(READY)
+            )
+            raise AscendError(tr("No ready kernel is called {name!r:.60}.", name=given) + hint)
         given = READY[name]()
     if isinstance(given, TiledKernel):
         most_ops = max(MOST_OPS, 2 * len(given.ops))
@@ -72,8 +81,12 @@ def tunable_of(given: KernelLike) -> tuple[Tunable, Tiling]:
     if isinstance(given, Kernel | Timeline):
         return Tunable(given if isinstance(given, Kernel) else given._graph), {}
     raise AscendError(
-        f"The latency explorer takes {listing(READY)}, a Kernel, a Timeline, a Sweep, a Profile or "
-        f"its path, not {given!r:.60}. For sliders on your own function, give its sweep."
+        tr(
+            "The latency explorer takes {names}, a Kernel, a Timeline, a Sweep, a Profile or its "
+            "path, not {given!r:.60}. For sliders on your own function, give its sweep.",
+            names=listing(READY),
+            given=given,
+        )
     )
 
 
@@ -90,13 +103,24 @@ def typed_kernel(name: str, words: list[str], tile: str | None, chain: str | Non
     words = half_width(" ".join(words)).split()
     kinds = [word for word in words if word[:1].isalpha() and word.casefold() != "x"]
     if len(kinds) > 1:
-        raise AscendError(f"{name} takes a shape and one dtype, not {listing(kinds)}.")
+        raise AscendError(
+            tr("{name} takes a shape and one dtype, not {names}.", name=name, names=listing(kinds))
+        )
     if chain and not usual.chain:
-        raise AscendError(f"Only elementwise takes a chain of opcodes, and this is {name}.")
+        raise AscendError(
+            tr("Only elementwise takes a chain of opcodes, and this is {name}.", name=name)
+        )
     shape = " ".join(word for word in words if word not in kinds)
     sizes = read_sizes(tile) if tile else tuple(default.tiling.values())
     if len(sizes) != len(default.tiling):
-        raise AscendError(f"The tile of {name} is {' x '.join(default.tiling)}, not {tile!r:.40}.")
+        raise AscendError(
+            tr(
+                "The tile of {name} must be {form}, not {tile!r:.40}.",
+                name=name,
+                form=" x ".join(default.tiling),
+                tile=tile,
+            )
+        )
     problem = problem_of(
         name,
         read_sizes(shape) if shape else usual.shape,
@@ -109,7 +133,9 @@ def typed_kernel(name: str, words: list[str], tile: str | None, chain: str | Non
 def read_sizes(text: str) -> tuple[int, ...]:
     words = split_shape(text)
     if not all(isinstance(word, int) for word in words):
-        raise AscendError(f"A shape is sizes such as 1536x1024, but this one is {text!r:.60}.")
+        raise AscendError(
+            tr("A shape must be sizes such as 1536x1024, but this one is {text!r:.60}.", text=text)
+        )
     return tuple(map(int, words))
 
 

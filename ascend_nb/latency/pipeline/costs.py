@@ -1,4 +1,4 @@
-"""What a graph runs on, what its ops cost there, and which weaknesses of the model that meets."""
+"""What a graph runs on, what its ops cost there, and which weaknesses of the model apply."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import catalogue, resolve
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.model import (
     CALL_PIPE,
     DEFAULT_ARCH,
@@ -29,6 +29,7 @@ from ascend_nb.latency.ops import (
 )
 from ascend_nb.latency.pipeline.graph import Graph, Op, Operand
 from ascend_nb.latency.pipeline.measured import ARCH, ASSUMED, MEASURED, MeasuredCosts
+from ascend_nb.locale import tr, trn
 
 MATMUL_COSTS = ("cube", "vendor")
 
@@ -51,25 +52,38 @@ class Target:
     ) -> "Target":
         chosen = None if chip is None else resolve(chip)
         if matmul_cost not in MATMUL_COSTS:
-            raise AscendError(f'matmul_cost is "cube" or "vendor", not {matmul_cost!r:.40}.')
+            raise AscendError(
+                tr(
+                    'matmul_cost must be "cube" or "vendor", not {matmul_cost!r:.40}.',
+                    matmul_cost=matmul_cost,
+                )
+            )
         if str(arch).strip().lower() == ARCH:
             return cls._measured(chosen or resolve(MEASURED["usual_chip"]), matmul_cost, cores)
         if cores is not None:
-            raise AscendError('Only arch="measured" shares the memory between cores.')
+            raise AscendError(tr('Only arch="measured" shares the memory between cores.'))
         if arch is None:
             arch = (chosen and chosen.cost_model_arch) or DEFAULT_ARCH
-        return cls(read_arch(arch, also=f', or "{ARCH}"'), chosen, matmul_cost)
+        return cls(read_arch(arch, ARCH), chosen, matmul_cost)
 
     @classmethod
     def _measured(cls, chip: Chip, matmul_cost: str, cores: int | None) -> "Target":
         if not is_measured(chip):
             raise AscendError(
-                f"The measured costs are those of A2 and A3 chips, and do not cover {chip.name}. "
-                "Use the vendor's table."
+                tr(
+                    "The measured costs are those of A2 and A3 chips, and do not cover {chip}. "
+                    "Use the vendor's table.",
+                    chip=chip.name,
+                )
             )
         if cores is not None and not (is_whole(cores) and 0 < cores <= (chip.vector_cores or 0)):
             raise AscendError(
-                f"cores is 1 to {chip.vector_cores} on {chip.name}, not {cores!r:.40}."
+                tr(
+                    "cores must be 1 to {vector_cores} on {chip}, not {cores!r:.40}.",
+                    vector_cores=chip.vector_cores,
+                    chip=chip.name,
+                    cores=cores,
+                )
             )
         return cls(ARCH, chip, matmul_cost, cores)
 
@@ -79,7 +93,7 @@ class Target:
 
     @property
     def table(self) -> str:
-        """The vendor's table, which also prices the ops that nothing measures."""
+        """The vendor's table, which also gives the cost of ops that have no measurement."""
         return str(MEASURED["arch"]) if self.is_measured else self.arch
 
     def load_line(self, space: str, stored: float) -> tuple[float, float]:
@@ -110,8 +124,13 @@ class Target:
         for space in {tile.space for tile in graph.tiles}.intersection(SPACES):
             if sizes[space] is None:
                 raise AscendError(
-                    f"The size of {space} on {self.chip.name} is unknown. "
-                    f"Set it with chip.replace({space.lower()}_bytes=...)."
+                    tr(
+                        "The size of {space} on {chip} is unknown. Set it with "
+                        "chip.replace({field}_bytes=...).",
+                        space=space,
+                        chip=self.chip.name,
+                        field=space.lower(),
+                    )
                 )
         return {space: int(sizes[space] or 0) for space in SPACES}
 
@@ -126,11 +145,19 @@ class Target:
         return float((self.chip and self.chip.clock_mhz) or MODEL["cycles_per_us"])
 
     def __str__(self) -> str:
-        buffers = self.chip.name if self.chip else "the vendor's simulator"
-        if self.is_measured:
-            cores = counted(self.cores, "core") if self.cores else "all cores"
-            return f"measured costs, buffers of {buffers}, {cores} in use"
-        return f"{self.arch} costs, buffers of {buffers}"
+        if self.chip is None:
+            return tr("{arch} costs, buffers of the vendor's simulator", arch=self.arch)
+        chip = self.chip.name
+        if not self.is_measured:
+            return tr("{arch} costs, buffers of {chip}", arch=self.arch, chip=chip)
+        if self.cores is None:
+            return tr("measured costs, buffers of {chip}, all cores in use", chip=chip)
+        return trn(
+            "measured costs, buffers of {chip}, {n:,} core in use",
+            "measured costs, buffers of {chip}, {n:,} cores in use",
+            self.cores,
+            chip=chip,
+        )
 
 
 def is_measured(chip: Chip) -> bool:
@@ -172,7 +199,9 @@ class Costs:
         is_matmul = op.code in MEANING["matmuls"]
         by_cube = is_matmul and (self._measured or self._target.matmul_cost == "cube")
         if by_cube and not (op.reads and op.writes):
-            raise AscendError(f"The cube cost needs the inputs and the output of {op.code}.")
+            raise AscendError(
+                tr("The cube cost needs the inputs and the output of {code}.", code=op.code)
+            )
         if found := self._measured and self._measured.price(op, operands):
             cycles, source = found
         elif by_cube:
@@ -204,7 +233,7 @@ def weaknesses_of(op: str, source: str, shapes: Sequence[Shape] = (), arch: str 
 def cautions(touched: Mapping[str, Iterable[str]], *parts: str) -> list[str]:
     """The chosen sentences about each weakness that is touched."""
     return [
-        " ".join(weakness[part] for part in parts).format(names=listing(sorted(touched[name])))
+        " ".join(tr(weakness[part], names=listing(sorted(touched[name]))) for part in parts)
         for name, weakness in MEANING["weakness"].items()
         if name in touched
     ]

@@ -32,7 +32,7 @@ class Simulation:
         self._queues: list[deque[int]] = [deque() for _ in _LANES]
         self._idle = [True] * len(_LANES)
         self._running: list[tuple[int, int, int]] = []  # when it retires, its lane, the job
-        self._woken: dict[int, int] = {}  # the lanes that may issue now, and the job to thank
+        self._woken: dict[int, int] = {}  # the lanes that may issue now, and the job that woke each
         self._writes_due = [len(ops) for ops in graph.producers]
         # A tile is freed after its allocation, its writes and its reads have all retired.
         self._uses_due = [

@@ -10,6 +10,7 @@ from ascend_nb import dtypes
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.model import CALL_PIPE, SPACES, pipe_of, read_opcode
 from ascend_nb.latency.ops import Shape, element_bytes, is_list, is_whole, read_shape
+from ascend_nb.locale import tr
 
 MAX_OPS = 500_000
 MAX_OPERANDS = 4_000_000
@@ -58,7 +59,7 @@ class Graph:
         self._refuse_cycles()
 
     def describe(self, op: int) -> str:
-        return f"{self.ops[op].code} (op {op})"
+        return tr("{code} (op {position})", code=self.ops[op].code, position=op)
 
     def working_set(self) -> dict[str, int]:
         """The bytes of each buffer that the ops need if they run one at a time, in order."""
@@ -78,16 +79,22 @@ class Graph:
         reads = [self._number(name, tiles) for name in op.get("in", ())]
         writes = [self._number(name, tiles) for name in op.get("out", ())]
         if not reads and not writes and pipe != CALL_PIPE:
-            raise AscendError(f'{code} has no operands. Name its tiles under "in" and "out".')
+            raise AscendError(
+                tr('{code} has no operands. Name its tiles under "in" and "out".', code=code)
+            )
         return Op(code, pipe, tuple(dict.fromkeys(reads)), tuple(dict.fromkeys(writes)))
 
     def _number(self, name: str, tiles: Tiles) -> int:
         if not isinstance(name, str):
-            raise AscendError(f"A tile's name is text, but this one is {name!r:.60}.")
+            raise AscendError(
+                tr("A tile's name must be text, but this one is {name!r:.60}.", name=name)
+            )
         if name not in self._numbers:
             if name not in tiles:
                 nearby = map(str, islice(tiles, _MOST_NEAR_MATCHES))
-                raise AscendError(f"No tile is called {name!r:.60}.{near_matches(name, nearby)}")
+                raise AscendError(
+                    tr("No tile is called {name!r:.60}.", name=name) + near_matches(name, nearby)
+                )
             self._numbers[name] = len(self.tiles)
             self.names.append(name)
             self.tiles.append(_read_tile(name, tiles[name]))
@@ -112,49 +119,84 @@ class Graph:
             trail[op] = next(tile for tile in self.ops[op].reads if writes_due[tile])
             op = next(producer for producer in self.producers[trail[op]] if inputs_due[producer])
         loop = list(trail.items())[list(trail).index(op) :]
-        waits = listing(f"{self.describe(op)} waits for {self.names[tile]!r}" for op, tile in loop)
+        waits = listing(
+            tr("{op} waits for {tile!r}", op=self.describe(op), tile=self.names[tile])
+            for op, tile in loop
+        )
         raise AscendError(
-            f"The graph has a cycle: {waits}, which {self.describe(op)} writes. "
-            "Use a new tile for each value."
+            tr(
+                "The graph has a cycle: {waits}, which {op} writes. Use a new tile for each value.",
+                waits=waits,
+                op=self.describe(op),
+            )
         )
 
 
 def check_op_count(count: int, most: int = MAX_OPS) -> None:
     if count > most:
         raise AscendError(
-            f"{count:,} ops are past the limit of {most:,}. "
-            "Use larger tiles, or only one core's share of the problem."
+            tr(
+                "{count:,} ops exceed the limit of {most:,}. Use larger tiles, or only one core's "
+                "share of the problem.",
+                count=count,
+                most=most,
+            )
         )
 
 
 def _check_outline(tiles: Tiles, ops: Ops) -> None:
     if not isinstance(tiles, Mapping):
         example = '{"x": {"space": "UB", "shape": [64, 64], "dtype": "f16"}}'
-        raise AscendError(f"tiles is a dict such as {example}, not a {type(tiles).__name__}.")
+        raise AscendError(
+            tr(
+                "tiles must be a dict such as {example}, not a {kind}.",
+                example=example,
+                kind=type(tiles).__name__,
+            )
+        )
     example = '{"op": "EXP", "in": ["x"], "out": ["y"]}'
     if not is_list(ops) or not len(ops):
-        raise AscendError(f"ops is a list of one or more dicts such as {example}.")
+        raise AscendError(
+            tr("ops must be a list of one or more dicts such as {example}.", example=example)
+        )
     check_op_count(len(ops))
     operands = 0
     for at, op in enumerate(ops):
         if not (isinstance(op, Mapping) and is_list(op.get("in", ())) & is_list(op.get("out", ()))):
-            raise AscendError(f"ops[{at}] must be a dict such as {example}, but is {op!r:.80}.")
+            raise AscendError(
+                tr(
+                    "ops[{at}] must be a dict such as {example}, but is {op!r:.80}.",
+                    at=at,
+                    example=example,
+                    op=op,
+                )
+            )
         operands += len(op.get("in", ())) + len(op.get("out", ()))
     if operands > MAX_OPERANDS:
-        raise AscendError(f"{operands:,} operands are past the limit of {MAX_OPERANDS:,}.")
+        raise AscendError(
+            tr(
+                "{operands:,} operands exceed the limit of {max_operands:,}.",
+                operands=operands,
+                max_operands=MAX_OPERANDS,
+            )
+        )
 
 
 def _read_tile(name: str, tile: Mapping[str, Any]) -> Operand:
     try:
         if not isinstance(tile, Mapping) or not tile.keys() >= {"space", "shape", "dtype"}:
-            raise AscendError(f'It needs "space", "shape" and "dtype", but is {tile!r:.80}.')
+            raise AscendError(
+                tr('It needs "space", "shape" and "dtype", but is {tile!r:.80}.', tile=tile)
+            )
         size = tile.get("bytes")
         if size is not None and not (is_whole(size) and size > 0):
-            raise AscendError(f'"bytes" is a whole number, 1 or more, but is {size!r:.40}.')
+            raise AscendError(
+                tr('"bytes" must be a whole number, 1 or more, but is {size!r:.40}.', size=size)
+            )
         dtype = dtypes.parse(tile["dtype"]).name
         return _operand(str(tile["space"]), read_shape(tile["shape"]), dtype, size)
     except AscendError as error:
-        raise AscendError(f"Tile {name!r:.60}: {error}") from None
+        raise AscendError(tr("Tile {name!r:.60}: {error}", name=name, error=error)) from None
 
 
 @lru_cache(maxsize=1024)
@@ -166,5 +208,11 @@ def _operand(space: str, shape: Shape, dtype: str, size: int | None) -> Operand:
 
 def read_space(space: object) -> str:
     if (name := str(space).strip().upper()) not in ("GM", *SPACES):
-        raise AscendError(f"Unknown space {space!r:.40}. Use one of GM, {', '.join(SPACES)}.")
+        raise AscendError(
+            tr(
+                "Unknown space {space!r:.40}. Use one of {names}.",
+                space=space,
+                names=listing(["GM", *SPACES]),
+            )
+        )
     return name

@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike, as_path, replacing
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.model import PIPES, SPACES, pipe_label, warn_if_unknown
 from ascend_nb.latency.pipeline import deadlock, trace
 from ascend_nb.latency.pipeline.costs import Costs, Target, cautions
 from ascend_nb.latency.pipeline.engine import NEVER, Simulation
 from ascend_nb.latency.pipeline.graph import Graph, Ops, Tiles
 from ascend_nb.latency.report import Printable
+from ascend_nb.locale import marked, tr, trn
 
 _MAX_CYCLES = 2**53
 _LEAST_OVERLAP = 0.02
+_AS_CALL = marked("{op!r:.60} is in none of the model's tables, so it counts as a call.")
+_DROPPED = marked("{op!r:.60} is in none of the model's tables, so it is dropped.")
 
 
 def simulate(
@@ -42,7 +45,7 @@ def simulate(
     target = Target.of(chip, str(arch), matmul_cost, cores)
     graph = Graph(tiles, ops)
     for code, pipe in {op.code: op.pipe for op in graph.ops}.items():
-        warn_if_unknown(code, "it counts as a call" if pipe else "it is dropped", stacklevel=2)
+        warn_if_unknown(code, _AS_CALL if pipe else _DROPPED, stacklevel=2)
     return Timeline(graph, target)
 
 
@@ -56,7 +59,9 @@ class Timeline(Printable):
     def __init__(self, graph: Graph, target: Target) -> None:
         self._graph, self._target, self._costs = graph, target, Costs(graph, target)
         if sum(self._costs.cycles) > _MAX_CYCLES:
-            raise AscendError("The ops take more than the limit of 2**53 cycles. Check the shapes.")
+            raise AscendError(
+                tr("The ops take more than the limit of 2**53 cycles. Check the shapes.")
+            )
         self.capacity_bytes = target.capacity(graph)
         self.clock_mhz = target.clock_mhz
         self._run = Simulation(graph, self._costs.cycles, self.capacity_bytes)
@@ -168,14 +173,14 @@ class Timeline(Printable):
             "space", key=lambda names: names.map(SPACES.index), kind="stable", ignore_index=True
         )
 
-    @cached_property
+    @property
     def problems(self) -> list[str]:
         """After a deadlock: each buffer that is full, and what holds it. The cause comes first."""
         return deadlock.explain(self._run, self.capacity_bytes) if self.deadlock else []
 
     @property
     def notes(self) -> list[str]:
-        """The known weaknesses of the model that touch this timeline."""
+        """The known weaknesses of the model that affect this timeline."""
         return cautions(self._costs.weaknesses, "here")
 
     def to_trace(self) -> dict[str, Any]:
@@ -235,16 +240,22 @@ class Timeline(Printable):
     @property
     def _outcome(self) -> str:
         if self.total_cycles is None:
-            return f"Does not fit: deadlock with {counted(self._run.ops_left, 'op')} left"
-        return f"{self.total_cycles:,} cycles, or {self._time}"
+            return trn(
+                "Does not fit: deadlock with {n:,} op left",
+                "Does not fit: deadlock with {n:,} ops left",
+                self._run.ops_left,
+            )
+        return tr("{cycles:,} cycles, or {time}", cycles=self.total_cycles, time=self._time)
 
     @property
     def _title(self) -> str:
-        return f"{self._outcome} (modelled; {self._target})"
+        return tr("{outcome} (modelled; {target})", outcome=self._outcome, target=self._target)
 
     @property
     def _time(self) -> str:
-        return f"{self._run.total / self.clock_mhz:,.2f} µs at {self.clock_mhz:g} MHz"
+        return tr(
+            "{us:,.2f} µs at {mhz:g} MHz", us=self._run.total / self.clock_mhz, mhz=self.clock_mhz
+        )
 
     @property
     def _overlaps(self) -> bool:
@@ -253,16 +264,23 @@ class Timeline(Printable):
     @property
     def _verdict(self) -> str:
         if self.deadlock:
-            return "Does not fit"
+            return tr("Does not fit")
         if self.overlap is None:
-            return "Nothing is computed"
+            return tr("Nothing is computed.")
         if not self._overlaps:
             full = [space for space in SPACES if (self.critical_path["waited_for"] == space).any()]
-            why = f", for want of room in {listing(full)}" if full else ""
-            return f"No overlap: copies and compute take turns{why}"
-        return f"Copies overlap compute, for {self.overlap:.0%} of the compute time"
+            if full:
+                return tr(
+                    "No overlap: copies and compute take turns, because {names} has no room for "
+                    "the next tile.",
+                    names=listing(full),
+                )
+            return tr("No overlap: copies and compute take turns.")
+        return tr(
+            "Copies overlap compute, for {share:.0%} of the compute time.", share=self.overlap
+        )
 
     def _summary(self) -> tuple[str, list[str], pd.DataFrame]:
         table = self.pipes.round(3)
         table.insert(1, "unit", table["pipe"].map(pipe_label))
-        return self._title, [*(self.problems or [f"{self._verdict}."]), *self.notes], table
+        return self._title, [*(self.problems or [self._verdict]), *self.notes], table

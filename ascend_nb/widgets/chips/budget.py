@@ -9,6 +9,7 @@ from ascend_nb import dtypes
 from ascend_nb.chips import Chip, Fit, Tile
 from ascend_nb.chips.api import facts
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr, trc
 from ascend_nb.views.api import templates
 from ascend_nb.widgets.shared.controls import box, reveal
 from ascend_nb.widgets.shared.lifetime import close_all
@@ -23,17 +24,20 @@ class _Row(ipywidgets.Box):
     ) -> None:
         self._fields = [
             ipywidgets.Dropdown(
-                description="Buffer", options=list(facts("space")), value=tile.space
+                description=tr("Buffer"), options=list(facts("space")), value=tile.space
             ),
-            ipywidgets.Text("x".join(map(str, tile.shape)), description="Shape"),
-            ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES, value=tile.dtype),
+            ipywidgets.Text("x".join(map(str, tile.shape)), description=tr("Shape")),
+            ipywidgets.Dropdown(description=tr("Dtype"), options=dtypes.NAMES, value=tile.dtype),
             ipywidgets.BoundedIntText(
-                tile.buffers, description="Copies", min=1, max=max(64, tile.buffers)
+                tile.buffers,
+                description=trc("of a tile", "Copies"),
+                min=1,
+                max=max(64, tile.buffers),
             ),
         ]
         for each in self._fields:
             each.observe(on_change, "value")
-        remove = ipywidgets.Button(description="Remove")
+        remove = ipywidgets.Button(description=tr("Remove"))
         remove.on_click(lambda _: on_remove(self))
         super().__init__([*self._fields, remove])
         self.add_class("anb-tile")
@@ -57,10 +61,11 @@ class Budget(ipywidgets.VBox):
         self._suggestion: Iterable[Tile] = ()
         self._on_change, self._rows = on_change, ipywidgets.VBox()
         self._reserve = ipywidgets.BoundedIntText(
-            description="UB reserve", max=2**30, step=1024, tooltip="Bytes to set aside"
+            description=tr("UB reserve"), max=2**30, step=1024, tooltip=tr("Bytes to set aside")
         )
         add, self._adopt = (
-            ipywidgets.Button(description=text) for text in ("Add a tile", "Use the size that fits")
+            ipywidgets.Button(description=text)
+            for text in (tr("Add a tile"), tr("Use the size that fits"))
         )
         add.on_click(lambda _: self._keep(self._rows.children, (self._tiles or _FIRST_TILES)[-1:]))
         self._adopt.on_click(lambda _: self._keep([], self._suggestion))
@@ -76,7 +81,7 @@ class Budget(ipywidgets.VBox):
             try:
                 tiles.append(row.tile())
             except AscendError as error:
-                faults.append(f"Tile {number}: {error}")
+                faults.append(tr("Tile {number}: {error}", number=number, error=error))
         if faults:
             raise AscendError(faults[0])
         self._tiles = tiles

@@ -9,7 +9,16 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.chips import Chip, Fit, Tile
-from ascend_nb.chips.api import about, figure_text, numbers_of, provenance, search
+from ascend_nb.chips.api import (
+    about,
+    figure_text,
+    numbers_of,
+    problems_besides_size,
+    provenance,
+    search,
+)
+from ascend_nb.errors import listing
+from ascend_nb.locale import language, tr
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.chips.budget import Budget
 from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
@@ -40,9 +49,9 @@ class ChipSelector(Explorer):
     ) -> None:
         super().__init__()
         self.value, self.other = value, other
-        self._search = ipywidgets.Text(description="Search", placeholder="910B, A3, 950...")
-        self._list = ipywidgets.Select(description="Chips", rows=7)
-        self._other = ipywidgets.Dropdown(description="Compare")
+        self._search = ipywidgets.Text(description=tr("Search"), placeholder="910B, A3, 950...")
+        self._list = ipywidgets.Select(description=tr("Chips"), rows=7)
+        self._other = ipywidgets.Dropdown(description=tr("Compare with"))
         self._figures, self._budget = self._pane(is_result=False), Budget(tiles, self._changed)
         self._fits: list[Fit] = []
         self._verdict = self._pane()
@@ -94,15 +103,17 @@ class ChipSelector(Explorer):
     def _draw(self) -> None:
         lines: list[Any] = [(_summary(chip), chip.name) for chip in self._found]
         others = [(name, name) for name in known_chips(self).names()]
-        offer(self._list, lines or [("No chip matches", self.value)], self.value)
-        offer(self._other, [("with no other chip", None), *others], self.other)
+        offer(self._list, lines or [(tr("No chip matches"), self.value)], self.value)
+        offer(self._other, [(tr("no other chip"), None), *others], self.other)
         self._figures.html = self._figures_html(self._screen)
         self._verdict.html = self._verdict_html()
         self._budget.show(self._fits, is_valid=self._refusal is None)
 
     def _verdict_html(self) -> str:
         """A verdict on other tiles than those in the form would mislead, so there is none."""
-        return "" if self._refusal or not self._fits else render("budget", fits=self._fits)
+        if self._refusal or not self._fits:
+            return ""
+        return render("budget", fits=self._fits, problems_of=problems_besides_size)
 
     def _figures_html(self, screen: Screen) -> str:
         chips, sources, rows = self._shown, dict[str, int](), []
@@ -111,7 +122,11 @@ class ChipSelector(Explorer):
             values = [own.get(name) for own in numbers]
             if "." in name and not any(values):
                 continue
-            row: dict[str, Any] = about(name) | {"differs": len(set(values)) > 1, "cells": {}}
+            row: dict[str, Any] = about(name) | {
+                "figure": name,
+                "differs": len(set(values)) > 1,
+                "cells": {},
+            }
             for chip, value in zip(chips, values, strict=True):
                 source, disputed = provenance(chip, name)
                 mark = source and sources.setdefault(source, len(sources) + 1)
@@ -119,8 +134,15 @@ class ChipSelector(Explorer):
                 row[chip.name] = float("nan") if value is None else value
             rows.append(row)
         table = screen.table("figures", pd.DataFrame(rows), rows=None)
-        diagrams = [Markup(_diagram(chip)) for chip in chips]
-        return render("chips", chips=chips, diagrams=diagrams, table=table, sources=sources)
+        diagrams = [Markup(_diagram(chip, language())) for chip in chips]
+        return render(
+            "chips",
+            chips=chips,
+            diagrams=diagrams,
+            table=table,
+            sources=sources,
+            others=_other_values,
+        )
 
     def _static_html(self) -> str:
         verdict = self._verdict_html()
@@ -128,7 +150,7 @@ class ChipSelector(Explorer):
         return f"{self._figures_html(self._screen.still())}{title}{verdict}{self._alert.html}"
 
     def __repr__(self) -> str:
-        return f"<ChipSelector on {self.value or 'no chip'}>"
+        return f"<ChipSelector on {self.value}>" if self.value else "<ChipSelector>"
 
 
 def _summary(chip: Chip) -> str:
@@ -136,9 +158,14 @@ def _summary(chip: Chip) -> str:
     return f"{chip.name}  ·  {chip.family}, {chip.ai_cores} × {clock}"
 
 
+def _other_values(chip: Chip, figure: str) -> str:
+    conflicts = (each for each in chip.conflicts if each["field"] == figure)
+    return listing(figure_text(figure, each["value"]) for each in conflicts)
+
+
 @lru_cache(maxsize=128)
-def _diagram(chip: Chip) -> str:
+def _diagram(chip: Chip, _language: str) -> str:
     from ascend_nb.plot.api import core_diagram, inline_svg
 
     draw = partial(core_diagram.core, chip)
-    return inline_svg(draw, core_diagram.INCHES, f"The core of {chip.name}")
+    return inline_svg(draw, core_diagram.INCHES, tr("The core of {chip}", chip=chip.name))

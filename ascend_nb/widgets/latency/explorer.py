@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,6 +30,7 @@ from ascend_nb.latency.api import (
     ready_name,
     tunable_of,
 )
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile import Profile, load
 from ascend_nb.profile.api import ProfileDetails
 from ascend_nb.samples import sample
@@ -48,13 +48,10 @@ from ascend_nb.widgets.timeline.viewer import TimelineViewer, on_show
 render = templates(__package__)
 _OPS = ("COPY_IN", "COPY_OUT", "ADD", "EXP", "RSQRT")
 _MOST_CURVES = 12
-_CONTROLS = {"profile": "Profile, on the Fit tab: ", "prediction": "Predict, on the Fit tab: "}
-_ON_SCREEN = {
-    r'\(matmul_cost="vendor"\)': "(set Matmul cost model to smallest operand)",
-    r", or give output_shapes too": "",
-    r"^Shapes are text such as .*?\], but": "Shapes look like 4096x1024;1024x512, but",
+_ON_FIT_TAB = {
+    "profile": marked("Profile, on the Fit tab: {error}"),
+    "prediction": marked("Predict, on the Fit tab: {error}"),
 }
-"""Advice that is written for callers in Python, and what it is for a user of the controls."""
 ProfileLike = Profile | LatencyFit | PathLike
 
 
@@ -140,7 +137,7 @@ class LatencyExplorer(Explorer):
 
     @property
     def timeline(self) -> Timeline:
-        """The timeline on show."""
+        """The timeline that is shown."""
         return self._shown.timeline
 
     @property
@@ -156,7 +153,7 @@ class LatencyExplorer(Explorer):
 
     @property
     def kernel(self) -> Kernel | None:
-        """The kernel on show, or None for a bare Timeline. Assign one to show it instead."""
+        """The kernel that is shown, or None for a Timeline. Assign one to show it instead."""
         return self._shown.kernel
 
     @kernel.setter
@@ -183,7 +180,13 @@ class LatencyExplorer(Explorer):
     @traitlets.validate("view")
     def _one_of_the_views(self, proposal: Any) -> str:
         if (view := str(proposal["value"]).lower()) not in TABS:
-            raise AscendError(f"view is one of {listing(TABS)}, not {proposal['value']!r:.40}.")
+            raise AscendError(
+                tr(
+                    "view must be one of {names}, not {value!r:.40}.",
+                    names=listing(TABS),
+                    value=proposal["value"],
+                )
+            )
         return view
 
     def _take(self, name: str, value: Any) -> None:
@@ -242,7 +245,7 @@ class LatencyExplorer(Explorer):
         self._controls.path.value = str(given) if isinstance(given, str | os.PathLike) else ""
 
     def _update(self) -> None:
-        """One input's refusal does not hold back the tabs that do not depend on it."""
+        """An error in one input does not block the tabs that do not depend on it."""
         self._refused = {}
         for name in ("target", "kernel", "tiling", "sweep", "ops", "profile", "prediction"):
             try:
@@ -269,7 +272,13 @@ class LatencyExplorer(Explorer):
     def _update_tiling(self) -> None:
         shown = self._shown
         if not isinstance(self.tiling, Mapping):
-            raise AscendError(f"tiling is a dict such as {shown.tiling}, not {self.tiling!r:.60}.")
+            raise AscendError(
+                tr(
+                    "tiling must be a dict such as {tiling}, not {value!r:.60}.",
+                    tiling=shown.tiling,
+                    value=self.tiling,
+                )
+            )
         shown.tiling = self._tunable.checked({**shown.tiling, **self.tiling})
         self.tiling = dict(shown.tiling)
         if (wanted := (self._tunable, shown.tiling, self._target)) != self._modelled:
@@ -278,13 +287,19 @@ class LatencyExplorer(Explorer):
 
     def _update_sweep(self) -> None:
         if "sweep" in TABS[self.view].INPUTS and self._swept != (self._tunable, self._target):
-            self._body.html = '<p role="status">Trying tile sizes…</p>'
+            self._body.html = '<p role="status">' + tr("Trying tile sizes…") + "</p>"
             self._shown.sweep = self.sweep
 
     def _update_ops(self) -> None:
         ops = list(dict.fromkeys(map(read_opcode, self._ops)))
         if not 0 < len(ops) <= _MOST_CURVES:
-            raise AscendError(f"Name 1 to {_MOST_CURVES} opcodes in Ops, not {len(ops):,}.")
+            raise AscendError(
+                tr(
+                    "Name 1 to {most_curves} opcodes in Ops, not {count:,}.",
+                    most_curves=_MOST_CURVES,
+                    count=len(ops),
+                )
+            )
         self._shown.curves = self._target.curves(ops, self._controls.dtype.value)
 
     def _update_profile(self) -> None:
@@ -333,7 +348,9 @@ class LatencyExplorer(Explorer):
         controls.show_ops(self._ops)
         self._upshot.html = timeline_tab.upshot(shown, self._screen) if tab is timeline_tab else ""
         self._lanes.children = [self.viewer] if tab is timeline_tab else []
-        self._body.html = render("tab", title=tab.TITLE, view=tab.html(shown, self._screen))
+        self._body.html = render(
+            "tab", name=self.view, title=tr(tab.TITLE), view=tab.html(shown, self._screen)
+        )
 
     def _static_html(self) -> str:
         view = TABS[self.view].html(self._shown, self._screen.still())
@@ -346,7 +363,8 @@ class LatencyExplorer(Explorer):
         return f'<div class="anb-latency">{self._alert.html}{view}{self._weaknesses.value}</div>'
 
     def __repr__(self) -> str:
-        return f"<LatencyExplorer: {TimelineDetails(self.timeline).outcome} (modelled)>"
+        outcome = tr("{result} (modelled)", result=TimelineDetails(self.timeline).outcome)
+        return f"<LatencyExplorer: {outcome}>"
 
 
 def _usual_arch(chip: Chip | None) -> str:
@@ -354,11 +372,7 @@ def _usual_arch(chip: Chip | None) -> str:
 
 
 def _for_the_screen(name: str, error: AscendError) -> AscendError:
-    words = str(error)
-    for python, screen in _ON_SCREEN.items():
-        words = re.sub(python, screen, words)
-    words = _CONTROLS.get(name, "") + words
-    return error if words == str(error) else AscendError(words)
+    return AscendError(tr(_ON_FIT_TAB[name], error=error)) if name in _ON_FIT_TAB else error
 
 
 def _is_profile(thing: object) -> bool:

@@ -19,6 +19,7 @@ from ascend_nb.latency.api import (
     read_opcodes,
     read_sizes,
 )
+from ascend_nb.locale import tr, trc
 from ascend_nb.views.api import static
 from ascend_nb.widgets.shared.controls import box, offer, reveal
 from ascend_nb.widgets.shared.panes import DOM, Pane
@@ -44,10 +45,12 @@ class KernelForm:
     """Which kernel, and for a ready one its problem."""
 
     def __init__(self, on_pick: Callable[[Any], None], on_edit: Callable[[Any], None]) -> None:
-        self._name = ipywidgets.Dropdown(description="Kernel", options=list(READY))
-        self._shape = text_box("Shape", "anb-short")
-        self._dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
-        self._chain = text_box("Chain", "anb-long")
+        self._name = ipywidgets.Dropdown(
+            description=trc("on a device", "Kernel"), options=list(READY)
+        )
+        self._shape = text_box(tr("Shape"), "anb-short")
+        self._dtype = ipywidgets.Dropdown(description=tr("Dtype"), options=dtypes.NAMES)
+        self._chain = text_box(tr("Op chain"), "anb-long")
         self.controls = [self._name, self._shape, self._dtype, self._chain]
         self._name.observe(on_pick, "value")
         for control in self.controls[1:]:
@@ -55,7 +58,7 @@ class KernelForm:
 
     def fill(self, problem: Problem | None) -> None:
         if problem is None:
-            self._name.options = [*READY, YOURS]
+            self._name.options = [*((name, name) for name in READY), (tr("yours"), YOURS)]
         self._name.value = problem.name if problem else YOURS
         for control in self.controls[1:]:
             reveal(control, problem)
@@ -82,13 +85,21 @@ class Controls:
         self, form: KernelForm, sliders: Sliders, take: Callable[[str, Any], None]
     ) -> None:
         self.sliders = sliders
-        self.dtype = ipywidgets.Dropdown(description="Dtype", options=dtypes.NAMES)
-        self.shapes = text_box("Predict", "anb-long")
-        self.path = text_box("Profile", "anb-longer", "the path of a folder, a CSV or an archive")
-        self._form, self._names = form, text_box("Ops", "anb-longer")
+        self.dtype = ipywidgets.Dropdown(description=tr("Dtype"), options=dtypes.NAMES)
+        self.shapes = text_box(tr("Predict"), "anb-long")
+        self.path = text_box(
+            tr("Profile"), "anb-longer", tr("the path of a folder, a CSV or an archive")
+        )
+        self._form, self._names = form, text_box(tr("Ops"), "anb-longer")
         self._chips, self._archs, self._cores, self._matmuls, self._more = (
             ipywidgets.Dropdown(description=name)
-            for name in ("Chip", "Costs", "Cores in use", "Matmul cost model", "Add")
+            for name in (
+                tr("Chip"),
+                tr("Costs"),
+                tr("Cores in use"),
+                tr("Matmul cost model"),
+                tr("Add"),
+            )
         )
         readers: dict[Any, tuple[str, Callable[[Any], Any]]] = {
             self._chips: ("chip", lambda name: name or None),
@@ -127,24 +138,28 @@ class Controls:
         reveal(self._matmuls, (multiplies or self._form.is_matmul) and not is_measured)
         reveal(self._cores, is_measured)
         reveal(self.shapes, example is not None)
-        self.shapes.placeholder = f"input shapes, such as {str(example).replace(',', 'x')}"
+        self.shapes.placeholder = tr(
+            "input shapes, such as {shapes}", shapes=str(example).replace(",", "x")
+        )
 
     def show_target(
         self, target: Target, chips: Iterable[str], usual: str, *, is_arch_chosen: bool
     ) -> None:
-        options = [("vendor's simulator", ""), *((name, name) for name in chips)]
+        options = [(tr("vendor's simulator"), ""), *((name, name) for name in chips)]
         offer(self._chips, options, target.chip.name if target.chip else "")
-        options = [(f"default ({usual})", ""), ("measured", "measured")]
-        options += [(f"{name} (vendor's table)", name) for name in MODEL["line"]]
+        measured = tr("measured")
+        default = tr("default ({arch})", arch=usual if usual in MODEL["line"] else measured)
+        options = [(default, ""), (measured, "measured")]
+        options += [(tr("{arch} (vendor's table)", arch=name), name) for name in MODEL["line"]]
         offer(self._archs, options, target.arch if is_arch_chosen else "")
         counts = map(str, range(1, 1 + (target.cube.vector_cores or 0)))
-        offer(self._cores, [("all", ""), *((n, n) for n in counts)], str(target.cores or ""))
-        options = [("m·k·n", "cube"), ("smallest operand", "vendor")]
+        offer(self._cores, [(tr("all"), ""), *((n, n) for n in counts)], str(target.cores or ""))
+        options = [("m·k·n", "cube"), (tr("smallest operand"), "vendor")]
         offer(self._matmuls, options, target.matmul_cost)
         listed = MODEL["line"][target.table]
-        mark = f" ({FALLBACK})" * (not target.is_measured)
+        mark = f" ({tr(FALLBACK)})" * (not target.is_measured)
         others = ((op + mark, op) for op in sorted(PIPE_OF) if op not in listed)
-        offer(self._more, [("an op", ""), *((op, op) for op in listed), *others], "")
+        offer(self._more, [(tr("an op"), ""), *((op, op) for op in listed), *others], "")
 
     def show_sizes(self, choices: Mapping[str, list[int]], tiling: Tiling) -> None:
         self.sliders.sizes = [

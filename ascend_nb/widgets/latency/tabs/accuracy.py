@@ -4,11 +4,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.latency.api import ERRORS
+from ascend_nb.locale import marked
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.latency.results import Results
 
 render = templates(__package__)
-TITLE = "Accuracy"
+TITLE = marked("Accuracy")
 INPUTS: tuple[str, ...] = ()
 
 

@@ -5,15 +5,17 @@ from functools import partial
 from markupsafe import Markup
 
 from ascend_nb.latency.api import FitDetails
+from ascend_nb.locale import marked, tr
 from ascend_nb.plot.api import latency_charts
 from ascend_nb.profile.api import ProfileDetails
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.latency.results import Results
 
 render = templates(__package__)
-TITLE = "Fit"
+TITLE = marked("Fit")
 INPUTS: tuple[str, ...] = ("profile",)
-_PER = {"flops": (1e9, "GFLOP"), "bytes": (1e6, "MB"), "elements": (1e6, "M elements")}
+_PER = {"flops": (1e9, "GFLOP"), "bytes": (1e6, "MB"), "elements": (1e6, marked("M elements"))}
+_MODELS = {"line": marked("straight line"), "corrected estimate": marked("corrected estimate")}
 
 
 def html(shown: Results, screen: Screen) -> Markup:
@@ -26,7 +28,7 @@ def html(shown: Results, screen: Screen) -> Markup:
         lambda row: ("type", "" if row["type"] == chosen else row["type"]),
         fit.frame["type"][is_fitted] == chosen,
     )
-    label = "Measured beside predicted durations"
+    label = tr("Measured and predicted durations")
     draw = partial(latency_charts.predictions, fit, type=chosen)
     return render(
         "fit",
@@ -35,6 +37,7 @@ def html(shown: Results, screen: Screen) -> Markup:
         table=table,
         chosen=chosen,
         per=_PER,
+        models=_MODELS,
         chart=is_fitted.any() and shown.chart(label, (fit, chosen), draw),
         unfitted=list(fit.frame[~is_fitted].itertuples()),
         prediction=shown.prediction,

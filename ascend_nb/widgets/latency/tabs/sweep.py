@@ -6,12 +6,13 @@ from functools import partial
 from markupsafe import Markup
 
 from ascend_nb.latency.api import SweepDetails
+from ascend_nb.locale import marked, tr
 from ascend_nb.plot.api import latency_charts
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.latency.results import Results
 
 render = templates(__package__)
-TITLE = "Sweep"
+TITLE = marked("Sweep")
 INPUTS: tuple[str, ...] = ("kernel", "target", "sweep")
 
 
@@ -35,5 +36,5 @@ def html(shown: Results, screen: Screen) -> Markup:
         table=table,
         tilings=tilings,
         rank=any(is_current) and is_current.index(True) + 1,
-        chart=shown.chart("Modelled cycles against tile size", sweep, draw),
+        chart=shown.chart(tr("Modelled cycles against tile size"), sweep, draw),
     )
