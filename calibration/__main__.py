@@ -49,9 +49,7 @@ def _toml(header, values):
 
 def _write_constants():
     parts = [_WRITTEN, _toml("[constants]", kernels.constants())]
-    parts += [
-        _toml(f"[range.{name}]", each) for name, each in kernels.ranges(kernels.points()).items()
-    ]
+    parts.append(_toml("[range]", kernels.ranges(kernels.points())))
     (ROOT / "ascend_nb/ops/data/fitted.toml").write_text("".join(parts), encoding="utf-8")
 
 

@@ -14,7 +14,7 @@ UNTUNED = "catlass-gemm"
 _ARITHMETIC = sorted({f"{each['cycles']}_cycles" for each in families() if "cycles" in each})
 _FIRST_GUESS = {
     **dict.fromkeys(["vector_start_us", "reduction_start_us", "matmul_start_us"], 3),
-    **dict.fromkeys(["both_share", "read_share", "write_share", "cube_share"], 0.9),
+    **dict.fromkeys(["both_share", "write_share", "cube_share"], 0.9),
     "core_us": 0.1,
     "core_bytes_per_cycle": 50,
     "l2_turnover": 1,
@@ -104,28 +104,27 @@ def points():
 
 
 def ranges(rows):
-    """The 10th and 90th percentile of measured over predicted, for each regime.
+    """For each regime, the factor, either way, within which 8 in 10 kernels were predicted.
 
-    Most ops with much arithmetic have one source, so theirs are from shapes that were left out.
+    One source's errors say how far another may be off, but not in which direction. Most ops with
+    much arithmetic have one source, so their errors are from shapes that were left out.
     """
     predicted = rows["predicted_us"].where(rows["regime"] != "arithmetic", rows["by_shapes_us"])
-    ratios, found = rows["measured_us"] / predicted, {}
+    factors, found = np.exp(np.log(rows["measured_us"] / predicted).abs()), {}
     for regime in REGIMES:
-        own = ratios[rows["regime"] == regime]
-        low, high = np.quantile(own if len(own) > 3 else ratios, [0.1, 0.9], method="weibull")
-        found[regime] = {
-            "low": round(min(float(low), 0.95), 2),
-            "high": round(max(float(high), 1.05), 2),
-        }
+        own = factors[rows["regime"] == regime]
+        factor = np.quantile(own if len(own) > 3 else factors, 0.8, method="weibull")
+        found[regime] = round(float(factor), 2)
     return found
 
 
 def table():
-    rows = points().assign(is_held=False)
+    rows, (_, load, device) = points().assign(is_held=False), measured()
     for source, own in rows.groupby("source"):
-        limits = pd.DataFrame(ranges(rows[rows["source"] != source]))[own["regime"]].to_numpy()
-        ratios = own["measured_us"] / own["predicted_us"]
-        rows.loc[own.index, "is_held"] = (limits[0] <= ratios) & (ratios <= limits[1])
+        durations = Durations(load, device, fit(rows["source"].to_numpy() != source))
+        factors = ranges(rows[rows["source"] != source])
+        low, high = (durations.limit(side, factors) for side in ("low", "high"))
+        rows.loc[own.index, "is_held"] = rows["measured_us"].between(low, high)
     is_large = rows["group"] == "large_matmul"
     parts = {"Large f16 and bf16 matmuls": rows[is_large], "All the rest": rows[~is_large]}
     for group, own in rows[~is_large].groupby("group"):

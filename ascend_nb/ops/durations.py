@@ -18,6 +18,7 @@ REGIMES = ("few_cores", "within_l2", "beyond_l2", "arithmetic", "large_matmul", 
 """The kinds of call that have a range of their own."""
 _ON_CUBE = ("matmul", "attention", "convolution")
 _LANES = 64
+_BLOCK_BYTES = 32
 _BLOCK_FLOPS = 2 * 16**3
 
 
@@ -93,7 +94,7 @@ class Load:
     family: Positions
     bytes: Floats
     elements: Floats
-    rows: Floats
+    unaligned_rows: Floats
     flops: Floats
     block_cycles: Floats
     tiles: Floats
@@ -121,6 +122,10 @@ class Load:
         ) & (result.dim(-1) > 1)
         along_rows = np.array(["rows" in each for each in families()])[family]
         width = np.where(along_rows, first.dim(-1), np.where(is_spread, result.dim(-1), np.inf))
+        # Rows of whole data blocks are handled many at a time, and any others one by one.
+        is_aligned = (
+            np.fmod(np.nan_to_num(width, posinf=0) * first.element_bytes, _BLOCK_BYTES) == 0
+        )
         # A profile records no shape for an output that is a scalar.
         reduces = np.array([each["output"] == "scalar" for each in families()])[family]
         written = np.where(reduces, np.nan_to_num(calls.bytes("out")), calls.bytes("out"))
@@ -128,7 +133,7 @@ class Load:
             family,
             np.where(is_covered | rough, calls.bytes("in") + written, np.nan),
             np.fmax(elements, 1),
-            np.nan_to_num(elements / np.fmax(width, 1)),
+            np.where(is_aligned, 0, np.nan_to_num(elements / np.fmax(width, 1))),
             calls.figure("flops"),
             calls.by_dtype(cube_block_cycles),
             np.fmax(result.count, 1) / facts()["tile_elements"],
@@ -155,11 +160,12 @@ class Durations:
         self._memory = np.where(self._is_matmul, in_memory, copies)
 
         passes = load.elements / _LANES * self._own("cycles", "cycles")
-        vector = (passes + load.rows * known["row_cycles"]) / hertz
+        vector = (passes + load.unaligned_rows * known["row_cycles"]) / hertz
         fill = load.tiles / (np.ceil(load.tiles / device.cube_cores) * device.cube_cores)
         cubes = device.cube_cores * np.maximum(fill, facts()["least_fill"]) * known["cube_share"]
-        cube = load.flops / _BLOCK_FLOPS * load.block_cycles / cubes / device.clock_mhz
-        self._compute = np.where(self._is_matmul, cube, vector)
+        on_one_cube = load.flops / _BLOCK_FLOPS * load.block_cycles / device.clock_mhz
+        self._compute = np.where(self._is_matmul, on_one_cube / cubes, vector)
+        self._at_peak = np.where(self._is_matmul, on_one_cube / device.cube_cores, 0)
 
         self._launch = self._own("start", "start_us") + ~self._is_matmul * cores * known["core_us"]
         exposed = self._is_matmul * known["exposed_share"] * np.minimum(self._memory, self._compute)
@@ -195,8 +201,9 @@ class Durations:
         places = [REGIMES.index(name) for name in cases]
         return np.select(list(cases.values()), places, REGIMES.index("within_l2"))
 
-    def limit(self, side: str) -> Floats:
+    def limit(self, side: str, ranges: Mapping[str, float] | None = None) -> Floats:
         """The "low" or the "high" end of the range that holds about 8 in 10 measured kernels."""
-        factors = np.array([fitted()["range"][name][side] for name in REGIMES])
-        found: Floats = self.us * factors[self.regimes]
-        return found
+        factors = np.array([(ranges or fitted()["range"])[name] for name in REGIMES])[self.regimes]
+        if side == "high":
+            return np.asarray(self.us * factors)
+        return np.asarray(np.maximum(self.us / factors, self._at_peak))

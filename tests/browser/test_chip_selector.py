@@ -13,5 +13,5 @@ def test_pick_compare_and_fit(lab):
         expect(widget.locator(".anb-fit")).to_contain_text("3596288 of 1572864 bits")
         widget.get_by_role("button", name="Use the size that fits").click()
         expect(widget.locator(".anb-fit")).to_contain_text("✓ Fits")
-        widget.get_by_label("Compare").select_option(label="Ascend310P3")
+        widget.get_by_label("Compare with").select_option(label="Ascend310P3")
         expect(widget.get_by_role("img")).to_have_count(2)

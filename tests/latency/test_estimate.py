@@ -7,8 +7,10 @@ from tests.analysis.exports import loaded, task
 SHAPE = "16384,8192"
 
 
-def add(kind, us, shape=SHAPE):
-    return task(kind, us, f"{shape};{shape}", shape, core="AI_VECTOR_CORE", vec=0.6, mte2=0.6)
+def add(kind, us, shape=SHAPE, **more):
+    return task(
+        kind, us, f"{shape};{shape}", shape, core="AI_VECTOR_CORE", vec=0.6, mte2=0.6, **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,9 +50,9 @@ def test_large_kernels_stay_a_little_under_the_roofs(name):
         (("Add", "8;8", "f16", None, None, "310P3"), "needs an A2 or A3"),
         (("Add", "8;8", "f16", None, None, "910_9382"), "hbm_bw_tb_s"),
         (("Cast", "8", "f16"), "Give output_dtypes"),
-        (("Add", "8;9", "f16"), "does not follow"),
+        (("Add", "8;9", "f16"), "cannot be worked out"),
         (("MatMul", "8,9;10,11", "f16", "8,11"), "cannot take"),
-        (("Add", "big", "f16"), "Shapes are text"),
+        (("Add", "big", "f16"), "Shapes look like"),
     ],
 )
 def test_refusals(arguments, words):
@@ -83,4 +85,30 @@ def test_a_fit_learns_a_correction_from_one_size_and_tests_it_on_other_types(tmp
     assert (found.points["held_out_us"] / us(SHAPE)).tolist() == pytest.approx([3, 2])
     assert found.predict("Add", f"{SHAPE};{SHAPE}") == pytest.approx(2 * us(SHAPE), rel=0.01)
     small = found.predict("Add", "8192,8192;8192,8192")
-    assert (2 < small / us("8192,8192") < 2.3, small.extrapolated) == (True, True)
+    assert (small / us("8192,8192"), small.extrapolated) == (pytest.approx(2), True)
+
+
+def test_a_fit_learns_from_the_sizes_with_the_same_dtypes_first(tmp_path):
+    def kernel(rows, dtype, slowdown):
+        shape = f"{rows},8192"
+        us = slowdown * estimate("Add", f"{shape};{shape}", dtype).duration_us
+        return add("Add", us, shape, dtype=dtype)
+
+    kernels = [(1000, "FLOAT", 3), (4000, "FLOAT", 3), (3000, "FLOAT16", 1), (5000, "FLOAT16", 1)]
+    found = fit(loaded(tmp_path, *(kernel(*each) for each in kernels)))
+    for dtype, slowdown in [("f32", 3), ("f16", 1)]:
+        asked = "Add", "2000,8192;2000,8192", dtype
+        assert found.predict(*asked) == pytest.approx(slowdown * estimate(*asked).duration_us)
+
+
+def test_only_rows_that_are_not_whole_data_blocks_cost_extra():
+    def us(rows, width):
+        return estimate("RmsNorm", [(rows, width), (width,)], "bf16").duration_us
+
+    assert us(65536, 128) == pytest.approx(us(8192, 1024), rel=0.01)
+    assert us(65536, 127) > 2 * us(65536, 128)
+
+
+def test_a_matmuls_range_never_beats_the_cubes_peak():
+    peak_us = 2 * 8192**3 / anb.chips.get("910B3").peak_cube_tops["fp16"] / 1e6
+    assert estimate("MatMul", "8192,8192;8192,8192", "f16").low_us >= 0.9999 * peak_us

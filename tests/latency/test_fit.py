@@ -42,11 +42,13 @@ def test_collectives_and_their_helper_kernels_are_left_out(tmp_path):
     collective = task("hcom_allReduce_", core="COMMUNICATION")
     found = fit(loaded(tmp_path, *map(add, sizes), *helpers, collective))
     assert found.frame["type"].tolist() == ["Add"]
-    assert "Left out 4 tasks of communication or waiting." in found.notes
+    assert "Communication and waiting tasks left out: 4." in found.notes
 
 
 def test_too_few_sizes_or_too_close_get_no_line(fitted):
-    with pytest.raises(anb.AscendError, match="Sub has no fit: 2 sizes, and a fit needs 3"):
+    with pytest.raises(
+        anb.AscendError, match="Sub has no fitted line. It has 2 sizes, and a line needs 3"
+    ):
         fitted.predict("Sub", size=1)
     with pytest.raises(anb.AscendError, match="within a factor of 2"):
         fitted.predict("Mul", size=1)
@@ -55,7 +57,7 @@ def test_too_few_sizes_or_too_close_get_no_line(fitted):
 
 def test_one_size_of_an_op_with_no_estimate_gets_no_fit(tmp_path):
     result = fit(loaded(tmp_path, add(1000), add(1000, kind="Mine")))
-    with pytest.raises(anb.AscendError, match="Mine has no fit: 1 size"):
+    with pytest.raises(anb.AscendError, match="Mine has no fit. It has 1 size"):
         result.predict("Mine", "8,8;8,8")
 
 
@@ -86,8 +88,8 @@ def test_a_held_out_size_has_no_say_in_its_own_prediction(tmp_path):
 
 def test_a_type_that_is_no_line_says_so(tmp_path):
     result = fit(loaded(tmp_path, add(10, us=500), add(1000, us=2), add(9000, us=90)))
-    assert result.frame["note"][0].endswith("fits it poorly")
-    assert "not to be relied on: Add" in repr(result)
+    assert result.frame["note"][0].endswith("fits it poorly.")
+    assert "whose error is over 50%: Add" in repr(result)
 
 
 @given(
@@ -134,9 +136,9 @@ def test_the_sample_is_called_synthetic():
         (lambda f: f.predict("add", size=1), "Did you mean Add"),
         (lambda f: f.predict("Add"), "either input_shapes"),
         (lambda f: f.predict("Add", size=-1), "0 or more"),
-        (lambda f: f.predict("Add", "big"), "Shapes are text"),
+        (lambda f: f.predict("Add", "big"), "Shapes (look|must be)"),
         (lambda f: f.predict("Add", "8,8"), "at least 2 inputs"),
-        (lambda f: f.predict("MatMulV2", "8,9;10,11"), "do not follow"),
+        (lambda f: f.predict("MatMulV2", "8,9;10,11"), "cannot be worked out"),
         (lambda f: fit(3), "Expected a Profile"),
     ],
 )

@@ -95,7 +95,7 @@ def loaded(space="UB", *shapes):
         (lambda: matmul((8, 8)), "m, k, n"),
         (lambda: softmax(tile_rows=0), "1 or more"),
         (lambda: softmax().retile(tile_m=8), "It has tile_rows"),
-        (lambda: softmax((2**30, 8), tile_rows=1), "past the limit"),
+        (lambda: softmax((2**30, 8), tile_rows=1), "exceed the limit"),
         (lambda: matmul(dtype="f32").simulate("910B3"), "No source gives the cube rate"),
         (lambda: softmax().simulate(matmul_cost="fast"), '"cube" or "vendor"'),
     ],

@@ -58,7 +58,7 @@ def test_a_tuned_matmul_keeps_its_cube_busy():
         ({"chip": "310P3", "arch": "measured"}, "do not cover"),
         ({"arch": "measured", "cores": 41}, "1 to 40"),
         ({"cores": 2}, 'Only arch="measured"'),
-        ({"arch": "real"}, 'or "measured"'),
+        ({"arch": "real"}, "A5, measured"),
     ],
 )
 def test_refusals(arguments, words):

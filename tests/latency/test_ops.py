@@ -64,12 +64,12 @@ def test_the_curves_are_the_ops_cycles():
     [
         (("ADD", [], "f16"), "shape of each operand"),
         (("ADD", [()], "f16"), "empty"),
-        (("ADD", (64, 64), "f16"), "A shape is"),
+        (("ADD", (64, 64), "f16"), "A shape must be"),
         (("ADD", [(64, 1.5)], "f16"), "whole numbers"),
         (("ADD", [(64, True)], "f16"), "whole numbers"),
         (("ADD", [(1, 2**41)], "f16"), "at most"),
         (("ADD", SQUARES, "f17"), "Unknown dtype"),
-        (("ADD", SQUARES, "f16", "A4"), "A2A3 or A5"),
+        (("ADD", SQUARES, "f16", "A4"), "A2A3, A5"),
         ((None, SQUARES, "f16"), "Expected an opcode"),
     ],
 )

@@ -61,7 +61,7 @@ def test_where_double_buffering_starts_to_pay():
     assert (
         rows["single_buffered_cycles"][64] == elementwise((768, 256)).simulate(tight).total_cycles
     )
-    assert "starts to pay at tile_rows=128" in found.advice[1]
+    assert "starts to help at tile_rows=128" in found.advice[1]
 
 
 def test_a_tiling_that_pays_only_through_its_edge_tiles_is_not_the_start():
@@ -77,15 +77,15 @@ def test_the_chip_decides_what_fits():
     sizes = {"tile_rows": [256], "tile_cols": [256]}
     none = sweep(kernel, "910B3", **sizes)
     assert (none.best, none.timeline, none.cautions) == (None, None, [])
-    assert "No tiling fits. With the smallest, UB is full" in repr(none)
+    assert "No tiling fits. With the smallest: UB is full" in repr(none)
     assert sweep(kernel, anb.chips.get("910B3").replace(ub_bytes=2**18), **sizes).best
 
 
 @pytest.mark.parametrize(
     ("kernel", "options", "words"),
     [
-        (softmax((32, 64)), {}, "Fall-back cost, for want of coefficients: ROWSUM_SINGLE. If"),
-        (softmax((32, 64)), {}, "far too cheap: EXPAND, ROWMAX_SINGLE"),
+        (softmax((32, 64)), {}, "get the fall-back cost: ROWSUM_SINGLE. If"),
+        (softmax((32, 64)), {}, "cost of EXPAND, ROWMAX_SINGLE"),
         (softmax((32, 64)), {"chip": "310P3"}, "Trust which tilings fit, but not their order"),
         (softmax((32, 64)), {"arch": "A5"}, "cannot be compared with A2A3's"),
         (elementwise((32, 64), ops=["MAXIMUM"]), {}, "128 times"),
@@ -124,7 +124,7 @@ def test_a_problem_too_long_for_any_tiling_that_fits():
         (scaled, {}, "the sizes"),
         (lambda rows: None, {"rows": [1]}, "must return a Kernel"),
         (scaled, {"rows": []}, "one or more whole numbers"),
-        (scaled, {"rows": range(10**9)}, "past the limit"),
+        (scaled, {"rows": range(10**9)}, "exceed the limit"),
         (softmax((8, 8)), {"rows": [1]}, "It has tile_rows"),
         (scaled, {"cycles": [1]}, "another name"),
     ],

@@ -26,7 +26,7 @@ def test_double_buffering_happens_where_the_next_tiles_fit():
     assert (full.total_cycles, half.total_cycles) == (28888, 21978)
     assert "UB" in set(full.critical_path["waited_for"]) - set(half.critical_path["waited_for"])
     assert full.overlap == 0 < half.overlap
-    assert "take turns, for want of room in UB" in repr(full)
+    assert "take turns, because UB has no room" in repr(full)
     assert "cannot be compared" in full.notes[0]
 
 
@@ -145,9 +145,9 @@ PAIR = {"left": tile(), "right": tile()}
         (PAIR, [op("EXP")], "no operands"),
         (PAIR, [{"op": "EXP", "in": "left"}], "must be a dict"),
         (PAIR, [], "one or more"),
-        ([], [op("EXP", "left")], "tiles is a dict"),
-        (PAIR, [op("EXP", "left", "right")] * 500_001, "500,001 ops are past the limit"),
-        (PAIR, [op("EXP", "left " * 2001)] * 2000, "operands are past the limit"),
+        ([], [op("EXP", "left")], "tiles must be a dict"),
+        (PAIR, [op("EXP", "left", "right")] * 500_001, "500,001 ops exceed the limit"),
+        (PAIR, [op("EXP", "left " * 2001)] * 2000, "operands exceed the limit"),
     ],
 )
 def test_refusals(tiles, ops, words):

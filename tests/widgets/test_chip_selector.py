@@ -29,7 +29,7 @@ def test_two_chips_stand_side_by_side_with_disputed_figures():
     shown = text(ChipSelector("910B4", other="310P3"))
     assert "Cube core × 20" in shown
     assert "AI core × 8" in shown
-    assert "but 64 GiB" in shown
+    assert "another source: 64 GiB" in shown
 
 
 def test_the_budget_offers_a_size_that_fits():
@@ -78,4 +78,4 @@ def test_explore_picks_the_explorer(dump):
 def test_a_list_that_code_sets_back_to_none_is_not_blank():
     selector = anb.widgets.ChipSelector("910B3", other="910B2")
     selector.other = None
-    assert control(selector, "Compare").label == "with no other chip"
+    assert control(selector, "Compare with").label == "no other chip"

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import traitlets
@@ -55,14 +56,16 @@ def test_the_form_keeps_the_last_good_view_until_it_is_mended():
     control(widget, "Shape").value = "<b>"
     control(widget, "Dtype").value = "f32"
     assert shown(widget) == before
-    assert alert(widget).startswith("A shape is sizes such as 1536x1024, but this one is '<b>'")
+    assert alert(widget).startswith(
+        "A shape must be sizes such as 1536x1024, but this one is '<b>'"
+    )
     assert is_stale(widget)
     widget.view = "ops"
     assert ("RSQRT (fall-back)" in shown(widget), widget.error is None) == (True, False)
     assert not is_stale(widget)
     widget.view = "timeline"
     control(widget, "Shape").value = "(32, 64)"
-    control(widget, "Chain").value = "mul → sqrt"
+    control(widget, "Op chain").value = "mul → sqrt"
     assert widget.error is None
     assert widget.kernel.name == "elementwise (MUL, SQRT) of 32×64 f32, in tiles of 32×64"
     control(widget, "Kernel").value = "matmul"
@@ -75,7 +78,7 @@ def test_the_form_keeps_the_last_good_view_until_it_is_mended():
 def test_a_slider_cannot_ask_for_a_graph_that_would_hang_the_kernel():
     widget = LatencyExplorer()
     widget.tiling = {"tile_rows": 1, "tile_cols": 32}
-    assert "past the limit of 100,000" in str(widget.error)
+    assert "exceed the limit of 100,000" in str(widget.error)
     assert widget.kernel.tiling == {"tile_rows": 64, "tile_cols": 256}
 
 
@@ -105,7 +108,7 @@ def test_the_sweep_warns_at_its_advice_and_sets_the_sliders():
     widget = LatencyExplorer(latency.softmax((96, 512)), view="sweep")
     advice = body(widget).select_one("[role=status]").get_text()
     assert "Best: tile_rows=" in advice
-    assert "a smaller tile may win" in advice
+    assert "a smaller tile may be faster" in advice
     swept = widget.sweep
     act(widget, str(swept.best["tile_rows"]))
     assert (widget.tiling, widget.sweep) == (swept.best, swept)
@@ -204,7 +207,7 @@ def test_predict_takes_x_and_its_errors_name_the_control(tmp_path):
     assert "21.00 µs modelled" in shown(widget)
     control(widget, "Predict").value = "3000x1000;7x9"
     assert alert(widget).startswith("Predict, on the Fit tab:")
-    assert alert(widget).endswith("Check the shapes.")
+    assert alert(widget).endswith("In Python, you can also give output_shapes.")
     assert "21.00 µs" not in shown(widget)
     control(widget, "Predict").value = "large"
     assert "Shapes look like 4096x1024;1024x512, but" in alert(widget)
@@ -213,13 +216,13 @@ def test_predict_takes_x_and_its_errors_name_the_control(tmp_path):
 def test_a_missing_cube_rate_names_the_control():
     widget = LatencyExplorer(latency.matmul((128, 128, 128)))
     control(widget, "Dtype").value = "f64"
-    assert "set Matmul cost model to smallest operand" in alert(widget)
+    assert "Set the matmul cost model to the smallest operand" in alert(widget)
 
 
 def test_the_sweep_is_of_the_shape_in_the_form_even_if_its_tiling_is_refused():
     widget = LatencyExplorer(latency.softmax((8, 64), tile_rows=1), view="sweep")
     control(widget, "Shape").value = "20000x64"
-    assert "past the limit" in alert(widget)
+    assert "exceed the limit" in alert(widget)
     assert ("softmax of 20000×64" in shown(widget), is_stale(widget)) == (True, False)
     assert exported(widget)["tile_rows"][0] == widget.sweep.best["tile_rows"] > 8
     act(widget, column(widget, "tile_rows")[0], within="tbody")
@@ -276,7 +279,7 @@ def test_the_magic(shell, dump):
     assert run("p").profile is run("mine --profile p").profile is shell.user_ns["p"]
     assert (run(str(dump)).view, run("--ops add,exp").ops) == ("fit", ("ADD", "EXP"))
     for line, words in {
-        "softmax --tile 8x8": "tile of softmax is tile_rows",
+        "softmax --tile 8x8": "tile of softmax must be tile_rows",
         "softmax --chain EXP": "Only elementwise",
         "mine --tile 8": "ready kernel",
         "softmax f16 f32": "one dtype",
@@ -284,3 +287,12 @@ def test_the_magic(shell, dump):
     }.items():
         with pytest.raises(anb.AscendError, match=words):
             run(line)
+
+
+def test_every_tab_is_chinese(chinese):
+    widget = anb.widgets.LatencyExplorer(anb.latency.softmax((64, 512)), profile=anb.sample())
+    for view in ("timeline", "sweep", "ops", "fit", "accuracy"):
+        widget.view = view
+        words = re.sub(r"<style.*?</style>|<[^>]*>", "|", widget._static_html(), flags=re.DOTALL)
+        assert re.search("[一-鿿]", words)
+        assert not re.findall(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b", words)

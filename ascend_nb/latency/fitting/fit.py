@@ -9,7 +9,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.fitting import work
-from ascend_nb.latency.fitting.correction import Correction, Ratios
+from ascend_nb.latency.fitting.correction import Correction
 from ascend_nb.latency.fitting.line import fit_line
 from ascend_nb.latency.fitting.measured import (
     KEYS,
@@ -152,7 +152,7 @@ class LatencyFit(Printable):
                 )
             )
         base = base_us(Calls.one(type, inputs, outputs), self._device)[0] if inputs else math.nan
-        if math.isnan(time := self._predict(line, float(size), inputs, base)):
+        if math.isnan(time := self._predict(line, float(size), inputs, outputs, base)):
             advice = tr("Check the shapes.") if inputs else tr("Give input_shapes.")
             fault = tr("{op} has no fitted line.", op=type)
             raise AscendError(" ".join(filter(None, [fault, line["no_line"], advice])))
@@ -170,7 +170,8 @@ class LatencyFit(Printable):
         for kernel in measured_kernels(profile, self._profile)[0].itertuples():
             line = self._lines.get(kernel.type, {})
             if "model" in line and not math.isnan(size := getattr(kernel, line["unit"])):
-                if math.isnan(time := self._predict(line, size, kernel.inputs, kernel.base_us)):
+                time = self._predict(line, size, kernel.inputs, kernel.outputs, kernel.base_us)
+                if math.isnan(time):
                     continue
                 known = [getattr(kernel, name) for name in (*KEYS, "calls", "measured_us")]
                 error = time / kernel.measured_us - 1
@@ -252,11 +253,18 @@ class LatencyFit(Printable):
         return line
 
     def _predict(
-        self, line: dict[str, Any], size: float, inputs: list[Operand], base: float
+        self,
+        line: dict[str, Any],
+        size: float,
+        inputs: list[Operand],
+        outputs: list[Operand],
+        base: float,
     ) -> Prediction:
         """A bare size has no estimate to correct, so it needs the line. NaN without one."""
         if line["model"] == CORRECTED and not math.isnan(base):
-            time = Prediction(line["correction"](np.array([base]))[0])
+            time = Prediction(
+                line["correction"](np.array([base]), work.dtypes_of(inputs, outputs))[0]
+            )
         else:
             time = Prediction(line.get("start_up_us", math.nan) + line.get("slope_us", 0) * size)
         dtype = work.dtype_name(inputs[0]) if inputs else None
@@ -352,12 +360,11 @@ def _corrected(
     if len(known) and len(known) == line["shapes"]:
         is_peer = kernels["peers"].isin(known["peers"].dropna()) & (kernels["type"] != line["type"])
         others = kernels[is_peer].assign(size=kernels["base_us"][is_peer])
-        correction = Correction(Ratios.of(known), Ratios.of(others))
-        times = {
-            "predicted_us": correction(known["base_us"].to_numpy(float)),
-            "held_out_us": correction.held_out(known),
-        }
-        rival = own.assign(**{name: pd.Series(each, known.index) for name, each in times.items()})
+        correction = Correction(known, others)
+        rival = own.assign(
+            predicted_us=correction.of_kernels(known, held_out=False),
+            held_out_us=correction.of_kernels(known, held_out=True),
+        )
         if rival["held_out_us"].notna().any():
             # Which model predicts a size that is left out is decided by the other sizes alone.
             gain = (_loss(own) - _loss(rival)) if "model" in line else pd.Series(1, own.index)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Mask
-from ascend_nb.latency.fitting.work import sizes, vendor_cycles
+from ascend_nb.latency.fitting.work import dtypes_of, sizes, vendor_cycles
 from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import Calls, Device, Durations, Load, class_of
 from ascend_nb.profile import Profile
@@ -52,6 +52,7 @@ def measured_kernels(
         for name in ("estimate_us", "base_us")
     }
     kernels = kernels.assign(**sizes(calls), **estimates)
+    kernels["dtypes"] = list(map(dtypes_of, kernels["inputs"], kernels["outputs"]))
     times = [_vendor_us(kernel, profile) for kernel in kernels.itertuples()]
     return kernels.assign(vendor_us=pd.Series(times, dtype=float)), notes
 

@@ -24,6 +24,12 @@ def dtype_name(operand: Operand) -> str | None:
     return dtype.name if (dtype := dtypes.find(operand.dtype)) else None
 
 
+def dtypes_of(inputs: Sequence[Operand] | None, outputs: Sequence[Operand]) -> str:
+    """The dtypes of a kernel's tensors, apart from scalars, which a user may leave out."""
+    tensors = [*(inputs or ()), *outputs]
+    return ";".join(str(dtype_name(each)) for each in tensors if each.elements > 1)
+
+
 def vendor_cycles(
     kind: str, inputs: Sequence[Operand], outputs: Sequence[Operand], cores: int, arch: str
 ) -> float:

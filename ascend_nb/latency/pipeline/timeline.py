@@ -17,7 +17,7 @@ from ascend_nb.latency.pipeline.costs import Costs, Target, cautions
 from ascend_nb.latency.pipeline.engine import NEVER, Simulation
 from ascend_nb.latency.pipeline.graph import Graph, Ops, Tiles
 from ascend_nb.latency.report import Printable
-from ascend_nb.locale import marked, tr, trn
+from ascend_nb.locale import marked, speaking, tr, trn
 
 _MAX_CYCLES = 2**53
 _LEAST_OVERLAP = 0.02
@@ -183,6 +183,7 @@ class Timeline(Printable):
         """The known weaknesses of the model that affect this timeline."""
         return cautions(self._costs.weaknesses, "here")
 
+    @speaking("en")
     def to_trace(self) -> dict[str, Any]:
         """The timeline in Chrome's trace format, with cycles turned into time at ``clock_mhz``."""
         critical = set(self.critical_path["position"])
