@@ -47,17 +47,17 @@ def test_collectives_and_their_helper_kernels_are_left_out(tmp_path):
 
 def test_too_few_sizes_or_too_close_get_no_line(fitted):
     with pytest.raises(
-        anb.AscendError, match="Sub has no fitted line. It has 2 sizes, and a line needs 3"
+        anb.AscendError, match=r"Sub has no fitted line\. It has 2 sizes, and a line needs 3"
     ):
         fitted.predict("Sub", size=1)
-    with pytest.raises(anb.AscendError, match="within a factor of 2"):
+    with pytest.raises(anb.AscendError, match="less than a factor of 2"):
         fitted.predict("Mul", size=1)
     assert fitted.frame.query("type in ['Sub', 'Mul']")["slope_us"].isna().all()
 
 
 def test_one_size_of_an_op_with_no_estimate_gets_no_fit(tmp_path):
     result = fit(loaded(tmp_path, add(1000), add(1000, kind="Mine")))
-    with pytest.raises(anb.AscendError, match="Mine has no fit. It has 1 size"):
+    with pytest.raises(anb.AscendError, match=r"Mine has no fit\. It has 1 size"):
         result.predict("Mine", "8,8;8,8")
 
 

@@ -72,7 +72,7 @@ def test_the_form_keeps_the_last_good_view_until_it_is_mended():
     assert [size["name"] for size in sliders(widget)] == list(widget.tiling)
     assert "cube" in set(widget.timeline.frame["source"])
     control(widget, "Matmul cost model").value = "vendor"
-    assert "Costed by the smallest operand, not by m·k·n" in shown(widget)
+    assert "on the smallest operand, not on m·k·n" in shown(widget)
 
 
 def test_a_slider_cannot_ask_for_a_graph_that_would_hang_the_kernel():
@@ -281,7 +281,7 @@ def test_the_magic(shell, dump):
     for line, words in {
         "softmax --tile 8x8": "tile of softmax must be tile_rows",
         "softmax --chain EXP": "Only elementwise",
-        "mine --tile 8": "ready kernel",
+        "mine --tile 8": "built-in kernel",
         "softmax f16 f32": "one dtype",
         "sofmax 64x64": "Did you mean softmax",
     }.items():

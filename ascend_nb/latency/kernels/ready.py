@@ -1,4 +1,4 @@
-"""Ready kernels, whose tiles can be resized."""
+"""Built-in kernels, whose tiles can be resized."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _MOST_CHAINED = 64
 
 @dataclass(frozen=True)
 class Problem:
-    """What a ready kernel computes. ``tiled`` names the tile size of each leading dimension."""
+    """What a built-in kernel computes. ``tiled`` names the tile size of each leading dimension."""
 
     name: str
     shape: Shape
@@ -96,7 +96,7 @@ class Problem:
 
 
 class TiledKernel(Kernel):
-    """A ready kernel. ``tiling`` holds its tile sizes, by the names that ``retile`` takes."""
+    """A built-in kernel. ``tiling`` holds its tile sizes, by the names that ``retile`` takes."""
 
     def __init__(self, problem: Problem, tiling: Tiling) -> None:
         tile = "×".join(map(str, tiling.values()))
@@ -156,7 +156,7 @@ READY: dict[str, Callable[..., TiledKernel]] = {
 
 
 def problem_of(name: str, shape: Sequence[int], dtype: object, ops: Sequence[str] = ()) -> Problem:
-    """The problem of a ready kernel. Only an elementwise one reads ``ops``."""
+    """The problem of a built-in kernel. Only an elementwise one reads ``ops``."""
     tiled, write, loads = _FORMS[name]
     sizes, form = read_shape(shape), "m, k, n" if len(tiled) == 3 else tr("rows, columns")
     if len(sizes) != max(len(tiled), 2) or min(shape) < 1:

@@ -22,7 +22,7 @@ KernelLike = str | Kernel | Timeline | Sweep
 
 @dataclass(frozen=True, eq=False)
 class Tunable:
-    """A ready kernel's problem, a user's function of some sizes, or a graph that has none."""
+    """A built-in kernel's problem, a user's function of some sizes, or a graph that has none."""
 
     source: Problem | Callable[..., Kernel] | Kernel | Graph
     choices: dict[str, list[int]] = field(default_factory=dict)
@@ -65,7 +65,7 @@ def tunable_of(given: KernelLike) -> tuple[Tunable, Tiling]:
             hint = near_matches(given, READY) or " " + tr(
                 "Use one of {names}.", names=listing(READY)
             )
-            raise AscendError(tr("No ready kernel is called {name!r:.60}.", name=given) + hint)
+            raise AscendError(tr("No built-in kernel is called {name!r:.60}.", name=given) + hint)
         given = READY[name]()
     if isinstance(given, TiledKernel):
         most_ops = max(MOST_OPS, 2 * len(given.ops))
@@ -91,13 +91,13 @@ def tunable_of(given: KernelLike) -> tuple[Tunable, Tiling]:
 
 
 def ready_name(word: str) -> str | None:
-    """The ready kernel that a word means: "LayerNorm" is layer_norm."""
+    """The built-in kernel that a word means: "LayerNorm" is layer_norm."""
     letters = re.sub(r"[\s_-]", "", half_width(word).casefold())
     return next((name for name in READY if name.replace("_", "") == letters), None)
 
 
 def typed_kernel(name: str, words: list[str], tile: str | None, chain: str | None) -> TiledKernel:
-    """A ready kernel from a shape and a dtype, in either order. What is left out is its default."""
+    """A built-in kernel from a shape and a dtype, in either order. The rest takes its default."""
     default = READY[name]()
     usual = default._problem
     words = half_width(" ".join(words)).split()

@@ -58,8 +58,8 @@ ProfileLike = Profile | LatencyFit | PathLike
 class LatencyExplorer(Explorer):
     """A kernel's modelled timeline and tilings, the cost of single ops, and a fit to a profile.
 
-    It opens on a ready kernel or its name, your own Kernel, a Timeline or a Sweep; or, to fit it,
-    on a Profile or its path. ``chip`` is an exact SoC name, or None for the vendor's simulator.
+    It opens on a built-in kernel or its name, your own Kernel, a Timeline or a Sweep. Given a
+    Profile or its path, it fits it. ``chip`` is an exact SoC name, or None for the simulator.
     ``tiling`` holds the sliders' sizes, ``ops`` the opcodes to plot, and ``view`` is "timeline",
     "sweep", "ops", "fit" or "accuracy". ``arch``, ``matmul_cost`` and ``cores`` are as for
     ``Kernel.simulate``, except that ``arch`` is by default "measured" on an A2 or A3 chip.
@@ -376,7 +376,7 @@ def _for_the_screen(name: str, error: AscendError) -> AscendError:
 
 
 def _is_profile(thing: object) -> bool:
-    """A word that is no ready kernel is a path if it looks like one, or leads somewhere."""
+    """A word that is no built-in kernel is a path if it looks like one, or leads somewhere."""
     if isinstance(thing, str):
         return not ready_name(thing) and (not thing.isidentifier() or os.path.exists(thing))  # noqa: PTH110
     return isinstance(thing, Profile | LatencyFit | os.PathLike)

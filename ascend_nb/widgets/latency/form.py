@@ -58,7 +58,10 @@ class KernelForm:
 
     def fill(self, problem: Problem | None) -> None:
         if problem is None:
-            self._name.options = [*((name, name) for name in READY), (tr("yours"), YOURS)]
+            self._name.options = [
+                *((name, name) for name in READY),
+                (trc("a kernel", "yours"), YOURS),
+            ]
         self._name.value = problem.name if problem else YOURS
         for control in self.controls[1:]:
             reveal(control, problem)
