@@ -1,4 +1,4 @@
-"""Vector schedules for A2 and A3: plan them, execute them, price them, and beat them."""
+"""Vector schedules for A2 and A3: plan, execute and model them, and search for faster ones."""
 
 from ascend_nb.schedule.ascendc.reading import from_ascendc
 from ascend_nb.schedule.run import Run

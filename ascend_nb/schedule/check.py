@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ascend_nb.errors import counted
+from ascend_nb.errors import listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.schedule.isa import (
     BARRIER,
     BLOCK_BYTES,
@@ -18,40 +20,58 @@ from ascend_nb.schedule.isa import (
     max_stride,
     with_masks,
 )
-from ascend_nb.schedule.job import Array, Job, shape_text
+from ascend_nb.schedule.job import Array, Job
 from ascend_nb.schedule.machine import Memory, blank, execute, origins
 from ascend_nb.schedule.steps import Step
 
-Fault = tuple[int, str, str]  # the instruction's index, the kind of fault, and its words
+Fault = tuple[int, str, str]  # the instruction's index, the kind of fault, and its message
+TMP_OVERRUN = "tmp_overrun"
 _SHOWN = 3  # faults of one kind; the rest are counted
+
+
+class Problem(NamedTuple):
+    """``kind`` is the same in every language. ``line`` is that of the typed text, if it has one."""
+
+    kind: str
+    words: str
+    line: int | None = None
 
 
 def of_the_chip(job: Job) -> Iterator[str]:
     if job.chip and job.chip.cost_model_arch != FACTS["unit"]["arch"]:
         yield (
-            f"These schedules and their cycles are for A2 and A3, and {job.chip.name} is neither. "
-            "Only the size of its buffer is used."
+            tr(
+                "These schedules and their cycles are for A2 and A3, and {chip} is neither. Only "
+                "the size of its buffer is used.",
+                chip=job.chip.name,
+            )
         )
     if not job.fits:
-        sizes = ", ".join(f"{tile} {job.tile_bytes(tile):,}" for tile in job.tiles)
+        sizes = listing((f"{tile} {job.tile_bytes(tile):,}" for tile in job.tiles), len(job.tiles))
         yield (
-            f"UB overflow: the tiles take {job.used_bytes:,} bytes ({sizes}) and do not fit the "
-            f"{job.ub_bytes:,} of the unified buffer. Use a smaller tile."
+            tr(
+                "UB overflow: the tiles take {used:,} bytes ({sizes}) and do not fit the {size:,} "
+                "bytes of the unified buffer. Use a smaller tile.",
+                used=job.used_bytes,
+                sizes=sizes,
+                size=job.ub_bytes,
+            )
         )
 
 
-def worded(faults: list[Fault], label: Callable[[int], str]) -> list[tuple[int, str]]:
-    """The first few faults of each kind, in the order of the listing."""
-    kinds = defaultdict[str, dict[str, int]](dict)
+def worded(faults: list[Fault], label: Callable[[int], str]) -> list[Fault]:
+    """The first few faults of each kind, in the order of the listing, each after its label."""
+    kinds = defaultdict[str, dict[tuple[str, str], int]](dict)
     for at, kind, words in faults:
-        kinds[kind].setdefault(f"{label(at)}: {words}", at)
+        kinds[kind].setdefault((label(at), words), at)
     shown = []
-    for found in kinds.values():
-        first = [(at, words) for words, at in found.items()][:_SHOWN]
-        if len(found) > _SHOWN:
-            first[-1] = first[-1][0], f"{first[-1][1]} ({len(found) - _SHOWN:,} more like it.)"
-        shown += first
-    return sorted(shown)
+    for kind, found in kinds.items():
+        for count, ((place, words), at) in enumerate(list(found.items())[:_SHOWN], 1):
+            text = tr("{place}: {problem}", place=place, problem=words)
+            if count == _SHOWN < len(found):
+                text += " " + tr("({n:,} more like it.)", n=len(found) - _SHOWN)
+            shown.append((at, kind, text))
+    return sorted(shown, key=lambda fault: fault[0])
 
 
 def of_the_encoding(job: Job, instructions: Sequence[Instruction]) -> Iterator[Fault]:
@@ -60,32 +80,56 @@ def of_the_encoding(job: Job, instructions: Sequence[Instruction]) -> Iterator[F
         if instruction.operands:
             yield from ((at, *fault) for fault in _operand_faults(job, instruction, mask))
     if mask != Mask():
-        words = "the mask is left set, which would spoil the next op. End with 'mask all'."
+        words = tr("the mask is left set, which would affect the next op. End with 'mask all'.")
         yield len(instructions) - 1, "mask", words
 
 
 def _operand_faults(job: Job, instruction: Instruction, mask: Mask) -> Iterator[tuple[str, str]]:
     name, kind, size = instruction.name, instruction.kind, job.numpy.itemsize
     if kind != "copy" and instruction.repeat > MAX_REPEAT:
-        advice = "Leave it out in count mode." if mask.counts else "Split it, or use count mode."
-        words = f"the hardware cannot encode repeat={instruction.repeat}: the most is {MAX_REPEAT}."
+        advice = (
+            tr("Leave it out in count mode.")
+            if mask.counts
+            else tr("Split the instruction, or use count mode.")
+        )
+        words = tr(
+            "the hardware cannot encode repeat={repeat}: the maximum is {most}.",
+            repeat=instruction.repeat,
+            most=MAX_REPEAT,
+        )
         yield "repeat", f"{words} {advice}"
     stride = max(max(each.blk, each.rep) for each in instruction.operands)
     if stride > max_stride(kind):
-        words = f"the hardware cannot encode a stride of {stride}"
-        yield "stride", f"{words}: the most for {name} is {max_stride(kind)}."
-    yield from misalignments(instruction, size)
+        yield (
+            "stride",
+            tr(
+                "the hardware cannot encode a stride of {stride}: the maximum for {name} is "
+                "{most}.",
+                stride=stride,
+                name=name,
+                most=max_stride(kind),
+            ),
+        )
+    yield from (("alignment", words) for _, words in misalignments(instruction, size))
 
 
-def misalignments(instruction: Instruction, size: int) -> Iterator[tuple[str, str]]:
-    """``size`` is the bytes in an element of dst."""
+def misalignments(instruction: Instruction, size: int) -> Iterator[tuple[int, str]]:
+    """Each misaligned operand's index, with a message. ``size`` is the bytes in a dst element."""
     name, kind = instruction.name, instruction.kind
     size *= 2 if instruction.mode in PAIRED else 1
     of_dst = {"whole": size, "fold": size, "group": size * BLOCKS}.get(kind, BLOCK_BYTES)
     for at, operand in enumerate(instruction.operands):
         if operand.offset % (unit := BLOCK_BYTES if at else of_dst):
-            words = f"{operand} is misaligned: {name} can only {'read' if at else 'write'}"
-            yield "alignment", f"{words} from a multiple of {unit} bytes."
+            yield (
+                at,
+                tr(
+                    "{operand} is misaligned: {name} needs an address that is a multiple of "
+                    "{unit} bytes.",
+                    operand=operand,
+                    name=name,
+                    unit=unit,
+                ),
+            )
 
 
 def of_the_steps(
@@ -97,18 +141,21 @@ def of_the_steps(
         job.window(known, tile, job.valid)[...] = True
     faults, settled = list[Fault](), 0
     for at, step in enumerate(steps):
-        is_fold = step._instruction.kind == "fold"  # flag handshakes stand on both sides of it
+        is_fold = step._instruction.kind == "fold"  # SetFlag and WaitFlag come before and after it
         if step._instruction == BARRIER or is_fold:
             settled = at + 1
         if not step.repeats:
             continue
         dst, *sources = step._accesses
-        faults += [(at, "overrun", words) for words in _overruns(job, step)]
+        faults += [(at, kind, words) for kind, words in _overruns(job, step)]
         for source in sources:
             if (last := int(writer[source.tile][source.live_cells()].max(initial=-1))) >= settled:
-                words = (
-                    f"missing barrier: {step._name} reads what {label(last).lower()} wrote to "
-                    f"{source.tile}, which may not have arrived. Put a barrier between them."
+                words = tr(
+                    "missing barrier: {name} reads what {place} wrote to {tile}, and that write "
+                    "may not have finished. Put a barrier between them.",
+                    name=step._name,
+                    place=label(last).lower(),
+                    tile=source.tile,
                 )
                 faults.append((at, "barrier", words))
         if words := _follow_unwritten(job, step, known):
@@ -118,19 +165,32 @@ def of_the_steps(
     return faults, job.window(known, job.output, job.output_shape)
 
 
-def _overruns(job: Job, step: Step) -> Iterator[str]:
+def _overruns(job: Job, step: Step) -> Iterator[tuple[str, str]]:
     for at, access in enumerate(step._accesses):
         if access.overruns:
-            reach = (access.start + access.pattern.last + 1) * job.numpy.itemsize
-            yield (
-                f"overrun: {step._name} {'reads' if at else 'writes'} past the end of "
-                f"{access.tile}, which is {shape_text(job.tiles[access.tile])} "
-                f"({access.size * job.numpy.itemsize:,} bytes) and would need {reach:,} bytes."
-            )
+            size = job.numpy.itemsize
+            needed = (access.start + access.pattern.last + 1) * size
+            words = overrun(step._name, access.tile, access.size * size, needed, reads=at > 0)
+            yield TMP_OVERRUN if access.tile == "tmp" else "overrun", words
+
+
+def overrun(name: str, tile: str, size: int, needed: int, *, reads: bool) -> str:
+    message = (
+        marked(
+            "overrun: {name} reads past the end of {tile}, which has {size:,} bytes and would "
+            "need {needed:,}."
+        )
+        if reads
+        else marked(
+            "overrun: {name} writes past the end of {tile}, which has {size:,} bytes and would "
+            "need {needed:,}."
+        )
+    )
+    return tr(message, name=name, tile=tile, size=size, needed=needed)
 
 
 def _follow_unwritten(job: Job, step: Step, known: Memory) -> str:
-    """Mark what a step writes, and say where it first reads something that nothing wrote."""
+    """Mark what a step writes, and say where it first reads an unwritten element."""
     (dst, *sources), words = step._accesses, ""
     is_copy = step._instruction.kind == "copy"
     for wave in step._waves():
@@ -138,13 +198,23 @@ def _follow_unwritten(job: Job, step: Step, known: Memory) -> str:
         for source in sources:
             cells = source.live_cells(wave)
             has_value = known[source.tile][cells] | (cells == source.size)
-            if is_copy:  # it moves whole blocks, so padding may ride along
+            if is_copy:  # it moves whole blocks, so it may copy padding too
                 carried = has_value
                 has_value = has_value.reshape(-1, job.block).any(axis=1).repeat(job.block)
             if not words and not has_value.all():
                 place = job.place(source.tile, cells[np.argmin(has_value)])
-                cause = "is outside the valid shape" if source.tile in job.inputs else "nothing set"
-                words = f"{step._name} reads unwritten bytes, first at {place}, which {cause}."
+                message = (
+                    marked(
+                        "{name} reads unwritten bytes, first at {place}, which is outside the "
+                        "valid shape."
+                    )
+                    if source.tile in job.inputs
+                    else marked(
+                        "{name} reads unwritten bytes, first at {place}, which no instruction has "
+                        "written."
+                    )
+                )
+                words = tr(message, name=step._name, place=place)
         known[dst.tile][dst.live_cells(wave)] = carried
     return words
 
@@ -152,16 +222,19 @@ def _follow_unwritten(job: Job, step: Step, known: Memory) -> str:
 def of_the_output(job: Job, written: Array) -> Iterator[str]:
     if not written.all():
         row, column = np.argwhere(~written)[0]
-        yield (
-            f"The schedule leaves {counted((~written).sum(), 'result')} of {written.size:,} "
-            f"unwritten, first {job.output}[{row}, {column}]."
+        yield trn(
+            "The schedule leaves {n:,} result of {total:,} unwritten, first {place}.",
+            "The schedule leaves {n:,} results of {total:,} unwritten, first {place}.",
+            (~written).sum(),
+            total=written.size,
+            place=f"{job.output}[{row}, {column}]",
         )
 
 
 def of_the_result(job: Job, steps: Sequence[Step]) -> Iterator[str]:
-    """Whether the schedule computes its op, rounding apart.
+    """Whether the schedule computes its op, apart from rounding.
 
-    A maximum of random data hides most slips, so inputs are also traced to the outputs.
+    A maximum of random data hides most mistakes, so inputs are also traced to the outputs.
     """
     marks = blank(job, 0, float)
     job.window(marks, job.output, job.output_shape)[...] = 1
@@ -170,9 +243,12 @@ def of_the_result(job: Job, steps: Sequence[Step]) -> Iterator[str]:
         counts = job.window(flowed, tile, job.valid)
         if not counts.all():
             row, column = np.argwhere(counts == 0)[0]
-            yield (
-                f"Wrong result: it leaves out {counted((counts == 0).sum(), 'input')} of "
-                f"{counts.size:,}, first {tile}[{row}, {column}]."
+            yield trn(
+                "Wrong result: it leaves out {n:,} input of {total:,}, first {place}.",
+                "Wrong result: it leaves out {n:,} inputs of {total:,}, first {place}.",
+                (counts == 0).sum(),
+                total=counts.size,
+                place=f"{tile}[{row}, {column}]",
             )
             return
     for inputs in _probes(job):
@@ -183,8 +259,16 @@ def of_the_result(job: Job, steps: Sequence[Step]) -> Iterator[str]:
         if wrong.any():
             row, column = np.argwhere(wrong.reshape(job.output_shape))[0]
             yield (
-                f"Wrong result: {job.output}[{row}, {column}] is not the {job.op} of its own "
-                f"inputs ({wrong.sum():,} of {wrong.size:,} are wrong). Trace what flows into it."
+                tr(
+                    "Wrong result: {tile}[{row}, {column}] is not the {op} of its own inputs "
+                    "({wrong:,} of {total:,} are wrong). Trace its inputs to see why.",
+                    tile=job.output,
+                    row=row,
+                    column=column,
+                    op=job.op,
+                    wrong=wrong.sum(),
+                    total=wrong.size,
+                )
             )
             return
 
@@ -192,7 +276,7 @@ def of_the_result(job: Job, steps: Sequence[Step]) -> Iterator[str]:
 def _probes(job: Job) -> Iterator[list[Array]]:
     """Data that rises from each result's inputs to the next one's, and data that falls.
 
-    A stray input then changes a maximum or a minimum on one of the two.
+    An input from the wrong row or column then changes a maximum or a minimum in one of the two.
     """
     random = np.random.default_rng(0)
     rows, columns = job.valid

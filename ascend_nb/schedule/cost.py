@@ -1,4 +1,4 @@
-"""The cycle models that price instructions as the device gets them."""
+"""The models that give the cycles of a list of instructions."""
 
 import math
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import (
     BARRIER,
     BLOCK_BYTES,
@@ -43,7 +44,13 @@ class Price(NamedTuple):
 
 def read_model(model: object) -> str:
     if (name := str(model).strip().lower().replace("_", "-")) not in MODELS:
-        raise AscendError(f"Unknown cost model {model!r:.60}. The models are {listing(MODELS)}.")
+        raise AscendError(
+            tr(
+                "Unknown cost model {model!r:.60}. The models are {models}.",
+                model=model,
+                models=listing(MODELS),
+            )
+        )
     return name
 
 
@@ -170,7 +177,7 @@ def lone_cycles(name: str, dtype: str, size_bytes: int, sources: int) -> int:
 
 
 def unmeasured(instructions: Sequence[Instruction]) -> list[str]:
-    """The names of the instructions whose cost in the stage model rests on no measurement."""
+    """The names of the instructions whose cost in the stage model is not based on a measurement."""
     known = COSTS["stage"]["latency"]["any"]
     names = dict.fromkeys(each.name for each in instructions if each.kind != "state")
     return [name for name in names if name not in known]

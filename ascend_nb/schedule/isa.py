@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 
 FACTS = package_data("schedule/data/vector.toml")
 BLOCK_BYTES: int = FACTS["unit"]["block_bytes"]
@@ -66,7 +67,7 @@ class Instruction(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """What a log names and the machine does not know is "opaque"."""
+        """It is "opaque" for an instruction from a log that the machine does not know."""
         return KINDS.get(self.name, "opaque")
 
     @property
@@ -119,26 +120,30 @@ FULL = set_mask(ALL_LANES)
 
 
 def counting(elements: int, body: Iterable[Instruction]) -> Iterator[Instruction]:
-    """Instructions in count mode, with the way in and the way out."""
+    """Instructions in count mode, with those that enter and leave it."""
     yield from (COUNT_MODE, set_mask(elements))
     yield from body
     yield from (NORMAL_MODE, FULL)
 
 
 def masking(lanes: int, body: Iterable[Instruction]) -> Iterator[Instruction]:
-    """Instructions on the first lanes of each repeat, with the way in and the way out."""
+    """Instructions on the first lanes of each repeat, with those that set and reset the mask."""
     yield first_lanes(lanes)
     yield from body
     yield FULL
 
 
 def bounded(instructions: Iterable[Instruction], what: str) -> tuple[Instruction, ...]:
-    """The instructions, or a refusal as soon as there are too many."""
+    """The instructions, or an error as soon as there are too many."""
     taken = tuple(each for _, each in zip(range(MAX_INSTRUCTIONS + 1), instructions, strict=False))
     if len(taken) > MAX_INSTRUCTIONS:
         raise AscendError(
-            f"{what} takes more than the limit of {MAX_INSTRUCTIONS:,} instructions. "
-            "Cut the work into tiles that fit the buffer."
+            tr(
+                "{what} takes more than the limit of {most:,} instructions. Split the work into "
+                "tiles that fit the buffer.",
+                what=what,
+                most=MAX_INSTRUCTIONS,
+            )
         )
     return taken
 
@@ -177,7 +182,7 @@ def with_masks(instructions: Iterable[Instruction]) -> Iterator[tuple[Instructio
 
 
 def repeats(instruction: Instruction, mask: Mask, lanes: int) -> int:
-    """How many times the unit goes round. A copy moves up to eight blocks each time."""
+    """The number of repeats. For a copy, up to eight blocks count as one."""
     match instruction.kind:
         case "state" | "opaque":
             return 0

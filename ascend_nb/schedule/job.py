@@ -16,6 +16,7 @@ from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
 from ascend_nb.common.keyboard import half_width, split_shape
 from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, DOES, FACTS, Operand, ceil_div
 
 Shape = tuple[int, int]
@@ -179,9 +180,17 @@ class Job:
                 values.insert(self.op != "rdivs", np.array(self.scalar, self.numpy).astype(dtype))
             return np.asarray(function(*values))
 
-    def __str__(self) -> str:
+    @property
+    def notation(self) -> str:
+        """The job as exported text states it, which is the same in every language."""
         valid = f", valid {shape_text(self.valid)}" if self.valid != self.shape else ""
         return f"{self.op} {shape_text(self.shape)} {self.dtype}{valid}"
+
+    def __str__(self) -> str:
+        if self.valid == self.shape:
+            return self.notation
+        job = replace(self, valid=self.shape).notation
+        return tr("{job}, valid {valid}", job=job, valid=shape_text(self.valid))
 
 
 def read_shape(given: Any, what: str, least: int = 1) -> Shape:
@@ -193,46 +202,85 @@ def read_shape(given: Any, what: str, least: int = 1) -> Shape:
     whole = all(isinstance(n, numbers.Integral) and not isinstance(n, bool) for n in parts)
     if len(parts) != 2 or not whole:
         raise AscendError(
-            f"{what} is two whole numbers, rows and columns, such as 64x128, but got {given!r:.60}."
+            tr(
+                "{what} must be two whole numbers, rows and columns, such as 64x128, but got "
+                "{given!r:.60}.",
+                what=what,
+                given=given,
+            )
         )
     shape = int(parts[0]), int(parts[1])
     if min(shape) < least:
-        raise AscendError(f"{what} {shape_text(shape)} is empty. Give it a row and a column.")
+        raise AscendError(
+            tr(
+                "{what} {shape} is empty. It needs at least one row and one column.",
+                what=what,
+                shape=shape_text(shape),
+            )
+        )
     if max(shape) > MAX_EXTENT:
-        raise AscendError(f"{what} {shape_text(shape)} is past the limit of {MAX_EXTENT:,} a side.")
+        raise AscendError(
+            tr(
+                "{what} {shape} exceeds the limit of {most:,} rows or columns.",
+                what=what,
+                shape=shape_text(shape),
+                most=MAX_EXTENT,
+            )
+        )
     return shape
 
 
 def read_dtype(given: object) -> str:
     name = dtypes.parse(given).name
     if name not in DTYPES:
-        raise AscendError(f"The schedules take {listing(DTYPES)}, but not {name}.")
+        raise AscendError(
+            tr("The schedules take {dtypes}, but not {name}.", dtypes=listing(DTYPES), name=name)
+        )
     return name
 
 
 def read_scalar(given: object, dtype: str) -> float:
     if not isinstance(given, numbers.Real) or isinstance(given, bool):
-        raise AscendError(f"The scalar must be a number, but got {given!r:.60}.")
+        raise AscendError(tr("The scalar must be a number, but got {given!r:.60}.", given=given))
     value = int(given) if isinstance(given, numbers.Integral) else float(given)
     if dtype.startswith("f"):
         if float(np.finfo(DTYPES[dtype]).max) < abs(value) < math.inf:
-            raise AscendError(f"The scalar {value!s:.30} is too large for {dtype}.")
+            raise AscendError(
+                tr("The scalar {value!s:.30} is too large for {dtype}.", value=value, dtype=dtype)
+            )
         return value
     limits = np.iinfo(DTYPES[dtype])
     if not limits.min <= value <= limits.max or value % 1:
-        raise AscendError(f"The scalar {value!s:.30} is not a whole number that {dtype} holds.")
+        raise AscendError(
+            tr(
+                "The scalar {value!s:.30} is not a whole number that fits {dtype}.",
+                value=value,
+                dtype=dtype,
+            )
+        )
     return int(value)
 
 
-def aligned(shape: Shape, what: str, dtype: str) -> Shape:
+def aligned(shape: Shape, what: str, dtype: str, *, has_valid: bool = False) -> Shape:
+    """``has_valid`` says that the user can pad this tile and give a valid shape."""
     block = BLOCK_BYTES // DTYPES[dtype].itemsize
     if shape[1] % block:
-        padded = shape_text((shape[0], ceil_div(shape[1], block) * block))
-        valid = f", with a valid shape of {shape_text(shape)}" if what == "The tile" else ""
-        raise AscendError(
-            f"{what} {shape_text(shape)} is not aligned: a row is whole {BLOCK_BYTES}-byte blocks, "
-            f"so {dtype} columns come in multiples of {block}. Use {padded}{valid}."
+        given, padded = map(shape_text, (shape, (shape[0], ceil_div(shape[1], block) * block)))
+        cause = tr(
+            "{what} {shape} is not aligned: a row must be whole {size}-byte blocks, so the number "
+            "of {dtype} columns must be a multiple of {block}.",
+            what=what,
+            shape=given,
+            size=BLOCK_BYTES,
+            dtype=dtype,
+            block=block,
         )
+        advice = (
+            tr("Use {padded}, with a valid shape of {shape}.", padded=padded, shape=given)
+            if has_valid
+            else tr("Use {padded}.", padded=padded)
+        )
+        raise AscendError(f"{cause} {advice}")
     return shape
 
 
@@ -242,10 +290,10 @@ def _read_op(given: object, dtype: str) -> str:
     word = re.sub(r"[\s_-]", "", half_width(str(given)).lower())
     op = spellings.get(word, word)
     if op not in OPS:
-        advice = near_matches(op, OPS) or f" The ops are {listing(OPS, len(OPS))}."
-        raise AscendError(f"Unknown op {given!r:.60}.{advice}")
+        advice = near_matches(op, OPS) or " " + tr("The ops are {ops}.", ops=listing(OPS, len(OPS)))
+        raise AscendError(tr("Unknown op {given!r:.60}.", given=given) + advice)
     if OPS[op].get("floats_only") and not dtype.startswith("f"):
-        raise AscendError(f"{op} takes f32 or f16, but not {dtype}.")
+        raise AscendError(tr("{op} takes f32 or f16, but not {dtype}.", op=op, dtype=dtype))
     return op
 
 
@@ -264,11 +312,25 @@ def _with_dst(job: Job, given: object) -> Job:
         aligned(dst, "dst_tile", job.dtype)
     if dst[0] < job.output_shape[0] or dst[1] < job.output_shape[1]:
         needed = shape_text(job.output_shape)
-        raise AscendError(f"dst_tile {shape_text(dst)} cannot hold the result, which is {needed}.")
+        raise AscendError(
+            tr(
+                "dst_tile {dst} cannot hold the result, which is {needed}.",
+                dst=shape_text(dst),
+                needed=needed,
+            )
+        )
     if not job.reduces and dst[0] != rows:
-        raise AscendError(f"dst_tile must have the tile's {rows} rows, but has {dst[0]}.")
+        raise AscendError(
+            tr(
+                "dst_tile must have the tile's {rows} rows, but has {given}.",
+                rows=rows,
+                given=dst[0],
+            )
+        )
     if job.inplace and dst != job.shape:
-        raise AscendError("In place, dst is src. Leave dst_tile out, or give it the tile's shape.")
+        raise AscendError(
+            tr("In place, dst is src. Leave dst_tile out, or give it the tile's shape.")
+        )
     return replace(job, dst_tile=dst)
 
 
@@ -287,20 +349,26 @@ def make_job(
     """A job from users' arguments, each of them checked."""
     for name, flag in (("static_valid", static_valid), ("inplace", inplace)):
         if not isinstance(flag, int | np.bool_):
-            raise AscendError(f"{name} is True or False, but got {flag!r:.60}.")
+            raise AscendError(
+                tr("{name} must be True or False, but got {given!r:.60}.", name=name, given=flag)
+            )
     dtype = read_dtype(dtype)
-    op = _read_op(op, dtype)
-    tile = aligned(read_shape(shape, "The tile"), "The tile", dtype)
+    op, what = _read_op(op, dtype), tr("The tile")
+    tile = aligned(read_shape(shape, what), what, dtype, has_valid=True)
     least = 0 if OPS[op]["family"] == "column" else 1  # the vendor lets these be empty
-    used = tile if valid is None else read_shape(valid, "The valid shape", least)
+    used = tile if valid is None else read_shape(valid, tr("The valid shape"), least)
     if used[0] > tile[0] or used[1] > tile[1]:
         raise AscendError(
-            f"The valid shape {shape_text(used)} reaches past the tile, {shape_text(tile)}. "
-            "Make it smaller, or the tile larger."
+            tr(
+                "The valid shape {valid} reaches past the tile, {tile}. Use a smaller valid shape "
+                "or a larger tile.",
+                valid=shape_text(used),
+                tile=shape_text(tile),
+            )
         )
     tmp = None if tmp_tile is None else aligned(read_shape(tmp_tile, "tmp_tile"), "tmp_tile", dtype)
     value, target = read_scalar(scalar, dtype), None if chip is None else resolve(chip)
     job = Job(op, dtype, tile, used, bool(static_valid), tile, tmp, bool(inplace), value, target)
     if job.inplace and job.reduces:
-        raise AscendError(f"{op} cannot run in place. Only elementwise ops can.")
+        raise AscendError(tr("{op} cannot run in place. Only elementwise ops can.", op=op))
     return _with_dst(job, dst_tile)

@@ -9,34 +9,48 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.html import page, tagged
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.schedule.job import Array, Job, shape_text
 from ascend_nb.schedule.machine import blank, origins, simulate
 from ascend_nb.schedule.steps import Step
 
-DATA_KINDS = ("random", "ones", "cancelling")
+DATA_KINDS = (marked("random"), marked("ones"), marked("cancelling"))
 
 
 def read_array(given: object, name: str, job: Job) -> Array:
     """The user's values in the tile's dtype. Floats are rounded, and nothing else may change."""
-    wanted = f"{name} must be a {shape_text(job.valid)} array of real numbers (the valid shape)"
+    wanted = tr(
+        "{name} must be a {shape} array of real numbers (the valid shape).",
+        name=name,
+        shape=shape_text(job.valid),
+    )
     try:
         values = np.asarray(given)
     except ValueError:
-        raise AscendError(f"{wanted}, but its rows differ in length.") from None
+        raise AscendError(f"{wanted} " + tr("Its rows differ in length.")) from None
     if not np.can_cast(values.dtype, np.float64, "same_kind"):
-        held = "None" if given is None else f"{type(given).__name__} of {values.dtype.name}"
-        raise AscendError(f"{wanted}, but is {held}.")
+        held = "None" if given is None else f"{type(given).__name__} ({values.dtype.name})"
+        raise AscendError(f"{wanted} " + tr("The given value is {held}.", held=held))
     if values.shape != job.valid:
-        raise AscendError(f"{wanted}, but has the shape {values.shape}.")
+        raise AscendError(
+            f"{wanted} " + tr("The given array has the shape {shape}.", shape=values.shape)
+        )
     with np.errstate(all="ignore"):
         cast = values.astype(job.numpy)
     lost = np.isinf(cast) & np.isfinite(values) if job.is_float else cast != values
     if lost.any():
         row, column = np.argwhere(lost)[0]
         raise AscendError(
-            f"{name}[{row}, {column}] is {values[row, column]}, which {job.dtype} cannot hold. "
-            "Change the data or the dtype."
+            tr(
+                "{name}[{row}, {column}] is {value}, which {dtype} cannot hold. Change the data "
+                "or the dtype.",
+                name=name,
+                row=row,
+                column=column,
+                value=values[row, column],
+                dtype=job.dtype,
+            )
         )
     return cast
 
@@ -44,7 +58,13 @@ def read_array(given: object, name: str, job: Job) -> Array:
 def synthetic(job: Job, kind: str) -> list[Array]:
     """Seeded inputs that suit the op."""
     if (kind := kind.strip().lower()) not in DATA_KINDS:
-        raise AscendError(f"Unknown data {kind!r:.60}. Use {listing(DATA_KINDS)}, or an array.")
+        raise AscendError(
+            tr(
+                "Unknown data {kind!r:.60}. Use {kinds}, or an array.",
+                kind=kind,
+                kinds=listing(DATA_KINDS),
+            )
+        )
     random, arrays = np.random.default_rng(0), []
     for _ in job.inputs:
         values = random.standard_normal(job.valid)
@@ -61,7 +81,7 @@ def synthetic(job: Job, kind: str) -> list[Array]:
 
 
 def _cancelling(job: Job, random: np.random.Generator) -> Array:
-    """Large values that sum to nothing along the axis that is reduced."""
+    """Large values that sum to zero along the axis that is reduced."""
     axis = int(job.family != "column")
     lines, length = job.valid[1 - axis], job.valid[axis]
     half = random.uniform(0.5, 1, (lines, length // 2)) * (1e5 if job.dtype == "f32" else 100)
@@ -69,9 +89,17 @@ def _cancelling(job: Job, random: np.random.Generator) -> Array:
     return large if axis else large.T
 
 
-def _extent(indexes: "pd.Series[int]", noun: str) -> str:
-    low, high = indexes.min(), indexes.max()
-    return f"{noun} {low}" if low == high else f"{noun}s {low} to {high}"
+def _extent(part: pd.DataFrame) -> list[str]:
+    """The rows and the columns that some elements span."""
+    (top, bottom), (left, right) = (part[axis].agg(["min", "max"]) for axis in ("row", "column"))
+    return [
+        tr("row {at}", at=top)
+        if top == bottom
+        else tr("rows {first} to {last}", first=top, last=bottom),
+        tr("column {at}", at=left)
+        if left == right
+        else tr("columns {first} to {last}", first=left, last=right),
+    ]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -138,13 +166,26 @@ class Run:
         """
         job = self._job
         if not isinstance(tile, str) or tile not in job.tiles:
-            raise AscendError(f"There is no tile {tile!r:.40}. The tiles are {listing(job.tiles)}.")
+            raise AscendError(
+                tr(
+                    "There is no tile {tile!r:.40}. The tiles are {tiles}.",
+                    tile=tile,
+                    tiles=listing(job.tiles),
+                )
+            )
         rows, columns = job.tiles[tile]
         limits = {"row": (row, rows - 1), "column": (column, columns - 1)}
         limits |= {"step": (step or 0, len(self.steps)), "repeat": (repeat or 0, 2**31)}
         for name, (value, most) in limits.items():
             if not isinstance(value, numbers.Integral) or not 0 <= value <= most:
-                raise AscendError(f"{name} is a whole number from 0 to {most}, but got {value!r}.")
+                raise AscendError(
+                    tr(
+                        "{name} must be a whole number from 0 to {most}, but got {value!r}.",
+                        name=name,
+                        most=most,
+                        value=value,
+                    )
+                )
         parts = []
         for name, times in self._origins(tile, row * columns + column, step, repeat).items():
             cells = np.flatnonzero(times)
@@ -165,36 +206,80 @@ class Run:
         job, parts = self._job, []
         for name, part in inputs.groupby("tile", sort=False):
             cells = part["row"] * job.tiles[str(name)][1] + part["column"]
-            rows, columns = (_extent(part[axis], axis) for axis in ("row", "column"))
-            blocks = counted((cells // job.block_of(str(name))).nunique(), "block")
-            kind = "value" if name in job.inputs else "unwritten value"
-            parts.append(f"{counted(len(part), kind)} of {name} ({rows}, {columns}; {blocks})")
-        again = int((inputs["times"] > 1).sum())
-        twice = f" {again:,} of them went in more than once." if again else ""
-        return f"{tile}[{row}, {column}] comes from {' and '.join(parts) or 'no input'}.{twice}"
+            blocks = trn(
+                "{n:,} data block",
+                "{n:,} data blocks",
+                (cells // job.block_of(str(name))).nunique(),
+            )
+            where = {"tile": name, "extent": listing([*_extent(part), blocks])}
+            parts.append(
+                trn(
+                    "{n:,} value of {tile} ({extent})",
+                    "{n:,} values of {tile} ({extent})",
+                    len(part),
+                    **where,
+                )
+                if name in job.inputs
+                else trn(
+                    "{n:,} unwritten value of {tile} ({extent})",
+                    "{n:,} unwritten values of {tile} ({extent})",
+                    len(part),
+                    **where,
+                )
+            )
+        place = f"{tile}[{row}, {column}]"
+        if not parts:
+            return tr("{place} comes from no input.", place=place)
+        words = tr("{place} comes from {inputs}.", place=place, inputs=listing(parts))
+        if again := int((inputs["times"] > 1).sum()):
+            words += " " + tr("{n:,} of them went in more than once.", n=again)
+        return words
 
     @property
     def _accuracy(self) -> str:
         job = self._job
         if not job.is_float:
             wrong = np.count_nonzero(self.output != self.expected)
-            return f"Differs from NumPy in {counted(wrong, 'value')}." if wrong else "Equals NumPy."
+            return (
+                trn(
+                    "Differs from NumPy in {n:,} value.",
+                    "Differs from NumPy in {n:,} values.",
+                    wrong,
+                )
+                if wrong
+                else tr("Equals NumPy.")
+            )
         if self.error == 0:
-            return "No rounding error against float64 on this data."
+            return tr("No rounding error against float64 on this data.")
         if not np.isfinite(self.error):
-            return "Some results are infinite, NaN or unwritten where float64's are numbers."
+            return tr(
+                "Some results are infinite, NaN or unwritten, although float64 gives finite "
+                "numbers there."
+            )
         with np.errstate(all="ignore"):
             once = self._relative(self.expected.astype(job.numpy))
-        return (
-            f"Error against float64: up to {self.error:.2g} absolute and {self.relative_error:.2g} "
-            f"relative. Rounding only once, to {job.dtype}, would give {once:.2g} relative."
+        return tr(
+            "Error against float64: up to {error:.2g} absolute and {relative:.2g} relative. "
+            "Rounding only once, to {dtype}, would give {once:.2g} relative.",
+            error=self.error,
+            relative=self.relative_error,
+            dtype=job.dtype,
+            once=once,
         )
 
+    @property
+    def _title(self) -> str:
+        return tr("Run of {job}, simulated.", job=self._job)
+
     def __repr__(self) -> str:
-        counts = f"{counted(len(self.steps), 'step')}, {counted(len(self.problems), 'problem')}"
-        return f"<Run of {self._job}, simulated: {counts}. {self._accuracy}>"
+        counts = tr(
+            "Steps: {steps:,}. Problems: {problems:,}.",
+            steps=len(self.steps),
+            problems=len(self.problems),
+        )
+        return f"<{self._title} {counts} {self._accuracy}>"
 
     def _repr_html_(self) -> str:
         frame = pd.DataFrame({"output": self.output.ravel(), "expected": self.expected.ravel()})
-        lines = [f"Run of {self._job}, simulated. {self._accuracy}", *self.problems]
+        lines = [f"{self._title} {self._accuracy}", *self.problems]
         return page(tagged("p", *lines), frame.to_html(max_rows=10))

@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike
 
 from ascend_nb.chips import Chip
 from ascend_nb.common.html import page, tagged
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.schedule import check
 from ascend_nb.schedule.ascendc.export import as_ascendc
+from ascend_nb.schedule.caching import per_language
+from ascend_nb.schedule.check import Fault, Problem
 from ascend_nb.schedule.cost import TIE, price, read_model, unmeasured
 from ascend_nb.schedule.isa import Instruction, bounded, with_masks
 from ascend_nb.schedule.job import Job, Shape, make_job
@@ -33,15 +36,15 @@ class Schedule:
     """Vector instructions that compute an op on tiles in the unified buffer of an A2 or A3 core.
 
     ``plan``, ``parse``, ``search`` and ``from_ascendc`` make one. ``path`` is the name of the
-    vendor's path, or "custom", "search", "ascendc" or "replay", and ``why`` says in words how the
-    schedule came about.
+    vendor's path, or "custom", "search", "ascendc" or "replay", and ``why`` explains how the
+    schedule was chosen.
     """
 
     path: str
     why: str = field(compare=False)
     _job: Job
     _instructions: tuple[Instruction, ...]
-    _bugs: tuple[str, ...] = ()
+    _bugs: tuple[str, ...] = field(default=(), compare=False)
     _vendor: "Schedule | None" = field(default=None, compare=False)
     _typed: str = field(default="", compare=False)
     _lines: tuple[int, ...] = field(default=(), compare=False)  # of _typed, for each instruction
@@ -73,12 +76,13 @@ class Schedule:
 
     @property
     def problems(self) -> list[str]:
-        """What would go wrong on the device, whatever the data. Empty for a sound schedule."""
-        return list(self._problems)
+        """What would go wrong on the device, whatever the data. Empty if it is correct."""
+        return [each.words for each in self._problems]
 
-    @cached_property
+    @property
+    @per_language
     def advice(self) -> str:
-        """The changes to the tiles that would reach a faster path of the vendor's."""
+        """The changes to the tiles that would make the vendor's code take a faster path."""
         vendor = self.vendor
         return advise(vendor._job, vendor.path, vendor.cycles())
 
@@ -133,14 +137,14 @@ class Schedule:
     def cycles(self, model: str = "stage") -> int:
         """Modelled cycles, under "stage", "stage-harsh", "pto" or "pto-legacy".
 
-        The last two are upstream's, and charge nothing for the repeats of count mode.
+        The last two are pto-isa's, and count no cycles for the repeats of count mode.
         """
         if (model := read_model(model)) == "pto-legacy":
             return legacy_cycles(self.legacy_trace(), self.dtype)
         return price(self._job, self._instructions, model).total
 
     def gain(self, model: str = "stage") -> float:
-        """The vendor's modelled cycles over this schedule's. NaN where a model charges nothing."""
+        """The vendor's modelled cycles divided by this schedule's. NaN if this one's are 0."""
         cycles = self.cycles(model)
         return self.vendor.cycles(model) / cycles if cycles else float("nan")
 
@@ -148,20 +152,35 @@ class Schedule:
     def verdict(self) -> str:
         """The gain in words, under the stage model and its pessimistic variant."""
         if self._faults:
-            return "Not scored against the vendor's schedule until its problems are mended."
-        parts = []
+            return tr("Not scored against the vendor's schedule until its problems are fixed.")
+        sentences, vendor = list[str](), self.vendor
         for model in ("stage", "stage-harsh"):
             gain = self.gain(model)
-            word = "faster" if gain >= TIE else "slower" if gain <= 1 / TIE else "a tie"
-            cycles = f"{self.cycles(model):,} cycles against {self.vendor.cycles(model):,}"
-            parts.append(f"{word} under {model} ({gain:.2f}x, {cycles})")
-        vendor = self.vendor
-        tmp = f" with {vendor.tmp_bytes:,} bytes of tmp" if vendor.tmp_bytes else ""
-        unfit = "" if vendor._job.fits else ", whose tmp does not fit the buffer"
-        return (
-            f"Against the vendor's {vendor.path}{unfit or tmp}: {parts[0]}, and {parts[1]}. "
-            f"All modelled; under {TIE}x counts as a tie."
-        )
+            if gain >= TIE:
+                message = marked(
+                    "It is faster under {model} ({gain:.2f}x, {own:,} cycles against {vendor:,})."
+                )
+            elif gain <= 1 / TIE:
+                message = marked(
+                    "It is slower under {model} ({gain:.2f}x, {own:,} cycles against {vendor:,})."
+                )
+            else:
+                message = marked(
+                    "It is a tie under {model} ({gain:.2f}x, {own:,} cycles against {vendor:,})."
+                )
+            cycles = {"own": self.cycles(model), "vendor": vendor.cycles(model)}
+            sentences.append(tr(message, model=model, gain=gain, **cycles))
+        if not vendor._job.fits:
+            baseline = marked(
+                "The baseline is the vendor's {path}, whose tmp does not fit the buffer."
+            )
+        elif vendor.tmp_bytes:
+            baseline = marked("The baseline is the vendor's {path} with {size:,} bytes of tmp.")
+        else:
+            baseline = marked("The baseline is the vendor's {path}.")
+        sentences.append(tr(baseline, path=vendor.path, size=vendor.tmp_bytes))
+        sentences.append(tr("All cycles are modelled, and under {tie}x counts as a tie.", tie=TIE))
+        return " ".join(sentences)
 
     def run(self, src: ArrayLike | str = "random", src1: ArrayLike | None = None) -> Run:
         """Execute the schedule in its own dtype, on arrays of the valid shape.
@@ -170,11 +189,13 @@ class Schedule:
         """
         job = self._job
         if not min(job.valid):
-            raise AscendError(f"{job} has nothing to run on, because its valid shape is empty.")
+            raise AscendError(
+                tr("{job} has nothing to run on, because its valid shape is empty.", job=job)
+            )
         if src1 is not None and "src1" not in job.inputs:
-            raise AscendError(f"{job.op} takes one array. Leave src1 out.")
+            raise AscendError(tr("{op} takes one array. Leave src1 out.", op=job.op))
         if "src1" in job.inputs and src1 is None and not isinstance(src, str):
-            raise AscendError(f"{job.op} takes two arrays, src and src1, but got one.")
+            raise AscendError(tr("{op} takes two arrays, src and src1, but got one.", op=job.op))
         steps = self._steps
         inputs = synthetic(job, src) if isinstance(src, str) else [read_array(src, "src", job)]
         if src1 is not None:
@@ -187,48 +208,67 @@ class Schedule:
         return record(self._job, self._instructions)
 
     def _label(self, at: int) -> str:
-        return f"Line {self._lines[at]}" if self._lines else f"Step {at + 1}"
+        if self._lines:
+            return tr("Line {line}", line=self._lines[at])
+        return trc("stepper", "Step {at}", at=at + 1)
 
-    @cached_property
-    def _faults(self) -> tuple[str, ...]:
+    def _located(self, faults: list[Fault]) -> list[Problem]:
+        """The faults to show, each with its line where the schedule was typed."""
+        typed, found = split_lines(self._typed), list[Problem]()
+        for at, kind, words in check.worded(faults, self._label):
+            line = self._lines[at] if typed else None
+            found.append(
+                Problem(kind, f"{words} {quoted(typed[line - 1])}" if line else words, line)
+            )
+        return found
+
+    @property
+    @per_language
+    def _faults(self) -> list[Problem]:
         """The problems of the instructions themselves."""
-        job, whole = self._job, list[str]()
+        job, whole = self._job, list[Problem]()
         faults = list(check.of_the_encoding(job, self._instructions))
         if reason := too_large(job, self._instructions):
-            whole.append(f"Its reads and writes were not checked: {reason}.")
+            words = tr("Its reads and writes were not checked.")
+            whole.append(Problem("unchecked", f"{words} {reason}"))
         elif min(job.valid):
             found, written = check.of_the_steps(job, self._steps, self._label)
             faults += found
-            whole += check.of_the_output(job, written)
+            whole += (Problem("result", each) for each in check.of_the_output(job, written))
             if self.path == TYPED and not whole:
-                whole += check.of_the_result(job, self._steps)
-        typed = split_lines(self._typed)
-        worded = (
-            f"{words} {quoted(typed[self._lines[at] - 1])}" if typed else words
-            for at, words in check.worded(faults, self._label)
-        )
-        if typed and any("past the end of tmp" in words for _, _, words in faults):
-            whole.append("To make tmp larger, give its size on the first line, as in 'tmp 64x64'.")
-        return (*self._bugs, *worded, *whole)
+                whole += (Problem("result", each) for each in check.of_the_result(job, self._steps))
+        if self._typed and any(kind == check.TMP_OVERRUN for _, kind, _ in faults):
+            words = tr("To make tmp larger, give its size on the first line, as in 'tmp 64x64'.")
+            whole.append(Problem(check.TMP_OVERRUN, words))
+        return [*(Problem("bug", each) for each in self._bugs), *self._located(faults), *whole]
 
     @property
-    def _problems(self) -> tuple[str, ...]:
-        return (*check.of_the_chip(self._job), *self._faults)
+    def _problems(self) -> list[Problem]:
+        return [*(Problem("chip", each) for each in check.of_the_chip(self._job)), *self._faults]
 
     @property
     def _summary(self) -> str:
         work = sum(each.kind not in ("state", "fold") for each in self._instructions)
-        return f"{counted(work, 'vector instruction')}, {self.cycles():,} cycles (stage model)"
+        return trn(
+            "{n:,} vector instruction, {cycles:,} cycles (stage model)",
+            "{n:,} vector instructions, {cycles:,} cycles (stage model)",
+            work,
+            cycles=self.cycles(),
+        )
 
     def __repr__(self) -> str:
-        problems = f", {counted(len(self._problems), 'problem')}" if self._problems else ""
+        count = len(self._problems)
+        problems = ", " + trn("{n:,} problem", "{n:,} problems", count) if count else ""
         return f"<Schedule {self._job}: {self.path}, {self._summary}{problems}>"
 
     def _repr_html_(self) -> str:
-        lines = [self.why, self.verdict if self._vendor else self.advice]
-        lines += [f"Problem: {each}" for each in self._problems]
-        title = tagged("b", f"{self._job}: {self.path}, {self._summary}")
-        return page(title, tagged("p", *lines), self.frame.to_html(index=False, max_rows=30))
+        title = f"{self._job}: {self.path}, {self._summary}"
+        return self._page(title, [self.verdict if self._vendor else self.advice])
+
+    def _page(self, title: str, advice: list[str]) -> str:
+        problems = (tr("Problem: {problem}", problem=each) for each in self.problems)
+        lines = tagged("p", self.why, *problems, *advice)
+        return page(tagged("b", title), lines, self.frame.to_html(index=False, max_rows=30))
 
 
 def planned(job: Job) -> Schedule:

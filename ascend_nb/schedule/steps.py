@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import (
     BLOCKS,
     PAIRED,
@@ -27,7 +28,7 @@ _FAR = 1 << 29  # past every tile, and safe to add to itself in int32
 
 
 class Pattern(NamedTuple):
-    """Elements from an operand's start, and which are active. Like instructions share one.
+    """Elements from an operand's start, and which are active. Similar instructions share one.
 
     Both arrays are indexed by repeat, by result, and by the inputs of that result.
     """
@@ -126,16 +127,22 @@ def _by_tile(accesses: Sequence[Access]) -> dict[str, Array]:
 def too_large(job: Job, instructions: Sequence[Instruction]) -> str | None:
     """Why the machine will not run a schedule, if it will not."""
     if job.used_bytes > MAX_BYTES:
-        return f"its tiles take {job.used_bytes:,} bytes, and the limit is {MAX_BYTES:,}"
+        return tr(
+            "Its tiles take {used:,} bytes, and the limit is {most:,}.",
+            used=job.used_bytes,
+            most=MAX_BYTES,
+        )
     total = sum(repeats(each, mask, job.lanes) for each, mask in with_masks(instructions))
     if total > MAX_REPEATS:
-        return f"it takes {total:,} repeats, and the limit is {MAX_REPEATS:,}"
+        return tr(
+            "It takes {total:,} repeats, and the limit is {most:,}.", total=total, most=MAX_REPEATS
+        )
     return None
 
 
 def record(job: Job, instructions: Sequence[Instruction]) -> tuple[Step, ...]:
     if reason := too_large(job, instructions):
-        raise AscendError(f"{job} is too large to execute: {reason}.")
+        raise AscendError(tr("{job} is too large to execute.", job=job) + f" {reason}")
     patterns, steps = cache(patterns_of), []
     for instruction, mask in with_masks(instructions):
         accesses: tuple[Access, ...] = ()
@@ -152,7 +159,7 @@ def record(job: Job, instructions: Sequence[Instruction]) -> tuple[Step, ...]:
 
 
 def outline(instruction: Instruction) -> Instruction:
-    """Without what does not change its patterns, so that like instructions share them."""
+    """Without what does not change its patterns, so that similar instructions share them."""
     operands = tuple(Operand("", 0, each.blk, each.rep) for each in instruction.operands)
     return instruction._replace(operands=operands, scalar=0)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ascend_nb.schedule.check import Problem
 from ascend_nb.schedule.cost import price, unmeasured
 from ascend_nb.schedule.isa import Instruction
 from ascend_nb.schedule.job import Array, Job
@@ -12,7 +13,7 @@ from ascend_nb.schedule.program.buffer import Buffer
 from ascend_nb.schedule.program.outcome import Outcome
 from ascend_nb.schedule.program.placed import PlacedStep
 from ascend_nb.schedule.program.program import Program
-from ascend_nb.schedule.program.tape import Sights, details_of_steps, written_values
+from ascend_nb.schedule.program.tape import TensorAccesses, details_of_steps, written_values
 from ascend_nb.schedule.run import Run
 from ascend_nb.schedule.schedule import Schedule
 from ascend_nb.schedule.steps import too_large
@@ -39,6 +40,11 @@ class Details:
     @property
     def remarks(self) -> list[str]:
         return self._schedule._advice if isinstance(self._schedule, Program) else []
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The schedule's ``problems`` in their order, with the kind and the line of each."""
+        return self._schedule._problems
 
     @property
     def can_run(self) -> bool:
@@ -92,11 +98,11 @@ def trace(run: Run, tile: str, row: int, column: int, **moment: int | None) -> d
 
 def tape(schedule: Schedule, run: Run) -> dict[str, Any]:
     """A run as the stepper replays it. Steps share patterns and sentences, so each goes once."""
-    job, tiles, sights = schedule._job, list(schedule._job.tiles), Sights()
+    job, tiles, by_tensor = schedule._job, list(schedule._job.tiles), TensorAccesses()
     patterns: list[Array] = [np.empty(0, np.int32)]
     places, sentences, steps, size = dict[int, int](), dict[str, int](), [], 0
     if isinstance(schedule, Program) and isinstance(run, Outcome):
-        prices, values = schedule._price[0], written_values(schedule, sights).astype("<f8")
+        prices, values = schedule._price[0], written_values(schedule, by_tensor).astype("<f8")
         wrong = {name: cells.tolist() for name, cells in run._wrong.items()}
         more = details_of_steps(schedule) | {"wrong": wrong}
     else:
@@ -105,7 +111,7 @@ def tape(schedule: Schedule, run: Run) -> dict[str, Any]:
         values = values.astype("<f4" if job.is_float else "<i4")
     for step, cycles in zip(run.steps, prices, strict=True):
         accesses, own = [], ((each, at == 0) for at, each in enumerate(step._accesses))
-        seen = sights.of(step) if isinstance(step, PlacedStep) else own
+        seen = by_tensor.of(step) if isinstance(step, PlacedStep) else own
         for (tile, start, _, pattern), writes in seen:
             if id(pattern) not in places:
                 places[id(pattern)], size = size, size + pattern.cells.size

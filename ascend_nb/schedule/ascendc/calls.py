@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trc
 from ascend_nb.schedule.ascendc.core import Core, moved, recast
 from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.ascendc.values import (
@@ -49,46 +50,88 @@ def mask_bits(core: Core, given: object, dtype: str) -> int:
     """From an array of two halves, the low one first, or from a number of lanes."""
     lanes = core.buffer.typed(dtype).lanes
     if isinstance(given, list):
-        halves = [number(each, "a mask").to("u64").value for each in given]
+        halves = [number(each, "mask").to("u64").value for each in given]
         if len(halves) not in (1, 2):
-            raise AscendError(f"a mask array has two values, but this has {len(halves)}.")
+            raise AscendError(
+                tr(
+                    "a mask array must have two values, but this one has {count}.",
+                    count=len(halves),
+                )
+            )
         bits = int(sum(half << 64 * at for at, half in enumerate(halves)))
         if bits and not bits % (1 << lanes) and not core.mask.counts:
-            words = f"the mask turns on none of the {lanes} lanes. In an array the low half comes"
-            core.misuse("mask", f"{words} first, and in SetVectorMask it comes second.")
+            core.misuse(
+                "mask",
+                tr(
+                    "the mask turns on none of the {lanes} lanes. In an array the low half comes "
+                    "first, and in SetVectorMask it comes second.",
+                    lanes=lanes,
+                ),
+            )
         return bits
     count = whole(given, "mask")
     if count > lanes:
         core.misuse(
             "mask",
-            f"the mask is {count}, but a repeat has only {lanes} lanes of {C_TYPES[dtype]}. "
-            "Cover the rest with more repeats.",
+            tr(
+                "the mask is {count}, but a repeat has only {lanes} lanes of {dtype}. Cover the "
+                "rest with more repeats.",
+                count=count,
+                lanes=lanes,
+                dtype=C_TYPES[dtype],
+            ),
         )
     return ALL_LANES if count >= lanes else (1 << count) - 1
 
 
 def _encoded(core: Core, name: str, value: int, most: int) -> int:
     if value > most:
-        advice = "Split the call, or use its count form." if name == "repeatTime" else ""
-        words = f"the hardware cannot encode {name}={value}: the most is {most}, so it wraps to"
-        core.misuse(name, f"{words} {value % (most + 1)}. {advice}".rstrip())
+        words = tr(
+            "the hardware cannot encode {name}={value}: the maximum is {most}, so it wraps to "
+            "{wrapped}.",
+            name=name,
+            value=value,
+            most=most,
+            wrapped=value % (most + 1),
+        )
+        if name == "repeatTime":
+            words += " " + tr("Split the call, or use its count form.")
+        core.misuse(name, words)
     return value % (most + 1)
 
 
+def _argument(name: str, role: str) -> str:
+    return tr("{role} of {name}", role=role, name=name)
+
+
 def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
-    """The arguments by their names in the manual, each checked, with structs spread out."""
+    """The arguments by their names in the manual, each checked, with each struct's fields as arguments."""
     forms = [each.split() for each in API["forms"][API["call"][name]["form"]]]
     fitting = [form for form in forms if len(form) == len(arguments)]
     if not fitting:
-        spelt = " or ".join(f"({', '.join(form)})" for form in forms)
-        raise AscendError(f"{name} takes {spelt}, but has {len(arguments)} arguments.")
+        signatures = trc("between choices", " or ").join(f"({', '.join(form)})" for form in forms)
+        raise AscendError(
+            tr(
+                "{name} takes {signatures}, but has {count} arguments.",
+                name=name,
+                signatures=signatures,
+                count=len(arguments),
+            )
+        )
     form, given = fitting[0 if isinstance(arguments[-1], Number) else -1], dict[str, Any]()
     for role, value in zip(form, arguments, strict=True):
         if role == "src1" and "selMode" in form and isinstance(value, Number):
             given["scalar"] = value
         elif role in (*_ROLES, "sharedTmpBuffer"):
             if not isinstance(value, View):
-                raise AscendError(f"{role} of {name} must be a tensor, but is {described(value)}.")
+                raise AscendError(
+                    tr(
+                        "{role} of {name} must be a tensor, but is {kind}.",
+                        role=role,
+                        name=name,
+                        kind=described(value),
+                    )
+                )
             given[role] = value
         elif role in API["struct"]:
             for field, each in struct(role, value).fields.items():
@@ -97,15 +140,31 @@ def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
         elif role in API["enum"]:
             if not isinstance(value, Word) or value.name not in API["enum"][role].split():
                 known = listing(API["enum"][role].split())
-                raise AscendError(f"{role} of {name} is one of {known}, not {described(value)}.")
+                raise AscendError(
+                    tr(
+                        "{role} of {name} must be one of {known}, not {kind}.",
+                        role=role,
+                        name=name,
+                        known=known,
+                        kind=described(value),
+                    )
+                )
             given[role] = value.name
         elif role in ("scalar", "mask"):
-            given[role] = value if role == "mask" else number(value, f"the scalar of {name}")
+            given[role] = value if role == "mask" else number(value, _argument(name, role))
         else:
-            given[role] = whole(value, f"{role} of {name}")
+            given[role] = whole(value, _argument(name, role))
             if value.was is not None:
-                words = f"{role} was {value.was}, which does not fit {C_TYPES[value.dtype]}"
-                core.misuse(role, f"{words}, so it wraps to {value.value}.")
+                core.misuse(
+                    role,
+                    tr(
+                        "{role} was {was}, which does not fit {dtype}, so it wraps to {value}.",
+                        role=role,
+                        was=value.was,
+                        dtype=C_TYPES[value.dtype],
+                        value=value.value,
+                    ),
+                )
             if role.endswith("Stride"):
                 most = max_stride(
                     "fill" if role == "dstRepStride" and "scalar" in form else "whole"
@@ -117,27 +176,55 @@ def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
 def _check_dtypes(name: str, given: dict[str, Any], template: list[Any]) -> None:
     row = API["call"][name]
     views = {role: each.dtype for role, each in given.items() if isinstance(each, View)}
-    spelt = listing(f"{role} is {C_TYPES[dtype]}" for role, dtype in views.items())
+    spelt = listing(f"{C_TYPES[dtype]} {role}" for role, dtype in views.items())
     if any(isinstance(each, Type) and each.dtype not in views.values() for each in template):
-        raise AscendError(f"a type in the <> of {name} is that of no tensor in it: {spelt}.")
+        raise AscendError(
+            tr(
+                "the type in the <> of {name} matches none of its tensors: {tensors}.",
+                name=name,
+                tensors=spelt,
+            )
+        )
     dst, bits = views.pop("dst"), views.pop("selMask", "u8")
     source = next(iter(views.values()), dst)
     if "roundMode" in given:
         modes = API["cast"].get(source, {}).get(dst, "").replace("ANY", _ROUNDINGS).split()
-        pair = f"Cast from {C_TYPES[source]} to {C_TYPES[dst]}"
+        old, new = C_TYPES[source], C_TYPES[dst]
         if not modes:
-            raise AscendError(f"{pair} is not supported. Go by way of float or half.")
+            raise AscendError(
+                tr(
+                    "Cast from {old} to {new} is not supported. Cast to float or half first.",
+                    old=old,
+                    new=new,
+                )
+            )
         if given["roundMode"].removeprefix("CAST_") not in modes:
-            raise AscendError(f"{pair} takes {listing(f'CAST_{m}' for m in modes)} on A2 and A3.")
+            raise AscendError(
+                tr(
+                    "Cast from {old} to {new} takes {modes} on A2 and A3.",
+                    old=old,
+                    new=new,
+                    modes=listing(f"CAST_{m}" for m in modes),
+                )
+            )
         return
     if source not in (known := row.get("dtypes", source).split()):
         takes = listing(C_TYPES[each] for each in known)
-        raise AscendError(f"{name} takes {takes} on A2 and A3, but {spelt}. Cast it first.")
+        raise AscendError(
+            tr(
+                "{name} takes {known} on A2 and A3, but got {tensors}. Cast it first.",
+                name=name,
+                known=takes,
+                tensors=spelt,
+            )
+        )
     if "cmpMode" in given and source == "i32" and given["cmpMode"] != "EQ":
-        raise AscendError(f"{name} on int32_t takes only EQ on A2 and A3.")
+        raise AscendError(tr("{name} on int32_t takes only EQ on A2 and A3.", name=name))
     allowed = ("u8", "i8") if "cmpMode" in given else (source, *["f32"] * ("widens" in row))
     if dst not in allowed or set(views.values()) - {source} or bits[0] != "u":
-        raise AscendError(f"{name} does not take these dtypes together: {spelt}.")
+        raise AscendError(
+            tr("{name} does not take these dtypes together: {tensors}.", name=name, tensors=spelt)
+        )
 
 
 @dataclass
@@ -194,25 +281,40 @@ class _Call:
     def compare(self) -> None:
         core, given = self.core, self.given
         if "count" not in given and core.mask.counts:
-            raise AscendError(f"{self.name} in count mode is not supported. Use its count form.")
+            raise AscendError(
+                tr("{name} in count mode is not supported. Use its count form.", name=self.name)
+            )
         if "count" in given:
             repeats, rest = divmod(given["count"], self.lanes)
             if rest:
-                words = f"{self.name} works on whole repeats of {self.lanes}, so it leaves out"
-                core.misuse("count", f"{words} the last {rest} of the {given['count']} elements.")
+                core.misuse(
+                    "count",
+                    tr(
+                        "{name} works on whole repeats of {lanes}, so it leaves out the last "
+                        "{rest} of the {count} elements.",
+                        name=self.name,
+                        lanes=self.lanes,
+                        rest=rest,
+                        count=given["count"],
+                    ),
+                )
         else:
             repeats = self.repeat()
             if ~mask_bits(core, given["mask"], self.dtype) % (1 << self.lanes) and self.sets_mask:
-                core.remark("mask", f"on A2 and A3, the mask of {self.name} has no effect.")
+                core.remark(
+                    "mask", tr("on A2 and A3, the mask of {name} has no effect.", name=self.name)
+                )
         core.reset(self.dtype)
         most = _MOST_COMPARED if "count" in given else MAX_REPEAT
         self.in_runs(self.instruction, repeats, most, self.lanes // 8)
 
     def brcb(self) -> None:
         if self.core.mask.counts:
-            raise AscendError("Brcb in count mode is not supported. Call SetMaskNorm() first.")
+            raise AscendError(tr("Brcb in count mode is not supported. Call SetMaskNorm() first."))
         if not self.given["dstBlkStride"]:
-            self.core.misuse("stride", "the manual leaves Brcb undefined with a dstBlkStride of 0.")
+            self.core.misuse(
+                "stride", tr("the manual does not define Brcb with a dstBlkStride of 0.")
+            )
         self.core.reset(self.dtype)
         self.emit(repeat=self.repeat())
 
@@ -235,8 +337,16 @@ class _Call:
             return self.emit(repeat=given["blockCount"], size=given["blockLen"])
         blocks, rest = divmod(given["count"], block)
         if rest:
-            words = f"DataCopy moves whole blocks of {block}, so it leaves out the last {rest} of"
-            self.core.misuse("count", f"{words} the {given['count']} elements.")
+            self.core.misuse(
+                "count",
+                tr(
+                    "DataCopy moves whole blocks of {block}, so it leaves out the last {rest} of "
+                    "the {count} elements.",
+                    block=block,
+                    rest=rest,
+                    count=given["count"],
+                ),
+            )
         operands = tuple(each.strided(1, 0) for each in self.instruction.operands)
         return self.emit(operands=operands, repeat=1, size=blocks)
 
@@ -251,21 +361,29 @@ class _Call:
         return self.core.emit(BARRIER)
 
     def extreme(self) -> None:
-        """A result for each repeat goes to the scratch tensor, and is folded there until one."""
+        """A result for each repeat goes to the scratch tensor, and is reduced there to one."""
         core, given, dtype = self.core, self.given, self.dtype
         scratch, width = given["sharedTmpBuffer"], 1 if self.instruction.name == "vcadd" else 2
         size, mode = width * ELEMENTS[dtype].itemsize, PAIRED[0] if width == 2 else ""
         start, source = Operand(scratch.tensor, scratch.offset), self.instruction.operands[1]
         stage = self.instruction._replace(operands=(start.strided(1, 1), source), mode=mode)
         if scratch.offset % BLOCK_BYTES:
-            core.misuse("alignment", f"{start} is misaligned: sharedTmpBuffer starts on a block.")
+            core.misuse(
+                "alignment",
+                tr(
+                    "{start} is misaligned: sharedTmpBuffer must be aligned to 32 bytes.",
+                    start=start,
+                ),
+            )
         if "count" in given:
             left = ceil_div(given["count"], self.lanes)
             core.count(given["count"], dtype)
             core.emit(stage)
             core.reset(dtype)
         elif core.mask.counts:
-            raise AscendError(f"{self.name} in count mode is not supported. Use its count form.")
+            raise AscendError(
+                tr("{name} in count mode is not supported. Use its count form.", name=self.name)
+            )
         else:
             self.set_mask()
             self.in_runs(stage, given["repeatTime"], MAX_REPEAT, size)
@@ -296,7 +414,9 @@ class _Call:
         """The scalar unit works this out from each repeat's value and lane."""
         pairs = self.core.values(scratch)[: 2 * repeats]
         if len(pairs) < 2 * repeats:
-            raise AscendError(f"overrun: {self.name} writes past the end of the unified buffer.")
+            raise AscendError(
+                tr("overrun: {name} writes past the end of the unified buffer.", name=self.name)
+            )
         turn = int((np.argmax if self.instruction.name == "vcmax" else np.argmin)(pairs[::2]))
         return turn * self.lanes + int(pairs.view(f"u{pairs.itemsize}")[2 * turn + 1])
 
@@ -312,12 +432,23 @@ def _instruction(name: str, given: dict[str, Any], template: list[Any]) -> Instr
         row["by"].get(each.name) for each in template if isinstance(each, Word) and "by" in row
     ]
     if not (intrinsic := row.get("is") or next(iter(chosen), None)):
-        raise AscendError(f"{name} needs a ReduceType in its <>: one of {listing(row['by'])}.")
+        raise AscendError(
+            tr(
+                "{name} needs a ReduceType in its <>: one of {known}.",
+                name=name,
+                known=listing(row["by"]),
+            )
+        )
     mode = next((given[role] for role in API["enum"] if role in given), "")
     if row["form"] == "ordered":
         mode = "" if intrinsic == "vcadd" or mode == "ORDER_ONLY_VALUE" else mode or PAIRED[0]
     if "selMode" in given and (mode == WITH_SCALAR) != ("scalar" in given):
-        raise AscendError(f"src1 of Select is a number with {WITH_SCALAR}, and else a tensor.")
+        raise AscendError(
+            tr(
+                "src1 of Select must be a number with {mode}, and a tensor with the other modes.",
+                mode=WITH_SCALAR,
+            )
+        )
     views = {role: given[role] for role in _ROLES if role in given}
     bits = "dst" if KINDS[intrinsic] == "compare" else "selMask"
     views |= {bits: recast(views[bits], "u8")} if bits in views else {}
@@ -341,7 +472,9 @@ def vector_call(core: Core, name: str, template: list[Any], arguments: list[Any]
     sets_mask = all(each.value for each in template if isinstance(each, Number))
     call = _Call(core, name, given, _instruction(name, given, template), sets_mask)
     if "approximate" in row:
-        core.remark(name, f"the device's {name} is an approximation. The stepper's is exact.")
+        core.remark(
+            name, tr("the device's {name} is an approximation. The stepper's is exact.", name=name)
+        )
     lowerings = {
         "compare": call.compare,
         "compares": call.compare,

@@ -1,8 +1,9 @@
-"""The vector core as a text sees it: where its instructions go, and the values so far."""
+"""The vector core while a text is being read: its instructions and values so far."""
 
 from collections import deque
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.values import Number, View
 from ascend_nb.schedule.check import Fault
 from ascend_nb.schedule.isa import (
@@ -38,7 +39,7 @@ class Core:
         self._pending.append((self.remarks, kind, words))
 
     def settle(self) -> None:
-        """Give what was said of a call to its last instruction."""
+        """Attach the problems and remarks of a call to its last instruction."""
         for faults, kind, words in self._pending:
             faults.append((len(self.instructions) - 1, kind, words))
         self._pending.clear()
@@ -47,10 +48,14 @@ class Core:
         self.mask = self.mask.after(instruction)
         self._repeats += repeats(instruction, self.mask, self.buffer.seen_by(instruction).lanes)
         if self._repeats > MAX_REPEATS:
-            count = f" The count is {self.mask.bits % (1 << 64):,}." if self.mask.counts else ""
-            raise AscendError(f"this passes the limit of {MAX_REPEATS:,} repeats in all.{count}")
+            words = tr("this exceeds the limit of {most:,} repeats in total.", most=MAX_REPEATS)
+            if self.mask.counts:
+                words += " " + tr("The count is {count:,}.", count=self.mask.bits % (1 << 64))
+            raise AscendError(words)
         if len(self.instructions) >= MAX_INSTRUCTIONS:
-            raise AscendError(f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions.")
+            raise AscendError(
+                tr("this exceeds the limit of {most:,} instructions.", most=MAX_INSTRUCTIONS)
+            )
         self.instructions.append(instruction)
         self.lines.append(self.line)
         if instruction.operands:
@@ -84,7 +89,9 @@ class Core:
 
     def load(self, view: View) -> Number:
         if not self.size(view):
-            raise AscendError(f"overrun: GetValue reads past the end of {view.tensor}.")
+            raise AscendError(
+                tr("overrun: GetValue reads past the end of {tensor}.", tensor=view.tensor)
+            )
         value = self.values(view)[0]
         return Number(float(value) if "f" in view.dtype else int(value), view.dtype)
 
@@ -99,7 +106,14 @@ def moved(view: View, elements: int) -> View:
 
 def recast(view: View, dtype: str) -> View:
     if dtype not in ELEMENTS:
-        raise AscendError(f"a tensor of {dtype} is not supported.")
+        raise AscendError(tr("a tensor of {dtype} is not supported.", dtype=dtype))
     if view.offset % ELEMENTS[dtype].itemsize:
-        raise AscendError(f"{view.tensor} is at byte {view.offset}, where no {dtype} can start.")
+        raise AscendError(
+            tr(
+                "{tensor} is at byte {offset}, which is not aligned for {dtype}.",
+                tensor=view.tensor,
+                offset=view.offset,
+                dtype=dtype,
+            )
+        )
     return View(view.tensor, view.offset, dtype)

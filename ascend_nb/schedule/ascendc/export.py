@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ascend_nb.common.files import package_data
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import ALL_LANES, DOES, Instruction, Mask, Operand, with_masks
 from ascend_nb.schedule.job import Job, shape_text
 from ascend_nb.schedule.text.words import C_TYPES
@@ -26,7 +27,7 @@ _FOLDS = {
 
 
 def as_ascendc(job: Job, instructions: Sequence[Instruction]) -> str:
-    lines = [f"// {job}, for the vector core of Ascend A2 and A3.", NOT_COMPILED]
+    lines = [f"// {job.notation}, for the vector core of Ascend A2 and A3.", NOT_COMPILED]
     for tile, shape in job.tiles.items():
         size = f"{shape_text(shape)}, {job.tile_bytes(tile)} bytes"
         lines.append(f"// LocalTensor<{C_TYPES[job.dtype]}> {tile}: {size}")
@@ -39,7 +40,12 @@ def as_ascendc(job: Job, instructions: Sequence[Instruction]) -> str:
 def _index(job: Job, operand: Operand) -> int:
     index, rest = divmod(operand.offset, job.numpy.itemsize)
     if rest:
-        raise AscendError(f"Ascend C cannot name {operand}, which lies inside an element.")
+        raise AscendError(
+            tr(
+                "Ascend C cannot address {operand}, which is in the middle of an element.",
+                operand=operand,
+            )
+        )
     return index
 
 

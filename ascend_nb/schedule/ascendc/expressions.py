@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.calls import mask_bits, vector_call
 from ascend_nb.schedule.ascendc.core import Core, moved, recast
 from ascend_nb.schedule.ascendc.export import API
@@ -73,7 +74,9 @@ def assigned(old: object, new: object) -> Any:
         return struct(old.name, new)
     if isinstance(old, View) and isinstance(new, View):
         return new
-    raise AscendError(f"{described(new)} cannot be assigned to {described(old)}.")
+    raise AscendError(
+        tr("{new} cannot be assigned to {old}.", new=described(new), old=described(old))
+    )
 
 
 class Expressions:
@@ -88,7 +91,10 @@ class Expressions:
         self._work -= 1
         if self._work < 0:
             raise AscendError(
-                f"the loops go on past the limit of {MAX_WORK:,} operations. Check that they end."
+                tr(
+                    "the loops exceed the limit of {most:,} operations. Check that they end.",
+                    most=MAX_WORK,
+                )
             )
 
     def lookup(self, name: str) -> Any:
@@ -99,22 +105,29 @@ class Expressions:
             return Type(*dtypes)
         if re.search("gm|global", name, re.IGNORECASE):
             raise AscendError(
-                f"{name!r:.60} is unknown. The stepper has no global memory: leave out the copies "
-                "to and from it, and give the local tensors their values."
+                tr(
+                    "{name!r:.60} is unknown. The stepper has no global memory: remove the copies "
+                    "to and from it, and give the local tensors their values.",
+                    name=name,
+                )
             )
         own = [each for each in self.names if each not in BUILT_IN]
-        raise AscendError(
-            f"{name!r:.60} is unknown.{near_matches(name, own)} Declare it, or pass it among the "
-            f"tensors or the constants. The tensors are {listing(self.tensors)}."
+        words = tr("{name!r:.60} is unknown.", name=name) + near_matches(name, own)
+        advice = tr(
+            "Declare it, or pass it as a tensor or a constant. The tensors are {tensors}.",
+            tensors=listing(self.tensors),
         )
+        raise AscendError(f"{words} {advice}")
 
     def dtype(self, node: Node) -> str:
         if not isinstance(found := self.lookup(bare(node.text)), Type):
-            raise AscendError(f"{node.text!r:.60} is not a type that the stepper knows.")
+            raise AscendError(
+                tr("{text!r:.60} is not a type that the stepper knows.", text=node.text)
+            )
         return found.dtype
 
     def is_true(self, node: Node) -> bool:
-        return bool(number(self.value(node), "a condition").value)
+        return bool(number(self.value(node), tr("a condition")).value)
 
     def value(self, node: Node, target: str = "") -> Any:
         """``target`` is the variable that will get it, which may name a queue's tensor."""
@@ -169,7 +182,9 @@ class Expressions:
         if isinstance(given, Word) and kind not in self.names:  # a variable of an enum's type
             return given
         if not isinstance(found := self.lookup(kind), Type):
-            raise AscendError(f"{kind!r:.60} is not a type or a call that the stepper knows.")
+            raise AscendError(
+                tr("{kind!r:.60} is not a type or a call that the stepper knows.", kind=kind)
+            )
         if isinstance(given, list) and len(given) < 2:
             given = given[0] if given else Number(0, "i32")
         return number(given).to(found.dtype)
@@ -184,10 +199,12 @@ class Expressions:
         left, right = self.value(node["left"]), self.value(node["right"])
         if isinstance(left, Type) and sign in ("+", "-"):  # (half)-1 reads as a subtraction
             if node["right"].type == "binary_expression":
-                raise AscendError("write this cast as static_cast<...>(...).")
+                raise AscendError(tr("write this cast as static_cast<...>(...)."))
             return unary(sign, number(right)).to(left.dtype)
         if isinstance(left, View):
-            raise AscendError(f"{sign} on whole tensors is not supported. Use a call, such as Add.")
+            raise AscendError(
+                tr("{sign} on whole tensors is not supported. Use a call, such as Add.", sign=sign)
+            )
         return binary(sign, number(left), number(right))
 
     def _slot(self, node: Node) -> tuple[Any, Any]:
@@ -195,9 +212,17 @@ class Expressions:
         if node.type == "subscript_expression":
             array, index = self.value(node["argument"]), self._index(node)
             if not isinstance(array, list):
-                raise AscendError(f"{node.text!r:.60} cannot be assigned to. Use SetValue.")
+                raise AscendError(
+                    tr("{text!r:.60} cannot be assigned to. Use SetValue.", text=node.text)
+                )
             if index >= len(array):
-                raise AscendError(f"index {index} is past the {len(array)} values of the array.")
+                raise AscendError(
+                    tr(
+                        "index {index} is out of range for an array of length {length}.",
+                        index=index,
+                        length=len(array),
+                    )
+                )
             return array, index
         if node.type not in ("identifier", "field_expression"):
             raise node.unsupported()
@@ -219,14 +244,20 @@ class Expressions:
             return field
         if (first := self._holders.setdefault(field, owner)) != owner:
             raise AscendError(
-                f"{first}.{field} and {owner}.{field} may differ, but there is only the constant "
-                f"{field}. Pass the constants '{first}.{field}' and '{owner}.{field}'."
+                tr(
+                    "{first}.{field} and {owner}.{field} may differ, but there is only the "
+                    "constant {field}. Pass the constants '{first}.{field}' and "
+                    "'{owner}.{field}'.",
+                    first=first,
+                    field=field,
+                    owner=owner,
+                )
             )
         self.names.maps[-1][f"{owner}.{field}"] = self.constants[field]
         return f"{owner}.{field}"
 
     def _index(self, node: Node) -> int:
-        return whole(self.value(node["indices"]), "an index")
+        return whole(self.value(node["indices"]), tr("an index"))
 
     def _part(self, node: Node) -> Any:
         if node.type == "subscript_expression":
@@ -234,7 +265,7 @@ class Expressions:
             if isinstance(whole_of, View):
                 return moved(whole_of, self._index(node))
             if not isinstance(whole_of, list):
-                raise AscendError(f"{described(whole_of)} cannot be indexed.")
+                raise AscendError(tr("{kind} cannot be indexed.", kind=described(whole_of)))
         holder, key = self._slot(node)
         return Number(holder.fields[key], "i64") if isinstance(holder, Struct) else holder[key]
 
@@ -252,7 +283,7 @@ class Expressions:
         return old if is_update and node.text.endswith(sign) else new
 
     def _template(self, node: Node) -> list[Any]:
-        """A type that the text never defined says nothing, since the tensors have theirs."""
+        """A type that the text never defined is ignored, since the tensors have their dtypes."""
         known = (each for each in template_of(node) if not self.is_free_type(each))
         return [self.value(each) for each in known]
 
@@ -275,7 +306,7 @@ class Expressions:
             if re.search(r"\bPIPE_(V|ALL)\b", node.text):
                 core.emit(BARRIER)
             elif not re.search(r"\bPIPE_(S|M|MTE[123]|FIX)\b", node.text):
-                raise AscendError("name the pipe, as in PipeBarrier<PIPE_V>().")
+                raise AscendError(tr("name the pipe, as in PipeBarrier<PIPE_V>()."))
             return None
         if name in _CASTS and re.search(r"\bevent_t\b", function.text):
             return self.value(given)
@@ -287,7 +318,7 @@ class Expressions:
             and name != "T"
         ):
             advice = near_matches(name, [*API["call"], *others])
-            raise AscendError(f"the call {name!r:.60} is not supported.{advice}")
+            raise AscendError(tr("the call {name!r:.60} is not supported.", name=name) + advice)
         arguments = self.value(given)
         if name in API["call"]:
             vector_call(core, name, self._template(function), arguments)
@@ -295,10 +326,12 @@ class Expressions:
             self._set_mask(self._template(function), arguments)
         elif name in (*_STATE, "ResetMask"):
             if arguments:
-                raise AscendError(f"{name} takes no arguments.")
+                raise AscendError(tr("{name} takes no arguments.", name=name))
             core.emit(_STATE[name]) if name in _STATE else core.set_mask(ALL_LANES)
         elif isinstance(self.names.get(name), View):
-            return core.load(moved(self.names[name], whole((arguments or [None])[0], "an index")))
+            return core.load(
+                moved(self.names[name], whole((arguments or [None])[0], tr("an index")))
+            )
         elif name in _HELPERS:
             return _helped(name, arguments)
         elif name in _CASTS:
@@ -314,15 +347,18 @@ class Expressions:
         core, types = self.core, [each.dtype for each in template if isinstance(each, Type)]
         dtype = types[0] if types and types[0] in ELEMENTS else core.buffer.dtype
         if len(arguments) not in (1, 2):
-            raise AscendError("SetVectorMask takes (len) or (maskHigh, maskLow).")
+            raise AscendError(tr("SetVectorMask takes (len) or (maskHigh, maskLow)."))
         if len(arguments) == 2:
             bits = mask_bits(core, arguments[::-1], dtype)
         elif Word("COUNTER") in template:
             bits = whole(arguments[0], "len")
         elif core.mask.counts:
             raise AscendError(
-                "in count mode, a length needs SetVectorMask<T, MaskMode::COUNTER>. Without that "
-                "it sets one bit for each lane, and those bits are then taken as the count."
+                tr(
+                    "in count mode, a length needs SetVectorMask<T, MaskMode::COUNTER>. Without "
+                    "that it sets one bit for each lane, and those bits are then taken as the "
+                    "count."
+                )
             )
         else:
             bits = mask_bits(core, arguments[0], dtype)
@@ -341,15 +377,22 @@ class Expressions:
             return self._queues.put(owner, queued)
         takes = {"ReinterpretCast": 0, "GetSize": 0, "GetValue": 1, "SetValue": 2}.get(name)
         if takes is None:
-            raise AscendError(f"the call {name!r:.60} is not supported.")
+            raise AscendError(tr("the call {name!r:.60} is not supported.", name=name))
         view, arguments = self.value(function["argument"]), self.value(given)
         if not isinstance(view, View) or len(arguments) != takes:
-            raise AscendError(f"{name} is a call on a tensor, and its arguments number {takes}.")
+            raise AscendError(
+                tr(
+                    "{name} must be called on a tensor, and its number of arguments must be "
+                    "{count}.",
+                    name=name,
+                    count=takes,
+                )
+            )
         if name == "GetSize":
             return Number(self.core.size(view), "u32")
         if name == "ReinterpretCast":
             return recast(view, self.dtype(types[0] if types else function))
-        element = moved(view, whole(arguments[0], "an index"))
+        element = moved(view, whole(arguments[0], tr("an index")))
         if name == "GetValue":
             return self.core.load(element)
         return self.core.store(element, number(arguments[1]))
@@ -362,7 +405,7 @@ class Expressions:
         )
         view = self._queues.take(owner, call, target, own)
         if view is not own and call == "GetWithOffset" and arguments:
-            view = moved(recast(view, "u8"), whole(arguments[-1], "an offset"))
+            view = moved(recast(view, "u8"), whole(arguments[-1], tr("an offset")))
         if not types or self.is_free_type(types[-1]):
             return recast(view, self.tensors[view.tensor].dtype)
         return (
@@ -375,8 +418,13 @@ class Expressions:
             self.names.maps[-1][kind.text] = Type(view.dtype)
         if self.dtype(kind) != view.dtype:
             raise AscendError(
-                f"the text takes {view.tensor} as {kind.text}, but it is {view.dtype}. Change one "
-                "of the two, or use ReinterpretCast."
+                tr(
+                    "the text takes {tensor} as {declared}, but it is {dtype}. Change one of the "
+                    "two, or use ReinterpretCast.",
+                    tensor=view.tensor,
+                    declared=kind.text,
+                    dtype=view.dtype,
+                )
             )
         return view
 
@@ -384,7 +432,7 @@ class Expressions:
 def _limit(kind: object, which: str) -> Number:
     dtype = number(kind).dtype
     if dtype not in ELEMENTS or dtype == "bf16" or (which == "infinity" and "f" not in dtype):
-        raise AscendError(f"numeric_limits::{which} of this type is not supported.")
+        raise AscendError(tr("numeric_limits::{which} of this type is not supported.", which=which))
     if "f" not in dtype:
         whole_range = np.iinfo(ELEMENTS[dtype])
         return Number(whole_range.max if which == "max" else whole_range.min, dtype)
@@ -394,7 +442,7 @@ def _limit(kind: object, which: str) -> Number:
 
 def _of_one(name: str, arguments: list[Any]) -> Number:
     if len(arguments) != 1:
-        raise AscendError(f"{name} takes one number.")
+        raise AscendError(tr("{name} takes one number.", name=name))
     given = number(arguments[0])
     if name.startswith("sqrt"):
         root = given.value**0.5 if given.value >= 0 else np.nan
@@ -404,9 +452,9 @@ def _of_one(name: str, arguments: list[Any]) -> Number:
 
 def _helped(name: str, arguments: list[Any]) -> Number:
     if len(arguments) != 2:
-        raise AscendError(f"{name} takes two numbers.")
+        raise AscendError(tr("{name} takes two numbers.", name=name))
     first, second = (number(each) for each in arguments)
     if name not in ("min", "max") and not (whole(first, name) >= 0 and whole(second, name)):
-        raise AscendError("this divides by zero.")
+        raise AscendError(tr("this divides by zero."))
     dtype = binary("+", first, second).dtype
     return Number(_HELPERS[name](first.to(dtype).value, second.to(dtype).value), dtype)

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.core import Core
 from ascend_nb.schedule.ascendc.values import View
 
@@ -29,22 +30,37 @@ class Queues:
         view = own or self._tensors.get(owner) or self._last.get(owner)
         if not view:
             raise AscendError(
-                f"no tensor is named {variable or owner!r:.60}. Pass an array under the name of "
-                f"the variable or of its queue. The tensors are {listing(self._tensors)}."
+                tr(
+                    "no tensor is named {name!r:.60}. Pass an array under the name of the "
+                    "variable or of its queue. The tensors are {tensors}.",
+                    name=variable or owner,
+                    tensors=listing(self._tensors),
+                )
             )
         if call == "Get":
             if (first := self._last.setdefault(owner, view)).tensor != view.tensor:
                 self._core.remark(
                     f"shared {view.tensor}",
-                    f"{first.tensor} and {view.tensor} both start {owner}, so on the device they "
-                    f"share memory, but here they do not. Pass one array named {owner} instead.",
+                    tr(
+                        "{first} and {second} are both at the start of {owner}, so on the device "
+                        "they share memory, but here they do not. Pass one array named {owner} "
+                        "instead.",
+                        first=first.tensor,
+                        second=view.tensor,
+                        owner=owner,
+                    ),
                 )
             self._last[owner] = view
         elif call != "GetWithOffset":
             holder = self._holder.setdefault(view.tensor, variable)
             if holder != variable and view is not own:
                 raise AscendError(
-                    f"{owner} gives a second tensor while {holder} is not freed, but has only one "
-                    f"array. Pass an array named {variable or 'like its variable'}."
+                    tr(
+                        "{owner} gives a second tensor while {holder} is not freed, but has only "
+                        "one array. Pass another array under the name of the variable that this "
+                        "line assigns.",
+                        owner=owner,
+                        holder=holder,
+                    )
                 )
         return view

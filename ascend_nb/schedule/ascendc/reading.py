@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.core import Core
 from ascend_nb.schedule.ascendc.statements import Statements
 from ascend_nb.schedule.ascendc.tree import at_line, read_tree
@@ -20,8 +21,6 @@ from ascend_nb.schedule.program.outcome import read_expected
 from ascend_nb.schedule.program.program import Program
 from ascend_nb.schedule.run import Run
 from ascend_nb.schedule.schedule import Schedule
-
-_WHY = "Your Ascend C, read but not compiled, and executed on a simulated vector core of A2 and A3."
 
 
 def from_ascendc(
@@ -42,7 +41,12 @@ def from_ascendc(
     """
     buffer = laid_out(tensors, chip)
     if not isinstance(constants, Mapping | None):
-        raise AscendError(f"constants maps a name to a number, but got {constants!r:.60}.")
+        raise AscendError(
+            tr(
+                "constants must map a name to a number, but got {constants!r:.60}.",
+                constants=constants,
+            )
+        )
     known = {str(name): constant(name, value) for name, value in (constants or {}).items()}
     wanted = {} if expected is None else read_expected(expected, buffer)
     return replace(_read(text, buffer, known), _wanted=wanted)
@@ -55,14 +59,19 @@ def _read(text: str, buffer: Buffer, constants: Mapping[str, Any]) -> Program:
     except AscendError as error:
         raise at_line(text, core.line, error) from None
     if not core.instructions:
-        raise AscendError("The text makes no vector call. Write one, such as Add(z, x, y, 64);")
+        raise AscendError(tr("The text makes no vector call. Write one, such as Add(z, x, y, 64);"))
     if core.mask.counts:
-        words = "count mode is left on, which would spoil the next call. End with SetMaskNorm()."
+        words = tr(
+            "count mode is left on, which would affect the next call. End with SetMaskNorm()."
+        )
         core.misuse("mask", words)
     core.settle()
     return Program(
         "ascendc",
-        _WHY,
+        tr(
+            "Your Ascend C, read but not compiled, and executed on a simulated vector core of A2 "
+            "and A3."
+        ),
         buffer,
         tuple(core.instructions),
         _typed=text,
@@ -74,7 +83,7 @@ def _read(text: str, buffer: Buffer, constants: Mapping[str, Any]) -> Program:
 
 
 def edited(schedule: Schedule, text: str) -> Schedule:
-    """Another text on the same tensors. With nothing expected, the first text's results are."""
+    """Another text on the same tensors. By default it is compared with the first text's results."""
     assert isinstance(schedule, Program)
     wanted, is_edit = schedule._wanted, schedule._is_edit
     if not wanted:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.expressions import Expressions, bare, template_of
 from ascend_nb.schedule.ascendc.tree import Node, read_tree
 from ascend_nb.schedule.ascendc.values import (
@@ -38,7 +39,9 @@ class Statements(Expressions):
             elif node.type == "namespace_definition" and node is nodes[-1]:
                 self.text(node["body"].children)
             elif inner.type == "function_definition":
-                raise AscendError("only one function is supported, and nothing may follow it.")
+                raise AscendError(
+                    tr("only one function is supported, and only declarations may follow it.")
+                )
             elif self.follow(node):
                 return
 
@@ -148,7 +151,7 @@ class Statements(Expressions):
         except AscendError:
             value = None
         if not value or value.type in ("binary_expression", "conditional_expression"):
-            raise AscendError("a macro is supported if it is one number, or stands in brackets.")
+            raise AscendError(tr("a macro must be one number, or an expression in brackets."))
         return self.value(value)
 
     def _declare(self, kind: Node, node: Node) -> None:
@@ -183,10 +186,21 @@ class Statements(Expressions):
 
     def _array(self, kind: str, node: Node, given: object) -> list[Any]:
         if not isinstance(given, list) or node["declarator"].type != "identifier":
-            raise AscendError("an array has one dimension, and its values go in { }.")
-        size = whole(self.value(node["size"]), "a size") if "size" in node.fields else len(given)
+            raise AscendError(tr("an array must have one dimension, with its values in { }."))
+        size = (
+            whole(self.value(node["size"]), tr("the size of an array"))
+            if "size" in node.fields
+            else len(given)
+        )
         if not len(given) <= size <= MAX_ARRAY:
-            raise AscendError(f"the size must be from {len(given)} to {MAX_ARRAY:,}, not {size:,}.")
+            raise AscendError(
+                tr(
+                    "the size must be from {least} to {most:,}, not {size:,}.",
+                    least=len(given),
+                    most=MAX_ARRAY,
+                    size=size,
+                )
+            )
         self._work -= size
         return [self.made(kind, given[at : at + 1]) for at in range(size)]
 
@@ -195,5 +209,11 @@ class Statements(Expressions):
         if view is None:
             return None
         if not isinstance(view, View):
-            raise AscendError(f"{name} must come from a queue or a tensor, not {described(view)}.")
+            raise AscendError(
+                tr(
+                    "{name} must come from a queue or a tensor, not {kind}.",
+                    name=name,
+                    kind=described(view),
+                )
+            )
         return self.declared(view, template_of(kind)[0]) if template_of(kind) else view

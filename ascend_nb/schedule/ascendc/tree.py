@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from ascend_nb.errors import AscendError
-from ascend_nb.schedule.text.export import quoted, split_lines
+from ascend_nb.locale import tr
+from ascend_nb.schedule.text.export import line_error, split_lines
 
 MAX_CHARACTERS = 1_000_000
 MAX_STATEMENTS = 20_000
@@ -35,7 +36,13 @@ class Node:
         return self.fields[role]
 
     def unsupported(self) -> AscendError:
-        return AscendError(f"{self.text!r:.60} ({self.type.replace('_', ' ')}) is not supported.")
+        return AscendError(
+            tr(
+                "{text!r:.60} ({kind}) is not supported.",
+                text=self.text,
+                kind=self.type.replace("_", " "),
+            )
+        )
 
 
 def at_line(text: str, line: int, words: object) -> AscendError:
@@ -43,7 +50,7 @@ def at_line(text: str, line: int, words: object) -> AscendError:
     line = min(line, len(lines))
     start = sum(map(len, lines[: line - 1]))
     span = start, start + len(lines[line - 1].rstrip())
-    return AscendError(f"Line {line}: {words} {quoted(lines[line - 1])}", span)
+    return line_error(line, lines[line - 1], words, span)
 
 
 @cache
@@ -59,22 +66,36 @@ def read_tree(text: object) -> list[Node]:
     from tree_sitter import Parser
 
     if not isinstance(text, str):
-        raise AscendError(f"Expected Ascend C as text, but got {type(text).__name__}.")
+        raise AscendError(
+            tr("Expected Ascend C as text, but got {kind}.", kind=type(text).__name__)
+        )
     if len(text) > MAX_CHARACTERS or text.count(";") > MAX_STATEMENTS:
-        limits = f"{MAX_CHARACTERS:,} characters or {MAX_STATEMENTS:,} statements"
-        raise AscendError(f"The text is past the limit of {limits}.")
+        raise AscendError(
+            tr(
+                "The text exceeds the limit of {characters:,} characters or {statements:,} "
+                "statements.",
+                characters=MAX_CHARACTERS,
+                statements=MAX_STATEMENTS,
+            )
+        )
     plain = _DECORATION.sub("", re.sub(r"\r\n?", "\n", text).translate(_PLAIN))
     source = f"{_OPENING}{plain}\n}}".encode(errors="replace")
     root = Parser(_language()).parse(source).root_node
     if root.has_error:
         raise _syntax_error(text, root)
     if root.named_child_count != 1:
-        raise at_line(text, root.named_children[0].end_point[0] + 1, "this } closes nothing.")
+        raise at_line(
+            text,
+            root.named_children[0].end_point[0] + 1,
+            tr("this closing brace has no opening brace."),
+        )
 
     def copied(node: Any, role: str | None, depth: int) -> Node:
         line, words = node.start_point[0] + 1, source[node.start_byte : node.end_byte][:1000]
         if depth > MAX_DEPTH:
-            raise at_line(text, line, f"this nests deeper than the limit of {MAX_DEPTH}.")
+            raise at_line(
+                text, line, tr("this nests deeper than the limit of {most}.", most=MAX_DEPTH)
+            )
         children, fields, cursor = [], dict[str, Node](), node.walk()
         more = cursor.goto_first_child()
         while more:
@@ -93,6 +114,8 @@ def _syntax_error(text: str, node: Any) -> AscendError:
     while inner := next((each for each in node.children if each.has_error), None):
         node = inner
     if node.is_missing:
-        return at_line(text, node.start_point[0] + 1, f"expected {node.type!r}.")
-    words = "this cannot be read as C++. Check the brackets and semicolons here and just before."
+        return at_line(text, node.start_point[0] + 1, tr("expected {token!r}.", token=node.type))
+    words = tr(
+        "this cannot be read as C++. Check the brackets and semicolons here and just before."
+    )
     return at_line(text, node.start_point[0] + 1, words)

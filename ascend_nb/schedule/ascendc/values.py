@@ -12,6 +12,7 @@ import numpy as np
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr, trc, trn
 from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.job import ELEMENTS
 from ascend_nb.schedule.text.words import C_TYPES
@@ -73,7 +74,7 @@ class Number(NamedTuple):
         if "f" in dtype:
             return rounded(value, dtype)
         if not math.isfinite(value):
-            raise AscendError(f"{value} cannot become a whole number.")
+            raise AscendError(tr("{value} cannot be converted to a whole number.", value=value))
         kept = wrapped(int(value), dtype)
         return kept if kept.value == int(value) else kept._replace(was=int(value))
 
@@ -113,30 +114,55 @@ class Struct:
 
     def field(self, name: str) -> str:
         if (known := API["field_alias"].get(name, name)) not in self.fields:
-            raise AscendError(f"{self.name} has no {name!r:.40}. It has {', '.join(self.fields)}.")
+            raise AscendError(
+                tr(
+                    "{struct} has no field {name!r:.40}. Its fields are {fields}.",
+                    struct=self.name,
+                    name=name,
+                    fields=", ".join(self.fields),
+                )
+            )
         return str(known)
 
 
 def described(value: object) -> str:
-    nouns = {Number: "a number", View: "a tensor", list: "an array", Type: "a type"}
-    nouns[Unset] = "a variable that has no value yet"
-    return value.name if isinstance(value, Word | Struct) else nouns.get(type(value), "nothing")
+    """The label of a kind of value, for messages."""
+    if isinstance(value, Word | Struct):
+        return value.name
+    labels = {
+        Number: trc("C++", "a number"),
+        View: trc("C++", "a tensor"),
+        list: trc("C++", "an array"),
+        Type: trc("C++", "a type"),
+        Unset: trc("C++", "a variable that has no value yet"),
+    }
+    return labels.get(type(value), trc("C++", "no value"))
 
 
-def number(value: object, what: str = "this") -> Number:
-    if not isinstance(value, Number):
-        raise AscendError(f"{what} must be a number, but is {described(value)}.")
-    return value
+def number(value: object, what: str = "") -> Number:
+    if isinstance(value, Number):
+        return value
+    if what:
+        raise AscendError(
+            tr("{what} must be a number, but is {kind}.", what=what, kind=described(value))
+        )
+    raise AscendError(tr("expected a number, but got {kind}.", kind=described(value)))
 
 
 def whole(value: object, what: str) -> int:
     if (given := number(value, what)).is_float or given.value < 0:
-        raise AscendError(f"{what} must be a whole number, 0 or more, but is {given.value}.")
+        raise AscendError(
+            tr(
+                "{what} must be a whole number, 0 or more, but is {value}.",
+                what=what,
+                value=given.value,
+            )
+        )
     return int(given.value)
 
 
 def field_value(name: str, field: str, given: object) -> int:
-    """A stride that a cast to its field's type has wrapped stays whole, for the call to report."""
+    """If a cast wrapped a stride, keep the original value, so that the call can report it."""
     value, was = whole(given, field), number(given).was
     return was if was and was > 0 and was % (API["struct"][name][field][1] + 1) == value else value
 
@@ -148,8 +174,15 @@ def struct(name: str, given: object) -> Struct:
     if isinstance(given, Struct) and given.name == name:
         return Struct(name, dict(given.fields))
     if not isinstance(given, list) or len(given) not in (0, len(fields)):
-        got = f"{len(given)} values" if isinstance(given, list) else described(given)
-        raise AscendError(f"{name} takes {{{', '.join(fields)}}}, but got {got}.")
+        got = (
+            trn("{n:,} value", "{n:,} values", len(given))
+            if isinstance(given, list)
+            else described(given)
+        )
+        wanted = f"{{{', '.join(fields)}}}"
+        raise AscendError(
+            tr("{name} takes {fields}, but got {got}.", name=name, fields=wanted, got=got)
+        )
     stated = {key: field_value(name, key, each) for key, each in zip(fields, given, strict=False)}
     return Struct(name, {field: row[0] for field, row in fields.items()} | stated)
 
@@ -168,7 +201,7 @@ def _fitting(value: int, candidates: list[str]) -> Number:
     for dtype in candidates:
         if wrapped(value, dtype).value == value:
             return Number(value, dtype)
-    raise AscendError("the number does not fit 64 bits.")
+    raise AscendError(tr("the number does not fit 64 bits."))
 
 
 def literal(text: str) -> Number:
@@ -185,14 +218,14 @@ def literal(text: str) -> Number:
     try:
         return rounded(float(text.removesuffix("f")), "f32" if text.endswith("f") else "f64")
     except ValueError:
-        raise AscendError(f"cannot read the number {text!r:.40}.") from None
+        raise AscendError(tr("cannot read the number {text!r:.40}.", text=text)) from None
 
 
 def constant(name: object, given: object) -> Number | Type:
     """One of the user's constants: a number, or a dtype for a template's parameter."""
     if isinstance(given, numbers.Integral | np.bool_):
         if not -(2**63) <= int(given) < 2**64:
-            raise AscendError(f"The constant {name} does not fit 64 bits.")
+            raise AscendError(tr("The constant {name} does not fit 64 bits.", name=name))
         return _fitting(int(given), ["i32", "i64", "u64"])
     if isinstance(given, numbers.Real | np.generic) and np.can_cast(type(given), float):
         return Number(float(np.array(given, float)), "f64")
@@ -200,7 +233,13 @@ def constant(name: object, given: object) -> Number | Type:
         return Type(TYPES[given])
     if (dtype := dtypes.find(given)) and dtype.name in SCALARS:
         return Type(dtype.name)
-    raise AscendError(f"The constant {name} must be a number or a dtype, but is {given!r:.60}.")
+    raise AscendError(
+        tr(
+            "The constant {name} must be a number or a dtype, but is {given!r:.60}.",
+            name=name,
+            given=given,
+        )
+    )
 
 
 def _promoted(dtype: str) -> str:
@@ -212,7 +251,7 @@ def unary(sign: str, given: Number) -> Number:
     if sign == "!":
         return Number(int(not given.value), "bool")
     if sign not in ("+", "-", "~") or (sign == "~" and given.is_float):
-        raise AscendError(f"{sign} is not supported on {given.value}.")
+        raise AscendError(tr("{sign} is not supported on {value}.", sign=sign, value=given.value))
     value = ~given.value if sign == "~" else -given.value if sign == "-" else given.value
     return Number(value, dtype) if given.is_float else wrapped(value, dtype)
 
@@ -222,7 +261,11 @@ def binary(sign: str, left: Number, right: Number) -> Number:
     if sign in ("<<", ">>"):
         if not 0 <= right.value < _BITS[dtype]:
             raise AscendError(
-                f"C++ does not define a shift of {_BITS[dtype]} bits by {right.value}."
+                tr(
+                    "C++ does not define a shift of a {bits}-bit value by {shift}.",
+                    bits=_BITS[dtype],
+                    shift=right.value,
+                )
             )
     elif dtype != right.dtype:
         dtype = max(dtype, _promoted(right.dtype), key=lambda n: ("f" in n, _BITS[n], n[0]))
@@ -232,16 +275,16 @@ def binary(sign: str, left: Number, right: Number) -> Number:
         return Number(int(_COMPARING[sign](a, b)), "bool")
     if left.is_float or right.is_float:
         if sign not in (*_COMPUTING, "/"):
-            raise AscendError(f"{sign} takes whole numbers.")
+            raise AscendError(tr("{sign} takes whole numbers.", sign=sign))
         with np.errstate(all="ignore"):
             return rounded(_COMPUTING.get(sign, np.divide)(a, b), dtype)
     if sign in ("/", "%"):
         if b == 0:
-            raise AscendError("this divides by zero.")
+            raise AscendError(tr("this divides by zero."))
         quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
         return wrapped(quotient if sign == "/" else a - quotient * b, dtype)
     if not (function := _COMPUTING.get(sign) or _BITWISE.get(sign)):
-        raise AscendError(f"{sign} is not supported.")
+        raise AscendError(tr("{sign} is not supported.", sign=sign))
     return wrapped(function(a, b), dtype)
 
 

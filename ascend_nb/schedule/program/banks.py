@@ -1,4 +1,4 @@
-"""Which blocks of a repeat queue for one bank group, and the change that would part them."""
+"""Which blocks of a repeat are in the same bank group, and the change that would avoid it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import BLOCK_BYTES, FACTS
 from ascend_nb.schedule.program.placed import PlacedStep, itemsize
 
@@ -53,35 +54,49 @@ def _conflicts(
     step: PlacedStep, blocks: tuple[Blocks, ...], turns: list[tuple[Blocks, ...]]
 ) -> Iterable[tuple[str, str]]:
     operands, (dst, *sources) = step._instruction.operands, blocks
-    for at, (operand, own) in enumerate(zip(operands, blocks, strict=True)):
+    for operand, own in zip(operands, blocks, strict=True):
         if (depth := _depth(own)) > 1:
-            words = (
-                f"bank conflict: with a block stride of {operand.blk}, {depth} blocks that "
-                f"{step._name} {'reads from' if at else 'writes to'} {operand.tile} in one repeat "
-                f"queue for one bank group. A stride of {operand.blk + 1} avoids it: pad each row "
-                f"by {BLOCK_BYTES} bytes."
+            words = tr(
+                "bank conflict: with a block stride of {stride}, {depth} blocks of {tile} in one "
+                "repeat of {name} are in the same bank group. A stride of {better} avoids it: pad "
+                "each row by {size} bytes.",
+                stride=operand.blk,
+                depth=depth,
+                tile=operand.tile,
+                name=step._name,
+                better=operand.blk + 1,
+                size=BLOCK_BYTES,
             )
             yield "stride", words
             return
     if len(sources) > 1 and _depth(*sources[:2]) > 1:
-        words = (
-            f"bank conflict: {step._name} reads {operands[1]} and {operands[2]} from the same bank "
-            "groups, so the reads take turns."
+        words = tr(
+            "bank conflict: {name} reads {first} and {second} from the same bank groups, so one "
+            "read waits for the other.",
+            name=step._name,
+            first=operands[1],
+            second=operands[2],
         )
         later = 1 + (sources[1] > sources[0])
         for shift in range(1, GROUPS):
             moved = ((turn[3 - later], tuple(b + shift for b in turn[later])) for turn in turns)
             if all(_depth(*pair) == 1 for pair in moved):
-                words += f" Moving {operands[later]} on by {shift * BLOCK_BYTES} bytes avoids it."
+                words += " " + tr(
+                    "Moving {operand} up by {size} bytes avoids it.",
+                    operand=operands[later],
+                    size=shift * BLOCK_BYTES,
+                )
                 break
         else:
-            words += " No offset avoids it in every repeat with these strides."
+            words += " " + tr("No offset avoids it in every repeat with these strides.")
         yield "reads", words
     written = {(block // _SPAN, block % GROUPS) for block in dst}
     if any((b // _SPAN, b % GROUPS) in written for each in sources for b in each if b not in dst):
-        words = (
-            f"the manual also counts it as a conflict that {step._name} writes {operands[0]} to a "
-            "bank that it reads. Each "
-            f"{_SPAN * BLOCK_BYTES // 1024} KiB of the buffer has banks of its own."
+        words = tr(
+            "{name} writes {dst} to a bank that it also reads, which the manual counts as a "
+            "conflict too. Each {span} KiB of the buffer has its own banks.",
+            name=step._name,
+            dst=operands[0],
+            span=_SPAN * BLOCK_BYTES // 1024,
         )
         yield "write", words

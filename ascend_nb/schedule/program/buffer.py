@@ -11,7 +11,8 @@ import numpy as np
 from ascend_nb import dtypes
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import resolve
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trn
 from ascend_nb.schedule.isa import BLOCK_BYTES, Instruction, Operand, ceil_div
 from ascend_nb.schedule.job import ELEMENTS, Array, Job, Shape
 from ascend_nb.schedule.machine import Memory
@@ -106,11 +107,13 @@ class Buffer(Job):
         return {name: raw.view(dtype) for name, dtype in ELEMENTS.items()}
 
     def __str__(self) -> str:
-        return self.title
+        return self.title or trn(
+            "Ascend C on {n:,} tensor", "Ascend C on {n:,} tensors", len(self.tensors)
+        )
 
 
 def lane_dtype(instruction: Instruction) -> str:
-    """The dtype whose size sets the number of lanes: the widest, an index apart."""
+    """The dtype whose size sets the number of lanes: the widest, not counting an index."""
     given = instruction.dtypes[instruction.kind == "whole" :]
     return max(given, key=lambda name: ELEMENTS[name].itemsize, default="")
 
@@ -129,24 +132,46 @@ def laid_out(given: object, chip: str | Chip | None) -> Buffer:
     """Users' arrays in their order from address 0, each aligned to a block."""
     if not isinstance(given, Mapping) or not given:
         raise AscendError(
-            "tensors maps each name in the text to a NumPy array, as in "
-            f"{{'x': np.zeros(64, 'float32')}}, but got {given!r:.60}."
+            tr(
+                "tensors must map each name in the text to a NumPy array, as in {{'x': "
+                "np.zeros(64, 'float32')}}, but got {given!r:.60}.",
+                given=given,
+            )
         )
     tensors, address = list[Tensor](), 0
     for name, values in given.items():
         if not isinstance(name, str) or not name.isidentifier():
-            raise AscendError(f"A tensor's name is a name in C++, but got {name!r:.60}.")
+            raise AscendError(
+                tr("A tensor's name must be a C++ identifier, but got {name!r:.60}.", name=name)
+            )
         if not isinstance(values, np.ndarray) or not values.size:
-            raise AscendError(f"{name} must be a NumPy array with values, but is {values!r:.60}.")
+            raise AscendError(
+                tr(
+                    "{name} must be a NumPy array with values, but is {values!r:.60}.",
+                    name=name,
+                    values=values,
+                )
+            )
         dtype = dtypes.find(values.dtype.name)
         if not dtype or dtype.name not in ELEMENTS:
             raise AscendError(
-                f"{name} is {values.dtype.name}, and the vector unit takes "
-                f"{listing(ELEMENTS, len(ELEMENTS))}. Convert it, as in {name}.astype('float32')."
+                tr(
+                    "{name} is {dtype}, and the vector unit takes {known}. Convert it, as in "
+                    "{name}.astype('float32').",
+                    name=name,
+                    dtype=values.dtype.name,
+                    known=listing(ELEMENTS, len(ELEMENTS)),
+                )
             )
         if address + values.nbytes > MAX_BYTES:
-            raise AscendError(f"With {name}, the tensors pass the limit of {MAX_BYTES:,} bytes.")
+            raise AscendError(
+                tr(
+                    "With {name}, the tensors exceed the limit of {most:,} bytes.",
+                    name=name,
+                    most=MAX_BYTES,
+                )
+            )
         data = values.astype(ELEMENTS[dtype.name]).tobytes()
         tensors.append(Tensor(name, address, dtype.name, values.shape, data))
         address = ceil_div(tensors[-1].end, BLOCK_BYTES) * BLOCK_BYTES
-    return holding(tensors, f"Ascend C on {counted(len(tensors), 'tensor')}", chip)
+    return holding(tensors, "", chip)

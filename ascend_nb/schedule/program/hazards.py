@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_nb.errors import counted, listing
-from ascend_nb.schedule.check import Fault, misalignments
+from ascend_nb.errors import listing
+from ascend_nb.locale import tr, trn
+from ascend_nb.schedule.check import Fault, misalignments, overrun
 from ascend_nb.schedule.isa import BARRIER, DOES, TOTAL
 from ascend_nb.schedule.job import Array
 from ascend_nb.schedule.program.buffer import Buffer
@@ -35,15 +36,10 @@ def hazards(step: PlacedStep) -> Iterator[Hazard]:
     if not step.repeats or step._accesses[0].pattern.last < 0:
         return
     yield from _overruns(step)
-    instruction = step._instruction
-    for kind, words in misalignments(instruction, itemsize(step._accesses[0])):
-        starts = [
-            reach(access).start
-            for operand, access in zip(instruction.operands, step._accesses, strict=True)
-            if words.startswith(f"{operand} ")
-        ]
-        words += " The offset here is in bytes, and an index in Ascend C counts elements."
-        yield Hazard(kind, words, by_tensor(step._job, np.array(starts)))
+    hint = tr("The offset here is in bytes, and an index in Ascend C counts elements.")
+    for at, words in misalignments(step._instruction, itemsize(step._accesses[0])):
+        start = np.array([reach(step._accesses[at]).start])
+        yield Hazard("alignment", f"{words} {hint}", by_tensor(step._job, start))
     yield from _overlaps(step)
 
 
@@ -55,21 +51,21 @@ def _overruns(step: PlacedStep) -> Iterator[Hazard]:
             continue
         places = touched(access)[0]
         hit = by_tensor(buffer, places[places >= tensor.end])
-        words = (
-            f"overrun: {step._name} {'reads' if at else 'writes'} past the end of {tensor.name}, "
-            f"which has {tensor.end - tensor.address:,} bytes and would need "
-            f"{stop - tensor.address:,}."
-        )
+        sizes = tensor.end - tensor.address, stop - tensor.address
+        words = overrun(step._name, tensor.name, *sizes, reads=at > 0)
         if hit:
-            parts = (f"{counted(len(cells), 'element')} of {name}" for name, cells in hit.items())
-            words += f" It reaches {listing(parts)}."
+            parts = (
+                trn("{n:,} element of {name}", "{n:,} elements of {name}", len(cells), name=name)
+                for name, cells in hit.items()
+            )
+            words += " " + tr("It reaches {elements}.", elements=listing(parts))
         if stop > buffer.ub_bytes:
-            words += " It also passes the end of the unified buffer."
+            words += " " + tr("It also goes past the end of the unified buffer.")
         yield Hazard("overrun", words, hit or {tensor.name: np.array([tensor.size - 1])})
 
 
 def _overlaps(step: PlacedStep) -> Iterator[Hazard]:
-    """The manual's two rules. Packing wider data towards its own start passes the first."""
+    """The manual's two rules. It is allowed to pack wider data towards its own start."""
     instruction, (dst, *sources) = step._instruction, step._accesses
     if instruction.kind == "fold" or instruction.mode == TOTAL:
         return
@@ -82,10 +78,11 @@ def _overlaps(step: PlacedStep) -> Iterator[Hazard]:
         stands = 0 in (instruction.dst.rep, operand.rep) and instruction.dtypes[0] != "i16"
         may_accumulate = instruction.name in _ACCUMULATING and at == 2 and stands
         if not may_accumulate and (places := read_after_write(dst, source)).size:
-            words = (
-                f"forbidden overlap: a later repeat of {step._name} reads what an earlier one "
-                f"wrote to {instruction.dst.tile}, so the device may give another result than "
-                "this. Write to another tensor."
+            words = tr(
+                "forbidden overlap: a later repeat of {name} reads what an earlier one wrote to "
+                "{tile}, so the device may give a different result. Write to another tensor.",
+                name=step._name,
+                tile=instruction.dst.tile,
             )
             yield Hazard("overlap", words, by_tensor(step._job, places))
             continue
@@ -95,10 +92,13 @@ def _overlaps(step: PlacedStep) -> Iterator[Hazard]:
         is_wider = np.ptp(read[late == 0]) > np.ptp(written[early == 0])
         packs = is_wider and reach(dst).start <= reach(source).start
         if shared.size and not packs and not np.array_equal(wrote, took):
-            words = (
-                f"forbidden overlap: within one repeat of {step._name}, dst ({instruction.dst}) "
-                f"and a source ({operand}) overlap in part, so the device may give another result "
-                "than this. They must be the same elements, or have none in common."
+            words = tr(
+                "forbidden overlap: within one repeat of {name}, dst ({dst}) and a source "
+                "({source}) overlap in part, so the device may give a different result. They must "
+                "overlap fully or not at all.",
+                name=step._name,
+                dst=instruction.dst,
+                source=operand,
             )
             yield Hazard("overlap", words, by_tensor(step._job, shared))
 
@@ -116,10 +116,12 @@ def missing_barriers(
         dst, *sources = step._accesses
         last = max((writer[touched(each)[0]].max(initial=-1) for each in sources), default=-1)
         if last >= settled:
-            words = (
-                f"{step._name} reads what {label(last).lower()} wrote, with no barrier between. "
-                "Unless the compiler's automatic synchronisation is on, add PipeBarrier<PIPE_V>(). "
-                "The modelled cycles leave that wait out."
+            words = tr(
+                "{name} reads what {place} wrote, with no barrier between them. Unless the "
+                "compiler's automatic synchronisation is on, add PipeBarrier<PIPE_V>(). The "
+                "modelled cycles do not include that wait.",
+                name=step._name,
+                place=label(last).lower(),
             )
             yield at, "barrier", words
         writer[touched(dst)[0]] = at

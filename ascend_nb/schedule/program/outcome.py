@@ -9,6 +9,7 @@ import pandas as pd
 
 from ascend_nb.common.html import page, tagged
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.schedule.job import Array
 from ascend_nb.schedule.program.buffer import Buffer
 from ascend_nb.schedule.program.placed import flowed
@@ -20,19 +21,29 @@ _SLACK = {"f32": 1e-4, "f16": 1e-2, "bf16": 4e-2}
 
 def read_expected(given: object, buffer: Buffer) -> dict[str, Array]:
     if not isinstance(given, Mapping):
-        raise AscendError(f"expected maps a tensor's name to an array, but got {given!r:.60}.")
+        raise AscendError(
+            tr("expected must map a tensor's name to an array, but got {given!r:.60}.", given=given)
+        )
     found = {}
     for name, values in given.items():
         if name not in buffer.named:
             raise AscendError(
-                f"expected names {name!r:.40}, which is not in {listing(buffer.named)}."
+                tr(
+                    "expected names {name!r:.40}, but the tensors are {tensors}.",
+                    name=name,
+                    tensors=listing(buffer.named),
+                )
             )
         tensor = buffer.named[name]
         try:
             found[name] = np.array(values, float).reshape(tensor.shape)
         except (TypeError, ValueError):
             raise AscendError(
-                f"The expected {name} must be {tensor.size:,} numbers, as {name} is."
+                tr(
+                    "The expected {name} must have {size:,} numbers, as the tensor does.",
+                    name=name,
+                    size=tensor.size,
+                )
             ) from None
     return found
 
@@ -53,8 +64,13 @@ def differing(
 
 def in_words(buffer: Buffer, wrong: dict[str, Array]) -> str:
     return listing(
-        f"{len(cells):,} of {buffer.cells[name]:,} elements of {name} "
-        f"(first {buffer.place(name, cells[0])})"
+        tr(
+            "{count:,} of {total:,} elements of {name} (first {place})",
+            count=len(cells),
+            total=buffer.cells[name],
+            name=name,
+            place=buffer.place(name, cells[0]),
+        )
         for name, cells in wrong.items()
     )
 
@@ -72,13 +88,15 @@ class Outcome(Run):
     @cached_property
     def tensors(self) -> dict[str, Array]:
         if not self._job.has_values:
-            raise AscendError("The simulator's logs hold no values, so a replay has no results.")
+            raise AscendError(
+                tr("The simulator's logs hold no values, so a replay has no results.")
+            )
         return self._final
 
     @cached_property
     def expected(self) -> Array:
         if not self._wanted or self._is_edit:
-            raise AscendError("Nothing says what this should give. Pass from_ascendc expected=.")
+            raise AscendError(tr("No expected values were given. Pass expected= to from_ascendc."))
         wanted = next(iter(self._wanted.values()))
         return np.where(np.isnan(wanted), self.output.astype(float), wanted)
 
@@ -100,20 +118,26 @@ class Outcome(Run):
     @property
     def _accuracy(self) -> str:
         if not self._job.has_values:
-            return "The values are unknown, because the simulator's logs hold none."
+            return tr("The values are unknown, because the simulator's logs hold none.")
         if not self._wanted:
-            return "Not checked, because no expected values were given."
+            return tr("Not checked, because no expected values were given.")
         wrong = in_words(self._job, self._wrong)
         if self._is_edit and wrong:
-            return f"Your edit changes {wrong}. The last step marks them."
+            return tr("Your edit changes {elements}. The last step marks them.", elements=wrong)
         if self._is_edit:
-            return "The results are those of the first text, rounding apart."
+            return tr("The results equal those of the first text, apart from rounding.")
         if wrong:
-            return f"The result differs from the expected in {wrong}. The last step marks them."
-        return f"Equals the expected {listing(self._wanted)}, rounding apart."
+            return tr(
+                "The result differs from the expected values in {elements}. The last step marks "
+                "them.",
+                elements=wrong,
+            )
+        return tr(
+            "Equals the expected {tensors}, apart from rounding.", tensors=listing(self._wanted)
+        )
 
     def _repr_html_(self) -> str:
-        lines = tagged("p", f"Run of {self._job}, simulated. {self._accuracy}", *self.problems)
+        lines = tagged("p", f"{self._title} {self._accuracy}", *self.problems)
         with np.printoptions(threshold=8, precision=4):
             values = {name: str(each.ravel()) for name, each in self._final.items()}
         return page(lines, pd.Series(values, dtype=str).to_frame("values").to_html())

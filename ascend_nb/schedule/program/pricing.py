@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr
 from ascend_nb.schedule.cost import COSTS, price
 from ascend_nb.schedule.isa import Instruction
 from ascend_nb.schedule.job import DTYPES, ELEMENTS
@@ -31,11 +32,13 @@ def cycles_of(
 ) -> tuple[list[int | None], int]:
     """Each instruction's cycles, or None if the model has no cost for it; and the fixed cycles."""
     if model == "pto-legacy":
-        raise AscendError("pto-legacy prices only the tile library's ops. Use the stage model.")
+        raise AscendError(tr("pto-legacy models only the tile library's ops. Use the stage model."))
     known = [at for at, each in enumerate(instructions) if has_cost(each, model)]
     if model == "pto" and len(known) < len(instructions):
         names = sorted({each.name for each in instructions if not has_cost(each, model)})
-        raise AscendError(f"pto has no cost for {listing(names)}. Use the stage model.")
+        raise AscendError(
+            tr("pto has no cost for {names}. Use the stage model.", names=listing(names))
+        )
     placed = [_placed(buffer, instructions[at]) for at in known]
     dtypes = [_priced_as(buffer.dtype)]
     for each in placed:  # a barrier waits in the dtype of the instruction before it

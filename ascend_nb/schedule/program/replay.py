@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import (
     ALL_LANES,
     BARRIER,
@@ -75,7 +76,7 @@ def _understood(raw: RawInstruction) -> Instruction:
     )
     fits = fits and len(given) - 1 == sources and kind not in ("copy", "fold")
     if not fits or max(sizes) == 1 or raw.repeat < 0:
-        return Instruction(f"{raw.name} (not understood)")
+        return Instruction(tr("{name} (not understood)", name=raw.name))
     given += given[:1] * (DOES[raw.name] == "multiply_add")
     operands = tuple(Operand("UB", each.address, each.blk, each.rep) for each in given)
     dtypes = tuple(each.dtype for each in given)
@@ -91,7 +92,9 @@ def _stretches(instructions: Iterable[Instruction]) -> list[Tensor]:
     for each in instructions:
         total += repeats(each, placer.mask, placer.buffer.seen_by(each).lanes)
         if total > MAX_REPLAYED:
-            raise AscendError(f"The replay passes the limit of {MAX_REPLAYED:,} repeats.")
+            raise AscendError(
+                tr("The replay exceeds the limit of {most:,} repeats.", most=MAX_REPLAYED)
+            )
         for access in placer.step(each)._accesses:
             start, stop = reach(access).start // BLOCK_BYTES, min(reach(access).stop, MAX_BYTES)
             spans.setdefault((start, max(ceil_div(stop, BLOCK_BYTES), start + 1)), access.tile)
@@ -131,7 +134,7 @@ def replayed(
         instructions.append(instruction)
         recorded.append((raw.cycles, raw.note))
     if not instructions:
-        raise AscendError(f"{title} has no vector instruction to step through.")
+        raise AscendError(tr("{title} has no vector instruction to step through.", title=title))
     tensors = _stretches(bounded(instructions, title))
 
     def placed(operand: Operand) -> Operand:

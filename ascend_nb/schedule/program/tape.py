@@ -16,8 +16,8 @@ from ascend_nb.schedule.text.export import split_lines
 _MOST_MARKED = 200  # steps whose hazards are marked on the tiles
 
 
-class Sights:
-    """Accesses as each tensor that they reach sees them. A start may be negative."""
+class TensorAccesses:
+    """Accesses as indexes into each tensor that they touch. A start may be negative."""
 
     def __init__(self) -> None:
         self._patterns: dict[tuple[int, ...], Pattern] = {}
@@ -41,7 +41,7 @@ class Sights:
         return Access(tensor.name, start, tensor.size, self._patterns[key])
 
 
-def written_values(program: Program, sights: Sights) -> Array:
+def written_values(program: Program, by_tensor: TensorAccesses) -> Array:
     """The tensors at the start, and then what each repeat writes to each that it reaches."""
     buffer = program._job
     if not buffer.has_values:
@@ -52,7 +52,7 @@ def written_values(program: Program, sights: Sights) -> Array:
         for step, wave, written in running(program._steps, memory):
             assert isinstance(step, PlacedStep)
             parts, lives = [], []
-            for access in (access for access, writes in sights.of(step) if writes):
+            for access in (access for access, writes in by_tensor.of(step) if writes):
                 tensor, live = buffer.named[access.tile], access.pattern.live[wave]
                 part = tensor.within(memory).take(access.cells(wave), mode="clip").astype(float)
                 if tensor.dtype == step._accesses[0].tile:  # a running total shows each stage
@@ -68,10 +68,8 @@ def details_of_steps(program: Program) -> dict[str, Any]:
     typed, faults = split_lines(program._typed), dict[int, Any]()
     for at, hazards in enumerate(program._hazards):
         if hazards:
-            marked = hazards if len(faults) < _MOST_MARKED else []
-            cells = [
-                [name, cells.tolist()] for each in marked for name, cells in each.cells.items()
-            ]
+            shown = hazards if len(faults) < _MOST_MARKED else []
+            cells = [[name, cells.tolist()] for each in shown for name, cells in each.cells.items()]
             faults[at] = {"words": list(dict.fromkeys(e.words for e in hazards)), "cells": cells}
     places, drawings = dict[int, int](), list[Any]()
     for step, banks in zip(program._steps, program._banks, strict=True):

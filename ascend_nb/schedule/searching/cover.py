@@ -1,4 +1,4 @@
-"""The cheapest instructions that apply one operation to a grid of rows and blocks.
+"""The fastest instructions that apply one operation to a grid of rows and blocks.
 
 The unit has three nested loops: the blocks of a repeat, the repeats of an instruction, and the
 instructions. Each can run along a row or down the rows, and the choice decides the lanes in use,

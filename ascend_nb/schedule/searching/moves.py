@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ascend_nb.locale import tr
 from ascend_nb.schedule.cost import StageModel
 from ascend_nb.schedule.isa import BLOCK_BYTES, BLOCKS, ceil_div
 from ascend_nb.schedule.job import Job
@@ -33,8 +34,8 @@ class Move(NamedTuple):
 class Moves:
     """The moves on some rows, given ``room`` bytes of tmp.
 
-    ``aligned`` says that their results start on a block of dst, and ``spoil`` that src may be
-    overwritten.
+    ``aligned`` says that their results start on a block of dst, and ``overwrites_src`` that src
+    may be overwritten.
     """
 
     job: Job
@@ -42,11 +43,11 @@ class Moves:
     rows: int
     room: int
     aligned: bool
-    spoil: bool
+    overwrites_src: bool
 
     def __call__(self, state: State) -> Iterator[Move]:
         makers = [self._reduce, self._by_columns, self._fold_afresh]
-        if state.view.tile == "tmp" or self.spoil:
+        if state.view.tile == "tmp" or self.overwrites_src:
             makers.append(self._fold_in_place)
         if state.view.tile == "src":
             makers += [self._accumulate, self._in_turns]
@@ -104,7 +105,11 @@ class Moves:
         for prefix, span in (("vc", self.job.lanes), ("vcg", self.job.block)):
             name, along = self._named(prefix), size * self.job.block / span
             width = ceil_div(state.width, span)
-            words = f"{name} folds each {'repeat' if prefix == 'vc' else 'block'}, leaving {width}"
+            words = (
+                tr("{name} reduces each repeat, leaving {width}.", name=name, width=width)
+                if prefix == "vc"
+                else tr("{name} reduces each block, leaving {width}.", name=name, width=width)
+            )
             if width > 1:
                 for view in self._layouts(state, self._blocks(width)):
                     work = name, (view._replace(along=along), state.view), state.width
@@ -122,7 +127,12 @@ class Moves:
                 continue
             start = self._place(state, count * length)
             vectors = View("tmp", start, size, length * self.job.block / span)
-            words = f"{name} leaves {count} vectors with a value for each row"
+            words = tr(
+                "{name} leaves {count} vectors with a value for each row, which {by} combines.",
+                name=name,
+                count=count,
+                by=self.job.by,
+            )
             work = name, (vectors, state.view), state.width
             first = self._move([[work]], None, words, end=start + count * length)
             rest = first and self._move(
@@ -132,7 +142,6 @@ class Moves:
                 yield first._replace(
                     stages=first.stages + rest.stages,
                     cycles=first.cycles + rest.cycles,
-                    words=f"{words}, which {self.job.by} combines",
                 )
 
     def _halvings(self, start: int, length: int, count: int) -> Iterator[list[Work]]:
@@ -157,7 +166,11 @@ class Moves:
             left = view.from_block(2 * pairs)
             for target in self._layouts(state, self._blocks(width), planes=True):
                 carry = "vadds", (target.from_block(pairs), left), width - pairs * block
-                words = f"{self.job.by} pairs up blocks, leaving {width}"
+                words = tr(
+                    "{name} combines pairs of blocks, leaving {width}.",
+                    name=self.job.by,
+                    width=width,
+                )
                 for sources in (
                     (neighbours, neighbours._replace(start=view.from_block(1).start)),
                     (view, view.from_block(pairs)),
@@ -166,14 +179,18 @@ class Moves:
                     yield self._move([[carry, fold]], State(target, width), words)
 
     def _fold_in_place(self, state: State) -> Iterator[Move | None]:
-        """Fold the end of each row onto its start, which also absorbs a ragged last block."""
+        """Fold the end of each row onto its start, which also takes in a partial last block."""
         view, blocks = state.view, self._blocks(state.width)
         half = ceil_div(blocks, 2)
         for kept in {half, 1 << (half - 1).bit_length(), ceil_div(half, BLOCKS) * BLOCKS}:
             if kept < blocks:
                 width = kept * self.job.block
                 fold = self.job.by, (view, view, view.from_block(kept)), state.width - width
-                words = f"{self.job.by} folds the row in place, leaving {width}"
+                words = tr(
+                    "{name} combines the end of the row with its start, in place, leaving {width}.",
+                    name=self.job.by,
+                    width=width,
+                )
                 yield self._move([[fold]], State(view, width), words)
 
     def _accumulate(self, state: State) -> Iterator[Move | None]:
@@ -201,7 +218,11 @@ class Moves:
             views = results._replace(start=held * size), state.view.from_block(done // job.block)
             stages.append([(name, views, width)])
             done, held = done + width, held + ceil_div(width, job.lanes)
-        words = f"{name} folds the repeats into a running result a few at a time, leaving {held}"
+        words = tr(
+            "{name} reduces a few repeats at a time into a running result, leaving {width}.",
+            name=name,
+            width=held,
+        )
         yield self._move(stages, State(partials, held), words, end=slots * size)
 
     def _in_pieces(self, state: State, blocks: int) -> Move | None:
@@ -211,5 +232,10 @@ class Moves:
         for start in range(width, state.width, width):
             views = target, target if stages else view, view.from_block(start // self.job.block)
             stages.append([(self.job.by, views, min(width, state.width - start))])
-        words = f"{self.job.by} gathers {len(stages) + 1} pieces of the row, leaving {width}"
+        words = tr(
+            "{name} combines {pieces} pieces of the row, leaving {width}.",
+            name=self.job.by,
+            pieces=len(stages) + 1,
+            width=width,
+        )
         return self._move(stages, State(target, width), words)

@@ -1,4 +1,4 @@
-"""Cheaper row reductions, as a shortest path over the width and the layout of the rows."""
+"""Faster row reductions, as a shortest path over the width and the layout of the rows."""
 
 import heapq
 import math
@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import count
 
 from ascend_nb.chips import Chip
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import tr, trn
 from ascend_nb.schedule.cost import TIE, stage_model
 from ascend_nb.schedule.isa import (
     BARRIER,
@@ -38,32 +39,44 @@ def search(
     valid: ShapeLike | None = None,
     chip: str | Chip | None = None,
 ) -> Schedule:
-    """The cheapest schedule found for a rowsum, rowmax or rowmin in f32 or f16, with packed dst.
+    """The fastest schedule found for a rowsum, rowmax or rowmin in f32 or f16, with packed dst.
 
-    It is never dearer than the vendor's under the stage model, unless the vendor's does not fit
+    It is never slower than the vendor's under the stage model, unless the vendor's does not fit
     the buffer. See its ``verdict``, ``tmp_bytes``, ``text`` and ``intrinsics``.
     """
     job = make_job(op, shape, dtype, valid, chip=chip)
     if not can_search(job):
         raise AscendError(
-            f"The search takes {listing(SEARCHED_OPS)} in f32 or f16, "
-            f"but not {job.op} in {job.dtype}."
+            tr(
+                "The search takes {ops} in f32 or f16, but not {op} in {dtype}.",
+                ops=listing(SEARCHED_OPS),
+                op=job.op,
+                dtype=job.dtype,
+            )
         )
     if not job.fits:
         raise AscendError(
-            f"{job} does not fit the buffer: src and dst take {job.used_bytes:,} of its "
-            f"{job.ub_bytes:,} bytes. Search on a smaller tile."
+            tr(
+                "{job} does not fit the buffer: src and dst take {used:,} of its {size:,} bytes. "
+                "Search on a smaller tile.",
+                job=job,
+                used=job.used_bytes,
+                size=job.ub_bytes,
+            )
         )
     vendor = _best_of_the_vendor(job)
     found = _assembled(job, _cheapest_parts(job), vendor)
     if vendor._job.fits and not _is_worth_having(found):
-        why = f"The search found nothing clearly cheaper, so it keeps the vendor's {vendor.path}."
+        why = tr(
+            "The search found nothing clearly faster, so it keeps the vendor's {path}.",
+            path=vendor.path,
+        )
         return replace(vendor, path=FOUND, why=why, _vendor=vendor)
     return found
 
 
 def _is_worth_having(found: Schedule) -> bool:
-    """A gain within the model's doubt does not pay for a loss under its pessimistic variant."""
+    """A gain that counts as a tie is not worth a loss under the pessimistic model."""
     return found.gain() >= TIE or (found.gain() > 1 and found.gain("stage-harsh") > 1 / TIE)
 
 
@@ -77,7 +90,7 @@ def _best_of_the_vendor(job: Job) -> Schedule:
 
 
 def _cheapest_parts(job: Job) -> list[Part]:
-    """All rows at once or, where tmp is short, a few rows at a time."""
+    """All rows at once or, where there is little room for tmp, a few rows at a time."""
     rows, free = job.valid[0], job.ub_bytes - job.used_bytes
     room = min(free, max(job.tile_bytes("src"), _SMALL_TMP))
     fewer = [1 << power for power in reversed(range((rows - 1).bit_length()))]
@@ -100,7 +113,7 @@ def _shortest(job: Job, rows: int, room: int, aligned: bool, bound: float) -> Ro
     if not rows:
         return []
     model = stage_model("stage", job.dtype)
-    moves = Moves(job, model, rows, room, aligned, spoil=room < BLOCK_BYTES)
+    moves = Moves(job, model, rows, room, aligned, overwrites_src=room < BLOCK_BYTES)
     start = State(View("src", 0, job.pitch("src") * BLOCK_BYTES, BLOCK_BYTES), job.valid[1])
     wait, order = min(model.latency(job.by), model.latency(f"vcg{job.by[1:]}")), count(1)
 
@@ -133,12 +146,20 @@ def _assembled(job: Job, parts: list[Part], vendor: Schedule) -> Schedule:
     tmp_bytes = max(move.tmp_bytes for _, route in parts for move in route)
     job = job.with_tmp_blocks(ceil_div(tmp_bytes, BLOCK_BYTES))
     instructions = tuple(_with_mask_changes(each for part in parts for each in _masked(job, *part)))
-    story = "; ".join(move.words for move in parts[0][1])
-    why = f"Found by search. Of a row's {counted(job.valid[1], 'value')}, {story}."
-    if parts[1][0] < job.valid[0]:
-        why += f" tmp is short, so it takes {counted(parts[1][0], 'row')} at a time."
+    start = trn(
+        "Found by search. A row starts with {n:,} value.",
+        "Found by search. A row starts with {n:,} values.",
+        job.valid[1],
+    )
+    why = " ".join([start, *(move.words for move in parts[0][1])])
+    if (rows := parts[1][0]) < job.valid[0]:
+        why += " " + trn(
+            "There is little room for tmp, so it takes {n:,} row at a time.",
+            "There is little room for tmp, so it takes {n:,} rows at a time.",
+            rows,
+        )
     if any(each.operands and each.dst.tile == "src" for each in instructions):
-        why += " The buffer has no room at all for tmp, so this schedule overwrites src."
+        why += " " + tr("The buffer has no room at all for tmp, so this schedule overwrites src.")
     return Schedule(FOUND, why, job, instructions, (), vendor)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.cost import read_model
 from ascend_nb.schedule.isa import ceil_div
 from ascend_nb.schedule.job import Job, make_job, read_shape
@@ -39,9 +40,11 @@ def sweep(
         islice(side, MAX_SHAPES + 1) if np.iterable(side) and not isinstance(side, str) else [side]
         for side in (rows, columns)
     ]
-    shapes = [read_shape(each, "A shape") for each in islice(product(*sides), MAX_SHAPES + 1)]
+    shapes = [
+        read_shape(each, tr("Each shape")) for each in islice(product(*sides), MAX_SHAPES + 1)
+    ]
     if not 0 < len(shapes) <= MAX_SHAPES:
-        raise AscendError(f"A sweep takes from 1 to {MAX_SHAPES:,} shapes.")
+        raise AscendError(tr("A sweep takes from 1 to {most:,} shapes.", most=MAX_SHAPES))
     records = []
     for valid in shapes:
         tile = (valid[0], ceil_div(valid[1], block) * block)

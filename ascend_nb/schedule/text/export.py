@@ -3,6 +3,8 @@
 import io
 from collections.abc import Sequence
 
+from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import Instruction, Mask, switch, with_masks
 from ascend_nb.schedule.job import Job, packed_dst, shape_text
 from ascend_nb.schedule.text.words import c_pointer, instruction_text, intrinsic
@@ -18,12 +20,17 @@ def split_lines(text: str) -> list[str]:
 
 def quoted(line: str) -> str:
     """A sentence that shows a faulty line, since not every editor shows line numbers."""
-    return f"The line is: {line.strip():.120}"
+    return tr("The line is: {line:.120}", line=line.strip())
+
+
+def line_error(number: int, line: str, problem: object, span: tuple[int, int]) -> AscendError:
+    words = tr("{place}: {problem}", place=tr("Line {line}", line=number), problem=problem)
+    return AscendError(f"{words} {quoted(line)}", span)
 
 
 def _first_line(job: Job) -> str:
     """All that it takes to plan the job again."""
-    parts = [str(job)]
+    parts = [job.notation]
     if job.family == "scalar":
         parts.append(f"scalar {job.scalar!r}")
     if job.dst_tile != packed_dst(job):
@@ -51,7 +58,7 @@ def as_intrinsics(job: Job, instructions: Sequence[Instruction]) -> str:
         for tile, shape in job.tiles.items()
     ]
     lines = [
-        f"// {job}, for the vector core of Ascend A2 and A3.",
+        f"// {job.notation}, for the vector core of Ascend A2 and A3.",
         "// Not compiled and not run on hardware. Test it on a device before you rely on it.",
         "// It starts and ends in normal mask mode with all lanes on. Offsets count elements.",
         *tiles,

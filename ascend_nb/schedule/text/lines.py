@@ -12,8 +12,9 @@ from typing import Any
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError, near_matches
+from ascend_nb.locale import tr
 from ascend_nb.schedule.isa import MAX_INSTRUCTIONS
-from ascend_nb.schedule.text.export import HEADER, VERSION, quoted, split_lines
+from ascend_nb.schedule.text.export import HEADER, VERSION, line_error, split_lines
 
 MAX_CHARACTERS = 10_000_000
 MAX_LINE = 300
@@ -48,13 +49,11 @@ class Line:
     body: list["Line"] = field(default_factory=list)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         try:
             yield
         except AscendError as error:
-            raise AscendError(
-                f"Line {self.number}: {error} {quoted(self.typed)}", self.span
-            ) from None
+            raise line_error(self.number, self.typed, error, self.span) from None
 
 
 def _code(line: str, variables: set[str]) -> str:
@@ -63,7 +62,9 @@ def _code(line: str, variables: set[str]) -> str:
         before, after = line[: mark.start()], line[mark.end() :]
         if mark[0] == "/*":
             if "*/" not in after:
-                raise AscendError("a /* comment must end on the line where it starts. Or use #.")
+                raise AscendError(
+                    tr("a /* comment must end on the line where it starts. Or use #.")
+                )
             return f"{before}{_code(after.partition('*/')[2].lstrip(), variables)}"
         last = re.search(r"(\w+|\))$", before.rstrip()[-MAX_LINE:])
         divisor = _DIVISOR.match(after)
@@ -83,13 +84,20 @@ def _statements(text: str) -> Iterator[Line]:
         start += len(raw)
         variables.update(re.findall(r"\bfor\s+(\w+)\s+in\s+range", plain))
         version = re.match(rf"\s*{HEADER} (\d{{1,9}})", plain)
-        with line.blamed():
+        with line.locating_errors():
             if version and int(version[1]) > VERSION:
-                raise AscendError(f"this is format {version[1]}. Upgrade ascend_nb to read it.")
+                raise AscendError(
+                    tr(
+                        "this is format {version}. Upgrade ascend_nb to read it.",
+                        version=version[1],
+                    )
+                )
             code = _code(plain.strip()[: 4 * MAX_LINE], variables)
             if len(code) > MAX_LINE:
-                raise AscendError(f"it is past the limit of {MAX_LINE} characters.")
-        # A semicolon parts statements, and a loop may have its body after its colon.
+                raise AscendError(
+                    tr("the line exceeds the limit of {most} characters.", most=MAX_LINE)
+                )
+        # A semicolon separates statements, and a loop may have its body after its colon.
         for statement in re.split(r";|(?<=\))\s*:", code):
             if words := statement.strip().rstrip(", "):
                 yield (line := replace(line, indent=indent, text=words, body=[]))
@@ -103,10 +111,17 @@ def _is_loop(line: Line) -> bool:
 def read_lines(text: object) -> list[Line]:
     """The outermost statements. A loop's body is the lines after it that are indented further."""
     if not isinstance(text, str):
-        raise AscendError(f"Expected a schedule's text, but got {type(text).__name__}.")
+        raise AscendError(
+            tr("Expected a schedule's text, but got {kind}.", kind=type(text).__name__)
+        )
     if len(text) > MAX_CHARACTERS or text.count("\n") > 2 * MAX_INSTRUCTIONS:
-        limits = f"{MAX_CHARACTERS:,} characters or {2 * MAX_INSTRUCTIONS:,} lines"
-        raise AscendError(f"The text is past the limit of {limits}.")
+        raise AscendError(
+            tr(
+                "The text exceeds the limit of {characters:,} characters or {lines:,} lines.",
+                characters=MAX_CHARACTERS,
+                lines=2 * MAX_INSTRUCTIONS,
+            )
+        )
     loops = [Line(0, (0, 0), -1, "")]
     for line in _statements(text):
         while line.indent <= loops[-1].indent:
@@ -114,8 +129,10 @@ def read_lines(text: object) -> list[Line]:
         loops[-1].body.append(line)
         if _is_loop(line):
             if len(loops) > MAX_DEPTH:
-                with line.blamed():
-                    raise AscendError(f"loops go at most {MAX_DEPTH} deep.")
+                with line.locating_errors():
+                    raise AscendError(
+                        tr("loops can be nested at most {most} deep.", most=MAX_DEPTH)
+                    )
             loops.append(line)
     return loops[0].body
 
@@ -130,10 +147,12 @@ def unrolled(lines: list[Line], names: Names) -> Iterator[tuple[Line, Names]]:
             if not _is_loop(line):
                 yield line, names
                 continue
-            with line.blamed():
+            with line.locating_errors():
                 variable, values = _loop(line, names)
                 if (turns := turns + len(values) + 1) > MAX_INSTRUCTIONS:
-                    raise AscendError(f"loops go round more than {MAX_INSTRUCTIONS:,} times.")
+                    raise AscendError(
+                        tr("the loops run more than {most:,} times.", most=MAX_INSTRUCTIONS)
+                    )
             for value in values:
                 yield from walk(line.body, names | {variable: value})
 
@@ -144,12 +163,12 @@ def _loop(line: Line, names: Names) -> tuple[str, range]:
     head = _LOOP.fullmatch(line.text)
     bounds, keywords = arguments(head[2]) if head else ([], {})
     if not head or keywords or not 1 <= len(bounds) <= 3:
-        raise AscendError("write a loop as 'for i in range(1, 64):'.")
+        raise AscendError(tr("write a loop as 'for i in range(1, 64):'."))
     if not line.body:
-        raise AscendError("the loop has no body. Indent the lines that belong to it.")
-    numbers = [whole(each, names, "a loop's bound", least=-(2**32)) for each in bounds]
+        raise AscendError(tr("the loop has no body. Indent the lines that belong to it."))
+    numbers = [whole(each, names, tr("an argument of range"), least=-(2**32)) for each in bounds]
     if numbers[2:] == [0]:
-        raise AscendError("a loop's step cannot be 0.")
+        raise AscendError(tr("a loop's step cannot be 0."))
     return head[1], range(*numbers)
 
 
@@ -166,11 +185,14 @@ def arguments(text: str) -> tuple[list[ast.expr], dict[str, ast.expr]]:
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
             keywords = {str(each.arg): each.value for each in call.keywords}
             if len(keywords) < len(call.keywords):
-                raise AscendError("it sets one option twice.")
+                raise AscendError(tr("the same option is set twice."))
             return call.args, keywords
     raise AscendError(
-        f"cannot read {text.strip()!r}. Write operands and then options, as in "
-        "'vadd tmp, src, src+256, repeat=8'."
+        tr(
+            "cannot read {text!r}. Write operands and then options, as in 'vadd tmp, src, "
+            "src+256, repeat=8'.",
+            text=text.strip(),
+        )
     )
 
 
@@ -181,21 +203,34 @@ def number(node: ast.expr, names: Names) -> Any:
         case ast.Name(id=name) if name in names:
             return names[name]
         case ast.Name(id=name):
-            raise AscendError(f"expected a number, but got {name!r}.{near_matches(name, names)}")
+            raise AscendError(
+                tr("expected a number, but got {text!r}.", text=name) + near_matches(name, names)
+            )
         case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
             return _OPERATORS[type(sign)](number(operand, names))
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
             try:
                 return _OPERATORS[type(sign)](number(left, names), number(right, names))
-            except ArithmeticError as error:
-                raise AscendError(f"cannot work out {ast.unparse(node)}: {error}.") from None
-    raise AscendError(f"expected a number, but got {ast.unparse(node)!r}.")
+            except ArithmeticError:
+                raise AscendError(
+                    tr(
+                        "cannot compute {text}: it divides by zero, or is too large.",
+                        text=ast.unparse(node),
+                    )
+                ) from None
+    raise AscendError(tr("expected a number, but got {text!r}.", text=ast.unparse(node)))
 
 
 def whole(node: ast.expr, names: Names, what: str, most: int = 2**32, least: int = 0) -> int:
     value = number(node, names)
     if not least <= value <= most or value % 1:
         raise AscendError(
-            f"{what} must be a whole number from {least:,} to {most:,}, but is {value!s:.40}."
+            tr(
+                "{what} must be a whole number from {least:,} to {most:,}, but is {value!s:.40}.",
+                what=what,
+                least=least,
+                most=most,
+                value=value,
+            )
         )
     return int(value)

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from ascend_nb.common.keyboard import half_width
-from ascend_nb.errors import AscendError, counted, listing, near_matches
+from ascend_nb.errors import AscendError, listing, near_matches
+from ascend_nb.locale import tr, trn
 from ascend_nb.schedule.isa import (
     ALL_LANES,
     BARRIER,
@@ -56,7 +57,9 @@ def parse(text: str, like: Schedule) -> Schedule:
     schedule gets wrong is in its ``problems``. Both name the line.
     """
     if not isinstance(like, Schedule):
-        raise AscendError(f"like must be a Schedule, as from plan(...), but got {like!r:.60}.")
+        raise AscendError(
+            tr("like must be a Schedule, as from plan(...), but got {like!r:.60}.", like=like)
+        )
     job, lines = _with_tmp(like._job, read_lines(text))
     numbered = list(_read(job, lines))
     instructions = tuple(each for _, each in numbered)
@@ -64,9 +67,11 @@ def parse(text: str, like: Schedule) -> Schedule:
     if job == like._job and instructions == like._instructions:
         return replace(like, _typed=text, _lines=numbers)
     if not instructions:
-        raise AscendError("The schedule has no instruction. Start from the text of a planned one.")
+        raise AscendError(
+            tr("The schedule has no instruction. Start from the text of a planned one.")
+        )
     job = job if job.tmp_tile else _with_fitted_tmp(job, instructions)
-    why = "Your own schedule, checked, executed and priced like any other."
+    why = tr("Your own schedule. It is checked, executed and modelled like any other.")
     return Schedule(TYPED, why, job, instructions, (), like.vendor, text, numbers)
 
 
@@ -77,10 +82,10 @@ def stated_job(text: str) -> dict[str, Any]:
     if not header:
         return {}
     at = len(split_lines(text[: header.end()]))
-    with Line(at, header.span(), 0, "", header[0]).blamed():
+    with Line(at, header.span(), 0, "", header[0]).locating_errors():
         job, *details = (part.strip() for part in header[1].split(","))
         if len(words := job.split()) != 3:
-            raise AscendError("write the job as in 'rowsum 64x128 f32, valid 60x100'.")
+            raise AscendError(tr("write the job as in 'rowsum 64x128 f32, valid 60x100'."))
         stated: dict[str, Any] = dict(zip(("op", "shape", "dtype"), words, strict=True))
         stated |= dict(map(_detail, details))
         checked = make_job(**stated)
@@ -99,7 +104,9 @@ def _detail(text: str) -> tuple[str, object]:
         return "valid" if word == "valid" else "dst_tile", rest
     if word == "scalar" and len(given := arguments(rest)[0]) == 1:
         return "scalar", number(given[0], _CONSTANTS)
-    raise AscendError(f"the job has no setting {text!r:.40}. Remove it, or export the text again.")
+    raise AscendError(
+        tr("the job has no setting {text!r:.40}. Remove it, or export the text again.", text=text)
+    )
 
 
 def _split(line: Line) -> tuple[str, str]:
@@ -112,13 +119,13 @@ def _with_tmp(job: Job, lines: list[Line]) -> tuple[Job, list[Line]]:
     """Take the size of tmp from the first line, if it gives one."""
     if not lines or _split(lines[0])[0] != "tmp":
         return job, lines
-    with lines[0].blamed():
+    with lines[0].locating_errors():
         shape = aligned(read_shape(_split(lines[0])[1], "tmp"), "tmp", job.dtype)
     return replace(job, tmp_tile=shape), lines[1:]
 
 
 def _with_fitted_tmp(job: Job, instructions: tuple[Instruction, ...]) -> Job:
-    if too_large(job, instructions):  # it will be priced only, so any size will do
+    if too_large(job, instructions):  # only its cycles will be modelled, so any size will do
         uses_tmp = any(at.tile == "tmp" for each in instructions for at in each.operands)
         return replace(job, tmp_tile=job.shape if uses_tmp else None)
     steps = record(replace(job, tmp_tile=(1, job.block)), instructions)
@@ -130,10 +137,12 @@ def _with_fitted_tmp(job: Job, instructions: tuple[Instruction, ...]) -> Job:
 def _read(job: Job, lines: list[Line]) -> Iterator[tuple[int, Instruction]]:
     mask, total = Mask(), 0
     for line, names in unrolled(lines, _CONSTANTS):
-        with line.blamed():
+        with line.locating_errors():
             instructions = _statement(job, line, names, mask)
             if (total := total + len(instructions)) > MAX_INSTRUCTIONS:
-                raise AscendError(f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions.")
+                raise AscendError(
+                    tr("this exceeds the limit of {most:,} instructions.", most=MAX_INSTRUCTIONS)
+                )
         for instruction in instructions:
             mask = mask.after(instruction)
             yield line.number, instruction
@@ -143,7 +152,7 @@ def _statement(job: Job, line: Line, names: Names, mask: Mask) -> list[Instructi
     word, rest = _split(line)
     name = _ALIASES.get(word, word)
     if word == "tmp":
-        raise AscendError("the size of tmp goes on the first line, as in 'tmp 64x8'.")
+        raise AscendError(tr("the size of tmp goes on the first line, as in 'tmp 64x8'."))
     if word == "mask":
         return switch(mask, Mask(False, _mask_bits(job, rest, names)))
     if word == "count":
@@ -152,21 +161,33 @@ def _statement(job: Job, line: Line, names: Names, mask: Mask) -> list[Instructi
         high, low = _numbers(word, rest, names, 2, 2**64 - 1)
         return [set_mask(high << 64 | low)]
     if name not in FACTS["instruction"]:
-        advice = near_matches(word, _WORDS) or f" A line starts with one of {listing(_WORDS, 40)}."
-        raise AscendError(f"unknown instruction {line.text.split()[0]!r}.{advice}")
+        advice = near_matches(word, _WORDS) or " " + tr(
+            "A line starts with one of {words}.", words=listing(_WORDS, 40)
+        )
+        raise AscendError(tr("unknown instruction {name!r}.", name=line.text.split()[0]) + advice)
     if KINDS[name] == "state":
         _numbers(word, re.sub(r"\bpipe_v\b", "", rest), names, 0, 0)
         return [Instruction(name)]
     if FACTS["instruction"][name].get("floats_only") and not job.is_float:
-        raise AscendError(f"{name} takes f32 or f16, but the tiles are {job.dtype}.")
+        raise AscendError(
+            tr("{name} takes f32 or f16, but the tiles are {dtype}.", name=name, dtype=job.dtype)
+        )
     return [_instruction(job, name, rest, names, mask)]
 
 
 def _numbers(word: str, rest: str, names: Names, count: int, most: int) -> list[int]:
     given, options = _arguments(rest)
     if options or len(given) != count:
-        wanted = counted(count, "number") if count else "nothing"
-        raise AscendError(f"{word} takes {wanted} after it.")
+        raise AscendError(
+            trn(
+                "{word} takes {n:,} number after it.",
+                "{word} takes {n:,} numbers after it.",
+                count,
+                word=word,
+            )
+            if count
+            else tr("{word} takes nothing after it.", word=word)
+        )
     return [whole(each, names, word, most) for each in given]
 
 
@@ -187,23 +208,34 @@ def _pointer(job: Job, node: ast.expr, names: Names) -> tuple[str, int]:
         case ast.Name(id=tile) if tile in tiles:
             return tile, 0
         case ast.Name(id=tile):
-            raise AscendError(f"there is no tile {tile!r}. The tiles are {listing(tiles)}.")
+            raise AscendError(
+                tr(
+                    "there is no tile {tile!r}. The tiles are {tiles}.",
+                    tile=tile,
+                    tiles=listing(tiles),
+                )
+            )
         case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=right):
             tile, offset = _pointer(job, left, names)
             moved = ast.BinOp(ast.Constant(offset), sign, right)
-            return tile, whole(moved, names, "a byte offset")
+            return tile, whole(moved, names, tr("a byte offset"))
         case ast.Subscript(value=ast.Name() as name, slice=ast.Tuple(elts=[row, column])):
             tile, _ = _pointer(job, name, names)
             if tile not in job.tiles:
-                raise AscendError("to index tmp, give its size on the first line: 'tmp 64x8'.")
+                raise AscendError(tr("to index tmp, give its size on the first line: 'tmp 64x8'."))
             rows, columns = job.tiles[tile]
-            down = whole(row, names, f"a row of {tile}", rows - 1)
-            return job.at(tile, down, whole(column, names, f"a column of {tile}", columns - 1))[:2]
+            down = whole(row, names, tr("a row of {tile}", tile=tile), rows - 1)
+            return job.at(
+                tile, down, whole(column, names, tr("a column of {tile}", tile=tile), columns - 1)
+            )[:2]
         case ast.Subscript(value=ast.Name(id=tile), slice=at) if 1 in job.tiles.get(tile, ()):
-            index = whole(at, names, f"an index of {tile}", job.cells[tile] - 1)
+            index = whole(at, names, tr("an index of {tile}", tile=tile), job.cells[tile] - 1)
             return tile, index * job.numpy.itemsize
     raise AscendError(
-        f"{ast.unparse(node)!r} is not an address. Write src, src+256 (bytes) or src[row, column]."
+        tr(
+            "{text!r} is not an address. Write src, src+256 (bytes) or src[row, column].",
+            text=ast.unparse(node),
+        )
     )
 
 
@@ -223,12 +255,22 @@ def _options(
     known = _option_names(KINDS[name], roles)
     for option, node in given.items():
         if option not in known:
-            advice = near_matches(option, known) or f" It takes {listing(known, 12) or 'none'}."
-            raise AscendError(f"{name} has no option {option!r}.{advice}")
+            takes = (
+                tr("Its options are {options}.", options=listing(known, 12))
+                if known
+                else tr("It takes no options.")
+            )
+            words = tr("{name} has no option {option!r}.", name=name, option=option)
+            raise AscendError(words + (near_matches(option, known) or f" {takes}"))
         if "_" in option and 0 < number(node, names) % 1 < 1:
             raise AscendError(
-                f"the hardware cannot encode {option}={ast.unparse(node)}. Strides count whole "
-                f"{BLOCK_BYTES}-byte blocks, so none can step from one element to the next."
+                tr(
+                    "the hardware cannot encode {option}={value}. Strides count whole {size}-byte "
+                    "blocks, so a stride cannot go from one element to the next.",
+                    option=option,
+                    value=ast.unparse(node),
+                    size=BLOCK_BYTES,
+                )
             )
     return {option: whole(node, names, option) for option, node in given.items()}
 
@@ -241,8 +283,14 @@ def _instruction(job: Job, name: str, rest: str, names: Names, mask: Mask) -> In
         given, keywords = _arguments(re.sub(r"\s(?=-\S)", ", ", rest, count=1))
     if len(given) != len(wanted):
         raise AscendError(
-            f"{name} takes {len(wanted)} operands ({listing(wanted)}), but has {len(given)}. "
-            "Other numbers need a name, as in repeat=8."
+            tr(
+                "{name} takes {count} operands ({operands}), but has {given}. Other numbers need "
+                "a name, as in repeat=8.",
+                name=name,
+                count=len(wanted),
+                operands=listing(wanted),
+                given=len(given),
+            )
         )
     options, operands = _options(name, roles, keywords, names), []
     for role, node in zip(roles, given, strict=False):

@@ -1,8 +1,9 @@
 """One instruction as a line of the text form, as a plain sentence, and as a device intrinsic."""
 
 import math
+from collections.abc import Iterator
 
-from ascend_nb.errors import counted
+from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.schedule.isa import (
     ALL_LANES,
     BARRIER,
@@ -21,30 +22,35 @@ from ascend_nb.schedule.isa import (
 )
 from ascend_nb.schedule.job import Job
 
-_NOUNS = {"add": "sum", "maximum": "maximum", "minimum": "minimum", "multiply": "product"}
-_VERBS = {
-    "add": "Adds {0} and {1}",
-    "subtract": "Subtracts {1} from {0}",
-    "multiply": "Multiplies {0} by {1}",
-    "divide": "Divides {0} by {1}",
-    "maximum": "Takes the larger of {0} and {1}",
-    "minimum": "Takes the smaller of {0} and {1}",
-    "absolute": "Takes the absolute value of {0}",
-    "exp": "Takes the exponential of {0}",
-    "sqrt": "Takes the square root of {0}",
-    "log": "Takes the natural logarithm of {0}",
-    "reciprocal": "Divides 1 by {0}",
-    "rsqrt": "Divides 1 by the square root of {0}",
-    "relu": "Takes the larger of {0} and 0",
-    "leaky_relu": "Multiplies the negative values of {0} by {1}",
-    "multiply_add": "Adds the product of {0} and {1} to what is there",
-    "bitwise_and": "Takes the bits that both {0} and {1} have",
-    "bitwise_or": "Takes the bits that {0} or {1} has",
-    "invert": "Inverts the bits of {0}",
-    "copy": "Copies {0}",
-    "convert": "Converts {0} from {dtypes[1]} to {dtypes[0]}",
-    "compare": "Compares {0} with {1} and packs the answers as bits",
-    "select": "Takes {0} where the bit of {2} is 1, and else {1}",
+_ELEMENTWISE = {
+    "add": marked("Adds {first} and {second}, lane by lane, into {dst}."),
+    "subtract": marked("Subtracts {second} from {first}, lane by lane, into {dst}."),
+    "multiply": marked("Multiplies {first} by {second}, lane by lane, into {dst}."),
+    "divide": marked("Divides {first} by {second}, lane by lane, into {dst}."),
+    "maximum": marked("Takes the larger of {first} and {second}, lane by lane, into {dst}."),
+    "minimum": marked("Takes the smaller of {first} and {second}, lane by lane, into {dst}."),
+    "absolute": marked("Takes the absolute value of {first}, lane by lane, into {dst}."),
+    "exp": marked("Takes the exponential of {first}, lane by lane, into {dst}."),
+    "sqrt": marked("Takes the square root of {first}, lane by lane, into {dst}."),
+    "log": marked("Takes the natural logarithm of {first}, lane by lane, into {dst}."),
+    "reciprocal": marked("Divides 1 by {first}, lane by lane, into {dst}."),
+    "rsqrt": marked("Divides 1 by the square root of {first}, lane by lane, into {dst}."),
+    "relu": marked("Takes the larger of {first} and 0, lane by lane, into {dst}."),
+    "leaky_relu": marked(
+        "Multiplies the negative values of {first} by {second}, lane by lane, into {dst}."
+    ),
+    "bitwise_and": marked(
+        "Takes the bitwise AND of {first} and {second}, lane by lane, into {dst}."
+    ),
+    "bitwise_or": marked("Takes the bitwise OR of {first} and {second}, lane by lane, into {dst}."),
+    "invert": marked("Inverts the bits of {first}, lane by lane, into {dst}."),
+    "copy": marked("Copies {first}, lane by lane, into {dst}."),
+    "convert": marked("Converts {first} from {old} to {new}, lane by lane, into {dst}."),
+    "multiply_add": marked("Adds the product of {first} and {second} to {dst}, lane by lane."),
+    "compare": marked("Compares {first} with {second}, and writes one bit for each lane to {dst}."),
+    "select": marked(
+        "Writes {first} to {dst} where the bit of {bits} is 1, and {second} elsewhere."
+    ),
 }
 C_TYPES = {
     "f32": "float",
@@ -73,7 +79,7 @@ def _pointer(operand: Operand) -> str:
 def _scalar(instruction: Instruction, job: Job) -> str:
     """In a replay, NaN stands for a scalar that the log does not give."""
     is_known = job.has_values or not math.isnan(instruction.scalar)
-    return f"{instruction.scalar:g}" if is_known else "(unknown)"
+    return f"{instruction.scalar:g}" if is_known else tr("(unknown)")
 
 
 def _mask_text(bits: int, job: Job) -> str:
@@ -120,96 +126,176 @@ def instruction_text(instruction: Instruction, mask: Mask, job: Job) -> str:
 
 def _state_sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
     if instruction == BARRIER:
-        return "Waits until earlier results have reached the buffer, so that they can be read."
+        return tr("Waits until earlier results have reached the buffer, so that they can be read.")
     if instruction == COUNT_MODE:
-        return "Switches to count mode: the mask now holds a number of elements to work through."
+        return tr("Switches to count mode: the mask now holds the number of elements to compute.")
     if instruction == NORMAL_MODE:
-        return "Switches back to normal mode: the mask again has one bit for each lane."
+        return tr("Switches back to normal mode: the mask again has one bit for each lane.")
     if mask.counts:
-        turns = counted(sum(count for count, _ in mask.spans(0, job.lanes)), "repeat")
-        return f"Sets the count to {counted(mask.bits, 'element')}, which makes {turns}."
+        turns = sum(count for count, _ in mask.spans(0, job.lanes))
+        return trn(
+            "Sets the element count to {count:,}, which makes {n:,} repeat.",
+            "Sets the element count to {count:,}, which makes {n:,} repeats.",
+            turns,
+            count=mask.bits,
+        )
     if not mask.is_partial(job.lanes):
-        return f"Turns all {job.lanes} lanes on."
+        return tr("Turns all {lanes} lanes on.", lanes=job.lanes)
     active = (mask.bits % (1 << job.lanes)).bit_count()
-    return f"Leaves {active} of the {job.lanes} lanes on. The others neither read nor write."
+    return tr(
+        "Leaves {active} of the {lanes} lanes on. The others neither read nor write.",
+        active=active,
+        lanes=job.lanes,
+    )
+
+
+def _reduction(instruction: Instruction) -> str:
+    """The label of what a reduction computes."""
+    return {
+        "add": trc("reduction", "sum"),
+        "maximum": trc("reduction", "maximum"),
+        "minimum": trc("reduction", "minimum"),
+        "multiply": trc("reduction", "product"),
+    }[DOES[instruction.name]]
+
+
+def _reducing(instruction: Instruction, job: Job) -> str:
+    if instruction.kind == "pair":
+        message = marked(
+            "Adds each pair of adjacent values of {src}, and writes the sums to {dst}."
+        )
+    elif instruction.kind == "group":
+        message = marked(
+            "Reduces each block of {block} values of {src} to its {result}, and writes these to "
+            "{dst}."
+        )
+    elif instruction.mode == TOTAL:
+        message = marked("Adds up the active lanes of all repeats of {src} into {dst}.")
+    elif instruction.mode == ONLY_INDEX:
+        message = marked("Writes the index of the {result} of each repeat of {src} to {dst}.")
+    elif instruction.mode in PAIRED:
+        message = marked("Writes the {result} of each repeat of {src}, and its index, to {dst}.")
+    else:
+        message = marked(
+            "Reduces the active lanes of each repeat of {src} to their {result}, and writes it to "
+            "{dst}."
+        )
+    dst, src = (each.tile for each in instruction.operands)
+    return tr(message, src=src, dst=dst, block=job.block, result=_reduction(instruction))
 
 
 def _action(instruction: Instruction, job: Job) -> str:
-    does = DOES[instruction.name]
     dst, *sources = (each.tile for each in instruction.operands)
     match instruction.kind:
         case "fill":
-            return f"Fills {dst} with {_scalar(instruction, job)}"
+            return tr("Fills {dst} with {scalar}.", dst=dst, scalar=_scalar(instruction, job))
         case "broadcast":
-            return f"Takes 8 values of {sources[0]} at a time, and fills a block of {dst} with each"
-        case "pair":
-            return f"Adds each pair of neighbours in {sources[0]}, and writes the sums to {dst}"
-        case "whole" if instruction.mode == TOTAL:
-            return f"Adds up the active lanes of all repeats of {sources[0]} into {dst}"
-        case "whole" if instruction.mode in (*PAIRED, ONLY_INDEX):
-            what = "the lane" if instruction.mode == ONLY_INDEX else "the value and the lane"
-            return f"Writes {what} of the {_NOUNS[does]} of each repeat of {sources[0]} to {dst}"
-        case "whole":
-            return (
-                f"Folds all active lanes of each repeat of {sources[0]} into one value, their "
-                f"{_NOUNS[does]}, and writes it to {dst}"
+            return tr(
+                "Takes 8 values of {src} at a time, and fills a block of {dst} with each.",
+                src=sources[0],
+                dst=dst,
             )
-        case "group":
-            return (
-                f"Folds each block of {job.block} values of {sources[0]} into one, their "
-                f"{_NOUNS[does]}, and writes these to {dst}"
-            )
+        case "pair" | "whole" | "group":
+            return _reducing(instruction, job)
+    gap = 0
     if instruction.kind == "binary" and sources[0] == sources[1]:
-        gap = instruction.operands[2].offset - instruction.operands[1].offset
-        apart = f"{counted(abs(gap) // BLOCK_BYTES, 'block')} further {'on' if gap > 0 else 'back'}"
-        sources = [f"values of {sources[0]}", f"those {apart}" if gap else "others"]
+        first, second = instruction.sources[:2]
+        sources[:2] = _pointer(first), _pointer(second)
+        gap = abs(second.offset - first.offset) // BLOCK_BYTES
     sources[1:1] = [_scalar(instruction, job)] * instruction.takes_scalar
-    return f"{_VERBS[does].format(*sources, dtypes=instruction.dtypes)}, lane by lane, into {dst}"
+    names = dict(zip(("first", "second", "bits"), sources, strict=False))
+    dtypes = dict(zip(("new", "old"), instruction.dtypes, strict=False))
+    words = tr(_ELEMENTWISE[DOES[instruction.name]], dst=dst, **names, **dtypes)
+    if gap:
+        words += " " + trn(
+            "The two sources start {n:,} block apart.",
+            "The two sources start {n:,} blocks apart.",
+            gap,
+        )
+    return words
+
+
+def _addressing(source: Operand, turns: int, active: int, job: Job) -> Iterator[str]:
+    """What an operand's strides do."""
+    tile = source.tile
+    if source.blk == 0 and active > turns * job.block:
+        yield tr("All blocks of a repeat are the same block of {tile}.", tile=tile)
+    if source.blk > 1:
+        yield tr(
+            "The blocks of a repeat are {stride} blocks apart in {tile}.",
+            stride=source.blk,
+            tile=tile,
+        )
+    if turns > 1 and not source.rep:
+        yield tr("Every repeat starts at the same place in {tile}.", tile=tile)
+    elif turns > 1 and tile in job.inputs and source.rep == job.pitch(tile):
+        yield trn(
+            "Each repeat starts {n:,} block (one row) later in {tile}.",
+            "Each repeat starts {n:,} blocks (one row) later in {tile}.",
+            source.rep,
+            tile=tile,
+        )
+    elif turns > 1:
+        yield trn(
+            "Each repeat starts {n:,} block ({size:,} bytes) later in {tile}.",
+            "Each repeat starts {n:,} blocks ({size:,} bytes) later in {tile}.",
+            source.rep,
+            size=source.rep * BLOCK_BYTES,
+            tile=tile,
+        )
 
 
 def sentence(instruction: Instruction, mask: Mask, job: Job) -> str:
     if instruction.kind == "state":
         return _state_sentence(instruction, mask, job)
     if instruction.kind == "opaque":
-        return "The stepper does not know what this instruction reads or writes."
-    dst, source = instruction.dst, instruction.operands[-1 - (instruction.kind == "select")]
+        return tr("The stepper does not know what this instruction reads or writes.")
+    dst, source = instruction.dst.tile, instruction.operands[-1 - (instruction.kind == "select")]
     if instruction.kind == "copy":
-        return (
-            f"Copies {counted(instruction.repeat, 'run')} of {counted(instruction.size, 'block')} "
-            f"({instruction.size * job.block:,} values) from {source.tile} to {dst.tile}. "
-            "A copy ignores the mask."
+        return trn(
+            "Copies {n:,} burst of {values:,} values from {src} to {dst}. A copy moves whole "
+            "blocks, and ignores the mask.",
+            "Copies {n:,} bursts of {values:,} values from {src} to {dst}. A copy moves whole "
+            "blocks, and ignores the mask.",
+            instruction.repeat,
+            values=instruction.size * job.block,
+            src=source.tile,
+            dst=dst,
         )
     if instruction.kind == "fold" and instruction.size:
-        return f"The scalar unit writes one value to {dst.tile}. No model prices this."
+        return tr("The scalar unit writes one value to {dst}. No model counts its cycles.", dst=dst)
     if instruction.kind == "fold":
-        noun = _NOUNS[DOES[instruction.name]]
-        return (
-            f"The scalar unit takes the {noun} of {job.block} values of {source.tile}, one by one, "
-            f"and writes it to {dst.tile}. No model prices this."
+        return tr(
+            "The scalar unit takes the {result} of {block} values of {src}, one by one, and "
+            "writes it to {dst}. No model counts its cycles.",
+            result=_reduction(instruction),
+            block=job.block,
+            src=source.tile,
+            dst=dst,
         )
-    turns = repeats(instruction, mask, job.lanes)
+    turns, lanes = repeats(instruction, mask, job.lanes), job.lanes
     if not turns:
-        return "Does nothing, because it has no repeats."
-    active = sum(n * bits.bit_count() for n, bits in mask.spans(instruction.repeat, job.lanes))
-    share = "all" if active == turns * job.lanes else f"{active:,} of {turns * job.lanes:,}"
-    words = (
-        f"{_action(instruction, job)}. {counted(turns, 'repeat')} of {job.lanes} lanes, "
-        f"{share} active."
+        return tr("Does nothing, because it has no repeats.")
+    active = sum(n * bits.bit_count() for n, bits in mask.spans(instruction.repeat, lanes))
+    use = (
+        trn(
+            "{n:,} repeat of {lanes} lanes, all active.",
+            "{n:,} repeats of {lanes} lanes, all active.",
+            turns,
+            lanes=lanes,
+        )
+        if active == turns * lanes
+        else trn(
+            "{n:,} repeat of {lanes} lanes, {active:,} of {total:,} active.",
+            "{n:,} repeats of {lanes} lanes, {active:,} of {total:,} active.",
+            turns,
+            lanes=lanes,
+            active=active,
+            total=turns * lanes,
+        )
     )
-    if instruction.kind == "broadcast":
-        return words
-    if source.blk == 0 and active > turns * job.block:
-        words += f" All blocks of a repeat are one and the same block of {source.tile}."
-    if source.blk > 1:
-        words += f" A repeat's blocks lie {source.blk} blocks apart in {source.tile}."
-    if turns > 1 and not source.rep:
-        words += f" Every repeat starts at the same place in {source.tile}."
-    elif turns > 1:
-        is_row = source.tile in job.inputs and source.rep == job.pitch(source.tile)
-        size = "one row" if is_row else f"{source.rep * BLOCK_BYTES:,} bytes"
-        step = f"{counted(source.rep, 'block')} ({size})"
-        words += f" Each repeat starts {step} further on in {source.tile}."
-    return words
+    strides = () if instruction.kind == "broadcast" else _addressing(source, turns, active, job)
+    return " ".join([_action(instruction, job), use, *strides])
 
 
 def intrinsic(instruction: Instruction, job: Job) -> str:
