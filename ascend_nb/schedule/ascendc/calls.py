@@ -105,7 +105,7 @@ def _argument(name: str, role: str) -> str:
 
 
 def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
-    """The arguments by their names in the manual, each checked, with each struct's fields as arguments."""
+    """The arguments by their names in the manual, each checked. A struct gives its fields."""
     forms = [each.split() for each in API["forms"][API["call"][name]["form"]]]
     fitting = [form for form in forms if len(form) == len(arguments)]
     if not fitting:

@@ -1,6 +1,7 @@
 """The vector core while a text is being read: its instructions and values so far."""
 
 from collections import deque
+from dataclasses import replace
 
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
@@ -85,10 +86,11 @@ class Core:
 
     def size(self, view: View) -> int:
         tensor = self.buffer.named[view.tensor]
-        return max(tensor.end - tensor.address - view.offset, 0) // ELEMENTS[view.dtype].itemsize
+        end = tensor.end - tensor.address if view.end is None else view.end
+        return max(end - view.offset, 0) // ELEMENTS[view.dtype].itemsize
 
     def load(self, view: View) -> Number:
-        if not self.size(view):
+        if not self.size(replace(view, end=None)):
             raise AscendError(
                 tr("overrun: GetValue reads past the end of {tensor}.", tensor=view.tensor)
             )
@@ -101,7 +103,7 @@ class Core:
 
 
 def moved(view: View, elements: int) -> View:
-    return View(view.tensor, view.offset + elements * ELEMENTS[view.dtype].itemsize, view.dtype)
+    return replace(view, offset=view.offset + elements * ELEMENTS[view.dtype].itemsize)
 
 
 def recast(view: View, dtype: str) -> View:
@@ -116,4 +118,4 @@ def recast(view: View, dtype: str) -> View:
                 dtype=dtype,
             )
         )
-    return View(view.tensor, view.offset, dtype)
+    return replace(view, dtype=dtype)

@@ -3,6 +3,7 @@
 import re
 from collections import ChainMap
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,23 +34,26 @@ from ascend_nb.schedule.ascendc.values import (
     unary,
     whole,
 )
-from ascend_nb.schedule.isa import ALL_LANES, BARRIER, COUNT_MODE, NORMAL_MODE
+from ascend_nb.schedule.isa import ALL_LANES, BARRIER, COUNT_MODE, NORMAL_MODE, ceil_div
 from ascend_nb.schedule.job import ELEMENTS
 
 MAX_WORK = 200_000  # statements and parts of expressions, besides one pass over the text
 _NAMING = ("DeQue", "AllocTensor", "Get", "GetWithOffset")
 _BOOKKEEPING = ("InitBuffer", "FetchEventID", "AllocEventID", "ReleaseEventID")
+_TENSOR_CALLS = {"ReinterpretCast": 0, "GetSize": 0, "SetSize": 1, "GetValue": 1, "SetValue": 2}
+"""The number of arguments of each."""
 _STATE = {"SetMaskCount": COUNT_MODE, "SetMaskNorm": NORMAL_MODE}
 _SAME = re.compile(r"(?:\w+::)*(?:IsSameType|is_same|is_same_v)<\s*(\w+),\s*(\w+)\s*>(?:::value)?")
+_MASK_CALLS = ("ResetMask", "SetVectorMask")
 _CASTS = ("static_cast", "ToFloat")
 _WITHOUT_EFFECT = ("SetFlag", "WaitFlag", "ASSERT", "ASCENDC_ASSERT")
 _LIMIT = re.compile(r"(?:std::)?numeric_limits<\s*(\w+)\s*>::(max|lowest|infinity)")
 _OF_ONE = ("sqrt", "sqrtf", "abs", "likely", "unlikely")
-_HELPERS: dict[str, Callable[[Any, Any], Any]] = {
+_OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     "min": min,
     "max": max,
-    **dict.fromkeys(("DivCeil", "CeilDiv", "CeilDivision"), lambda a, b: -(-a // b)),
-    "AlignUp": lambda a, b: -(-a // b) * b,
+    "ceil_div": ceil_div,
+    "align_up": lambda size, unit: ceil_div(size, unit) * unit,
 }
 
 
@@ -197,15 +201,20 @@ class Expressions:
                 int(first if first == (sign == "||") else self.is_true(node["right"])), "bool"
             )
         left, right = self.value(node["left"]), self.value(node["right"])
-        if isinstance(left, Type) and sign in ("+", "-"):  # (half)-1 reads as a subtraction
-            if node["right"].type == "binary_expression":
-                raise AscendError(tr("write this cast as static_cast<...>(...)."))
-            return unary(sign, number(right)).to(left.dtype)
         if isinstance(left, View):
             raise AscendError(
                 tr("{sign} on whole tensors is not supported. Use a call, such as Add.", sign=sign)
             )
-        return binary(sign, number(left), number(right))
+        result = binary(sign, number(left), number(right))
+        if sign == "/" and node["left"].text == "1" and not (result.is_float or result.value):
+            words = tr(
+                "{text} is an integer division, so it gives 0. If the divisor is a float in your "
+                "kernel, pass it as a float, such as {value}.0, or paste its declaration.",
+                text=node.text,
+                value=right.value,
+            )
+            self.core.remark("division", words)
+        return result
 
     def _slot(self, node: Node) -> tuple[Any, Any]:
         """The container and the key of something that can be assigned to."""
@@ -293,7 +302,9 @@ class Expressions:
 
     def _call(self, node: Node, target: str) -> Any:
         function, given, core = node["function"], node["arguments"], self.core
-        if function.type == "field_expression":
+        if function.type == "field_expression" and function["argument"].type == "this":
+            function = function["field"]
+        elif function.type == "field_expression":
             return self._method(function, given, target)
         name = bare(function.text.strip("() "))
         if name in _WITHOUT_EFFECT:
@@ -310,16 +321,16 @@ class Expressions:
             return None
         if name in _CASTS and re.search(r"\bevent_t\b", function.text):
             return self.value(given)
-        others = (*_STATE, "ResetMask", "SetVectorMask", *_CASTS, *_HELPERS, *API["struct"])
-        if (
-            name not in API["call"]
-            and name not in others
-            and name not in self.names
-            and name != "T"
-        ):
-            advice = near_matches(name, [*API["call"], *others])
-            raise AscendError(tr("the call {name!r:.60} is not supported.", name=name) + advice)
+        if name in API["system_call"]:
+            return self._system_value(name)
+        known = (*API["call"], *API["scalar_call"], *API["struct"], *_STATE, *_CASTS, *_MASK_CALLS)
+        if name not in known and name not in self.names and name != "T":
+            words = tr("the call {name!r:.60} is not supported.", name=name)
+            raise AscendError(words + near_matches(name, known))
         arguments = self.value(given)
+        on_tensors = name in API["call"] and any(isinstance(each, View) for each in arguments)
+        if name in API["scalar_call"] and not on_tensors:
+            return _of_two(name, self._template(function), arguments)
         if name in API["call"]:
             vector_call(core, name, self._template(function), arguments)
         elif name == "SetVectorMask":
@@ -332,8 +343,6 @@ class Expressions:
             return core.load(
                 moved(self.names[name], whole((arguments or [None])[0], tr("an index")))
             )
-        elif name in _HELPERS:
-            return _helped(name, arguments)
         elif name in _CASTS:
             return self.made(
                 next((bare(e.text) for e in template_of(function)), "float"), arguments
@@ -342,6 +351,18 @@ class Expressions:
             return self.made(name, arguments)
         core.settle()
         return None
+
+    def _system_value(self, name: str) -> Number:
+        if name not in self.constants:
+            raise AscendError(
+                tr(
+                    "{name}() depends on the launch, so give it a value. Pass "
+                    "constants={{'{name}': ...}} to from_ascendc. For %%ascend_c, set the "
+                    "variable {name} in an earlier cell.",
+                    name=name,
+                )
+            )
+        return Number(whole(self.constants[name], name), "u64").to(API["system_call"][name])
 
     def _set_mask(self, template: list[Any], arguments: list[Any]) -> None:
         core, types = self.core, [each.dtype for each in template if isinstance(each, Type)]
@@ -375,7 +396,7 @@ class Expressions:
             return self._queues.free(self.names.get(bare(given.text.strip("() "))))
         if name == "EnQue" and isinstance(queued := (self.value(given) or [None])[0], View):
             return self._queues.put(owner, queued)
-        takes = {"ReinterpretCast": 0, "GetSize": 0, "GetValue": 1, "SetValue": 2}.get(name)
+        takes = _TENSOR_CALLS.get(name)
         if takes is None:
             raise AscendError(tr("the call {name!r:.60} is not supported.", name=name))
         view, arguments = self.value(function["argument"]), self.value(given)
@@ -390,6 +411,10 @@ class Expressions:
             )
         if name == "GetSize":
             return Number(self.core.size(view), "u32")
+        if name == "SetSize":
+            holder, key = self._slot(function["argument"])
+            holder[key] = replace(view, end=moved(view, whole(arguments[0], name)).offset)
+            return None
         if name == "ReinterpretCast":
             return recast(view, self.dtype(types[0] if types else function))
         element = moved(view, whole(arguments[0], tr("an index")))
@@ -450,11 +475,14 @@ def _of_one(name: str, arguments: list[Any]) -> Number:
     return unary("-", given) if name == "abs" and given.value < 0 else given
 
 
-def _helped(name: str, arguments: list[Any]) -> Number:
+def _of_two(name: str, template: list[Any], arguments: list[Any]) -> Number:
+    if any(isinstance(each, View) for each in arguments):
+        raise AscendError(tr("{name} on tensors is not supported.", name=name))
     if len(arguments) != 2:
         raise AscendError(tr("{name} takes two numbers.", name=name))
-    first, second = (number(each) for each in arguments)
-    if name not in ("min", "max") and not (whole(first, name) >= 0 and whole(second, name)):
+    (first, second), does = map(number, arguments), API["scalar_call"][name]
+    if does not in ("min", "max") and not (whole(first, name) >= 0 and whole(second, name)):
         raise AscendError(tr("this divides by zero."))
-    dtype = binary("+", first, second).dtype
-    return Number(_HELPERS[name](first.to(dtype).value, second.to(dtype).value), dtype)
+    stated = (each.dtype for each in template if isinstance(each, Type))
+    dtype = next(stated, binary("+", first, second).dtype)
+    return Number(_OF_TWO[does](first.to(dtype).value, second.to(dtype).value), dtype)

@@ -35,9 +35,10 @@ def from_ascendc(
 
     ``tensors`` are NumPy arrays by their names in the text. They lie in the unified buffer in that
     order from address 0, each aligned to 32 bytes. ``constants`` are numbers, or dtypes, for the
-    text's other names. ``expected`` gives what some tensors should end as, and NaN there is any
-    value. What is not supported raises AscendError, what would go wrong is in ``problems``, and
-    bank conflicts are in ``advice``. All three name the line.
+    text's other names, and for calls such as GetBlockIdx.
+    ``expected`` gives the final values of some tensors, and NaN there matches any value.
+    Unsupported code raises AscendError, what would go wrong is in ``problems``, and bank conflicts
+    are in ``advice``. All three name the line.
     """
     buffer = laid_out(tensors, chip)
     if not isinstance(constants, Mapping | None):
@@ -53,7 +54,7 @@ def from_ascendc(
 
 
 def _read(text: str, buffer: Buffer, constants: Mapping[str, Any]) -> Program:
-    nodes, core = read_tree(text), Core(buffer)
+    nodes, core = read_tree(text, constants), Core(buffer)
     try:
         Statements(core, dict(constants), len(text)).text(nodes)
     except AscendError as error:

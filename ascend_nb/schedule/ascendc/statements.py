@@ -1,6 +1,7 @@
 """Declarations, loops and branches, followed in the order in which they would run."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -23,22 +24,30 @@ from ascend_nb.schedule.ascendc.values import (
 
 MAX_ARRAY = 1024
 _JUMPS = ("break_statement", "continue_statement", "return_statement")
-_PLUMBING = ("TPipe", "TQue", "TQueBind", "TBuf", "event_t", "TEventID")
+_PLUMBING = ("TPipe", "TQue", "TQueBind", "TBuf", "GlobalTensor", "event_t", "TEventID")
 _WRAPPERS = ("init_declarator", "reference_declarator", "array_declarator", "function_declarator")
+
+
+def _function_in(node: Node) -> Node | None:
+    inner = node.children[-1] if node.type == "template_declaration" else node
+    return inner if inner.type == "function_definition" else None
 
 
 class Statements(Expressions):
     def text(self, nodes: list[Node]) -> None:
-        """The text may be a body, or one whole function."""
+        """The text may be a body, or one function with its class's members before or after it."""
         nodes = [each for each in nodes if each.text != ";"]
+        if at := [at for at, each in enumerate(nodes) if _function_in(each)][:1]:
+            self.names = ChainMap(dict(self.names))  # all that is declared outside it is a member
+            if all(each.type == "declaration" for each in nodes[at[0] + 1 :]):
+                nodes.append(nodes.pop(at[0]))
         for node in nodes:
-            self.core.line = node.line
-            inner = node.children[-1] if node.type == "template_declaration" else node
-            if inner.type == "function_definition" and node is nodes[-1]:
-                self._function(node, inner)
+            self.core.line, function = node.line, _function_in(node)
+            if function and node is nodes[-1]:
+                self._function(node, function)
             elif node.type == "namespace_definition" and node is nodes[-1]:
                 self.text(node["body"].children)
-            elif inner.type == "function_definition":
+            elif function:
                 raise AscendError(
                     tr("only one function is supported, and only declarations may follow it.")
                 )
@@ -56,7 +65,7 @@ class Statements(Expressions):
             self.follow(function["body"])
 
     def _parameter(self, node: Node) -> None:
-        """It has its type and its default. One without a value matters only where it is used."""
+        """It keeps its type and its default. A missing value matters only where it is used."""
         if not (inner := node.fields.get("declarator")):
             return
         name, kind = inner.text.lstrip("& "), node["type"]
@@ -67,7 +76,7 @@ class Statements(Expressions):
         if isinstance(given, View) and bare(kind.text) == "LocalTensor":
             self._tensor(name, kind, given)
         elif isinstance(given, Number):
-            with suppress(AscendError):  # a type that the text never defines says nothing
+            with suppress(AscendError):  # a type that the text never defines is ignored
                 given = given.to(self.dtype(kind))
             self.names[name] = given
         elif isinstance(given, Word):
@@ -88,9 +97,14 @@ class Statements(Expressions):
                 for each in node.children:
                     self.value(each)
             case "declaration":
+                is_const = any(
+                    each.text.startswith("const")
+                    for each in node.children
+                    if each.type == "type_qualifier"
+                )
                 for each in node.children:
                     if each.role == "declarator":
-                        self._declare(node["type"], each)
+                        self._declare(node["type"], each, is_const=is_const)
             case "compound_statement" | "else_clause":
                 with self._scope():
                     return next(filter(None, map(self.follow, node.children)), None)
@@ -142,19 +156,19 @@ class Statements(Expressions):
         return None
 
     def _macro(self, text: str) -> Any:
-        """Only one that means the same wherever it stands."""
+        """Only a macro whose value is the same in any expression is supported."""
         text = re.sub(r"//.*", "", text).strip()
         if isinstance(kind := self.names.get(text), Type):
             return kind
         try:
-            value = read_tree(f"_ = {text};")[0].children[0]["right"]
+            value = read_tree(f"_ = {text};", self.names)[0].children[0]["right"]
         except AscendError:
             value = None
         if not value or value.type in ("binary_expression", "conditional_expression"):
             raise AscendError(tr("a macro must be one number, or an expression in brackets."))
         return self.value(value)
 
-    def _declare(self, kind: Node, node: Node) -> None:
+    def _declare(self, kind: Node, node: Node, *, is_const: bool) -> None:
         parts = {}
         while node.type in _WRAPPERS:
             parts[node.type] = node
@@ -169,7 +183,9 @@ class Statements(Expressions):
             given = self.value(parts["init_declarator"]["value"], name)
         elif "function_declarator" in parts:  # Params p(a, b) reads as a function's declaration
             words = parts["function_declarator"]["parameters"].text
-            given = self.value(read_tree(f"_ = _{words};")[0].children[0]["right"]["arguments"])
+            given = self.value(
+                read_tree(f"_ = _{words};", self.names)[0].children[0]["right"]["arguments"]
+            )
         if "reference_declarator" in parts and not isinstance(given, View):
             raise parts["reference_declarator"].unsupported()
         if "array_declarator" in parts:
@@ -178,11 +194,19 @@ class Statements(Expressions):
             self.names[name] = self._tensor(name, kind, given)
         elif type_name == "auto":
             self.names[name] = struct(given.name, given) if isinstance(given, Struct) else given
+        elif self._takes_constant(name, given, is_const=is_const):
+            self.names[name] = self.made(type_name, self.constants[name])
+            if len(self.names.maps) <= 2:  # it is not in a block, so it is also this->name
+                self.names.maps[-1][name] = self.names[name]
         elif given is None and isinstance(blank := self.made(type_name, []), Number):
-            known = self.constants.get(name)  # a member's declaration, pasted with the function
-            self.names[name] = self.made(type_name, known) if known else Unset(blank.dtype)
+            self.names[name] = Unset(blank.dtype)
         else:
             self.names[name] = self.made(type_name, [] if given is None else given)
+
+    def _takes_constant(self, name: str, given: object, *, is_const: bool) -> bool:
+        """A member gets its value elsewhere, so the user's constant replaces its default."""
+        is_member = len(self.names.maps) == 1 and not is_const
+        return isinstance(self.constants.get(name), Number) and (given is None or is_member)
 
     def _array(self, kind: str, node: Node, given: object) -> list[Any]:
         if not isinstance(given, list) or node["declarator"].type != "identifier":

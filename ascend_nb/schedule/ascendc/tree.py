@@ -1,19 +1,26 @@
 """C++ text as a tree, from tree-sitter. Nothing is compiled or run."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
+from ascend_nb.schedule.ascendc.brackets import unambiguous
+from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.text.export import line_error, split_lines
 
 MAX_CHARACTERS = 1_000_000
 MAX_STATEMENTS = 20_000
 MAX_DEPTH = 100
 _OPENING = "void text() { "
-_DECORATION = re.compile(r"\b__(?:aicore|global|vector|ubuf|gm)__\b|^[ \t]*```.*", re.MULTILINE)
+_DECORATION = re.compile(
+    r"\b__(?:aicore|global|vector|ubuf|gm)__\b|^[ \t]*(?:```.*|(?:public|protected|private):)",
+    re.MULTILINE,
+)
+_MACRO = re.compile(rf"\b(?:{'|'.join(API['macro'])})\b")
 # What a Chinese keyboard or a web page puts in place of ASCII, character for character.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN |= dict(zip(map(ord, "\u3000\xa0\ufeff\u200b\u3010\u3011"), map(ord, "    []"), strict=True))
@@ -61,8 +68,8 @@ def _language() -> Any:
     return Language(tree_sitter_cpp.language())
 
 
-def read_tree(text: object) -> list[Node]:
-    """The statements of the text."""
+def read_tree(text: object, names: Mapping[str, object]) -> list[Node]:
+    """The statements of the text. ``names`` are those that already have a value."""
     from tree_sitter import Parser
 
     if not isinstance(text, str):
@@ -79,6 +86,7 @@ def read_tree(text: object) -> list[Node]:
             )
         )
     plain = _DECORATION.sub("", re.sub(r"\r\n?", "\n", text).translate(_PLAIN))
+    plain = unambiguous(_MACRO.sub(lambda found: API["macro"][found[0]], plain), names)
     source = f"{_OPENING}{plain}\n}}".encode(errors="replace")
     root = Parser(_language()).parse(source).root_node
     if root.has_error:

@@ -81,11 +81,15 @@ class Number(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
-    """A LocalTensor: a byte offset in one of the user's tensors, and the dtype it is seen as."""
+    """A LocalTensor: a byte offset in one of the user's tensors, and the dtype it is seen as.
+
+    ``end`` is the byte offset at which SetSize has made it end. Only GetSize depends on that.
+    """
 
     tensor: str
     offset: int
     dtype: str
+    end: int | None = None
 
 
 @dataclass(frozen=True)
@@ -300,9 +304,6 @@ BUILT_IN: dict[str, Number | Type | Word] = {
         if "f" not in dtype
     },
     "FULL_MASK": Number(2**64 - 1, "u64"),
-    "__CCE_AICORE__": Number(220, "i32"),
-    "__NPU_ARCH__": Number(2201, "i32"),
-    "__DAV_C220_VEC__": Number(1, "i32"),
     "INFINITY": Number(math.inf, "f32"),
     "NAN": Number(math.nan, "f32"),
     "FLT_MAX": Number(float(np.finfo(np.float32).max), "f32"),
