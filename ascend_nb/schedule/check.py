@@ -71,7 +71,7 @@ def worded(faults: list[Fault], label: Callable[[int], str]) -> list[Fault]:
             if count == _SHOWN < len(found):
                 text += " " + tr("({n:,} more like it.)", n=len(found) - _SHOWN)
             shown.append((at, kind, text))
-    return sorted(shown, key=lambda fault: fault[0])
+    return sorted(shown, key=lambda fault: fault[:2])
 
 
 def of_the_encoding(job: Job, instructions: Sequence[Instruction]) -> Iterator[Fault]:

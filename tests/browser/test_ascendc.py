@@ -35,6 +35,6 @@ def test_a_pasted_softmax_reaches_numpys_result_and_a_broken_stride_shows(lab):
         expect(page.locator(".anb-problems")).to_contain_text("448 of 512 elements of z")
         stepper.press("End")
         expect(z).to_have_attribute("data-wrong", "448")
-        for height, words in ((3, "written in this step)"), (-4, "; wrong)")):
+        for height, words in ((3, "in this step: written"), (-4, "written, wrong")):
             z.hover(position={"x": 3, "y": height % z.bounding_box()["height"]})
             expect(readout).to_contain_text(words)

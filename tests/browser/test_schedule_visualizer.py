@@ -49,7 +49,7 @@ def test_a_fast_path_and_then_a_masked_generic_path(lab):
             page.get_by_role("button", name="Next step"),
         )
         forward.click()
-        expect(stepper).to_contain_text("Folds each block of 8 values of src")
+        expect(stepper).to_contain_text("Reduces each block of 8 values of src")
         expect_marks(page, "src", read=8192)
         expect_marks(page, "tmp", written=1024)
         page.get_by_role("button", name="Next repeat").click()

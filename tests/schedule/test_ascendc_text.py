@@ -79,7 +79,8 @@ def test_a_result_read_by_the_scalar_unit_feeds_a_later_call():
     [
         ("Gather(z, x, y, 0, 64);", "'Gather' is not supported"),
         ("Addd(z, x, y, 64);", "Did you mean Add"),
-        ("z.SetSize(4);", "'SetSize' is not supported"),
+        ("z.SetUserTag(4);", "'SetUserTag' is not supported"),
+        ("Ceil(z, x, 64);", "Ceil on tensors is not supported"),
         ("switch (1) { default: break; }", "switch statement"),
         ("float *p = nullptr;", "not supported"),
         ("z = x + y;", "whole tensors"),
@@ -87,7 +88,7 @@ def test_a_result_read_by_the_scalar_unit_feeds_a_later_call():
         ("Add(z, x, y, n);", "'n' is unknown"),
         ("Add(z, x, y);", "Add takes (dst, src0, src1, count)"),
         ("Add(z, x, y, 64, 1, {1, 1, 8, 8});", "but got 4 values"),
-        ("Add<half>(z, x, y, 64);", "that of no tensor"),
+        ("Add<half>(z, x, y, 64);", "matches none of its tensors"),
         ("Add(z, x[-8], y, 64);", "0 or more"),
         ("Add(z, x, y, 64)", "expected ';'"),
         ("Cast(z, x, RoundMode::CAST_NONE, 64);", "CAST_RINT"),
@@ -112,7 +113,7 @@ def test_a_refusal_names_its_line(line, words):
         (("Abs(z, x, 8);" * 30_000, THREE), "limit"),
         (("// nothing", THREE), "no vector call"),
         ((None, THREE), "as text"),
-        (("", {}), "maps each name"),
+        (("", {}), "must map each name"),
         (("", {"x": np.zeros(8)}), "astype"),
         (("", THREE, {"n": None}), "must be a number"),
     ],
@@ -134,7 +135,10 @@ def test_bad_arguments(arguments, words):
         ("Abs(x[8], x, 64);", "overlap in part"),
         ("Abs(x[64], x, 8, 2, {1, 1, 8, 8});", "a later repeat"),
         ("Add(z, z, x, 64, 2, {1, 1, 1, 0, 0, 8});", "a later repeat"),
-        ("Abs(z, x, 64, 257, {1, 1, 8, 8});", "repeatTime=257: the most is 255, so it wraps to 1"),
+        (
+            "Abs(z, x, 64, 257, {1, 1, 8, 8});",
+            "repeatTime=257: the maximum is 255, so it wraps to 1",
+        ),
         ("Abs(z, x, 128, 1, {1, 1, 8, 8});", "only 64 lanes"),
         ("uint64_t m[2] = {0, 255}; Abs(z, x, m, 1, {});", "none of the 64 lanes"),
         ("DataCopy(z, x, 20);", "leaves out the last 4"),
@@ -166,7 +170,7 @@ def test_an_overrun_lands_in_the_next_tensor_whatever_its_dtype():
 def test_the_advised_offset_and_stride_remove_the_bank_conflict():
     tensors = {name: np.ones(2048, "f4") for name in "xyz"}
     clash = from_ascendc("Add(z, x, y, 1024);", tensors)
-    assert (clash.problems, "Moving y+0 on by 256 bytes avoids it" in clash.advice) == ([], True)
+    assert (clash.problems, "Moving y+0 up by 256 bytes avoids it" in clash.advice) == ([], True)
     mended = from_ascendc("Add(z, x, y[64], 1024);", tensors)
     assert (mended.advice, mended.cycles() < clash.cycles()) == ("", True)
     advice = from_ascendc("Abs(z, x, 64, 1, {1, 16, 8, 8});", tensors).advice
@@ -263,6 +267,16 @@ def _filled(call):
         ("ASSERT(n); if (unlikely(n))" + _filled("abs(-3) / sqrt((float)n)"), 1.5),
         (_filled("std::numeric_limits<half>::lowest()"), -65504),
         (_filled("sizeof(B)"), 2),
+        ("int k = 3;" + _filled("(n) + (k) * 2"), 10),
+        ("using D = half;" + _filled("n * (T)-1.5f * (D)-n + 2 * (B)-1 + sizeof(T) * 2"), 30),
+        (_filled("Ceil(9, n) + ops::CeilDiv<uint32_t>(9, n) + this->AlignUp(9, n)"), 18),
+        (_filled("Min(n, 2) + AscendC::Max<float>(n, 1) / 8 + MIN(n, 9)"), 6.5),
+        ("x.SetSize(24);" + _filled("x[8].GetSize() + x.GetValue(100) + y.GetSize()"), 244),
+        ("if ASCEND_IS_AIC { return; } if ASCEND_IS_AIV {" + _filled("1") + "}", 1),
+        ("if (ASCEND_IS_NOT_AIC && g_coreType == AIV)" + _filled("1"), 1),
+        ("float n;" + _filled("1 / this->n"), 0.25),
+        ("void F() {" + _filled("1 / this->n + 1 / n") + "}\nprivate:\nfloat n = 0;", 0.5),
+        ("const int n = 2; GlobalTensor<float> xGm; void F() {" + _filled("n") + "}", 2),
         (
             "int k = 0;\n#if defined(__CCE_AICORE__) && __CCE_AICORE__ == 200\nk = 1;\n"
             "#elif __CCE_AICORE__ == 220\nk = 2;\n#else\nk = 3;\n#endif\n"
@@ -314,3 +328,35 @@ def test_two_arrays_for_one_buffer_are_pointed_out():
 def test_a_number_that_wraps_on_its_way_to_a_call_is_a_problem(source):
     (problem,) = from_ascendc(source, THREE).problems
     assert re.match(r"Line 2: .*257.* wraps to 1\.", problem)
+
+
+def test_an_integer_reciprocal_is_pointed_out():
+    source = _filled("1 / this->n")
+    assert "integer division" in from_ascendc(source, THREE, {"n": 4}).advice
+    assert from_ascendc(source, THREE, {"n": 4.0}).advice == ""
+
+
+def test_the_block_index_is_the_users_to_give(shell):
+    source = _filled("AscendC::GetBlockIdx() - 4")
+    with pytest.raises(AscendError, match=r"constants=\{'GetBlockIdx': "):
+        from_ascendc(source, THREE)
+    shell.run_line_magic("load_ext", "ascend_nb")
+    shell.user_ns.update(THREE, GetBlockIdx=3)
+    assert shell.run_cell_magic("ascend_c", "", source).run.tensors["z"][0] == -1
+
+
+def test_brackets_around_any_operand_change_nothing():
+    chance, names = random.Random(0), {"n": 4, "k": 3, "a[1]": 7, "Min(n, k)": 3, "ns::k": 3}
+
+    def expression(depth):
+        if not depth:
+            name = chance.choice(list(names))
+            return f"({name})", str(names[name])
+        sides = zip(expression(depth - 1), expression(chance.randrange(depth)), strict=True)
+        form = chance.choice(["{} + {}", "{} - {}", "{} * {}", "{} & {}", "({} * {})", "-{} + {}"])
+        return tuple(form.replace("-{", "- {").format(*side) for side in sides)
+
+    cases = [expression(3) for _ in range(100)]
+    lines = (f"z.SetValue({at}, {source});" for at, (source, _) in enumerate(cases))
+    run = from_ascendc("int a[2] = {0, 7};" + "\n".join(lines), THREE, {"n": 4, "k": 3}).run()
+    assert run.tensors["z"][:100].tolist() == [eval(python) for _, python in cases]

@@ -24,7 +24,7 @@ def test_the_fast_path_is_three_instructions():
     [
         (("rowsum", "64x128"), {"static_valid": False}, "known at compile time", "row_fast_64x128"),
         (("rowsum", "64x128"), {"dst_tile": (64, 8)}, "a packed dst", "Pack dst"),
-        (("rowmax", "60x120"), {}, "a tail of 56", "whole 64x128 tile"),
+        (("rowmax", "60x120"), {}, "tail of 56", "64x128 tile that is fully valid"),
         (("rowsum", "8x64", "i32"), {}, "integers", "in f32"),
         (("colsum", "64x64"), {}, "one by one", "colsum_binary"),
         (("adds", "64x72"), {"static_valid": False}, "strip", "compile-time constant"),

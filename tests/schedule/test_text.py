@@ -76,7 +76,7 @@ def test_loops_and_masks():
         ("vcadd dst, src, repeat=-1", "whole number"),
         ("vcadd dst, src, repeat=1, repeat=2", "twice"),
         ("vcadd dst, src[64, 0]", "a row of src"),
-        ("vcadd dst, src, repeat=1//0", "cannot work out"),
+        ("vcadd dst, src, repeat=1//0", "cannot compute"),
         ("vcadd dst, src, repeat=9**9**9", "expected a number"),
         ("vcadd dst, print('x')", "not an address"),
         ("vcadd dst,, src", "cannot read"),

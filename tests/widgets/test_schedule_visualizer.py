@@ -51,18 +51,18 @@ def test_search_plot_and_snapshot():
     control(widget, "Cycles against shape").click()
     assert widget.other == search("rowsum", (64, 64))
     html = widget._repr_mimebundle_()["text/html"]
-    for words in ("stage-harsh (1.81x", "found by search", "Folds each block", "against float64"):
+    for words in ("stage-harsh (1.81x", "found by search", "Reduces each block", "against float64"):
         assert words in html
 
 
-@pytest.mark.parametrize("side", ["Show", "Beside"])
+@pytest.mark.parametrize("side", ["Show", "Compare with"])
 def test_an_op_that_cannot_be_searched_drops_the_search(side):
     widget = ScheduleVisualizer(plan("rowsum", (8, 64)))
     control(widget, side).value = "Found by search"
     control(widget, "Op").value = "abs"
     assert (widget.error, widget.schedule, widget.other) == (None, plan("abs", (8, 64)), None)
     assert "Found by search" not in dict(control(widget, side).options)
-    assert control(widget, "Beside").label == "nothing"
+    assert control(widget, "Compare with").label == "nothing"
 
 
 def test_a_typed_schedule_that_overruns_tmp_is_told_how_to_enlarge_it():
@@ -74,7 +74,7 @@ def test_a_typed_schedule_that_overruns_tmp_is_told_how_to_enlarge_it():
 
 def test_schedules_can_be_assigned_even_if_too_large_to_run():
     widget = ScheduleVisualizer(other=plan("colmax", (8, 8)))
-    assert control(widget, "Beside").value == "The one you passed"
+    assert control(widget, "Compare with").value == "The one you passed"
     widget.schedule = plan("abs", (4096, 4096))
     assert (widget.run, widget.other, control(widget, "Op").value) == (None, None, "abs")
     assert "UB overflow" in widget.snapshot().data

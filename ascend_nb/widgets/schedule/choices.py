@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.schedule import Schedule, parse, search
 from ascend_nb.schedule.api import (
     FOUND,
@@ -16,14 +17,19 @@ from ascend_nb.schedule.api import (
     with_job,
 )
 
-VENDOR, GENERIC, SEARCHED = "The vendor's", "The vendor's for a run-time shape", "Found by search"
-OWN, PASSED = "Your own", "The one you passed"
+VENDOR, GENERIC = marked("The vendor's"), marked("The vendor's for a run-time shape")
+SEARCHED, OWN, PASSED = marked("Found by search"), marked("Your own"), marked("The one you passed")
 KINDS = (VENDOR, GENERIC, SEARCHED, OWN)
 
 
 def checked(given: object) -> Schedule:
     if not isinstance(given, Schedule):
-        raise AscendError(f"Expected a Schedule, as from anb.schedule.plan, but got {given!r:.60}.")
+        raise AscendError(
+            tr(
+                "Expected a Schedule, as from anb.schedule.plan, but got {given!r:.60}.",
+                given=given,
+            )
+        )
     return given
 
 
@@ -69,13 +75,13 @@ class Choices:
         return planned(replace(job, static_valid=False, tmp_tile=None) if kind == GENERIC else job)
 
     def scored(self, shown: list[Schedule | None]) -> list[Schedule | None]:
-        """Verdicts compare with the vendor's schedule on show, or else with the one on offer."""
+        """The baseline is the vendor's schedule that is shown, or else the default one."""
         drawn = (each for each in shown if each and each.vendor is each)
         vendor = next(drawn, None) or self.get(VENDOR, "")
         return [each and against(each, vendor) for each in shown]
 
     def for_chip(self, chip: Chip | None) -> "Choices":
-        """The search is left to run again, because it plans for the size of the buffer."""
+        """The search has to run again, because it depends on the size of the buffer."""
         kept = {
             kind: with_job(each, chip=chip) for kind, each in self.made.items() if kind != SEARCHED
         }

@@ -7,6 +7,7 @@ import ipywidgets
 import traitlets
 
 from ascend_nb.chips import Chip
+from ascend_nb.locale import tr, trc
 from ascend_nb.schedule.api import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.views.api import static
 from ascend_nb.widgets.shared.controls import reveal
@@ -25,15 +26,17 @@ class TextPane(Pane):
 class JobForm:
     def __init__(self, on_change: Callable[[object], None]) -> None:
         typed: dict[str, Any] = {"continuous_update": False}
-        self._op = ipywidgets.Dropdown(description="Op", options=list(OPS))
-        self._dtype = ipywidgets.Dropdown(description="Dtype", options=list(DTYPES))
-        self._shape = ipywidgets.Text(description="Shape", **typed)
-        self._valid = ipywidgets.Text(description="Valid", placeholder="all of it", **typed)
-        self._scalar = ipywidgets.FloatText(description="Scalar", **typed)
+        self._op = ipywidgets.Dropdown(description=tr("Op"), options=list(OPS))
+        self._dtype = ipywidgets.Dropdown(description=tr("Dtype"), options=list(DTYPES))
+        self._shape = ipywidgets.Text(description=tr("Shape"), **typed)
+        self._valid = ipywidgets.Text(
+            description=trc("stepper", "Valid"), placeholder=tr("whole tile"), **typed
+        )
+        self._scalar = ipywidgets.FloatText(description=trc("stepper", "Scalar"), **typed)
         self._static = ipywidgets.Checkbox(
-            description="Known at compile time",
+            description=tr("Known at compile time"),
             indent=False,
-            tooltip="Whether the compiler knows the valid shape, which changes the path",
+            tooltip=tr("Whether the compiler knows the valid shape, which changes the path"),
         )
         self.controls = [
             self._op,

@@ -1,9 +1,9 @@
 // Steps through a recorded run. Nothing here waits for the kernel, except tracing an element.
 
 const ROW_HEIGHT = 22, LISTING_ROWS = 6, SYNC_DELAY_MS = 150;
-const HINT = "Hover over an element for its value. Click it to trace its inputs.";
-const NO_VALUES = "The values are unknown. Hover over an element for its address. Click it to trace its inputs.";
-const KEYS = "Keys: ← → step, ↑ ↓ repeat, space plays, Home, End. In a tile, stronger grey is a larger value, upright lines part the blocks, and the colour's shade alternates from repeat to repeat.";
+const HINT = marked("Hover over an element for its value. Click it to trace its inputs.");
+const NO_VALUES = marked("The values are unknown. Hover over an element for its address. Click it to trace its inputs.");
+const KEYS = marked("Keys: ← → step, ↑ ↓ repeat, Space plays, Home, End. In a tile, stronger grey is a larger value, vertical lines separate the blocks, and the colour's shade alternates between repeats.");
 
 const clamp = (value, most) => Math.max(0, Math.min(most, value));
 const span = (name, ...children) => element("span", { class: name }, ...children);
@@ -12,10 +12,11 @@ const span = (name, ...children) => element("span", { class: name }, ...children
 class Listing {
   constructor(tape, onPick) {
     Object.assign(this, { tape, onPick, current: 0 });
-    this.dearest = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
+    this.mostCycles = tape.steps.reduce((most, step) => Math.max(most, step.cycles), 1);
     this.rows = element("div", { style: `height: ${tape.steps.length * ROW_HEIGHT}px` });
     this.scroller = element("div", { class: "anb-steps", onscroll: () => this.draw() }, this.rows);
-    const titles = [tape.lines.length ? "Line" : "Step", "Instruction", ...(tape.recorded?.length ? ["Model", "Simulator"] : ["Cycles"]), "Lanes"];
+    const cycles = tape.recorded?.length ? [trc("stepper", "Model"), tr("Simulator")] : [trc("stepper", "Cycles")];
+    const titles = [tape.lines.length ? trc("stepper", "Line") : trc("stepper", "Step"), tr("Instruction"), ...cycles, trc("stepper", "Lanes")];
     const head = element("div", { class: "anb-step anb-titles" }, ...titles.map((title) => span("", title)));
     this.el = element("div", { class: `anb-listing${tape.recorded?.length ? " anb-replay" : ""}` }, head, this.scroller);
   }
@@ -37,7 +38,7 @@ class Listing {
   row({ text, sentence, cycles, laneUse, accesses }, number) {
     const attributes = {
       class: `anb-step${accesses.length ? "" : " anb-quiet"}${this.tape.faults?.[number - 1] ? " anb-faulty" : ""}`,
-      style: `top: ${(number - 1) * ROW_HEIGHT}px; --bar: ${cycles / this.dearest}`,
+      style: `top: ${(number - 1) * ROW_HEIGHT}px; --bar: ${cycles / this.mostCycles}`,
       title: `${text}\n${sentence}`,
       "aria-current": number === this.current ? "step" : "false",
       onpointerdown: () => this.onPick(number),
@@ -45,7 +46,7 @@ class Listing {
     const lanes = laneUse === null ? "" : `${Math.max(Math.floor(100 * laneUse), Math.ceil(laneUse))}%`;
     const label = this.tape.lines[number - 1] ?? number;
     const recorded = this.tape.recorded?.length ? [span("", this.tape.recorded[number - 1][0] ?? "")] : [];
-    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles ?? "unknown"), ...recorded, span("", lanes));
+    return element("div", attributes, span("", label), element("code", {}, text), span("anb-step-cycles", cycles ?? tr("unknown")), ...recorded, span("", lanes));
   }
 }
 
@@ -56,15 +57,15 @@ class Stepper {
     this.views = this.tape.tiles.map((tile) => this.tileView(tile));
     this.listing = new Listing(this.tape, (step) => this.pick(step));
     this.sentence = element("p", { class: "anb-sentence", "aria-live": "polite" });
-    this.readout = element("p", { class: "anb-readout" }, HINT);
+    this.readout = element("p", { class: "anb-readout" }, tr(HINT));
     this.lineage = element("p", { class: "anb-lineage", "aria-live": "polite" });
     this.tiles = element("div", { class: "anb-tiles" }, ...this.views.map((view) => view.el));
     this.banks = element("div", { class: "anb-banks" });
-    const keys = ["read", "written", "masked", "traced", ...(!this.tape.faults ? ["unwritten"] : this.tape.hasValues ? ["wrong"] : [])].map((word) => span(`anb-key anb-${word}`, word));
+    const keys = ["read", "written", "masked", "traced", ...(!this.tape.faults ? ["unwritten"] : this.tape.hasValues ? ["wrong"] : [])].map((word) => span(`anb-key anb-${word}`, MARK_LABELS[word]));
     const legend = element("p", { class: "anb-small" }, ...keys);
     const buffer = element("div", { class: "anb-buffer" }, element("div", { class: "anb-captions" }, legend, this.readout), this.tiles, this.lineage, this.banks);
-    const stage = element("div", { class: "anb-stage" }, this.sentence, this.listing.el, buffer, element("p", { class: "anb-small" }, KEYS));
-    const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": "Stepper", onkeydown: (event) => this.onKey(event) };
+    const stage = element("div", { class: "anb-stage" }, this.sentence, this.listing.el, buffer, element("p", { class: "anb-small" }, tr(KEYS)));
+    const attributes = { class: "anb-stepper", tabindex: 0, role: "group", "aria-label": tr("Stepper"), onkeydown: (event) => this.onKey(event) };
     this.el = element("div", attributes, this.transport(), stage);
     claimKeys(this.el);
   }
@@ -72,13 +73,13 @@ class Stepper {
   transport() {
     const button = (label, text, onclick) => element("button", { class: "anb-button", "aria-label": label, title: label, onclick }, text);
     const slider = (label, pick) => element("input", { type: "range", min: 0, "aria-label": label, oninput: (event) => pick(event.target.valueAsNumber) });
-    this.back = button("Previous step", "‹ Step", () => this.pick(this.step - 1));
-    this.next = button("Next step", "Step ›", () => this.pick(this.step + 1));
-    this.play = button("Play", "Play", () => this.togglePlay());
-    this.steps = slider("Step", (step) => this.pick(step));
-    this.repeats = slider("Repeat", (repeat) => this.pick(this.step, repeat));
+    this.back = button(trc("stepper", "Previous step"), tr("‹ Step"), () => this.pick(this.step - 1));
+    this.next = button(trc("stepper", "Next step"), tr("Step ›"), () => this.pick(this.step + 1));
+    this.play = button(tr("Play"), tr("Play"), () => this.togglePlay());
+    this.steps = slider(trc("stepper", "Step"), (step) => this.pick(step));
+    this.repeats = slider(trc("stepper", "Repeat"), (repeat) => this.pick(this.step, repeat));
     [this.stepLabel, this.repeatLabel] = [span("anb-place"), span("anb-place")];
-    const byRepeat = [button("Previous repeat", "‹ Repeat", () => this.turn(-1)), button("Next repeat", "Repeat ›", () => this.turn(1))];
+    const byRepeat = [button(tr("Previous repeat"), tr("‹ Repeat"), () => this.turn(-1)), button(tr("Next repeat"), tr("Repeat ›"), () => this.turn(1))];
     return element("div", { class: "anb-transport" },
       element("div", {}, this.back, this.next, this.play, this.steps, this.stepLabel),
       element("div", {}, ...byRepeat, this.repeats, this.repeatLabel));
@@ -93,7 +94,7 @@ class Stepper {
     const onKey = (event) => {
       const down = view.at.rows === 1 ? view.at.perLine : tile.columns;
       const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -down, ArrowDown: down }[event.key];
-      // After a click, the arrows go on stepping. They move the cursor for one who tabbed here.
+      // After a click, the arrow keys still step. They move the cursor only if the user came here with Tab.
       if (!view.byKeyboard || !(move || event.key === "Enter")) return;
       event.preventDefault();
       event.stopPropagation();
@@ -139,7 +140,7 @@ class Stepper {
     else if (step !== this.step) this.pick(step, by > 0 ? Math.min(1, this.repeatsOf(step)) : this.repeatsOf(step));
   }
 
-  // A move by the user. The kernel hears of it once they pause, and nothing waits for that.
+  // A move by the user. It is sent to the kernel once they pause, and nothing waits for that.
   pick(step, repeat = 0) {
     this.go(step, repeat);
     clearTimeout(this.syncing);
@@ -162,7 +163,7 @@ class Stepper {
     if (!this.playing && isOver()) this.pick(0);
     const pause = byRepeat ? 80 : Math.max(40, Math.min(900, 30_000 / last));
     this.playing = this.playing ? clearInterval(this.playing) : setInterval(advance, pause);
-    this.play.textContent = this.play.ariaLabel = this.play.title = this.playing ? "Pause" : "Play";
+    this.play.textContent = this.play.ariaLabel = this.play.title = this.playing ? tr("Pause") : tr("Play");
   }
 
   go(step, repeat = 0) {
@@ -179,8 +180,9 @@ class Stepper {
     Object.assign(this.steps, { max: last, value: this.step });
     Object.assign(this.repeats, { max: repeats, value: this.repeat, disabled: !repeats });
     [this.back.ariaDisabled, this.next.ariaDisabled] = [this.step === 0, this.step === last];
-    this.stepLabel.textContent = `Step ${this.step} of ${last}`;
-    this.repeatLabel.textContent = this.repeat ? `Repeat ${this.repeat} of ${repeats}` : repeats ? `All repeats (${repeats})` : "No repeats";
+    this.stepLabel.textContent = trc("stepper", "Step {at} of {all}", { at: this.step, all: last });
+    this.repeatLabel.textContent = this.repeat ? tr("Repeat {at} of {all}", { at: this.repeat, all: repeats })
+      : repeats ? tr("All repeats ({all})", { all: repeats }) : tr("No repeats");
     this.sentence.replaceChildren(...this.words());
     const banks = this.tape.banks?.[this.tape.banksOf[this.step - 1]];
     this.banks.replaceChildren(...(banks ? bankDrawing(banks, this.tape.groups) : []));
@@ -198,10 +200,7 @@ class Stepper {
       const problems = (faults?.[this.step - 1]?.words ?? []).map((words) => span("anb-step-fault", `✕ ${words}`));
       return [element("code", {}, line ?? current.text), element("br"), current.sentence, note ? ` ${note}` : "", ...problems];
     }
-    return [
-      `Nothing has run yet. The vector unit works on blocks of ${block} values (32 bytes), and takes 8 blocks, or ${lanes} lanes, at a time: one repeat. `,
-      "One instruction can make many repeats. Press “Step\u00a0›” to run the first.",
-    ];
+    return [tr("Nothing has run yet. The vector unit works on blocks of {block} values (32 bytes). One repeat is 8 blocks, or {lanes} lanes, and one instruction can make many repeats. Press “Step ›” to run the first instruction.", { block, lanes })];
   }
 
   mark() {
@@ -230,12 +229,13 @@ class Stepper {
 
   drawTiles(views) {
     if (this.room) views.forEach((view) => view.draw(this.ink));
-    this.readout.textContent = this.pointed?.describe(this.pointed.cursor) ?? (this.repeat ? this.repeatWords() : this.tape.hasValues ? HINT : NO_VALUES);
+    this.readout.textContent = this.pointed?.describe(this.pointed.cursor) ?? (this.repeat ? this.repeatWords() : tr(this.tape.hasValues ? HINT : NO_VALUES));
   }
 
   repeatWords() {
+    const none = trc("stepper", "nothing");
     const [reads, writes] = [READ, WRITE].map((bit) => this.views.map((view) => view.extent(bit)).filter(Boolean).join(", "));
-    return `This repeat reads ${reads || "nothing"} and writes ${writes || "nothing"}.`;
+    return tr("This repeat reads {reads} and writes {writes}.", { reads: reads || none, writes: writes || none });
   }
 
   repaint() {
@@ -257,7 +257,7 @@ class Stepper {
     if (cell === null) return;
     const { name, columns } = chosen.tile;
     this.views.forEach((view) => (view.chosen = view === chosen ? cell : null));
-    [this.ticket, this.lineage.textContent] = [viewId(), "Asking the kernel…"];
+    [this.ticket, this.lineage.textContent] = [viewId(), tr("Asking the kernel…")];
     const place = { tile: name, row: Math.floor(cell / columns), column: cell % columns };
     this.model.send({ ...place, step: this.step, repeat: this.repeat || null, ticket: this.ticket });
   }

@@ -27,7 +27,7 @@ class Stepper(Pane):
 
 
 def _unless_refused(get: Callable[..., Any], *arguments: Any) -> Any:
-    """pto-legacy lacks some ops, and Ascend C cannot say everything."""
+    """pto-legacy lacks some ops, and Ascend C cannot express every address."""
     try:
         return get(*arguments)
     except AscendError:
@@ -44,7 +44,10 @@ class Panel(ipywidgets.VBox):
         self.add_class("anb-panel")
 
     def show(self, schedule: Schedule | None, run: Run | None, data: str) -> None:
-        """``run`` is None for a schedule that is too large or too empty to execute."""
+        """``run`` is None for a schedule that is empty or too large to execute.
+
+        ``data`` is the kind of synthetic data, and is empty for the user's own.
+        """
         if schedule and schedule is self.schedule and run is self.run:
             return
         now, before = (each and details(each).instructions for each in (schedule, self.schedule))
@@ -67,7 +70,7 @@ class Panel(ipywidgets.VBox):
     def static_html(self) -> str:
         if not self.schedule:
             return ""
-        table = Screen().table("listing", self.schedule.frame, rows=40, noun="step")
+        table = Screen().table("listing", self.schedule.frame, rows=40, noun="row")
         steps = self.run.steps if self.run else None
         listing = render(
             "listing", table=table, steps=steps, is_replay=self.schedule.path == "replay"

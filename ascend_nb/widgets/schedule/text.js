@@ -2,23 +2,23 @@
 
 const PAUSE_MS = 400;
 const INSTRUCTIONS = [
-  ["vadd tmp, src, src+256, repeat=8, src_rep=16", "dst first; offsets in bytes, strides (dst_blk, src_blk, dst_rep, src_rep) in blocks"],
-  ["vcgadd dst, src[8, 0]", "folds each block; vcadd folds each repeat"],
-  ["barrier", "before reading a result"],
-  ["mask 50 · mask 3 per block · count 4096 · mask all", "which lanes work"],
-  ["for i in range(8):", "repeats the indented lines"],
-  ["tmp 64x16", "sizes tmp, as the first line"],
+  ["vadd tmp, src, src+256, repeat=8, src_rep=16", marked("dst first; offsets in bytes, strides (dst_blk, src_blk, dst_rep, src_rep) in blocks")],
+  ["vcgadd dst, src[8, 0]", marked("sums each block; vcadd sums each repeat")],
+  ["barrier", marked("needed before a result is read")],
+  ["mask 50 · mask 3 per block · count 4096 · mask all", marked("sets which lanes are active")],
+  ["for i in range(8):", marked("repeats the indented lines")],
+  ["tmp 64x16", marked("on the first line, sets the size of tmp")],
 ];
 const ASCEND_C = [
-  ["Add(z, x[64], y, 256);", "dst first, then a count of elements; an index counts elements"],
-  ["Sub(z, x, m, 64, 8, {1, 1, 0, 8, 8, 1});", "a mask, the repeats, then the block strides and the repeat strides, in blocks"],
-  ["WholeReduceSum(s, x, 64, 8, 1, 1, 8);", "the mask comes first here, and second in BlockReduceSum"],
-  ["PipeBarrier<PIPE_V>();", "before reading a result"],
-  ["for (int i = 0; i < 8; i++) { … }", "loops, if, variables and casts are as in C++"],
+  ["Add(z, x[64], y, 256);", marked("dst first, and the number of elements last; an index counts elements")],
+  ["Sub(z, x, m, 64, 8, {1, 1, 0, 8, 8, 1});", marked("a mask, the repeats, then the block strides and the repeat strides, in blocks")],
+  ["WholeReduceSum(s, x, 64, 8, 1, 1, 8);", marked("the mask comes before the repeats here, and after them in BlockReduceSum")],
+  ["PipeBarrier<PIPE_V>();", marked("needed before a result is read")],
+  ["for (int i = 0; i < 8; i++) { … }", marked("loops, if, variables and casts are as in C++")],
 ];
 
 function render({ model, el }) {
-  const box = element("textarea", { "aria-label": "Your schedule", spellcheck: "false", wrap: "off" });
+  const box = element("textarea", { "aria-label": tr("Your schedule"), spellcheck: "false", wrap: "off" });
   const numbers = element("pre", { "aria-hidden": "true" });
   const help = element("ul", { class: "anb-notes" });
   let waiting;
@@ -34,7 +34,7 @@ function render({ model, el }) {
 
   function take() {
     const hints = model.get("is_ascendc") ? ASCEND_C : INSTRUCTIONS;
-    help.replaceChildren(...hints.map(([code, words]) => element("li", {}, element("code", {}, code), ` ${words}`)));
+    help.replaceChildren(...hints.map(([code, words]) => element("li", {}, element("code", {}, code), " ", tr(words))));
     if (box.value !== model.get("text")) box.value = model.get("text");
     number();
   }

@@ -11,6 +11,14 @@ const MARKS = [
   { bit: TRACED, colour: "171,71,188", strength: 0.75, lines: [[0, 0, 6, 6], [0, 6, 6, 0]] },
   { bit: WRONG, colour: "211,47,47", strength: 0.6, lines: [[0, 3, 6, 3]] },
 ];
+const MARK_LABELS = {
+  read: trc("tile mark", "read"),
+  written: trc("tile mark", "written"),
+  masked: trc("tile mark", "masked"),
+  traced: trc("tile mark", "traced"),
+  wrong: trc("tile mark", "wrong"),
+  unwritten: trc("tile mark", "unwritten"),
+};
 
 function texture(pen, { colour, strength, lines }, isOdd) {
   const swatch = element("canvas", { width: 6, height: 6 }).getContext("2d");
@@ -38,13 +46,13 @@ function layout(tile, room, [width, height]) {
   const bands = Math.ceil(rowLength / perLine);
   const at = { width, height, rowLength, rows, perLine, lines: rows * bands, panels: 1, across: 0, down: 0, note: "" };
   if (rows === 1) {
-    at.note = bands > 1 || tile.rows > 1 ? `${perLine} to a line` : "";
+    at.note = bands > 1 || tile.rows > 1 ? tr("{count} per line", { count: perLine }) : "";
   } else if (bands > 1) {
-    Object.assign(at, { panels: bands, down: rows * height + BAND_GAP, note: `in bands of ${perLine} columns` });
+    Object.assign(at, { panels: bands, down: rows * height + BAND_GAP, note: tr("in bands of {count} columns", { count: perLine }) });
   } else {
     at.across = perLine * width + PANEL_GAP;
     at.panels = Math.min(Math.floor((room + PANEL_GAP) / at.across), Math.ceil((rows * height) / MAX_HEIGHT)) || 1;
-    at.note = at.panels > 1 ? `in panels of ${Math.ceil(rows / at.panels)} rows` : "";
+    at.note = at.panels > 1 ? tr("in panels of {count} rows", { count: Math.ceil(rows / at.panels) }) : "";
   }
   at.perPanel = Math.ceil(at.lines / at.panels);
   at.size = [(at.panels - 1) * at.across + perLine * width, (at.panels - 1) * at.down + at.perPanel * height];
@@ -62,7 +70,7 @@ function arrange(tile, room, widest = Infinity) {
 
 // Cells shrink, down to two pixels, if that lets all the tiles stand side by side, or else the first two.
 function arrangeAll(tiles, room) {
-  const half = Math.max(room / 2 - FIGURE_GAP, Math.min(room, 8 * LABEL_WIDTH)); // flat tensors wrap, two abreast
+  const half = Math.max(room / 2 - FIGURE_GAP, Math.min(room, 8 * LABEL_WIDTH)); // flat tensors wrap, two side by side
   const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : tile.rows === 1 && "address" in tile ? half : room);
   const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, roomOf(tile), widest)));
   const width = (row) => row.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
@@ -78,7 +86,7 @@ function shortNumber(value, digits) {
 class TileView {
   constructor(tile, tape) {
     Object.assign(this, { tile, tape, marks: new Uint8Array(tile.size), cursor: null, chosen: null });
-    const label = `${tile.name}. Arrow keys move between its elements, and Enter traces one`;
+    const label = tr("{name}. Arrow keys move between its elements, and Enter traces one", { name: tile.name });
     this.canvas = element("canvas", { tabindex: 0, role: "img", "aria-label": label, "data-tile": tile.name });
     this.pen = this.canvas.getContext("2d");
     this.textures = MARKS.map((mark) => [false, true].map((isOdd) => texture(this.pen, mark, isOdd)));
@@ -133,14 +141,14 @@ class TileView {
 
   describe(cell) {
     const { values, known, dtype, block, address } = this.tile;
-    const words = [[READ, "read"], [WRITE, "written"], [MASKED, "masked off"]];
-    const marks = words.filter(([bit]) => this.marks[cell] & bit).map(([, word]) => word);
+    const marks = Object.entries({ read: READ, written: WRITE, masked: MASKED, wrong: WRONG }).filter(([, bit]) => this.marks[cell] & bit);
     const exact = dtype.includes("f") ? shortNumber(values[cell], dtype === "f32" ? 8 : 5) : values[cell];
     const byte = (address ?? 0) + (cell * 32) / block;
-    const where = `${address === undefined ? "" : "UB "}byte ${byte}, block ${Math.floor(byte / 32)}`;
-    const value = !this.tape.hasValues ? "is unknown" : known[cell] ? `= ${exact}` : "is unwritten";
-    const now = marks.length ? `; ${marks.join(" and ")} in this step` : "";
-    return `${this.place(cell)} ${value} (${where}${now}${this.marks[cell] & WRONG ? "; wrong" : ""})`;
+    const at = { place: this.place(cell), byte, block: Math.floor(byte / 32) };
+    const where = address === undefined ? tr("byte {byte}, block {block}", at) : tr("UB byte {byte}, block {block}", at);
+    const value = !this.tape.hasValues ? tr("{place} is unknown", at) : known[cell] ? `${at.place} = ${exact}` : tr("{place} is unwritten", at);
+    const now = marks.map(([name]) => MARK_LABELS[name]).join(", ");
+    return [value, where, now && tr("in this step: {marks}", { marks: now })].filter(Boolean).join(" · ");
   }
 
   draw(ink) {
@@ -198,7 +206,7 @@ class TileView {
           if (!(mark & MARKS[kind].bit)) continue;
           totals[kind] += to - from;
           const hiddenBy = { [READ]: WRITE | WRONG, [WRITE]: WRONG }[MARKS[kind].bit];
-          if (mark & hiddenBy) continue; // they would mix to mud
+          if (mark & hiddenBy) continue; // the mixed colours would be hard to read
           pen.fillStyle = this.textures[kind][mark & ODD ? 1 : 0];
           const box = [x + from * at.width, y, (to - from) * at.width, at.height];
           pen.fillRect(...box);
@@ -209,11 +217,11 @@ class TileView {
     const [masked, read, written, traced, wrong] = totals;
     Object.assign(this.canvas.dataset, { masked, read, written, traced, wrong });
     const counts = Object.entries({ wrong, read, written, masked, traced }).filter(([, total]) => total);
-    this.counts.textContent = counts.map(([word, total]) => `${total.toLocaleString("en")} ${word}`).join(", ");
+    this.counts.textContent = counts.map(([word, total]) => `${MARK_LABELS[word]} ${total.toLocaleString("en")}`).join(", ");
     return runs;
   }
 
-  // A few elements of a large tile are too thin to find without one.
+  // A few elements of a large tile are too thin to find without a ring around them.
   drawRing({ box: [x, y, width, height], colour }) {
     Object.assign(this.pen, { lineWidth: 2, strokeStyle: `rgb(${colour})` });
     this.pen.strokeRect(x - 2, y - 3, width + 4, height + 6);

@@ -1,7 +1,6 @@
 """The schedule visualizer."""
 
 import numbers
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from markupsafe import Markup
 
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr, trc
 from ascend_nb.schedule import Run, Schedule, plan
 from ascend_nb.schedule.api import DATA_KINDS, around, details, on_tiles, with_job
 from ascend_nb.widgets.schedule.choices import (
@@ -31,8 +31,9 @@ from ascend_nb.widgets.shared.chip_trait import ChipName, known_chips
 from ascend_nb.widgets.shared.controls import box, offer, reveal
 from ascend_nb.widgets.shared.explorer import Explorer
 
-_YOURS = "your array"
-_INSTRUCTIONS, _ASCENDC = "Instructions", "Ascend C"
+_YOURS = marked("your array")
+_BOX = marked("Your schedule")
+_INSTRUCTIONS, _ASCENDC = marked("Instructions"), "Ascend C"
 
 
 class ScheduleVisualizer(Explorer):
@@ -41,7 +42,7 @@ class ScheduleVisualizer(Explorer):
     ``step`` is the number of instructions that have run, and ``chip`` an exact SoC name or None.
     ``data`` is "random", "ones", "cancelling", or an array of the valid shape (a tuple of two for
     add, sub and mul). ``schedule`` and ``other`` are the schedules on show, ``run`` is the first
-    one's run, and ``error`` says why the last change was not taken, or is None.
+    one's run, and ``error`` says why the last change was refused, or is None.
     A schedule from ``from_ascendc`` runs on its own tensors, and its text can be edited here.
     """
 
@@ -73,7 +74,7 @@ class ScheduleVisualizer(Explorer):
         parts = self._build()
         self._adopt(schedule, other)
         self.observe(self._on_data, "data")
-        boxes = {"Your schedule": (self._text, "text")}
+        boxes = {_BOX: (self._text, "text")}
         self._start(*parts, inputs=("chip",), must_open=True, boxes=boxes)
         self.step = step
         traitlets.link((self, "step"), (self._panels[0].stepper, "step"))
@@ -86,7 +87,7 @@ class ScheduleVisualizer(Explorer):
 
     @schedule.setter
     def schedule(self, schedule: Schedule) -> None:
-        with self._replacing("Your schedule was replaced by the one that the code assigned."):
+        with self._replacing(tr("Your schedule was replaced by the one that the code assigned.")):
             self._change(partial(self._adopt, checked(schedule), None, details(schedule).job.chip))
 
     @property
@@ -106,13 +107,16 @@ class ScheduleVisualizer(Explorer):
     @traitlets.validate("step")
     def _within_the_listing(self, proposal: Any) -> int:
         if not isinstance(step := proposal["value"], numbers.Integral):
-            raise AscendError(f"step is a whole number of instructions, but got {step!r:.60}.")
+            raise AscendError(
+                tr("step must be a whole number of instructions, but got {step!r:.60}.", step=step)
+            )
         return min(max(int(step), 0), len(details(self.schedule).instructions))
 
     def _build(self) -> list[Any]:
         self._form, self._text, self._plot = JobForm(self._changed), TextPane(), self._pane()
         self._chips, self._datasets, self._first, self._second = (
-            ipywidgets.Dropdown(description=name) for name in ("Chip", "Data", "Show", "Beside")
+            ipywidgets.Dropdown(description=name)
+            for name in (tr("Chip"), tr("Data"), tr("Show"), tr("Compare with"))
         )
         self._chips.observe(partial(self._take, "chip"), "value")
         self._datasets.observe(partial(self._take, "data"), "value")
@@ -120,15 +124,15 @@ class ScheduleVisualizer(Explorer):
         self._second.observe(self._changed, "value")
         self._text.observe(self._changed, "text")
         self._notation = ipywidgets.Dropdown(
-            description="Notation", options=[_INSTRUCTIONS, _ASCENDC]
+            description=tr("Notation"), options=_labelled([_INSTRUCTIONS, _ASCENDC])
         )
         self._notation.observe(
             lambda change: self._change(partial(self._on_notation, change)), "value"
         )
         self._search, *actions = (
-            _button("Find a faster one", partial(setattr, self._second, "value", SEARCHED)),
-            _button("Write your own", partial(self._change, self._on_write)),
-            _button("Cycles against shape", partial(self._change, self._on_plot)),
+            _button(tr("Find a faster one"), partial(setattr, self._second, "value", SEARCHED)),
+            _button(tr("Write your own"), partial(self._change, self._on_write)),
+            _button(tr("Cycles against shape"), partial(self._change, self._on_plot)),
         )
         self._panels = Panel(), Panel()
         self._result_panes += self._panels
@@ -174,17 +178,17 @@ class ScheduleVisualizer(Explorer):
             self._planned = [] if self._is_program else self._planned
         self._notation.value = context["notation"]
         self._drafts |= context["others"]
-        self._text.text = texts["Your schedule"]
+        self._text.text = texts[_BOX]
         self._offer(OWN, self._second.value)
 
     def _offer(self, first: str, second: str | None) -> None:
         """A choice that the job lacks, such as a search of an op that has none, is dropped."""
         kinds = self._choices.kinds
-        offer(self._first, [(kind, kind) for kind in kinds], first if first in kinds else VENDOR)
+        offer(self._first, _labelled(kinds), first if first in kinds else VENDOR)
         kinds += [PASSED] * (PASSED in self._choices.made)
         offer(
             self._second,
-            [("nothing", None), *((kind, kind) for kind in kinds)],
+            [(trc("stepper", "nothing"), None), *_labelled(kinds)],
             second if second in kinds else None,
         )
 
@@ -242,8 +246,7 @@ class ScheduleVisualizer(Explorer):
         if list(map(id, chosen)) != list(map(id, self._executed)):
             self._runs = [self._execute(each) for each in chosen]
             self._shown, self._executed = self._choices.scored(chosen), chosen
-            self._ran_on = f"synthetic data ({self.data})" if isinstance(self.data, str) else _YOURS
-            self._ran_on = "your tensors" if self._is_program else self._ran_on
+            self._ran_on = self.data if isinstance(self.data, str) else ""
 
     def _arrays(self, schedule: Schedule) -> Any:
         if details(schedule).is_program:
@@ -260,10 +263,7 @@ class ScheduleVisualizer(Explorer):
         for panel, schedule, run in zip(self._panels, self._shown, self._runs, strict=True):
             panel.show(schedule, run, self._ran_on)
         self._plot.html = self._plotted[1] if self._plotted[0] == self.schedule else ""
-        typed = [each for each in self._shown if each and details(each).typed]
-        faults = [self._refusal] if self._refusal else [p for each in typed for p in each.problems]
-        lines = re.findall(r"(?m)^Line (\d+)", "\n".join(map(str, faults)))
-        self._text.bad_lines = list(map(int, lines))
+        self._text.bad_lines = self._bad_lines()
         self._form.draw()
         is_writing = OWN in (self._first.value, self._second.value)
         self._text.is_ascendc = self._notation.value == _ASCENDC
@@ -273,10 +273,19 @@ class ScheduleVisualizer(Explorer):
             reveal(row, not self._is_program)
         reveal(self._search, SEARCHED in self._choices.kinds)
         names = known_chips(self).names()
-        offer(self._chips, [("any A2 or A3", None), *((name, name) for name in names)], self.chip)
+        offer(
+            self._chips, [(tr("any A2 or A3"), None), *((name, name) for name in names)], self.chip
+        )
         kinds = [*DATA_KINDS, *[_YOURS] * (self._array is not None)]
         chosen = self.data if isinstance(self.data, str) else _YOURS
-        offer(self._datasets, [(kind, kind) for kind in kinds], chosen)
+        offer(self._datasets, _labelled(kinds), chosen)
+
+    def _bad_lines(self) -> list[int]:
+        if self._refusal:
+            span = self._refusal.span
+            return [self._text.text.count("\n", 0, span[0]) + 1] if span else []
+        problems = (problem for each in self._shown if each for problem in details(each).problems)
+        return [problem.line for problem in problems if problem.line]
 
     def _static_html(self) -> str:
         panels = "".join(panel.static_html() for panel in self._panels)
@@ -288,6 +297,10 @@ class ScheduleVisualizer(Explorer):
         return f"<ScheduleVisualizer at step {self.step} of {self.schedule!r}>"
 
 
+def _labelled(values: list[str]) -> list[tuple[str, str]]:
+    return [(tr(value), value) for value in values]
+
+
 def _is_pair(data: Any) -> bool:
     """Two arrays, and not the two rows of one."""
     is_two = isinstance(data, tuple | list) and len(data) == 2
@@ -295,7 +308,7 @@ def _is_pair(data: Any) -> bool:
 
 
 def _button(words: str, action: Callable[[], None]) -> Any:
-    """A button that says that it is at work, as a search or a sweep can take seconds."""
+    """A button that shows a spinner, because a search or a sweep can take seconds."""
 
     def act(button: Any) -> None:
         button.icon = "spinner spin"
@@ -320,6 +333,6 @@ def _cliffs(schedule: Schedule) -> str:
         schedule_chart.cliffs(table, ax)
 
     svg = inline_svg(
-        draw, schedule_chart.INCHES, f"Modelled cycles of {schedule.op} against columns"
+        draw, schedule_chart.INCHES, tr("Modelled cycles of {op} against columns", op=schedule.op)
     )
     return f'<div class="anb-cliffs">{svg}</div>'
