@@ -6,7 +6,8 @@ from typing import TypeVar, cast
 
 from ascend_nb.locale import language
 
-Owner, Result = TypeVar("Owner"), TypeVar("Result")
+Owner = TypeVar("Owner")
+Result = TypeVar("Result")
 
 
 def per_language(method: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
@@ -14,7 +15,7 @@ def per_language(method: Callable[[Owner], Result]) -> Callable[[Owner], Result]
 
     @wraps(method)
     def cached(self: Owner) -> Result:
-        key, values = f"{method.__qualname__} in {language()}", vars(self)
+        key, values = f"{method.__qualname__} in {language()}", self.__dict__
         if key not in values:
             values[key] = method(self)
         return cast(Result, values[key])
