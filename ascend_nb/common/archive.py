@@ -72,8 +72,7 @@ class Unpacked:
                 )
             )
         with os_errors("unpack", file):
-            scratch = Path(tempfile.mkdtemp(prefix="ascend_nb-")).resolve()
-            remove = weakref.finalize(self, _remove, scratch, os.getpid())
+            scratch, remove = scratch_folder(self)
             self.folder = scratch / file.name
             self.folder.mkdir()
         try:
@@ -366,6 +365,12 @@ def _needed(
             tr("{file} has no file or folder named {name}.", file=file.name, name=only) + close
         )
     return wanted
+
+
+def scratch_folder(owner: object) -> tuple[Path, Callable[[], None]]:
+    """A private temporary folder that lasts as long as ``owner``, and what removes it earlier."""
+    scratch = Path(tempfile.mkdtemp(prefix="ascend_nb-")).resolve()
+    return scratch, weakref.finalize(owner, _remove, scratch, os.getpid())
 
 
 def _remove(scratch: Path, owner: int) -> None:

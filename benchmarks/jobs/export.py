@@ -30,4 +30,5 @@ def run(context: Context) -> Iterator[str]:
     yield ratio("The same, peak memory", mebibytes(many), mebibytes(plain), "MiB", at_most=1)
     yield ratio("1,000,000 rows over 100,000, time", seconds(many), seconds(few), at_most=12)
     yield ratio("The same, peak memory", mebibytes(many), mebibytes(few), "MiB", at_most=12)
-    yield ratio("100,000 distinct rows over pandas, time", seconds(worst), seconds(plain_worst))
+    label = "100,000 distinct rows over pandas, time"
+    yield ratio(label, seconds(worst), seconds(plain_worst), at_most=2.5)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from ascend_nb.chips.api import resolve
 from ascend_nb.common.archive import archive_on, reach
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import page, tagged
+from ascend_nb.common.language import set_language
 from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
@@ -31,11 +32,12 @@ from ascend_nb.formula.api import (
     partial_of,
     sheet_parts,
 )
-from ascend_nb.locale import tr, trn
+from ascend_nb.locale import language, tr, trn
 from ascend_nb.profile import loading, tables
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
 from ascend_nb.profile.analysis.launches import tasks_of
+from ascend_nb.profile.analysis.rank_cache import KeptRank, NotKeptError, RankCache, Slot, state_of
 from ascend_nb.profile.analysis.rank_paths import rank_paths
 from ascend_nb.profile.analysis.tables import checked_tolerance
 from ascend_nb.profile.cleaned import Blocks
@@ -62,29 +64,56 @@ class _Unread:
     message: str
 
 
-def _on_rank(
-    job: Callable[[Any], T],
-    chip: str | Chip | None,
-    blocks: Blocks,
-    table: str,
-    timed: bool,
-    path: Path,
-    place: int,
-) -> T | _Unread:
-    try:
-        found = loading.read(path)
-        if table == _LOAD:
-            subject: Any = _whole(found, path, chip, blocks, place)
-        else:
-            subject = _scope_of(found, path, chip, blocks, table, timed, place)
-    except AscendError as error:
-        return _Unread(str(error))
-    size = found.tasks.size if found.tasks else 0
-    outcome, is_large = job(subject), max(size, getattr(subject, "size", 0)) >= _COLLECT_FROM
-    del subject, found
-    if is_large:
-        gc.collect()
-    return outcome
+@dataclass(frozen=True)
+class _Question(Generic[T]):
+    """What a worker needs to answer for one rank, in the client's language."""
+
+    job: Callable[[Any], T]
+    chip: str | Chip | None
+    blocks: Blocks
+    table: str
+    timed: bool
+    language: str
+
+    def __call__(self, path: Path, place: int, slot: Slot) -> tuple[T | _Unread, KeptRank | None]:
+        set_language(self.language)
+        outcome, kept, size = self._cached(path, place, slot)
+        if size >= _COLLECT_FROM:
+            gc.collect()
+        return outcome, kept
+
+    def _cached(
+        self, path: Path, place: int, slot: Slot
+    ) -> tuple[T | _Unread, KeptRank | None, int]:
+        try:
+            state = state_of(path)  # before reading, so that a change meanwhile is seen next time
+        except (AscendError, OSError):
+            state = b""  # reading says what is wrong
+        if (kept := slot.kept) and state and kept.state == state:
+            with suppress(NotKeptError, OSError):
+                outcome, size = self._answer(found := kept.recording(), path, place)
+                if self.table not in kept.tables:
+                    kept = slot.keep(found, kept.tables | {self.table}, state) or kept
+                return outcome, kept, size
+        try:
+            found = loading.read(path)
+        except AscendError as error:
+            return _Unread(str(error)), None, 0
+        outcome, size = self._answer(found, path, place)
+        return outcome, slot.keep(found, frozenset([self.table]), state), size
+
+    def _answer(self, found: Recording, path: Path, place: int) -> tuple[T | _Unread, int]:
+        """The outcome, and how many rows it took."""
+        given = found, path, self.chip, self.blocks
+        try:
+            if self.table == _LOAD:
+                subject: Any = _whole(*given, place)
+            else:
+                subject = _scope_of(*given, self.table, self.timed, place)
+        except AscendError as error:
+            return _Unread(str(error)), 0
+        size = max(found.tasks.size if found.tasks else 0, getattr(subject, "size", 0))
+        return self.job(subject), size
 
 
 def _whole(
@@ -133,8 +162,9 @@ def _scope_of(
 class Ranks:
     """The profiles of one distributed job. Made by ``load_many``.
 
-    Every call reads the files again. ``failures`` maps each path that the last call could not
-    read to the reason, and results leave those ranks out and say so.
+    Parsed ranks are kept for later calls in a temporary folder of at most 2 GiB, and a rank whose
+    files changed is read again. ``failures`` maps each path that the last call could not read to
+    the reason, and results leave those ranks out and say so.
     """
 
     def __init__(
@@ -152,6 +182,10 @@ class Ranks:
         self._places = [as_path(path).absolute() for path in paths]
         self._executor, self._chip, self._blocks = executor, chip, blocks
         self._table, self._found_notes = table, list(notes)
+
+    @cached_property
+    def _cache(self) -> RankCache:
+        return RankCache()
 
     def evaluate(
         self, text: str | Sheet, by: Keys = None, where: str | None = None, table: str | None = None
@@ -230,10 +264,16 @@ class Ranks:
         """Each readable rank's path and outcome, in order, so that sums do not depend on timing."""
         self.failures.clear()
         self._read = 0
-        outcomes = self._outcomes(partial(_on_rank, job, self._chip, self._blocks, table, timed))
+        self._cache.sweep()
+        outcomes = self._outcomes(
+            _Question(job, self._chip, self._blocks, table, timed, language())
+        )
         bar = progress(tr("Reading ranks"), len(self), tr("ranks"))
-        with closing(outcomes), bar as advance, self._unpacked_once():
-            for path, outcome in zip(self.paths, outcomes, strict=True):
+        with closing(outcomes), bar as advance, self._unpacked_once(table):
+            for path, place, (outcome, kept) in zip(
+                self.paths, self._places, outcomes, strict=True
+            ):
+                self._cache.update(place, kept)
                 advance(1)
                 if isinstance(outcome, _Unread):
                     self.failures[path] = outcome.message
@@ -245,20 +285,22 @@ class Ranks:
             raise AscendError(tr("No rank could be read. {reason}", reason=reason))
 
     @contextmanager
-    def _unpacked_once(self) -> Iterator[None]:
+    def _unpacked_once(self, table: str) -> Iterator[None]:
         """A tar has no index, so ranks that are read in this process share one unpacking of it."""
         held = []
         if isinstance(self._executor, ThreadPoolExecutor | None):
-            for archive, ranks in Counter(map(archive_on, self._places)).items():
+            packed = filter(archive_on, self._places)
+            unread = (path for path in packed if not self._cache.has(path, table))
+            for archive, ranks in Counter(map(archive_on, unread)).items():
                 if archive and ranks > 1 and archive.suffix.lower() != ".zip":
                     with suppress(AscendError):  # each rank reports it
                         held.append(reach(archive))
         yield
 
-    def _outcomes(self, job: Callable[[Path, int], T]) -> Generator[Any, None, None]:
+    def _outcomes(self, job: _Question[T]) -> Generator[Any, None, None]:
         if self._executor is None:
             for place, path in enumerate(self._places):
-                yield _outcome(partial(job, path, place))
+                yield _outcome(partial(job, path, place, self._cache.slot(path)))
             return
         executor = self._executor
         if not isinstance(executor, Executor):
@@ -267,7 +309,7 @@ class Ranks:
         futures: deque[Future[Any]] = deque()
         try:
             for place, path in enumerate(self._places):
-                futures.append(_submitted(executor, job, path, place))
+                futures.append(_submitted(executor, job, path, place, self._cache.slot(path)))
                 if len(futures) >= IN_FLIGHT:
                     yield _outcome(futures.popleft().result)
             while futures:
@@ -332,13 +374,13 @@ def _submitted(executor: Executor, *call: Any) -> "Future[Any]":
         raise AscendError(tr("The executor does not accept work: {error}", error=error)) from None
 
 
-def _outcome(result: Callable[[], T]) -> T | _Unread:
+def _outcome(result: Callable[[], tuple[T, KeptRank | None]]) -> tuple[Any, KeptRank | None]:
     try:
         return result()
     except AscendError:
         raise
     except Exception as error:  # whatever ended this rank, such as a lost worker
-        return _Unread(f"{type(error).__name__}: {error}")
+        return _Unread(f"{type(error).__name__}: {error}"), None
 
 
 def load_many(

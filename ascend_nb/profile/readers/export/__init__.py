@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +109,9 @@ def _without_summaries(table: TaskTable) -> TaskTable:
     return replace(table.take(kept), notes=(*table.notes, note))
 
 
-def _targets(cells: list[str]) -> list[Target]:
-    split = headers.is_split(cells)
+@lru_cache(16)
+def _targets(*cells: str) -> list[Target]:
+    split = headers.is_split([*cells])
     targets: list[Target] = []
     for at, cell in enumerate(cells):
         name, metric = headers.fixed_name(cell), headers.metric_column(cell, split=split)
@@ -136,7 +138,7 @@ class _Form:
 
     def kinds(self, row: list[str]) -> list[str]:
         kinds = {"printed": "number", "extras": "text"}
-        found = [kinds.get(part) or fixed_columns()[key]["kind"] for part, key in _targets(row)]
+        found = [kinds.get(part) or fixed_columns()[key]["kind"] for part, key in _targets(*row)]
         return [kind.replace("integer", "number") for kind in found]
 
 
@@ -151,7 +153,7 @@ def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, Any], Notatio
 
 def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any]:
     """Start times of no known unit are given as None."""
-    name, targets, kinds = file.name, _targets(cells.headers), _Form(file).kinds(cells.headers)
+    name, targets, kinds = file.name, _targets(*cells.headers), _Form(file).kinds(cells.headers)
     start_at = targets.index(_START) if _START in targets else None
     unit = None if start_at is None else headers.start_unit(cells.headers[start_at])
     parts = {t: _growing(kind, cells.expected_rows) for t, kind in zip(targets, kinds, strict=True)}
@@ -167,7 +169,7 @@ def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any
                 numbers, wrong[at] = cells.notation.numbers(chunk[at], header)
                 values[target] = headers.scaled(numbers, powers[at])
             elif kind == "text":
-                values[target] = chunk[at].array
+                values[target] = chunk[at].to_numpy()
         durations, waits = values["columns", "duration_us"], values.get(("columns", "wait_us"))
         if start_at is not None and not unit and not len(parts[_START].whole()):
             unit = starts.unit_of(chunk[start_at], cells.notation, durations, waits)

@@ -1,5 +1,6 @@
 """Finding the rows of totals and averages that someone added to a table in a spreadsheet."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ _ALSO_AN_OP = r"(?i)(sum|mean|max|min|median|count|all)\W*"
 
 def _matches(column: Any, pattern: str) -> Mask:
     codes, labels = pd.factorize(column)
-    found = pd.Series(np.asarray(labels, object), dtype=object).astype(str).str.fullmatch(pattern)
-    matches: Mask = np.append(found.to_numpy(bool), False)[codes]
+    found = [*map(bool, map(re.compile(pattern).fullmatch, map(str, labels))), False]
+    matches: Mask = np.array(found)[codes]
     return matches
 
 
@@ -30,6 +31,7 @@ def summary_rows(labels: list[Any], others: list[Any], durations: Any) -> Mask:
     nowhere = np.zeros(len(durations), bool)
     if len(durations) < 2:
         return nowhere
+    labels = [np.asarray(column, object) for column in labels]
 
     def anywhere(masks: Any) -> Any:
         return np.logical_or.reduce([nowhere, *masks])

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -14,7 +13,6 @@ from ascend_nb.common.spreadsheet import unguarded
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask
 from ascend_nb.locale import tr
-from ascend_nb.profile.table import categorical
 
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
 _NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
@@ -22,6 +20,7 @@ NO_START = -1
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
 _MEASURED = re.compile(r"(?i)\(\s*([num\u03bc]?s|[kmg]?b(/s)?)\s*\)")
+_ALIKE_DIGITS = str.maketrans("23456789", "1" * 8)
 START_WIDTH = 40
 
 
@@ -31,10 +30,13 @@ class Notation:
     thousands: str | None = None
 
     @classmethod
-    def of(cls, cells: Iterable[str], *, semicolons: bool) -> "Notation":
+    def of(cls, cells: list[str], *, semicolons: bool) -> "Notation":
         """The notation that these cells prove. 1,234 alone proves neither."""
         decimals, separators, doubtful = set(), set(), {}
-        for cell in (cell.strip().rstrip("%\uff05").rstrip() for cell in cells):
+        # Cells that differ only in digits other than 0 prove the same, so one of them is enough.
+        patterns = "\0".join(cells).translate(_ALIKE_DIGITS).split("\0")
+        for sample in dict(zip(patterns, cells, strict=False)).values():
+            cell = sample.strip().rstrip("%\uff05").rstrip()
             grouped, pointed = _GROUPED.fullmatch(cell), _POINTED.fullmatch(cell)
             if grouped and pointed:
                 doubtful[pointed[1]] = cell
@@ -72,7 +74,7 @@ class Notation:
         90% is 90 under a header in percent, 0.9 under one with no unit, and no number under others.
         """
         if column.dtype.kind in "iuf":
-            values = column.to_numpy(np.float64)
+            values = np.asarray(column, np.float64)
             infinite = np.isinf(values)
             return np.where(infinite, np.nan, values) if infinite.any() else values, infinite
         codes, labels = pd.factorize(column)
@@ -90,19 +92,21 @@ class Notation:
         """Exact nanoseconds from units of 10**power, since float64 keeps 16 of their 19 digits."""
         cells = column.to_numpy(f"S{START_WIDTH}")
         digits = cells.view(np.uint8).reshape(len(cells), START_WIDTH)
-        value, decimals, count = np.zeros((3, len(cells)), np.int64)
+        value = np.zeros(len(cells), np.int64)
+        decimals, count = np.zeros((2, len(cells)), np.int8)
         after_point, odd = np.zeros((2, len(cells)), bool)
-        for at in np.flatnonzero(digits.any(axis=0)):
-            byte = digits[:, at].copy()
+        by_position = np.ascontiguousarray(digits.T)
+        for byte in by_position[by_position.any(axis=1)]:
             # Its tab makes the cell text to a spreadsheet, so it may keep its point in any locale.
             digit, is_point = byte - np.uint8(ord("0")), (byte == ord(".")) | (byte == ord(","))
             is_digit = digit < 10
-            value = np.where(is_digit, value * 10 + digit, value)
+            value *= is_digit * np.uint8(9) + np.uint8(1)
+            value += digit * is_digit
             count += is_digit
             decimals += is_digit & after_point
             odd |= ~(is_digit | is_point | (byte <= ord(" "))) | (is_point & after_point)
             after_point |= is_point
-        starts: Ints = value * 10 ** np.clip(power - decimals, 0, power)
+        starts: Ints = value * 10 ** np.clip(power - decimals, 0, power).astype(np.int64)
         odd |= (decimals > power) | (count <= 6) | (count - decimals > 19 - power) | (starts < 0)
         codes, unusual = pd.factorize(cells[odd].astype(object))
         exact = [_nanoseconds(self.plain(cell.decode(errors="replace")), power) for cell in unusual]
@@ -110,10 +114,30 @@ class Notation:
         return starts
 
 
-def text(column: Any) -> "pd.Categorical[str]":
-    codes, cells = pd.factorize(column)
-    labels = [unguarded(str(cell).strip()) for cell in cells]
-    return categorical([None if label in _NO_TEXT else label for label in labels], codes)
+def text(cells: list[str], codes: Any) -> "pd.Categorical[str]":
+    """A column from cells that may repeat, and codes into them with -1 for missing."""
+    labels = [unguarded(cell) if cell[:1] == "'" else cell for cell in map(str.strip, cells)]
+    # Python sorts text several times as fast as NumPy and pandas do.
+    present = [at for at, label in enumerate(labels) if label not in _NO_TEXT]
+    order = np.array(sorted(present, key=labels.__getitem__), np.intp)
+    ordered = np.array(labels, object)[order]
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    places = np.full(len(labels) + 1, -1, np.min_scalar_type(-1 - int(is_first.sum())))
+    places[order] = np.cumsum(is_first) - 1
+    distinct = pd.Index(ordered[is_first], dtype=str)
+    return pd.Categorical.from_codes(places[codes], distinct, validate=False)
+
+
+def factorized(column: Any) -> tuple[list[str], Any]:
+    """The cells of a column, with few repeats, and each row's code. A missing cell is empty."""
+    # pandas' parser makes one object of equal cells, and addresses are quicker to hash than text.
+    cells = np.asarray(column, object)
+    codes, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp))
+    distinct = np.empty(len(addresses), object)
+    distinct[codes] = cells
+    distinct[pd.isna(distinct)] = ""
+    return distinct.tolist(), codes
 
 
 def _power_of_percent(header: str) -> int | None:

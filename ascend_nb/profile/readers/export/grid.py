@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -31,9 +31,9 @@ _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
 _PIECE_CHARACTERS = 2**15  # few enough to be decoded within the processor's cache
-_BLOCK_BYTES = 16 * 2**20  # enough to pay for setting a parser up
+_BLOCK_BYTES = 8 * 2**20  # enough to pay for setting a parser up
 _THREADS = 2  # each takes about eight times its block in memory
-_TYPES = {"text": "category", "start": f"S{START_WIDTH}"}
+_TYPES = {"text": object, "start": f"S{START_WIDTH}"}
 
 
 class Form(Protocol):
@@ -131,9 +131,8 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         wanted, top = form.kinds(headers), body.tell()
         rows = csv.reader(iter(body.readline, ""), delimiter=delimiter)
         sample = list(islice(rows, _SAMPLE_ROWS))
-        cells = [
-            c for row in sample for c, kind in zip(row, wanted, strict=False) if kind == "number"
-        ]
+        is_number = [kind == "number" for kind in wanted]
+        cells = [*chain.from_iterable(compress(row, is_number) for row in sample)]
         notation = Notation.of(cells, semicolons=delimiter == ";")
         body.seek(top)
         # From this row pandas learns the table's full width, and that its text is not numbers.

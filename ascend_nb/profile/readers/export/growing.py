@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ascend_nb.profile.readers.export.cells import text
+from ascend_nb.profile.readers.export.cells import factorized, text
 
 
 class Numbers:
@@ -32,13 +31,14 @@ class Texts:
     def __init__(self, expected: int) -> None:
         self._cells, self._places = list[Any](), Numbers(np.int32, expected)
 
-    def add(self, chunk: "pd.Categorical[str]") -> None:
-        codes = chunk.codes.astype(np.int32)
-        self._places.add(np.where(codes < 0, -1, codes + len(self._cells)))
-        self._cells += chunk.categories.tolist()
+    def add(self, chunk: Any) -> None:
+        cells, codes = factorized(chunk)
+        self._places.add(codes + len(self._cells))
+        self._cells += cells
 
     def whole(self) -> Any:
-        cells, places = np.array([*self._cells, None], object), self._places.whole()
+        cells, places = np.array(self._cells, object), self._places.whole()
         is_used = np.zeros(len(cells), bool)  # a row that was left out leaves its cells behind
         is_used[places] = True
-        return text(np.where(is_used, cells, cells[-1]))[places]
+        cells[~is_used] = ""
+        return text(cells.tolist(), places)

@@ -21,7 +21,7 @@ _PLAUSIBLE_MHZ = (300, 2_200)
 
 
 def _implied(
-    table: TaskTable, layout: Layout, cores: dict[str, int]
+    table: TaskTable, on_cube: Floats, layout: Layout, cores: dict[str, int]
 ) -> list[tuple[Floats, Floats]]:
     """From each usable column: the clock that each task implies, and its relative error."""
     rows = slice(None, None, max(table.size // _SAMPLE, 1))
@@ -33,13 +33,13 @@ def _implied(
         for name in ("blocks", "mix_blocks", "duration_us")
         if name in table.columns
     }
-    on_cube, found = cube_is_main(table)[rows], []
+    found = []
     for prefix, count in cores.items():
         cycles, time = printed.get((prefix, "total_cycles")), printed.get((prefix, "core_time"))
         if cycles is None:
             continue
         if time is not None and layout.platform.family == "DEFAULT":
-            is_main = on_cube == (prefix != "aiv_")
+            is_main = on_cube[rows] == (prefix != "aiv_")
             blocks = np.where(is_main, fixed.get("blocks", np.nan), fixed.get("mix_blocks", np.nan))
             found.append((cycles / time / blocks * np.ceil(blocks / count), 0.005 / time))
         if prefix != "aiv_" and (share := printed.get(("", "cube_utilization"))) is not None:
@@ -72,7 +72,7 @@ def identified(table: TaskTable, versions: tuple[int, ...] = ()) -> TaskTable:
     if not filled:
         return table
     layouts = headers.layouts(
-        set(table.printed),
+        frozenset(table.printed),
         split=any(column.prefix for column in filled),
         has_contexts="context" in table.columns,
         versions=versions,
@@ -82,14 +82,15 @@ def identified(table: TaskTable, versions: tuple[int, ...] = ()) -> TaskTable:
     return replace(table, layout=layout, hardware=found)
 
 
-def _infer(table: TaskTable, layouts: list[Layout]) -> Hardware:
+def _infer(table: TaskTable, layouts: tuple[Layout, ...]) -> Hardware:
     scores: dict[tuple[Any, ...], tuple[int, bool]] = {}
+    on_cube = cube_is_main(table)
     for layout in layouts:
         chips = [c for c in catalogue().values() if c.platform_version == layout.platform.version]
         for cubes, vectors in {(chip.ai_cores or 0, chip.vector_cores or 0) for chip in chips}:
             cores = {p: vectors if p == "aiv_" else cubes for p in layout.platform.prefixes}
             with np.errstate(all="ignore"):
-                clock, agreeing = _consensus(_implied(table, layout, cores))
+                clock, agreeing = _consensus(_implied(table, on_cube, layout, cores))
             if agreeing:
                 is_rated = any(chip.ai_cores == cubes and runs_at(chip, clock) for chip in chips)
                 scores[layout.platform.version, cubes, vectors, clock] = agreeing, is_rated

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from ascend_nb.profile.table import names_by_header, plain_header
 
 _START = re.compile(r"(?:task)?starttime(?:\(us\))?")
 _TIME_UNIT = re.compile(r"(?i)\s*[(\[]\s*(ns|us|\u03bcs|ms|s)\s*[)\]]\s*$")
+_KEPT_HEADERS = 1_024  # all ranks of a job have the same headers
 _POWERS = {"ns": -3, "ms": 3, "s": 6}
 
 
+@lru_cache(_KEPT_HEADERS)
 def in_microseconds(header: str) -> tuple[str, int]:
     """The header as it would be in µs, and the power of ten that turns its values into those."""
     text = unicodedata.normalize("NFKC", header)
@@ -34,6 +36,7 @@ def scaled(values: Floats, power: int) -> Floats:
     return np.where(np.isinf(found), np.nan, found)
 
 
+@lru_cache(_KEPT_HEADERS)
 def fixed_name(header: str) -> str | None:
     """The fixed column under a header."""
     plain = plain_header(in_microseconds(header)[0])
@@ -65,6 +68,7 @@ def _known_metrics() -> dict[str, Column]:
     return known
 
 
+@lru_cache(_KEPT_HEADERS)
 def metric_column(header: str, *, split: bool) -> Column | None:
     """The metric under a header. On split chips the cube's core time is headed without a prefix."""
     column = _known_metrics().get(plain_header(in_microseconds(header)[0]))
@@ -81,9 +85,10 @@ def is_split(headers: list[str]) -> bool:
     return any(re.match(r"(?i)\s*ai[cv][_ ]", header) for header in headers)
 
 
+@lru_cache(16)
 def layouts(
-    printed: set[Column], *, split: bool, has_contexts: bool, versions: tuple[int, ...]
-) -> list[Layout]:
+    printed: frozenset[Column], *, split: bool, has_contexts: bool, versions: tuple[int, ...]
+) -> tuple[Layout, ...]:
     """The layouts that explain these columns best, the likeliest first.
 
     ``versions`` are the platforms that the file names, if it does.
@@ -108,16 +113,16 @@ def layouts(
                 )
             )
     best = max(score for score, _ in ranked)
-    return [layout for score, layout in ranked if score == best]
+    return tuple(layout for score, layout in ranked if score == best)
 
 
-def _match(candidate: Side, printed: set[Column]) -> tuple[int, int]:
+def _match(candidate: Side, printed: frozenset[Column]) -> tuple[int, int]:
     """How many of a side's columns are there, and minus how many are not."""
     there = len(printed.intersection(candidate.columns))
     return there, there - len(candidate.columns)
 
 
-def _best_side(chip: Platform, prefix: str, printed: set[Column]) -> Side:
+def _best_side(chip: Platform, prefix: str, printed: frozenset[Column]) -> Side:
     own = sorted(column.key for column in printed if column.prefix == prefix)
     custom = side(chip, prefix, "Custom", tuple(filter(COUNTER.fullmatch, own)), "task")
     return max([custom, *_sides(chip, prefix)], key=lambda candidate: _match(candidate, printed))

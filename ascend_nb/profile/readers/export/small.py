@@ -59,7 +59,8 @@ def read(file: Path, form: Form, notes: list[str]) -> pd.DataFrame:
         name = header
         is_measure = "(" in header or plain_header(header).startswith(("aic", "aiv", "execution"))
         if kind == "text" or (wrong.any() and np.isnan(numbers).all() and not is_measure):
-            column: Any = np.asarray(cells.text(rows[at].to_numpy()), object)
+            labels, codes = cells.factorized(rows[at])
+            column: Any = np.asarray(cells.text([*map(str, labels)], codes), object)
         else:
             column = numbers
             notes += grid.misread(file.name, {header: rows.index[wrong].tolist()})
