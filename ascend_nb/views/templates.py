@@ -10,7 +10,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from ascend_nb.common import numbers
-from ascend_nb.errors import counted
 from ascend_nb.locale import catalogue, language, marked, tr, trc
 from ascend_nb.views.nouns import count_of
 from ascend_nb.views.numbers import digits
@@ -22,7 +21,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "amount": numbers.amount_text,
     "bytes": numbers.bytes_text,
     "count": "{:,}".format,
-    "counted": counted,
     "count_of": count_of,
     "digits": digits,
     "number": numbers.number_text,
