@@ -1,4 +1,4 @@
-"""A raw 910B dump to ``tasks``: beside msprof, and as it grows."""
+"""A raw 910B dump to ``tasks``: compared with msprof, and for ten times the tasks."""
 
 import shutil
 import statistics
@@ -63,7 +63,7 @@ def run(context: Context) -> Iterator[str]:
     if context.msprof is None:
         yield "Beside msprof: not run. Give --msprof."
         return
-    for kernels, target in ((inputs.KERNELS, 120), (100_000, None)):
+    for kernels, target in ((inputs.KERNELS, 120), (100_000, 80)):
         dump = inputs.dump(context.scratch, 100_000, kernels)
         jobs = partial(_msprof, context.msprof, dump), partial(_loads, dump)
         theirs, ours = interleaved(min(context.rounds, 3), *jobs)

@@ -5,6 +5,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import ascend_nb as anb
+from ascend_nb.common import progress
+from ascend_nb.profile.readers.database import tables
 from tests.conversions import as_database
 from tests.dumps import notes
 
@@ -82,3 +84,29 @@ def test_a_database_stands_in_for_an_empty_export(database, tmp_path):
     (output / "kernel_details.csv").touch()
     assert "from the database" in notes(anb.load(output.parent))
     assert "kernel_details.csv. It is empty" in notes(anb.load(output.parent))
+
+
+def test_batches_give_the_same_tasks_whatever_the_rowids_and_indexes(database, monkeypatch):
+    whole = anb.load(database).tasks
+    monkeypatch.setattr(tables, "BATCH_ROWS", 5)
+    script = """
+        UPDATE TASK SET rowid = rowid * 1000000007 - 5000000000;
+        CREATE INDEX by_value ON TASK_PMU_INFO (value DESC);
+        CREATE INDEX by_name ON TASK_PMU_INFO (name DESC);
+    """
+    assert_frame_equal(anb.load(changed(database, script)).tasks, whole, check_exact=True)
+
+
+def test_a_metric_that_one_task_lacks_is_missing_only_there(database):
+    expected = anb.load(database).tasks
+    metric = "SELECT id FROM STRING_IDS WHERE value = 'aic_scalar_ratio'"
+    changed(database, f"DELETE FROM TASK_PMU_INFO WHERE globalTaskId = 0 AND name = ({metric})")
+    assert expected["aic_scalar_ratio"][0] > 0
+    expected.loc[0, "aic_scalar_ratio"] = float("nan")
+    assert_frame_equal(anb.load(database).tasks, expected)
+
+
+def test_a_long_read_shows_progress(database, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    anb.load(database)
+    assert "Reading TASK_PMU_INFO" in capsys.readouterr().err

@@ -102,7 +102,7 @@ class _Reader:
         computing, helping = map(self._described, kinds)
         about = np.concatenate([computing, helping])
         found = last_like(about["globalTaskId"], tasks["globalTaskId"])
-        tasks, about = tasks[found >= 0], about[found[found >= 0]]
+        tasks, about = tasks.compress(found >= 0), about.take(found[found >= 0])
         return {
             **_spans(tasks),
             **{name: _numbers(tasks[field]) for name, field in _IDS.items()},

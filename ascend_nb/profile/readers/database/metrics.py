@@ -46,10 +46,13 @@ def _metrics(
     rows = tables.read("TASK_PMU_INFO", globalTaskId=int, name=int, value=float)
     names = text(rows["name"])
     split, printed, extras = headers.is_split(list(names.categories)), {}, {}
+    tasks, matches = ids[:0], np.full(len(ids), -1)
     for code, name in enumerate(names.categories[:MAX_METRICS]):
-        own = rows[names.codes == code]
-        # A task of a graph runs many times under one id.
-        values = pick(own["value"], nth_of(own["globalTaskId"], ids), np.nan)
+        own = rows.compress(names.codes == code)
+        if not np.array_equal(own["globalTaskId"], tasks):  # most metrics list the same tasks
+            tasks = own["globalTaskId"]
+            matches = nth_of(tasks, ids)  # a task of a graph runs many times under one id
+        values = pick(own["value"], matches, np.nan)
         values[np.isinf(values)] = np.nan
         spelt = name.replace("_extra", "").replace("aiv_total_time", "aiv_time")
         spelt = "aicore_time" if spelt in ("aic_total_time", "total_time") else spelt

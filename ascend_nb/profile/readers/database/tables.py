@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.profile.readers.joins import last_like, pick
 from ascend_nb.profile.table import categorical
 
 ABSENT = -1
+BATCH_ROWS = 2**15
+_MALFORMED = "database disk image is malformed"  # SQLite's own words, for damage that it misses
 _KINDS: dict[type, tuple[str, Any]] = {
     int: (f"ifnull(CAST({{}} AS INTEGER), {ABSENT})", np.int64),
     float: ("CAST({} AS REAL)", np.float64),
@@ -57,9 +61,41 @@ class Tables:
     def read(self, table: str, **kinds: type) -> NDArray[Any]:
         """Records of these fields. An absent integer is ABSENT, and an absent table has no rows."""
         there = self.columns(table)
-        terms = [_KINDS[kind][0].format(n if n in there else "NULL") for n, kind in kinds.items()]
-        rows = self._connection.execute(f"SELECT {', '.join(terms)} FROM {table}") if there else ()
-        return np.fromiter(rows, [(name, _KINDS[kind][1]) for name, kind in kinds.items()])
+        dtype = [(name, _KINDS[kind][1]) for name, kind in kinds.items()]
+        parts = [np.empty(0, dtype)]
+        for rowids, count in self._batches(table) if there else ():
+            parts.append(batch := np.empty(count, dtype))
+            for name, kind in kinds.items():
+                values = self._field(table, name if name in there else "NULL", kind, rowids)
+                if len(values) != count:
+                    raise sqlite3.DatabaseError(_MALFORMED)
+                batch[name] = values
+        return np.concatenate(parts)
+
+    def _batches(self, table: str) -> Iterator[tuple[tuple[int, int], int]]:
+        """Each batch's first and last rowid, and its size. An interrupt acts between batches."""
+        (total,) = self._connection.execute(f"SELECT count(*) FROM {table}").fetchone()
+        ids = f"SELECT _rowid_ AS id FROM {table} WHERE _rowid_ > ? ORDER BY 1 LIMIT {BATCH_ROWS}"
+        query, last = f"SELECT min(id), max(id), count(*) FROM ({ids})", -np.inf
+        with progress(tr("Reading {name}", name=table), total, tr("rows")) as advance:
+            while total > 0:
+                first, last, count = self._connection.execute(query, [last]).fetchone()
+                if not 0 < count <= total:
+                    raise sqlite3.DatabaseError(_MALFORMED)
+                yield (first, last), count
+                advance(count)
+                total -= count
+
+    def _field(self, table: str, field: str, kind: type, rowids: tuple[int, int]) -> NDArray[Any]:
+        """Integers are fetched as one string, which is several times faster than row by row."""
+        term, dtype = _KINDS[kind]
+        rows = f"FROM {table} NOT INDEXED WHERE _rowid_ BETWEEN ? AND ?"
+        if kind is int:
+            query = f"SELECT group_concat({term.format(field)}) {rows}"
+            (text,) = self._connection.execute(query, rowids).fetchone()
+            return np.fromstring(text or "", np.int64, sep=",")
+        cursor = self._connection.execute(f"SELECT {term.format(field)} {rows}", rowids)
+        return np.fromiter(chain.from_iterable(cursor), dtype)
 
     def integers(self, table: str, *fields: str) -> NDArray[Any]:
         return self.read(table, **dict.fromkeys(fields, int))

@@ -44,8 +44,9 @@ class _Intervals:
 
 
 def hashed_texts(streams: Streams) -> dict[int, str]:
-    lines = re.findall(r"(?m)^(\d{1,20}):([^\r\n]*)", streams.text("additional.hash_dic"))
-    return {int(number): text for number, text in lines}
+    lines = "\n" + streams.text("additional.hash_dic").replace("\r", "\n")
+    parts = re.split(r"\n([0-9]{1,20}):(.*)", lines)
+    return dict(zip(map(int, parts[1::3]), parts[2::3], strict=True))
 
 
 def type_names(streams: Streams) -> dict[tuple[int, int], str]:
@@ -86,7 +87,7 @@ class Host:
         columns, kept = self._describe(kernels, kinds, launch, meta.level0)
         if meta.platform.wide_ids:
             return _with_wide_ids(kernels, columns, np.flatnonzero(kept))
-        rows, context = self._contexts(launch, _starts_with(kinds, r"KERNEL_MIX_"), kept)
+        rows, context = self._contexts(launch, _starts_with(kinds, "KERNEL_MIX_"), kept)
         batch = batches(
             _lane(kernels), kernels["task"], kernels["time"], flips | {"stream": _lane(flips)}
         )
@@ -102,8 +103,8 @@ class Host:
 
     def _text(self, hashes: Keys, known: Mask) -> "pd.Categorical[str]":
         codes, distinct = pd.factorize(np.where(known, hashes, np.uint64(0)))
-        labels = [self._strings.get(number) for number in distinct.tolist()]
-        if lost := sum(label is None for label, own in zip(labels, distinct, strict=True) if own):
+        labels = [*map(self._strings.get, distinct.tolist())]
+        if lost := np.count_nonzero(distinct[pd.isna(np.array(labels, object))]):
             self._notes.append(
                 trn(
                     "hash_dic lacks the text of {n:,} name, which is shown as missing.",
@@ -128,7 +129,7 @@ class Host:
         }
         if not level0:
             columns |= self._nodes(launch, hashes, kinds)
-            kept &= ~_starts_with(columns["core_type"], "|".join(_DROPPED_TYPES))
+            kept &= ~_starts_with(columns["core_type"], *_DROPPED_TYPES)
             records, owners, _ = self._owned(rec.TENSORS)
             described = tensors.describe(records, owners, len(self._launches.names))
             columns |= {
@@ -205,7 +206,7 @@ def _lane(records: Any) -> Keys:
     return lane
 
 
-def _starts_with(text: "pd.Categorical[str]", pattern: str) -> Mask:
-    starts = np.asarray(text.categories.str.match(f"(?:{pattern})"), bool)
-    found: Mask = np.append(starts, False)[text.codes]
+def _starts_with(text: "pd.Categorical[str]", *prefixes: str) -> Mask:
+    starts = [label.startswith(prefixes) for label in text.categories.tolist()]
+    found: Mask = np.array([*starts, False])[text.codes]
     return found

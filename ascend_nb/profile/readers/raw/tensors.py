@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ascend_nb.formula.api import Positions
+from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.profile.readers.joins import expand, last_of, pick, places
 from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumeration
 from ascend_nb.profile.table import categorical
 
 _SLOTS = np.arange(5, dtype=np.uint64)[:, None]
+_SHAPE_TEMPLATES = [",".join(["%d"] * rank) for rank in range(9)]
 _WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (5, 11), dtype=np.uint64) | np.uint64(1)
 
 
@@ -42,29 +42,36 @@ def describe(records: Records, launches: Positions, count: int) -> dict[str, Any
     holder, slot = expand(np.minimum(records["count"][shown], len(_SLOTS)).astype(np.intp))
     tensors, owners = records["tensors"][shown[holder], slot], kernels[launches[shown]][holder]
     dtypes, formats = enumeration("data_type"), enumeration("format")
-    words = {
-        "shapes": _spelt(tensors[:, 3:], lambda *dims: ",".join(map(str, filter(None, dims)))),
-        "dtypes": _spelt(tensors[:, 2:3], lambda dtype: dtypes.get(dtype) or str(dtype)),
-        "formats": _spelt(tensors[:, 1:2], partial(_format_name, names=formats)),
-    }
     columns = {}
     for way, chosen in {"input": tensors[:, 0] == 0, "output": tensors[:, 0] != 0}.items():
-        ends = np.cumsum(np.bincount(owners[chosen], minlength=len(distinct))).tolist()
-        for what, of_all in words.items():
-            own, quote = of_all[chosen].tolist(), '"' if what == "shapes" else ""
-            labels = [
-                f"{quote}{';'.join(own[first:end])}{quote}" if first < end else None
-                for first, end in pairwise([0, *ends])
-            ]
-            columns[f"{way}_{what}"] = categorical(labels, kernels)
+        own, is_last = tensors.compress(chosen, axis=0), np.diff(owners[chosen], append=-1) != 0
+        texts = {
+            "shapes": _shapes(own[:, 3:], is_last),
+            "dtypes": _names(own[:, 2], is_last, lambda dtype: dtypes.get(dtype) or str(dtype)),
+            "formats": _names(own[:, 1], is_last, partial(_format_name, names=formats)),
+        }
+        lines = last_of(owners[chosen][is_last], len(distinct))[kernels]
+        for what, text in texts.items():
+            columns[f"{way}_{what}"] = categorical([*text.splitlines()], lines)
     return columns
 
 
-def _spelt(rows: NDArray[Any], spell: Callable[..., str]) -> Any:
-    """The text of each row of numbers, made once for each distinct row."""
-    codes, distinct = pd.factorize(rows @ _WEIGHTS[0, : rows.shape[1]])
-    texts = [*starmap(spell, rows[last_of(codes, len(distinct))].tolist())]
-    return np.array(texts, object)[codes]
+def _joined(words: list[str], codes: Positions, is_last: Mask, end: str) -> str:
+    """A line for each kernel, with the word of each of its tensors. ``end`` follows the last."""
+    pieces = np.array([word + after for after in (";", end) for word in words], object)
+    return "".join(pieces[codes + len(words) * is_last].tolist())
+
+
+def _names(numbers: NDArray[Any], is_last: Mask, name: Callable[[int], str]) -> str:
+    codes, distinct = pd.factorize(numbers)
+    return _joined([*map(name, distinct.tolist())], codes, is_last, "\n")
+
+
+def _shapes(dims: NDArray[Any], is_last: Mask) -> str:
+    """Each line is in quotes. One call formats all dimensions, as there may be millions."""
+    is_used = dims != 0
+    template = '"' + _joined(_SHAPE_TEMPLATES, is_used.sum(axis=1), is_last, '"\n"')
+    return template[:-1] % tuple(dims[is_used].tolist())
 
 
 def _format_name(number: int, names: dict[int, str]) -> str:
