@@ -94,7 +94,7 @@ class Streams:
                 elif phase and not index:
                     self._notes.append(
                         tr(
-                            "{file} starts inside a record: the earlier data is lost.",
+                            "{file} starts inside a record: the older data is lost.",
                             file=file.name,
                         )
                     )
