@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ascend_nb.errors import AscendError
+from ascend_nb.formula.blocks import BLOCK, in_blocks
 from ascend_nb.formula.functions import numbers
 from ascend_nb.formula.sqlite import with_exact
 from ascend_nb.formula.syntax import Node
@@ -40,6 +42,7 @@ AGGREGATES = {
     "median": Aggregate(1, 1, "MEDIAN(x)", marked("The middle value of the group")),
     "percentile": Aggregate(2, 2, "PERCENTILE(x, 0 to 100)", marked("Interpolated percentile")),
 }
+_FEW = 8
 _STEPS: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
 
@@ -58,31 +61,35 @@ def aggregates_in(root: Node) -> list[Node]:
 class Groups:
     """Each task's group number, and each group's keys. Groups are in key order, missing last."""
 
-    codes: Positions
+    numbers: NDArray[np.integer[Any]]
     count: int
     keys: dict[str, Any]
 
     @classmethod
     def of(cls, columns: dict[str, Any], size: int) -> "Groups":
-        codes, count = np.zeros(size, np.intp), 1
-        if not columns:
-            return cls(codes, count, {})
-        for column in columns.values():
-            own, distinct = pd.Series(column, copy=False).factorize(True, use_na_sentinel=False)
-            codes, combined = pd.factorize(codes * len(distinct) + own, sort=True)
-            count = len(combined)
-        member = np.zeros(count, np.intp)
-        member[codes] = np.arange(size)
-        return cls(codes, count, {name: _plain(column[member]) for name, column in columns.items()})
+        groups = cls(np.zeros(size, np.uint8), 1, {})
+        for name, column in columns.items():
+            own, distinct = _numbered(column)
+            pairs = groups.codes * len(distinct) + own if groups.keys else own
+            codes, used = _without_gaps(pairs, groups.count * len(distinct))
+            earlier, latest = np.divmod(used, len(distinct))
+            keys = {key: each[earlier] for key, each in groups.keys.items()}
+            groups = cls(codes, len(used), keys | {name: distinct[latest]})
+        return groups
+
+    @cached_property
+    def codes(self) -> Positions:
+        """The group numbers in a type that is safe for arithmetic."""
+        return self.numbers.astype(np.intp, copy=False)
 
     @cached_property
     def narrow_codes(self) -> Any:
         """In the fewest bytes that also hold ``count``. They are quicker to copy and to sort."""
-        return self.codes.astype(np.min_scalar_type(self.count))
+        return self.numbers.astype(np.min_scalar_type(self.count), copy=False)
 
     def among(self, rows: Positions) -> "Groups":
         """The groups that are left when only these tasks count."""
-        codes = self.codes[rows]
+        codes = self.numbers[rows]
         if not self.keys:
             return Groups(codes, 1, {})
         kept = np.bincount(codes, minlength=self.count) > 0
@@ -90,10 +97,30 @@ class Groups:
         return Groups((np.cumsum(kept) - 1)[codes], int(kept.sum()), keys)
 
 
-def _plain(column: Any) -> Any:
+def _numbered(column: Any) -> tuple[Any, Any]:
+    """Each row's position in a sorted array of values, with missing last. Some may be unused."""
     if isinstance(column, pd.Categorical):
-        return column.categories.array.take(column.codes, allow_fill=True)
-    return column
+        labels, codes = column.categories.array, column.codes
+        if codes.min(initial=0) >= 0:
+            return codes, labels
+        with_missing = labels.take([*range(len(labels)), -1], allow_fill=True)
+        return np.where(codes < 0, len(labels), codes), with_missing
+    codes, distinct = pd.Series(column, copy=False).factorize(True, use_na_sentinel=False)
+    member = np.zeros(len(distinct), np.intp)
+    member[codes] = np.arange(len(codes))
+    return codes, column[member]
+
+
+def _without_gaps(codes: Any, limit: int) -> tuple[Any, Positions]:
+    """Codes below ``limit`` renumbered from 0 in order, and the old code of each new one."""
+    if limit > len(codes):
+        return pd.factorize(codes, sort=True)
+    is_used = np.zeros(limit, bool)
+    for start in range(0, len(codes), BLOCK):
+        is_used[codes[start : start + BLOCK]] = True
+        if is_used.all():
+            return codes, np.arange(limit)
+    return (np.cumsum(is_used) - 1)[codes], np.flatnonzero(is_used)
 
 
 class Reducer:
@@ -134,11 +161,20 @@ class Reducer:
         return with_exact(result, exact, floats[:-1] == 0)
 
     def _sum(self, data: Floats) -> Floats:
-        sums = self._folded(np.add, 0, data)
-        return sums if sums.all() else np.where(self.sizes > 0, sums, np.nan)
+        def add_up(rows: slice) -> Floats:
+            return np.bincount(self._codes[rows], data[rows], self._count + 1)[:-1]
+
+        is_small = self._count < BLOCK // 8  # each block has a sum for every group
+        parts = in_blocks(add_up, len(data)) if is_small else [add_up(slice(None))]
+        sums: Floats = np.sum(parts, axis=0, dtype=np.float64)
+        zeros = np.flatnonzero(sums == 0)
+        if len(zeros) > _FEW:
+            sums[self.sizes == 0] = np.nan
+        else:  # searching for a few groups is faster than counting them all
+            sums[[group for group in zeros.tolist() if group not in self._codes]] = np.nan
+        return sums
 
     def _folded(self, step: np.ufunc, start: float, data: Any, dtype: type = np.float64) -> Any:
-        """It takes one pass, where bincount first scans the codes for their range."""
         result: Any = np.full(self._count + 1, start, dtype)
         step.at(result, self._codes, data)
         return result[:-1]

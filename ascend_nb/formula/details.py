@@ -1,5 +1,6 @@
 """A computed sheet, piece by piece: what a Result is made from, and what its views read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.formula.blocks import in_blocks
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.scope import Scope
 from ascend_nb.formula.summary import Spread
-from ascend_nb.formula.values import Level, Positions
+from ascend_nb.formula.values import Level, Mask, Positions
 
 WEIGHT = "duration_us"
 
@@ -35,23 +37,44 @@ class Details:
         self.keys = {line.name: key for key, line in run.plan.own.items()}
         self.units = {line.name: line.unit for line in run.plan.own.values() if line.unit}
         self._coverages: dict[str, tuple[int, float]] = {}
+        self._of_groups: dict[tuple[object, ...], tuple[int, float]] = {}
+        self._earlier = dict(self._of_groups)
         self._spreads: dict[str, Spread] = {}
 
     def inherit(self, earlier: "Details", same: set[str]) -> None:
-        """Keep what was worked out about the definitions that an edit left alone."""
+        """Keep what was worked out about the definitions that an edit did not change."""
         self._coverages = {key: each for key, each in earlier._coverages.items() if key in same}
+        self._earlier = earlier._of_groups
         self._spreads = {key: each for key, each in earlier._spreads.items() if key in same}
         if self.evaluator.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
             self._weights = earlier._weights
 
     def coverage(self, name: str) -> tuple[int, float]:
-        if (key := self.keys[name]) not in self._coverages:
-            known = self.evaluator.known(key)
-            weights, total = self._weights
-            count = int(np.count_nonzero(known))
-            share = 1.0 if count == known.size else np.einsum("i,i", weights, known) / (total or 1)
-            self._coverages[key] = count, share if total else np.nan
-        return self._coverages[key]
+        """The number of tasks on which a definition is known, and their share of the time."""
+        run, key = self.evaluator, self.keys[name]
+        if self.is_per_task(name):
+            if key not in self._coverages:
+                data = run.value(key).data
+                self._coverages[key] = self._covered(lambda rows: ~np.isnan(data[rows]))
+            return self._coverages[key]
+        # Most edits change neither the aggregates nor the groups that have a value.
+        has_value = ~np.isnan(np.broadcast_to(run.value(key).data, run.groups.count))
+        if (case := (*run.reductions(key), has_value.tobytes())) not in self._of_groups:
+            went_in, codes = run.aggregated(key), run.groups.numbers
+            self._of_groups[case] = self._earlier.get(case) or self._covered(
+                lambda rows: has_value[codes[rows]] & went_in[rows]
+            )
+        return self._of_groups[case]
+
+    def _covered(self, known_on: Callable[[slice], Mask]) -> tuple[int, float]:
+        (weights, total), size = self._weights, self.evaluator.size
+
+        def add_up(rows: slice) -> tuple[int, float]:
+            known = known_on(rows)
+            return int(np.count_nonzero(known)), np.einsum("i,i", weights[rows], known)
+
+        count, time = map(sum, zip(*in_blocks(add_up, size), strict=True))
+        return count, np.nan if not total else 1.0 if count == size else time / total
 
     def spread(self, name: str) -> Spread:
         if (key := self.keys[name]) not in self._spreads:

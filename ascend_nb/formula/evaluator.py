@@ -1,14 +1,15 @@
 """Executing a checked sheet over some of a scope's tasks."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula import sqlite
+from ascend_nb.formula import blocks, sqlite
 from ascend_nb.formula.aggregates import SUM_ALL, Groups, Reducer, aggregates_in
 from ascend_nb.formula.functions import apply
 from ascend_nb.formula.plan import Plan
@@ -17,6 +18,15 @@ from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column,
 from ascend_nb.locale import tr
 
 Operands = dict[Node, list[Value]]
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """The values of one term's aggregates, the names that they use, and the tasks that went in."""
+
+    values: list[Value]
+    names: frozenset[str]
+    masks: list[Mask]
 
 
 class Evaluator:
@@ -32,19 +42,26 @@ class Evaluator:
         filtering: bool = False,
     ) -> None:
         self.plan, self.groups, self.rows, self.sql = plan, groups, rows, sql
-        self.size = len(groups.codes)
+        self.size = len(groups.numbers)
         self._three_valued = sql or filtering
         self._values: dict[str, Value] = {}
-        self._aggregated: dict[Definition, list[Mask]] = {}
+        self._aggregated: dict[Definition, list[Reduction]] = {}
+        self._reductions: dict[tuple[object, ...], Reduction] = {}
 
-    def inherit(self, earlier: "Evaluator", keys: Iterable[str]) -> None:
+    def inherit(self, earlier: "Evaluator", keys: set[str]) -> None:
         """Take over values from a run on the same tasks, in which these names meant the same."""
+        used = {each for own in earlier._aggregated.values() for each in own}
+        self._reductions = {
+            text: each
+            for text, each in earlier._reductions.items()
+            if each in used and each.names <= keys
+        }
         for key in earlier._values.keys() & keys:
             if (key in self.plan.own) == (key in earlier.plan.own):
                 self._values[key] = earlier._values[key]
                 if key in self.plan.own:
-                    masks = earlier._aggregated[earlier.plan.own[key]]
-                    self._aggregated[self.plan.own[key]] = masks
+                    reductions = earlier._aggregated[earlier.plan.own[key]]
+                    self._aggregated[self.plan.own[key]] = reductions
 
     def compute(self, keys: Iterable[str]) -> None:
         for key in self.plan.order(keys):
@@ -75,18 +92,20 @@ class Evaluator:
     def spread(self, value: Value) -> Value:
         return value.take(self.groups.codes) if value.level is Level.GROUP else value
 
-    def known(self, key: str) -> Mask:
-        """The tasks on which a definition is known, or which went into its aggregates."""
-        return ~np.isnan(self.spread(self.value(key)).data) & self.aggregated(key)
+    def reductions(self, key: str) -> list[Reduction]:
+        """The aggregates that a value for each group is computed from."""
+        behind = self.plan.order([key]) if self.value(key).level is Level.GROUP else ()
+        return [
+            reduction
+            for used in behind
+            if used in self.plan.own and self.value(used).level is Level.GROUP
+            for reduction in self._aggregated.get(self.plan.own[used], [])
+        ]
 
     def aggregated(self, key: str) -> Mask:
         """The tasks that went into all of a definition's aggregates."""
-        masks: list[Any] = [np.True_]
-        if self.value(key).level is Level.GROUP:
-            for used in self.plan.order([key]):
-                if used in self.plan.own and self.value(used).level is Level.GROUP:
-                    masks += self._aggregated.get(self.plan.own[used], [])
-        return np.broadcast_to(reduce(np.logical_and, masks), self.size)
+        masks: list[Any] = [mask for each in self.reductions(key) for mask in each.masks]
+        return np.broadcast_to(reduce(np.logical_and, masks or [True]), self.size)
 
     def evaluate(self, definition: Definition, *, sql: bool) -> Value:
         self._aggregated[definition] = []
@@ -94,14 +113,34 @@ class Evaluator:
 
     def part_of(self, line: Definition, root: Node, *, sql: bool = False) -> Value:
         """The value of a term, as if it were a definition of its own."""
-        calls = aggregates_in(root)
-        operands = {call: [self.part_of(line, arg, sql=sql) for arg in call.args] for call in calls}
-        within = {call: args for call, args in operands.items() if call.word != SUM_ALL}
-        across = {call: args for call, args in operands.items() if call.word == SUM_ALL}
-        reduced = self._reduced(line, within, sql)
-        if across:
-            reduced |= self._totals(line, across, sql)
+        if not (calls := aggregates_in(root)):
+            return self._term(line, root, {}, sql)
+        # They are kept by their text, so an edit outside the aggregates does not repeat them.
+        if (text := (sql, *map(line.source, calls))) not in self._reductions:
+            self._reductions[text] = self._reduction(line, calls, sql)
+        self._aggregated[line] = [*self._aggregated.get(line, ()), self._reductions[text]]
+        reduced = dict(zip(calls, self._reductions[text].values, strict=True))
         return self._term(line, root, reduced, sql)
+
+    def _reduction(self, line: Definition, calls: list[Node], sql: bool) -> Reduction:
+        """SUM_ALL adds up the groups. What has no value for each group is first summed in each."""
+        before = len(self._aggregated.setdefault(line, []))
+        operands = {call: [self.part_of(line, arg, sql=sql) for arg in call.args] for call in calls}
+        masks = [mask for inner in self._aggregated[line][before:] for mask in inner.masks]
+        within = {call: args for call, args in operands.items() if call.word != SUM_ALL}
+        reduced = self._within_groups(line, within, masks, sql)
+        if across := {call: args for call, args in operands.items() if call.word == SUM_ALL}:
+            of_tasks = {call: x for call, x in across.items() if x[0].level is not Level.GROUP}
+            sums = self._within_groups(line, of_tasks, masks, sql)
+            across |= {call: [value] for call, value in sums.items()}
+            whole = Groups.of({}, self.groups.count)
+            for call, total in _reduce_together(line, whole, across, sql)[0].items():
+                reduced[call] = replace(total.take(whole.codes), level=Level.GROUP)
+        for value in reduced.values():
+            value.data.flags.writeable = False  # several definitions may share it
+        names = (node.word for call in calls for node in call.walk() if node.kind == "name")
+        keys = frozenset(map(self.plan.scope.key, names))
+        return Reduction([reduced[call] for call in calls], keys, masks)
 
     def level(self, root: Node) -> Level:
         """What a term of a computed definition has a value for."""
@@ -110,39 +149,56 @@ class Evaluator:
         least = Level.GROUP if calls else Level.CONSTANT
         return max([least, *(self.value(key).level for key in names)])
 
-    def _reduced(self, line: Definition, operands: Operands, sql: bool) -> dict[Node, Value]:
-        """Aggregates within each group, over the tasks on which all their operands are known."""
+    def _within_groups(
+        self, line: Definition, operands: Operands, masks: list[Mask], sql: bool
+    ) -> dict[Node, Value]:
+        """Aggregates over the tasks on which all their operands are known. ``masks`` gets those."""
         spread = {call: [*map(self.spread, args)] for call, args in operands.items()}
         reduced, known = _reduce_together(line, self.groups, spread, sql)
-        self._aggregated[line] = [*self._aggregated[line], *known]
+        masks += known
         return reduced
 
-    def _totals(self, line: Definition, operands: Operands, sql: bool) -> dict[Node, Value]:
-        """SUM_ALL adds up the groups. What has no value for each group is first summed in each."""
-        of_tasks = {call: x for call, x in operands.items() if x[0].level is not Level.GROUP}
-        sums = {call: [value] for call, value in self._reduced(line, of_tasks, sql).items()}
-        whole = Groups.of({}, self.groups.count)
-        totals, _ = _reduce_together(line, whole, operands | sums, sql)
-        return {
-            call: replace(total.take(whole.codes), level=Level.GROUP)
-            for call, total in totals.items()
-        }
-
     def _term(self, line: Definition, root: Node, reduced: dict[Node, Value], sql: bool) -> Value:
-        stack: list[Value] = []
+        """Long arithmetic runs block by block, so that its steps stay in the processor's cache."""
+        leaves = dict(reduced)
         for node in root.walk(frozenset(reduced)):
-            try:
-                if node in reduced:
-                    stack.append(reduced[node])
-                elif node.kind == "call":
-                    operands = [stack.pop() for _ in node.args][::-1]
-                    stack.append(self._call(node.word, operands, sql))
-                elif node.kind == "name":
-                    stack.append(self.value(self.plan.scope.key(node.word)))
-                else:
-                    stack.append(_literal(node, sql))
-            except AscendError as error:
-                raise line.error(str(error), node) from None
+            if node.kind != "call":
+                with _blaming(line, node):
+                    is_name = node.kind == "name"
+                    leaves[node] = (
+                        self.value(self.plan.scope.key(node.word))
+                        if is_name
+                        else _literal(node, sql)
+                    )
+        sizes = {leaf.data.size for leaf in leaves.values() if leaf.level is Level.TASK}
+        is_plain = not sql and all(leaf.labels is None for leaf in leaves.values())
+        has_steps = any(arg not in leaves for arg in root.args) and root not in leaves
+        if not (is_plain and has_steps) or (size := max(sizes, default=0)) <= blocks.LONG:
+            return self._combined(line, root, leaves, sql)
+        data = np.empty(size)
+
+        def fill(rows: slice) -> None:
+            own = {node: self._on_rows(leaf, rows) for node, leaf in leaves.items()}
+            data[rows] = self._combined(line, root, own, sql).data
+
+        blocks.in_blocks(fill, size)
+        return Value(data, Level.TASK)
+
+    def _on_rows(self, value: Value, rows: slice) -> Value:
+        if value.level is Level.TASK:
+            return Value(value.data[rows], Level.TASK)
+        return value.take(self.groups.numbers[rows])
+
+    def _combined(
+        self, line: Definition, root: Node, leaves: dict[Node, Value], sql: bool
+    ) -> Value:
+        stack: list[Value] = []
+        for node in root.walk(frozenset(leaves)):
+            if node in leaves:
+                stack.append(leaves[node])
+                continue
+            with _blaming(line, node):
+                stack.append(self._call(node.word, [stack.pop() for _ in node.args][::-1], sql))
         return stack[0]
 
     def _call(self, word: str, operands: list[Value], sql: bool) -> Value:
@@ -172,6 +228,14 @@ class Evaluator:
         return cached
 
 
+@contextmanager
+def _blaming(line: Definition, node: Node) -> Iterator[None]:
+    try:
+        yield
+    except AscendError as error:
+        raise line.error(str(error), node) from None
+
+
 def _reduce_together(
     line: Definition, groups: Groups, operands: Operands, sql: bool
 ) -> tuple[dict[Node, Value], list[Mask]]:
@@ -181,7 +245,7 @@ def _reduce_together(
         return Reducer(groups, None if known is None or known.all() else known)
 
     known = {
-        call: np.broadcast_to(~np.isnan(args[0].data), len(groups.codes))
+        call: np.broadcast_to(~np.isnan(args[0].data), len(groups.numbers))
         for call, args in operands.items()
         if args
     }
@@ -191,10 +255,8 @@ def _reduce_together(
         word = "sum" if call.word == SUM_ALL else call.word
         # SQLite's aggregates each skip their own missing values.
         reducer = reducer_of(known.get(call)) if sql else shared
-        try:
+        with _blaming(line, call):
             value = reducer.reduce(word, args)
-        except AscendError as error:
-            raise line.error(str(error), call) from None
         reduced[call] = reducer.retype(word, args, value) if sql else value
     return reduced, common
 

@@ -1,6 +1,7 @@
 """Checking a sheet against a scope, and ordering its definitions."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from ascend_nb.errors import AscendError, listing, near_matches
@@ -36,10 +37,13 @@ class Plan:
         self._entries: dict[str, Entry | None] = {}
         self._affected = dict.fromkeys(self.own, True)
         self.notes: dict[str, None] = dict.fromkeys(scope.notes)
-        self.redefined = [key for key in self.own if scope.entry(key, {}) is not None]
         for definition in definitions:
             self.check(definition)
         self.order(self.own)
+
+    @cached_property
+    def redefined(self) -> list[str]:
+        return [key for key in self.own if self.scope.entry(key, {}) is not None]
 
     def uses(self, definition: Definition) -> list[str]:
         return [self.scope.key(node.word) for node in definition.uses]
@@ -155,8 +159,9 @@ class Plan:
         if (entry := self.entry(key)) is None:
             return key
         is_loaded = entry.formula is None or (entry.load and not self.is_affected(key))
-        if entry.note and (is_loaded or not entry.load):
-            self.notes[tr(entry.note)] = None
+        note = entry.note() if callable(entry.note) else tr(entry.note)
+        if note and (is_loaded or not entry.load):
+            self.notes[note] = None
         if is_loaded or entry.formula is None:
             return None
         used = self.uses(parse_line(entry.formula))

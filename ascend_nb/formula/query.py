@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -174,8 +175,13 @@ def groups_of(plan: Plan, by: Keys, sql: bool) -> Groups:
 
 def _spelling(plan: Plan, name: str) -> str:
     """A key's name as its table spells it."""
-    known = [*(line.name for line in plan.own.values()), *plan.scope.names()]
-    return name if name in known else next((k for k in known if k.lower() == name.lower()), name)
+    own, alike = (line.name for line in plan.own.values()), None
+    for known in chain(own, plan.scope.names()):
+        if known == name:
+            return name
+        if alike is None and known.lower() == name.lower():
+            alike = known
+    return alike or name
 
 
 def _key_column(run: Evaluator, key: str) -> Any:

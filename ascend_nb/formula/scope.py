@@ -23,14 +23,14 @@ class Entry:
 
     ``load`` gives its stored values, as a column or a scalar. ``formula`` computes it where
     nothing is stored, or where the user has redefined something that the formula uses.
-    ``note`` goes with every result that depends on the stored values. ``volatile`` values may
-    change between evaluations.
+    ``note`` goes with every result that depends on the stored values, and is a function where it
+    is slow to make. ``volatile`` values may change between evaluations.
     """
 
     load: Callable[[], Any] | None = None
     formula: str | None = None
     integer: bool = False
-    note: str = ""
+    note: str | Callable[[], str] = ""
     volatile: bool = False
 
 

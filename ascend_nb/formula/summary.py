@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.formula.blocks import in_blocks
 from ascend_nb.formula.values import Floats, Positions
 
 BINS = 32
@@ -57,22 +58,17 @@ class Spread:
 
     def __init__(self, values: Floats) -> None:
         self._values = values
-        self.low = float(np.fmin.reduce(values, initial=np.nan))
-        self.high = float(np.fmax.reduce(values, initial=np.nan))
+        lows, highs, counts, sums = zip(*in_blocks(self._figures, len(values)), strict=True)
+        self.low, self.high = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
+        self.count: int = sum(counts)
+        self.mean: float = sum(sums) / self.count if self.count else np.nan
 
-    @cached_property
-    def _known(self) -> Floats:
-        unknown = np.isnan(self._values)
-        return self._values[~unknown] if unknown.any() else self._values
-
-    @property
-    def count(self) -> int:
-        return len(self._known)
-
-    @cached_property
-    def mean(self) -> float:
+    def _figures(self, rows: slice) -> tuple[float, float, int, float]:
+        values = self._values[rows]
+        low, high = (end.reduce(values, initial=np.nan) for end in (np.fmin, np.fmax))
+        known = ~np.isnan(values)
         with np.errstate(all="ignore"):
-            return float(self._known.sum() / np.float64(self.count))
+            return low, high, int(np.count_nonzero(known)), float(values.sum(where=known))
 
     @property
     def largest(self) -> float:
@@ -82,11 +78,22 @@ class Spread:
 
     def bins(self) -> list[Bin]:
         """Equal bins from the least value to the greatest. There are none if those are the same."""
+        return self._bins
+
+    @cached_property
+    def _bins(self) -> list[Bin]:
         width = self.high / BINS - self.low / BINS
         if not 1e-300 < width < 1e300:
             return []
-        counts = np.bincount(((self._known - self.low) / width).astype(np.intp), minlength=BINS + 1)
-        counts[BINS - 1] += counts[BINS:].sum()
+
+        def count(rows: slice) -> Positions:
+            places = self._values[rows] - self.low
+            places /= width
+            np.copyto(places, BINS + 1, where=np.isnan(places))  # a spare bin
+            return np.bincount(places.astype(np.intp), minlength=BINS + 2)[: BINS + 1]
+
+        counts = np.sum(in_blocks(count, len(self._values)), axis=0)
+        counts[BINS - 1] += counts[BINS]  # the greatest value is on the last edge
         edges, fullest = self.low + width * np.arange(BINS + 1), counts[:BINS].max()
         return [
             Bin(edges[at], edges[at + 1], int(counts[at]), counts[at] / fullest)

@@ -40,7 +40,7 @@ class Value:
     labels: NDArray[Any] | None = None
     ints: Ints | None = None
 
-    def take(self, positions: Positions) -> "Value":
+    def take(self, positions: NDArray[np.integer[Any]]) -> "Value":
         """One value for each task, picked by position."""
         if self.level is Level.CONSTANT:
             return self

@@ -11,7 +11,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.formula.api import Floats, Mask, in_blocks
 from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
@@ -153,6 +153,20 @@ class CleanedTasks:
         return np.where(
             values > 0 if name == "record_time" else self.active(prefix), values, np.nan
         )
+
+    def main_count(self, name: str) -> Floats:
+        """A raw dump's cycles or counter on each task's main side, where that side was counted."""
+        counts, values = self.table.counts, np.empty(self.table.size)
+
+        def fill(rows: slice) -> None:
+            cube, vector = self.on_cube[rows] == 1, self.on_cube[rows] == 0
+            cube &= counts["aic_task_cyc"][rows] > 0
+            vector &= counts["aiv_task_cyc"][rows] > 0
+            values[rows] = np.where(cube, counts[f"aic_{name}"][rows], counts[f"aiv_{name}"][rows])
+            values[rows][~(cube | vector)] = np.nan
+
+        in_blocks(fill, len(values))
+        return values
 
     def printed(self, column: Column) -> Floats:
         """An export's metric, with missing in place of the zeros of an idle side."""

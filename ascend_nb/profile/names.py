@@ -72,6 +72,18 @@ def prefixed(line: Definition, prefix: str) -> str:
 
 
 @cache
+def _metrics_of(side: Side) -> dict[str, tuple[Column, Name]]:
+    """Each metric's column, and its name as a formula. They are the same for every profile."""
+    found, prefix = {}, side.prefix
+    for key, line in side.metrics.items():
+        entry = Entry(formula=prefixed(line, prefix), integer=key == "total_cycles")
+        needs = tuple(prefix * (node.word not in _SHARED) + node.word for node in line.uses)
+        name = Name(prefix + line.name, "metric", entry, line.unit, line.comment, needs, prefix)
+        found[key] = side.column(key), name
+    return found
+
+
+@cache
 def _figure_names() -> list[str]:
     return list(dict.fromkeys(name for chip in catalogue().values() for name in numbers_of(chip)))
 
@@ -196,7 +208,7 @@ class Names:
         picked = self._cleaned.chip is not None
         for figure in _figure_names():
             holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)
-            note = advice.about_figure(figure, holder, candidates, picked=picked)
+            note = partial(advice.about_figure, figure, holder, candidates, picked=picked)
             entry = stored(figures[holder][figure] if holder else np.nan, note=note)
             if not picked and (own := getattr(self._cleaned.table.hardware, figure, None)):
                 entry = stored(own, note=advice.about_hardware(self._cleaned, figure))
@@ -255,23 +267,20 @@ class Names:
                     self.aliases |= {name: counter, prefix + name: prefix + counter}
 
     def _add_metrics(self, side: Side) -> None:
-        prefix, printed = side.prefix, self._printed(side)
-        for key, line in side.metrics.items():
-            column, text = side.column(key), prefixed(line, prefix)
-            self.aliases[column.name.casefold()] = self.headers[plain_header(column.header)] = (
-                prefix + key
-            )
-            is_printed = key in printed and key not in side.platform.blank
-            if is_printed or not side.lacks(key):
-                load = partial(self._exported, printed[key], text) if is_printed else None
+        printed = self._printed(side)
+        for key, (column, name) in _metrics_of(side).items():
+            label = name.label.casefold()
+            self.aliases[column.name.casefold()] = self.headers[plain_header(column.header)] = label
+            if key in printed and key not in side.platform.blank:
                 # msprof op has its own formulas, and some of its ratios are not of the core's time.
-                is_own = is_printed and self._cleaned.table.is_by_block and key != "core_time"
-                entry = Entry(load, None if is_own else text, integer=key == "total_cycles")
-                needs = tuple(prefix * (n.word not in _SHARED) + n.word for n in line.uses)
-                name = Name(
-                    prefix + line.name, "metric", entry, line.unit, line.comment, needs, prefix
+                is_own = self._cleaned.table.is_by_block and key != "core_time"
+                load = partial(self._exported, printed[key], name.entry.formula or "")
+                entry = replace(
+                    name.entry, load=load, formula=None if is_own else name.entry.formula
                 )
-                self.known.setdefault(name.label.casefold(), name)
+                self.known.setdefault(label, replace(name, entry=entry))
+            elif not side.lacks(key):
+                self.known.setdefault(label, name)
 
     def _exported(self, column: Column, text: str) -> Floats:
         """A printed metric, with times recomputed where a missing block count made them zero."""
@@ -316,13 +325,16 @@ class Names:
         prefixes = layout.platform.prefixes
         for bare in dict.fromkeys(key[4:] for key in self.known if key.startswith(prefixes)):
             options = [prefix + bare for prefix in prefixes if prefix + bare in self.known]
-            usable = [key for key in options if self.is_there(key)] or options
+            there = [*filter(self.is_there, options)]
+            usable = there or options
             cube, vector = (
                 prefix + bare if prefix + bare in usable else _MISSING for prefix in prefixes
             )
             like = self.known[usable[0]]
-            formula, note = f"if(on_cube, {cube}, {vector})", ""
-            if len(usable) == 1 and self.is_there(usable[0]):
-                note = advice.about_one_side(self._cleaned, bare, usable[0][:4])
-            entry = Entry(formula=formula, integer=like.entry.integer, note=note)
+            entry = Entry(formula=f"if(on_cube, {cube}, {vector})", integer=like.entry.integer)
+            if len(there) == 1:
+                note = partial(advice.about_one_side, self._cleaned, bare, usable[0][:4])
+                entry = replace(entry, note=note)
+            elif {cube, vector} <= self._cleaned.table.counts.keys() and bare != "record_time":
+                entry = replace(entry, load=partial(self._cleaned.main_count, bare))
             self._add(like.label[4:], like.kind, entry, like.unit, like.meaning)

@@ -16,7 +16,7 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.lanes.api import Scene, write_trace
-from ascend_nb.locale import language, tr
+from ascend_nb.locale import language, speaking, tr
 from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels, simulated, steps
 from ascend_nb.profile.analysis.changes import changes, memory_change, whole_step
@@ -309,7 +309,8 @@ class Profile:
 
         Its times count from the first event, and ``otherData`` has that event's exact time.
         """
-        write_trace(self._scene(whole=True), as_path(path))
+        with speaking("en"):
+            write_trace(self._scene(whole=True), as_path(path))
 
     def _scene(self, *, whole: bool) -> Scene:
         scope = self._timed._scope if TASKS in self.tables else None

@@ -136,8 +136,11 @@ class ProfileScope(Scope):
         return replace(entry, note=cause) if entry and cause else entry
 
     def names(self) -> Iterable[str]:
-        labels = [name.label for name in self.known.values()]
-        return [*labels, *self.built_in.aliases, *self.added()]
+        """The derived names are made only if the caller reads that far."""
+        own = self.built_in.known
+        yield from (name.label for name in own.values())
+        yield from (name.label for key, name in self.known.items() if key not in own)
+        yield from (*self.built_in.aliases, *self.added())
 
     def why_absent(self, key: str) -> str | None:
         return advice.why_absent(self.cleaned.table, key.removeprefix(_OWN))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsInt
 
@@ -179,6 +179,7 @@ def fixed_columns() -> dict[str, dict[str, Any]]:
     return package_data("profile/columns.toml")
 
 
+@lru_cache(maxsize=4096)
 def plain_header(text: str) -> str:
     """What all spellings of a header have in common."""
     folded = unicodedata.normalize("NFKC", text).casefold().replace("\u03bc", "u")

@@ -51,6 +51,13 @@ _TIME_ONE = """async ([control, answer, digit]) => {
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - began;
 }"""
+# A raw dump of this size would fill 10 GB, so the tasks of a smaller one are repeated in memory.
+_TEN_TIMES = """
+import numpy as np, ascend_nb as anb
+small = anb.load({dump!r})
+rows = np.tile(np.arange(small._table.size), 10)
+anb.widgets.FormulaEditor(anb.Profile(small._table.take(rows), small._path, None, None))
+"""
 _SHEETS = {
     "three formulas by task": (
         "total = SUM(duration_us)\npart = duration_us / SUM(duration_us)\nx = rc / task_cyc * 1",
@@ -68,6 +75,21 @@ def median_of(page: Any, controls: list[str], answer: list[str | None]) -> Calla
     return lambda: float(statistics.median(page.evaluate(_TIME_ONE, event) for event in events))
 
 
+def keystrokes(page: Any, rounds: int, tasks: int) -> Iterator[str]:
+    typing = median_of(page, ["[aria-label=Formula]"] * _KEYS, [":has(> .anb-results)", None])
+    for label, (sheet, by) in _SHEETS.items():
+        page.get_by_label("Formula", exact=True).fill(sheet)
+        page.get_by_label("Group by", exact=True).last.fill(by)
+        page.locator(".anb-results th", has_text="calls" if by else "part").wait_for()
+        ours, theirs = interleaved(rounds, typing, echoing(page))
+        yield ratio(f"A key at {tasks:,} tasks, {label}", ours, theirs, "ms", at_most=3)
+
+
+def echoing(page: Any) -> Callable[[], float]:
+    page.locator("#echo-in").fill("1")
+    return median_of(page, ["#echo-in"] * _KEYS, ["#echo-out", None])
+
+
 def run(context: Context) -> Iterator[str]:
     chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if chromium is None:
@@ -76,21 +98,15 @@ def run(context: Context) -> Iterator[str]:
     dump = inputs.dump(context.scratch, 1_000_000)
     cells = [ECHO, "%load_ext ascend_nb", f"%ascend {dump}", f"%ascend_schedule {_FULL_BUFFER}"]
     (home := context.scratch / "lab").mkdir()
-    with running(home, chromium) as lab, lab.notebook(*cells) as page:
-        steps = int(page.get_by_role("slider", name="Step", exact=True).get_attribute("max"))
-        page.locator("#echo-in").fill("1")
-        echo = median_of(page, ["#echo-in"] * _KEYS, ["#echo-out", None])
-        keys = ["[aria-label=Formula]"] * _KEYS
-        typing = median_of(page, keys, [":has(> .anb-results)", None])
-        for label, (sheet, by) in _SHEETS.items():
-            page.get_by_label("Formula", exact=True).fill(sheet)
-            page.get_by_label("Group by", exact=True).last.fill(by)
-            page.locator(".anb-results th", has_text="calls" if by else "part").wait_for()
-            ours, theirs = interleaved(context.rounds, typing, echo)
-            yield ratio(f"A key at 1,000,000 tasks, {label}", ours, theirs, "ms", at_most=3)
-        clicks = [
-            f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)
-        ]
-        stepping = median_of(page, clicks, ["[data-step]", "data-step"])
-        ours, theirs = interleaved(context.rounds, stepping, echo)
-        yield ratio("A step on a tile that fills the buffer", ours, theirs, "ms", at_most=1)
+    with running(home, chromium) as lab:
+        with lab.notebook(*cells) as page:
+            yield from keystrokes(page, context.rounds, 1_000_000)
+            steps = int(page.get_by_role("slider", name="Step", exact=True).get_attribute("max"))
+            clicks = [
+                f"[aria-label='{way} step']" for way in ("Next", "Previous") for _ in range(steps)
+            ]
+            stepping = median_of(page, clicks, ["[data-step]", "data-step"])
+            ours, theirs = interleaved(context.rounds, stepping, echoing(page))
+            yield ratio("A step on a tile that fills the buffer", ours, theirs, "ms", at_most=1)
+        with lab.notebook(ECHO, _TEN_TIMES.format(dump=str(dump))) as page:
+            yield from keystrokes(page, context.rounds, 10_000_000)

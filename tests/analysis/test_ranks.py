@@ -99,7 +99,7 @@ def test_what_cannot_be_merged_exactly_says_so(paths):
         ("duration_us", {}),
         ("COUNT()", {"where": "duration_us > MEAN(duration_us)"}),
     ]:
-        with pytest.raises(anb.AscendError, match="each is read by itself"):
+        with pytest.raises(anb.AscendError, match="Each rank is read separately"):
             many.evaluate(text, **options)
 
 

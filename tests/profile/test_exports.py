@@ -49,7 +49,7 @@ def test_an_export_without_blocks_has_missing_times_until_they_are_given(level0,
 
 def test_an_export_that_hides_its_clock_needs_a_chip(tmp_path):
     export = exported(write(tmp_path / "PROF", KERNELS[1:2], level=0))
-    assert "or pass chip=" in notes(anb.load(export, blocks=40))
+    assert "in Python, chip=" in notes(anb.load(export, blocks=40))
     time = anb.load(export, chip="910B3", blocks=40).tasks["aiv_time"][0]
     assert time == pytest.approx(KERNELS[1].core_us, rel=0.1)
 

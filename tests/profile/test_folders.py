@@ -52,7 +52,7 @@ def test_an_export_stands_in_for_an_unreadable_dump(dump):
     moved(exported(dump), dump / "mindstudio_profiler_output/op_summary_1.csv")
     stream(dump, rec.TASK_LOG).write_bytes(b"?" * 640)
     assert len(anb.load(dump).tasks) == 12
-    assert "raw dump was passed over" in notes(anb.load(dump))
+    assert "raw dump was skipped" in notes(anb.load(dump))
 
 
 def test_slices_of_an_export_are_joined(dump, tmp_path_factory):
