@@ -16,10 +16,10 @@ INTRODUCTION = """\
 The names that [formulas](formulas.md) can use. `docs/make_reference.py` writes this page from the
 data files.
 
-Events and the vendor's metrics are those of Ascend/msprof 9ba1ac7be. Units and meanings are inferred
-from the names, and are model-labelled. On a 910B, an A3 or a 950, `aic_` or `aiv_` before a name
-picks a side. Some chips and modes use other constants; the editor's library shows the formula that
-applies to the open dump.
+Events and the vendor's metrics are those of Ascend/msprof 9ba1ac7be. Units and meanings are
+inferred from the names, and are model-labelled. On a 910B, an A3 or a 950, `aic_` or `aiv_` before
+a name picks a side. Some chips and modes use other constants; the editor's library shows the
+formula that applies to the open dump.
 """
 
 
