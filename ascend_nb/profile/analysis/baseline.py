@@ -13,6 +13,7 @@ import pandas as pd
 from ascend_nb.common.files import read_text, replacing
 from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.changes import aligned, in_equal_steps, matched, unequal_captures
 from ascend_nb.profile.analysis.mean_step import (
     CUT_OFF,
@@ -31,8 +32,10 @@ MOST_BYTES = 10_000_000
 SAME_WORK = 2 / 3
 """A run of the same workload has the kernels of at least this share of the baseline's compute."""
 _KEYS = {"compute": NAMED_KERNEL, "communication": ("type", "group"), "idle": ("cause",)}
-_CHIP = {"ai_cores": "{:g} AI cores", "clock_mhz": "{:g} MHz", "names": "{}"}
-_AGAIN = "Make a new baseline with ascend-nb baseline."
+_CHIP = {"ai_cores": marked("{value:g} AI cores"), "clock_mhz": "{value:g} MHz", "names": "{value}"}
+_DAMAGED = marked(
+    "The baseline {path} is damaged: {fault!s:.200}. Make a new baseline with ascend-nb baseline."
+)
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,16 @@ class Baseline:
         """Only one profile is held at a time."""
         own = [(profile._mean_step(), chip_of(profile), profile._path) for profile in profiles]
         if not own:
-            raise AscendError("A baseline needs at least one run.")
+            raise AscendError(tr("A baseline needs at least one run."))
         first = next((step for step, _, _ in own if step.steps), own[0][0])
         chip: dict[str, Any] = {}
         for step, its_chip, path in own:
             try:
                 check_alike(step, its_chip, cls(first, [], chip))
             except AscendError as error:
-                raise AscendError(f"{path} does not fit the other runs. {error}") from None
+                raise AscendError(
+                    tr("{path} does not fit the other runs. {error}", path=path, error=error)
+                ) from None
             chip = its_chip | chip
         steps = aligned([in_equal_steps(step, first)[0] for step, _, _ in own], keep_names=True)
         fewest = min((step.steps for step, _, _ in own if step.steps), default=None)
@@ -64,14 +69,14 @@ class Baseline:
             for step in steps
         ]
         rows = {part: _mean_rows([step.rows[part] for step in steps], part) for part in PARTS}
-        notes = tuple(dict.fromkeys(note for step, _, _ in own for note in step.notes))
+        notes = tuple(dict.fromkeys(note for step, _, _ in own for note in step.stored_notes))
         return cls(_mean_of(fewest, runs, rows, notes), runs, chip)
 
     def save(self, path: Path) -> None:
         """A row is a line, so that a change to the file reads well in a diff."""
         runs = [{f"{part}_us": _number(us) for part, us in run.items()} for run in self.runs]
         head = {"kind": KIND, "format": FORMAT, "chip": self.chip, "steps": self.mean.steps}
-        lists: dict[str, list[Any]] = {"runs": runs, "notes": list(self.mean.notes)}
+        lists: dict[str, list[Any]] = {"runs": runs, "notes": list(self.mean.stored_notes)}
         lists |= {part: _records(rows) for part, rows in self.mean.rows.items()}
         fields = [f'"{name}": {json.dumps(value)}' for name, value in head.items()]
         for name, items in lists.items():
@@ -85,23 +90,37 @@ class Baseline:
         try:
             stored = json.loads(read_text(path, MOST_BYTES))
         except (ValueError, RecursionError) as error:
-            raise AscendError(f"The baseline {path} is not valid JSON: {error}. {_AGAIN}") from None
+            raise AscendError(
+                tr(
+                    "The baseline {path} is not valid JSON: {error}. Make a new baseline with "
+                    "ascend-nb baseline.",
+                    path=path,
+                    error=error,
+                )
+            ) from None
         if (
             not isinstance(stored, dict)
             or stored.get("kind", KIND) != KIND
             or "format" not in stored
         ):
-            raise AscendError(f"{path} is not a baseline file. Make one with ascend-nb baseline.")
+            raise AscendError(
+                tr("{path} is not a baseline file. Make one with ascend-nb baseline.", path=path)
+            )
         if stored["format"] != FORMAT:
             raise AscendError(
-                f"The baseline {path} has format {stored['format']!r:.20}, and this release reads "
-                f"format {FORMAT}. Upgrade ascend_nb, or make a new baseline."
+                tr(
+                    "The baseline {path} has format {found!r:.20}, and this release reads format "
+                    "{format}. Upgrade ascend_nb, or make a new baseline.",
+                    path=path,
+                    found=stored["format"],
+                    format=FORMAT,
+                )
             )
         try:
             return _parsed(stored)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            fault = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise AscendError(f"The baseline {path} is damaged: {fault!s:.200}. {_AGAIN}") from None
+            fault = tr("it lacks {field}", field=error) if isinstance(error, KeyError) else error
+            raise AscendError(tr(_DAMAGED, path=path, fault=fault)) from None
 
 
 def _mean_of(
@@ -111,9 +130,8 @@ def _mean_of(
     notes: tuple[str, ...],
 ) -> MeanStep:
     means = {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
-    return MeanStep(
-        steps, {part: means[part] for part in PARTS}, rows, notes, means["between_steps"]
-    )
+    parts = {part: means[part] for part in PARTS}
+    return MeanStep(steps, parts, rows, tuple(map(tr, notes)), means["between_steps"], notes)
 
 
 def _mean_rows(runs: Sequence[pd.DataFrame], part: str) -> pd.DataFrame:
@@ -131,7 +149,7 @@ def _number(value: float) -> float | None:
 
 
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    """The costliest rows, in their own order. Names go first, as a graph has one for each call."""
+    """The largest rows, in their own order. Names are dropped first: a graph has one a call."""
     if len(rows) > MOST_ROWS and "name" in rows and (rows["type"] != rows["name"]).any():
         rows = grouped(rows, ["type", "input_shapes"])
     kept = rows.nlargest(MOST_ROWS, "us").sort_index().drop(columns="variance")
@@ -140,13 +158,13 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _amount(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise ValueError(f"{value!r:.40} stands where a number of 0 or more should")
+        raise ValueError(tr("{value!r:.40} should be a number of 0 or more", value=value))
     return float(value)
 
 
 def _texts(value: Any) -> list[str]:
     if not isinstance(value, list):
-        raise TypeError(f"{value!r:.40} stands where a list should")
+        raise TypeError(tr("{value!r:.40} should be a list", value=value))
     return [*map(str, value)]
 
 
@@ -160,7 +178,7 @@ def _parsed(stored: dict[str, Any]) -> Baseline:
         for run in stored["runs"]
     ]
     if not runs:
-        raise ValueError("it lists no run")
+        raise ValueError(tr("it lists no run"))
     rows = {}
     for part, known in _KEYS.items():
         keys = [k for k in known if k != "name" or all(k in row for row in stored[part])]
@@ -193,7 +211,7 @@ def chip_of(profile: Profile) -> dict[str, Any]:
 
 def _chip_text(chip: dict[str, Any]) -> str:
     words = {name: listing(own, 3) if name == "names" else own for name, own in chip.items()}
-    return ", ".join(form.format(words[name]) for name, form in _CHIP.items() if name in words)
+    return listing(tr(form, value=words[name]) for name, form in _CHIP.items() if name in words)
 
 
 def check_alike(now: MeanStep, chip: dict[str, Any], baseline: Baseline) -> None:
@@ -202,19 +220,26 @@ def check_alike(now: MeanStep, chip: dict[str, Any], baseline: Baseline) -> None
         ours, theirs = chip[name], baseline.chip[name]
         if not (set(ours) & set(theirs) if name == "names" else abs(ours - theirs) <= 0.01 * ours):
             raise AscendError(
-                f"The baseline is from another chip ({_chip_text(baseline.chip)}) than this run "
-                f"({_chip_text(chip)}). Make a baseline for each chip."
+                tr(
+                    "The baseline is from another chip ({before}) than this run ({now}). Make a "
+                    "baseline for each chip.",
+                    before=_chip_text(baseline.chip),
+                    now=_chip_text(chip),
+                )
             )
     _check_workload(now, baseline.mean, with_calls=False)
     if unequal := unequal_captures(now, baseline.mean):
         raise AscendError(
-            f"Neither run marks its steps. {unequal} Capture equally many steps, or mark them."
+            tr(
+                "Neither run marks its steps. {warning} Capture equally many steps, or mark them.",
+                warning=unequal,
+            )
         )
     runs = in_equal_steps(now, baseline.mean)
     _check_workload(*runs, with_calls=True)
     shorter, longer = sorted(runs, key=_calls)
-    if CUT_OFF in shorter.notes and _calls(shorter) < 0.99 * _calls(longer):
-        raise AscendError(f"{CUT_OFF} Capture whole steps.")
+    if CUT_OFF in shorter.stored_notes and _calls(shorter) < 0.99 * _calls(longer):
+        raise AscendError(f"{tr(CUT_OFF)} {tr('Capture whole steps.')}")
 
 
 def _calls(run: MeanStep) -> float:
@@ -235,7 +260,10 @@ def _check_workload(now: MeanStep, before: MeanStep, *, with_calls: bool) -> Non
     kept = (both["us_before"] * (ratios if with_calls else ratios > 0)).sum()
     if kept < SAME_WORK * whole or (both.empty and len(now.rows["compute"])):
         raise AscendError(
-            "The baseline is from another workload: this run repeats the kernel calls of only "
-            f"{share_text(kept / (whole or 1))} of the baseline's compute time. If the model, "
-            "the shapes or the rank changed on purpose, make a new baseline."
+            tr(
+                "The baseline is from another workload: this run repeats the kernel calls of only "
+                "{share} of the baseline's compute time. If the model, the shapes or the rank "
+                "changed on purpose, make a new baseline.",
+                share=share_text(kept / (whole or 1)),
+            )
         )

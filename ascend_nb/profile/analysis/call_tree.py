@@ -1,4 +1,4 @@
-"""The host's calls, nested on their threads, and what each owes to those around it."""
+"""The host's calls, nested on their threads, and what each takes from its callers."""
 
 import re
 from functools import cached_property
@@ -96,7 +96,7 @@ class CallTree:
 
     @cached_property
     def _is_border(self) -> Mask:
-        """An op, or a call stack, reaches no further in than to such a call."""
+        """Calls inside such a call do not take the op or the call stack from outside it."""
         return self.named("wrapper") | self.named("module")
 
     def host_ops(self, calls: Positions) -> "pd.Categorical[str]":
@@ -120,7 +120,7 @@ class CallTree:
         return forward
 
     def _in_forward(self, calls: Positions) -> Positions:
-        """A backward call gives way to its forward op, unless it runs a module again."""
+        """A backward call is replaced by its forward op, unless it runs a module again."""
         nearest = pick(self.innermost((self._forward >= 0) | self.named("module")), calls, ABSENT)
         forward = pick(self._forward, nearest, ABSENT)
         return np.where(forward < 0, calls, forward)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.numbers import bytes_text, signed, time_text
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.analysis.kernels import KERNEL
 from ascend_nb.profile.analysis.mean_step import (
     NAMED_KERNEL,
@@ -24,17 +25,26 @@ DEVIATIONS = 3
 """A difference of up to so many standard deviations is noise."""
 _COLUMNS = ["part", "what", "step_us", "baseline_us", "delta_us", "noise_us", "within_noise"]
 _REST = {
-    "compute": "Other kernels, less the time in which kernels overlap",
-    "communication": "Other communication, less the time in which collectives overlap",
-    "idle": "Other idle time",
+    "compute": marked("Other kernels, minus the time in which kernels overlap"),
+    "communication": marked("Other communication, minus the time in which collectives overlap"),
+    "idle": marked("Other idle time"),
 }
 _UNKNOWN = "unknown"
-_BY_NAME = "The runs were captured at different levels, so kernels are matched by name."
-_NO_CAUSES = "Only one run has host data, so idle time is not split by its cause."
-_NO_IDLE = "Idle time is unknown in at least one run, so it is left out of both."
-_NO_MARKS = "Neither run marks its steps, so each whole capture counts as one step."
-_NOISE = (
-    f"The noise of a row is {DEVIATIONS} standard deviations, from repeated steps or else from "
+_BY_NAME = marked("The runs were captured at different levels, so kernels are matched by name.")
+_NO_CAUSES = marked("Only one run has host data, so idle time is not split by its cause.")
+_NO_IDLE = marked("Idle time is unknown in at least one run, so it is left out of both.")
+_NO_MARKS = marked("Neither run marks its steps, so each whole capture counts as one step.")
+_OF_A_STEP = marked("A mean step takes {now} here and {before} in the baseline: {change}.")
+_OF_A_CAPTURE = marked("The whole capture takes {now} here and {before} in the baseline: {change}.")
+_OF_THE_PARTS = marked(
+    "Compute changed by {compute}, communication by {communication} and idle time by {idle}."
+)
+_OF_TWO_PARTS = marked(
+    "Compute changed by {compute}, communication by {communication} and idle time by an unknown "
+    "amount."
+)
+_NOISE = marked(
+    "The noise of a row is {n} standard deviations, from repeated steps or else from "
     "repeated calls. It is unknown where nothing repeats, and separate runs can differ by more."
 )
 
@@ -52,7 +62,7 @@ def kernel_keys(tables: Sequence[pd.DataFrame]) -> list[str]:
 
 
 def _with_our_groups(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-    """A group gets a new id in each run. Those with no namesake pair up in their order of use."""
+    """A group gets a new id in each run. Unmatched groups pair up in their order of use."""
     own, other = (dict.fromkeys(rows["group"]) for rows in (ours, theirs))
     pairs = zip(
         [g for g in other if g not in own], [g for g in own if g not in other], strict=False
@@ -66,18 +76,18 @@ def aligned(runs: Sequence[MeanStep], *, keep_names: bool = False) -> list[MeanS
     keys, notes = keys_of(compute[0]), []
     if keys == list(NAMED_KERNEL):
         keys = kernel_keys(compute)
-        notes += [_BY_NAME] * (keys == ["name"])
+        notes += [tr(_BY_NAME)] * (keys == ["name"])
         if keep_names:
             keys = [key for key in NAMED_KERNEL if key in (*keys, "name")]
     for key in keys:
         if len({_is_recorded(rows, key) for rows in compute if len(rows)}) > 1:
-            notes.append(f"Only one run records {key}, so little can match.")
+            notes.append(tr("Only one run records {key}, so few kernels can match.", key=key))
     if len({_is_recorded(rows, "cause") for rows in idle if len(rows)}) > 1:
-        notes.append(_NO_CAUSES)
+        notes.append(tr(_NO_CAUSES))
         idle = [rows.assign(**dict.fromkeys(keys_of(rows), "")) for rows in idle]
     talk = [_with_our_groups(talk[0], rows) for rows in talk]
     if any(np.isnan(run.parts["idle"]) for run in runs):
-        notes.append(_NO_IDLE)
+        notes.append(tr(_NO_IDLE))
         runs = [replace(run, parts=run.parts | {"idle": np.nan}) for run in runs]
     return [
         replace(
@@ -115,9 +125,10 @@ def unequal_captures(now: MeanStep, before: MeanStep) -> str | None:
     ratio = None if now.steps or before.steps else _times_the_calls(now, before)
     if ratio is None or abs(ratio - 1) <= 0.01:
         return None
-    return (
-        f"This run calls its kernels {ratio:.3g} times as often as the baseline. If it holds "
-        "another number of steps, the comparison is not fair."
+    return tr(
+        "This run calls its kernels {ratio:.3g} times as often as the baseline. If it holds "
+        "a different number of steps, the comparison is not fair.",
+        ratio=ratio,
     )
 
 
@@ -126,18 +137,21 @@ def in_equal_steps(now: MeanStep, before: MeanStep) -> tuple[MeanStep, MeanStep]
     if now.steps and before.steps:
         return now, before
     if not (now.steps or before.steps):
-        said = filter(None, [_NO_MARKS, unequal_captures(now, before)])
+        said = filter(None, [tr(_NO_MARKS), unequal_captures(now, before)])
         return replace(now, notes=(*said, *now.notes)), before
     marked, whole = (now, before) if now.steps else (before, now)
     ratio = _times_the_calls(whole, marked) or 0.0
     if round(ratio) < 1 or abs(ratio / round(ratio) - 1) > 0.01:
         raise AscendError(
-            "Only one run marks its steps, and the calls of the other's kernels do not tell how "
-            "many steps it holds. Capture both with step marks, or compare the totals with compare."
+            tr(
+                "Only one run marks its steps, and the other's kernel calls do not tell how many "
+                "steps it holds. Capture both with step marks, or compare the kernels' totals."
+            )
         )
-    note = (
-        f"One run has no step marks. It counts as {counted(round(ratio), 'step')}, from how often "
-        "it calls the other run's kernels."
+    note = trn(
+        "One run has no step marks. It counts as {n:,} step, from its numbers of kernel calls.",
+        "One run has no step marks. It counts as {n:,} steps, from its numbers of kernel calls.",
+        round(ratio),
     )
     whole = replace(whole.split(round(ratio)), notes=(note, *whole.notes))
     whole = replace(whole, between_us=marked.between_us)  # its own cannot be told without marks
@@ -147,8 +161,13 @@ def in_equal_steps(now: MeanStep, before: MeanStep) -> tuple[MeanStep, MeanStep]
 def _what(part: str, keys: pd.DataFrame) -> list[str]:
     rows = keys.to_numpy().tolist()
     if part == "communication":
-        return [f"{kind}, group {group}" if group else kind for kind, group in rows]
-    unknown = _UNKNOWN if part == "idle" else "not recorded"
+        return [
+            tr("{type}, group {group}", type=kind, group=group) if group else kind
+            for kind, group in rows
+        ]
+    if part == "idle":
+        rows = [[tr(cause), *others] for cause, *others in rows]
+    unknown = tr(_UNKNOWN) if part == "idle" else tr("not recorded")
     return [" ".join(filter(None, row)) or unknown for row in rows]
 
 
@@ -169,7 +188,7 @@ def _part(now: MeanStep, before: MeanStep, part: str) -> pd.DataFrame:
     )
     rest = now.parts[part] - both["us"].sum(), before.parts[part] - both["us_before"].sum()
     if max(map(abs, rest)) > 1e-4:
-        last = pd.DataFrame([[_REST[part], *rest]], columns=["what", "step_us", "baseline_us"])
+        last = pd.DataFrame([[tr(_REST[part]), *rest]], columns=["what", "step_us", "baseline_us"])
         rows = pd.concat([rows, last]) if len(rows) else last.reindex(columns=rows.columns)
     return rows.assign(part=part)
 
@@ -185,7 +204,7 @@ def changes(now: MeanStep, before: MeanStep, notes: Sequence[str] = ()) -> Noted
     first = [*_COLUMNS, "status", "calls", "baseline_calls"]
     table = table[[*first, *(name for name in table if name not in first)]]
     table = table.sort_values("delta_us", key=abs, ascending=False, kind="stable")
-    said = [*whole_step(now, before), *notes, *now.notes, *before.notes, _NOISE]
+    said = [*whole_step(now, before), *notes, *now.notes, *before.notes, tr(_NOISE, n=DEVIATIONS)]
     return noted(table.reset_index(drop=True).infer_objects(), said)
 
 
@@ -200,31 +219,45 @@ def by_part(table: pd.DataFrame, *steps: pd.DataFrame) -> pd.DataFrame:
 
 
 def whole_step(now: StepTimes, before: StepTimes) -> Iterator[str]:
-    """What became of the step, and of its parts."""
+    """How the step and its parts changed."""
     if (now.steps is None) != (before.steps is None):
-        yield "Only one run marks its steps, so these totals may cover different numbers of steps."
+        yield tr(
+            "Only one run marks its steps, so these totals may cover different numbers of steps."
+        )
         return
     deltas = {part: now.parts[part] - before.parts[part] for part in PARTS}
     known = [part for part in PARTS if not np.isnan(deltas[part])]
     ours, theirs = (sum(run.parts[part] for part in known) for run in (now, before))
-    subject = "A mean step" if now.steps else "The whole capture"
     share = f" ({ours / theirs - 1:+.1%})" if theirs else ""
-    yield (
-        f"{subject} takes {time_text(ours)} here and {time_text(theirs)} in the baseline: "
-        f"{signed(ours - theirs)}{share}. Compute changed by {signed(deltas['compute'])}, "
-        f"communication by {signed(deltas['communication'])} and idle time by "
-        f"{signed(deltas['idle']) if 'idle' in known else 'an unknown amount'}."
+    total = tr(
+        _OF_A_STEP if now.steps else _OF_A_CAPTURE,
+        now=time_text(ours),
+        before=time_text(theirs),
+        change=signed(ours - theirs) + share,
     )
-    if now.steps and now.steps != before.steps:
-        yield (
-            f"This run has {counted(now.steps, 'step')}, and the baseline has {before.steps:,}. "
-            "The last step of a capture lacks the idle time after it, which weighs more in the "
-            "shorter run."
-        )
+    by_parts = _OF_THE_PARTS if "idle" in known else _OF_TWO_PARTS
+    yield f"{total} {tr(by_parts, **{part: signed(us) for part, us in deltas.items()})}"
+    if now.steps and before.steps and now.steps != before.steps:
+        effect = tr("This affects the shorter run more.")
+        yield f"{unequal_steps(now.steps, before.steps)} {effect}"
+
+
+def unequal_steps(now: int, before: int) -> str:
+    return trn(
+        "This run has {n:,} step, and the baseline has {before:,}. The last step of a capture "
+        "lacks the idle time after it.",
+        "This run has {n:,} steps, and the baseline has {before:,}. The last step of a capture "
+        "lacks the idle time after it.",
+        now,
+        before=before,
+    )
 
 
 def memory_change(now: float, before: float) -> str:
     change = f"{'+' if now >= before else '-'}{bytes_text(abs(now - before))}"
-    return (
-        f"Peak memory is {bytes_text(now)} here and {bytes_text(before)} in the baseline: {change}."
+    return tr(
+        "Peak memory is {now} here and {before} in the baseline: {change}.",
+        now=bytes_text(now),
+        before=bytes_text(before),
+        change=change,
     )

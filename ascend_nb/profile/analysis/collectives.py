@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.steps import steps_of_tasks
 from ascend_nb.profile.readers.communication import COLLECTIVES, DETAILS, LINKS, rows, subtasks
@@ -19,11 +20,13 @@ from ascend_nb.profile.table import TaskTable, for_users, no_text
 _RECORDED = ["group", "bytes", "transfer_us"]
 _COLUMNS = ["name", "type", "group", "device", "step", "start_ns", "duration_us", "exposed_us"]
 _COLUMNS += ["bytes", "transfer_us", "wait_us"]
-_UNREAD = (
-    "The trace is large, and was not read for bytes and transfer times. To have them, ask for the "
+_UNREAD = marked(
+    "The trace is large, and was not read for bytes and transfer times. To get them, ask for the "
     "table links before the table collectives."
 )
-_NO_TASKS = "Exposed time is unknown, because there is no kernel table to tell when compute ran."
+_NO_TASKS = marked(
+    "Exposed time is unknown, because there is no kernel table to tell when compute ran."
+)
 
 
 def _has_collectives(recording: Recording) -> bool:
@@ -88,7 +91,7 @@ def _recorded(recording: Recording, notes: list[str]) -> pd.DataFrame | None:
     if not (recording.host and _has_a_detailed_trace(recording)):
         return None
     if not recording.host.is_at_hand:
-        raise AscendError(_UNREAD)
+        raise AscendError(tr(_UNREAD))
     return subtasks.collectives(*_traced(recording), notes)
 
 
@@ -120,18 +123,20 @@ def _collectives(recording: Recording, notes: list[str]) -> pd.DataFrame:
         own = own if recorded is None else _with_details(own, recorded)
     else:
         own = pd.DataFrame(recorded)
-        notes.append(_NO_TASKS)
+        notes.append(tr(_NO_TASKS))
     own = own.reindex(columns=[*["rank"] * ("rank" in own), *_COLUMNS])
     digits = rows.digits_of(own["name"])
     own["group"] = own["group"].astype(object).where(own["group"].notna(), digits)
     own["transfer_us"] = np.minimum(own["transfer_us"], own["duration_us"])
     own["wait_us"] = own["duration_us"] - own["transfer_us"]
     if unknown := int(own["bytes"].isna().sum()):
-        advice = f" {DETAILS}" * (unknown == len(own))
-        notes.append(
-            f"Bytes and transfer time were not recorded for {unknown:,} of "
-            f"{counted(len(own), 'collective')}.{advice}"
+        note = trn(
+            "Bytes and transfer time were not recorded for {unknown:,} of {n:,} collective.",
+            "Bytes and transfer time were not recorded for {unknown:,} of {n:,} collectives.",
+            len(own),
+            unknown=unknown,
         )
+        notes.append(f"{note} {tr(DETAILS)}" if unknown == len(own) else note)
     return own.infer_objects()
 
 

@@ -6,17 +6,39 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.numbers import signed, time_text
-from ascend_nb.errors import AscendError, counted
-from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
+from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr, trn
+from ascend_nb.profile.analysis.kernels import NO_KEYS, Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.table import Hardware, categorical, for_users
 
 _FIRST = ["status", "total_us", "baseline_us", "delta_us"]
-_SUBJECTS = {
-    "compute": "Compute takes",
-    "communication": "Communication, with the part that compute hides, takes",
-    "wait": "Waiting takes",
+_TOTALS = {
+    "compute": marked("Compute takes {now} here and {before} in the baseline: {change}."),
+    "communication": marked(
+        "Communication, with the part that compute hides, takes {now} here and {before} in the "
+        "baseline: {change}."
+    ),
+    "wait": marked("Waiting takes {now} here and {before} in the baseline: {change}."),
 }
+_MOSTLY_WORK = marked(
+    "The change is mostly different work: {work} from new or gone kernels and changed call "
+    "counts, and {speed} from the speed of the shared kernels."
+)
+_MOSTLY_SPEED = marked(
+    "The change is mostly a change of speed: {work} from new or gone kernels and changed call "
+    "counts, and {speed} from the speed of the shared kernels."
+)
+_GIVEN_BLOCKS = (
+    marked("This run has pipe times from the block count that was given."),
+    marked("The baseline has pipe times from the block count that was given."),
+)
+_NO_BLOCKS = (
+    marked("This run lacks block counts, so those pipes are not compared. Give the block counts."),
+    marked(
+        "The baseline lacks block counts, so those pipes are not compared. Give the block counts."
+    ),
+)
 
 
 def _side(kernels: Kernels) -> pd.DataFrame:
@@ -42,7 +64,7 @@ def _identities(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str]) -> li
 def compare(now: Kernels, before: Kernels, whole_step: Iterable[str]) -> Noted:
     keys = list(now.groups.keys)
     if not keys:
-        raise AscendError("Give at least one key by which to match the two runs.")
+        raise AscendError(tr(NO_KEYS))
     ours, theirs = _side(now), _side(before)
     ours.index, theirs.index = _identities(ours, theirs, keys)
     gone = theirs.loc[~theirs.index.isin(ours.index), keys]
@@ -60,41 +82,40 @@ def compare(now: Kernels, before: Kernels, whole_step: Iterable[str]) -> Noted:
     rest = [name for name in paired if name in table and name not in _FIRST]
     order = np.argsort(-table["delta_us"].abs().to_numpy(), kind="stable")
     table = table[[*keys, *_FIRST, *rest]].take(order).reset_index(drop=True)
-    return noted(table, [*whole_step, *_story(table, now.kind), *_cautions(now, before)])
+    return noted(table, [*whole_step, *_summary(table, now.kind), *_cautions(now, before)])
 
 
 def gap(table: pd.DataFrame) -> dict[str, float]:
-    """The change in the total time, split by its cause."""
+    """The change in the total time, by the label of each cause."""
     both = table[table["status"] == "both"]
     by_count = both["baseline_us"] * (both["calls"] / both["baseline_calls"] - 1)
     return {
-        "Shared kernels, change of speed": both["delta_us"].sum() - by_count.sum(),
-        "Shared kernels, more or fewer calls": by_count.sum(),
-        "New kernels": table["delta_us"][table["status"] == "new"].sum(),
-        "Gone kernels": table["delta_us"][table["status"] == "gone"].sum(),
+        tr("Shared kernels, change of speed"): both["delta_us"].sum() - by_count.sum(),
+        tr("Shared kernels, more or fewer calls"): by_count.sum(),
+        tr("New kernels"): table["delta_us"][table["status"] == "new"].sum(),
+        tr("Gone kernels"): table["delta_us"][table["status"] == "gone"].sum(),
     }
 
 
-def _story(table: pd.DataFrame, kind: str) -> Iterator[str]:
+def _totals(rows: pd.DataFrame) -> dict[str, str]:
+    now, before = (time_text(rows[name].sum()) for name in ("total_us", "baseline_us"))
+    return {"now": now, "before": before}
+
+
+def _summary(table: pd.DataFrame, kind: str) -> Iterator[str]:
     both, change = table[table["status"] == "both"], table["delta_us"].sum()
-    yield (
-        f"{_SUBJECTS[kind]} {time_text(table['total_us'].sum())} here and "
-        f"{time_text(table['baseline_us'].sum())} in the baseline: "
-        f"{time_text(abs(change))} {'less' if change < 0 else 'more'}."
-    )
+    yield tr(_TOTALS[kind], **_totals(table), change=signed(change))
     if len(both):
-        yield (
-            f"The runs share {counted(len(both), 'kernel')}, with "
-            f"{time_text(both['total_us'].sum())} here and "
-            f"{time_text(both['baseline_us'].sum())} there."
+        yield trn(
+            "The runs share {n:,} kernel, with {now} here and {before} in the baseline.",
+            "The runs share {n:,} kernels, with {now} here and {before} in the baseline.",
+            len(both),
+            **_totals(both),
         )
     speed, *others = gap(table).values()
     if abs(change) > 1e-6:
-        cause = "different work" if abs(sum(others)) > abs(speed) else "a change of speed"
-        yield (
-            f"The gap is mostly {cause}: {signed(sum(others))} from new, gone and repeated "
-            f"kernels, and {signed(speed)} from the speed of the shared ones."
-        )
+        sentence = _MOSTLY_WORK if abs(sum(others)) > abs(speed) else _MOSTLY_SPEED
+        yield tr(sentence, work=signed(sum(others)), speed=signed(speed))
 
 
 def other_chip(*hardware: Hardware) -> Iterator[str]:
@@ -102,8 +123,13 @@ def other_chip(*hardware: Hardware) -> Iterator[str]:
         (each.ai_cores, each.clock_mhz) for each in hardware if each.ai_cores and each.clock_mhz
     ]
     if len(set(chips)) > 1:
-        yield "The chips differ: {} cores at {:g} MHz here, and {} at {:g} there.".format(
-            *chips[0], *chips[1]
+        yield tr(
+            "The chips differ: {cores} cores at {clock:g} MHz here, and {other_cores} at "
+            "{other_clock:g} MHz in the baseline.",
+            cores=chips[0][0],
+            clock=chips[0][1],
+            other_cores=chips[1][0],
+            other_clock=chips[1][1],
         )
 
 
@@ -111,12 +137,14 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
     for key in now.groups.keys:
         recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
         if len(recorded) > 1 and now.all_us and before.all_us:
-            yield f'Only one run records {key}, so little can match. Compare with by="name".'
+            yield tr(
+                "Only one run records {key}, so few kernels can match. Match kernels by name instead.",
+                key=key,
+            )
     yield from other_chip(*(each.scope.cleaned.table.hardware for each in (now, before)))
-    runs = {"This run": now.scope.cleaned, "The baseline": before.scope.cleaned}
-    for run, cleaned in runs.items():
+    for run, cleaned in enumerate([now.scope.cleaned, before.scope.cleaned]):
         if (cleaned.counted & (cleaned.supplied > 0)).any():
-            yield f"{run} has pipe times from the block count that was given."
+            yield tr(_GIVEN_BLOCKS[run])
         elif cleaned.lacks_blocks:
-            yield f"{run} lacks block counts, so those pipes are not compared. Give blocks."
+            yield tr(_NO_BLOCKS[run])
     yield from (*origin_notes(now.scope), *origin_notes(before.scope))

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb import dtypes
-from ascend_nb.errors import counted, listing
+from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Mask, Plan
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.pipes import OVERCOUNTED, facts
@@ -17,9 +18,9 @@ from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users
 
-CAPTURE_SHAPES = "Capture with msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1)."
-_NO_CHIP = (
-    "The profile does not tell its chip, so its roofs are unknown. "
+CAPTURE_SHAPES = marked("Capture with msprof --task-time=l1 (from PyTorch, ProfilerLevel.Level1).")
+_NO_CHIP = marked(
+    "The profile does not identify its chip, so its roofs are unknown. "
     "Choose one in the Chip list, or pass chip=."
 )
 _BOUND_SHARE = 0.8
@@ -99,26 +100,36 @@ def efficiency(kernels: Kernels) -> Noted:
         flops_note=estimates.flops_notes,
         bytes_note=estimates.bytes_notes,
     )
-    covers = [kernels.covering(~np.isnan(column)) for column in (flops, mfu, size, intensity)]
+    columns = {"flops": flops, "mfu": mfu, "bytes": size, "roofline": intensity}
+    covers = {name: kernels.covering(~np.isnan(column)) for name, column in columns.items()}
     coverage = (
-        "Of compute time, FLOPs cover {}, MFU {}, bytes {} and the roofline {}.".format(*covers)
+        tr(
+            "Of compute time, FLOPs cover {flops}, MFU {mfu}, bytes {bytes} and the roofline {roofline}.",
+            **covers,
+        )
         if kernels.all_us
-        else "There is no compute time to measure against the roofs."
+        else tr("There is no compute time to measure against the roofs.")
     )
     lacks = _lacks(kernels, estimates, ~np.isnan(flops) & np.isnan(mfu))
     return noted(table, [coverage, *lacks, *assumptions(scope)])
 
 
 def assumptions(scope: ProfileScope) -> list[str]:
-    """What FLOPs, bytes and roofs rest on. Figures that only the checks use are passed over."""
+    """What FLOPs, bytes and roofs assume. Figures that only the checks use are left out."""
     plan = Plan([], scope)
     of_chip = ("peak_flops", "chip.hbm_bw_tb_s") if scope.chips else ()
     for name in ("shape_flops", "shape_bytes", "given_flops", *of_chip):
         plan.problem(name)
-    own = [note for note in plan.notes if note not in scope.notes and "approximate" not in note]
-    unused = np.count_nonzero(scope.derived.overcounted)
-    spoilt = [f"The counters of {counted(unused, 'task')} are implausible. {OVERCOUNTED}"]
-    return [" ".join(own + [_NO_CHIP] * (not scope.chips)), *spoilt[:unused], *origin_notes(scope)]
+    own = [note for note in plan.notes if note not in scope.notes]
+    notes = [" ".join(own + [tr(_NO_CHIP)] * (not scope.chips))]
+    if unused := np.count_nonzero(scope.derived.overcounted):
+        problem = trn(
+            "The counters of {n:,} task are implausible.",
+            "The counters of {n:,} tasks are implausible.",
+            unused,
+        )
+        notes.append(f"{problem} {tr(OVERCOUNTED)}")
+    return [*notes, *origin_notes(scope)]
 
 
 def _rate(kernels: Kernels, name: str, withheld: Mask) -> Floats:
@@ -145,22 +156,39 @@ def _busiest(kernels: Kernels) -> tuple[Any, dict[str, Mask]]:
 
 def _lacks(kernels: Kernels, estimates: Estimates, peakless: Mask) -> Iterator[str]:
     def some(which: Mask) -> str:
-        return f"{counted(which.sum(), 'kernel')} ({kernels.types(which)})"
+        return trn(
+            "{n:,} kernel ({types})",
+            "{n:,} kernels ({types})",
+            which.sum(),
+            types=kernels.types(which),
+        )
 
     shapeless = np.asarray(pd.isna(kernels.groups.keys["input_shapes"])) & (kernels.calls > 0)
     if np.nansum(kernels.total_us[shapeless]) > 0.01 * kernels.all_us:
-        yield (
-            f"No shapes are recorded for {kernels.covering(shapeless)} of compute time. "
-            f"{CAPTURE_SHAPES} Or supply flops= and bytes= to assuming()."
+        yield tr(
+            "No shapes are recorded for {share} of compute time. {how} Or supply flops= and bytes= "
+            "to assuming().",
+            share=kernels.covering(shapeless),
+            how=tr(CAPTURE_SHAPES),
         )
     if unknown := kernels.scope.work.calls.unknown_dtypes():
-        yield f"The size of these dtypes is unknown, so bytes are missing: {listing(unknown)}."
+        yield tr(
+            "The size of these dtypes is unknown, so bytes are missing: {dtypes}.",
+            dtypes=listing(unknown),
+        )
     if (is_bound := estimates.flops_is_bound).any():
-        yield f"FLOPs and MFU are upper bounds for {some(is_bound)}. flops_note says why."
+        yield tr(
+            "FLOPs and MFU are upper bounds for {kernels}. flops_note says why.",
+            kernels=some(is_bound),
+        )
     if (withheld := estimates.flops_withheld | estimates.bytes_withheld).any():
-        yield f"Estimates that would pass the chip's roofs are withheld for {some(withheld)}."
+        yield tr(
+            "Estimates that would exceed the chip's roofs are withheld for {kernels}.",
+            kernels=some(withheld),
+        )
     if peakless.any():
-        yield (
-            f"The peak is unknown for the chip or the dtype of {some(peakless)}, so they have no "
-            "MFU. Pick a chip, or supply peak_tflops= to assuming()."
+        yield tr(
+            "The peak is unknown for the chip or the dtype of {kernels}, so they have no MFU. "
+            "Pick a chip, or supply peak_tflops= to assuming().",
+            kernels=some(peakless),
         )

@@ -7,15 +7,22 @@ import numpy as np
 
 from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Groups, Mask
+from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import Remark
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.table import categorical, for_users
 
-_WITHHELD = "The estimate is more than the chip could do in the duration, so it is withheld."
-_CAUSAL = "The cube did too little for dense attention, so it counts as causal: half."
-_DENSE = "The cube did enough for dense attention, so it counts as dense. This is an upper bound."
-_COUNTED = "The figure is an upper bound from the counters, which count padding as work."
-_MC2 = "Its duration includes communication, so its MFU is a lower bound."
+_WITHHELD = marked(
+    "The estimate is more than the chip could do in the duration, so it is withheld."
+)
+_CAUSAL = marked(
+    "The cube did too little for dense attention, so it counts as causal, with half the FLOPs."
+)
+_DENSE = marked(
+    "The cube did enough for dense attention, so it counts as dense. This is an upper bound."
+)
+_COUNTED = marked("The figure is an upper bound from the counters, which count padding as work.")
+_MC2 = marked("Its duration includes communication, so its MFU is a lower bound.")
 
 
 def _sentences(remarks: Any, added: dict[str, Mask]) -> Any:
@@ -23,13 +30,13 @@ def _sentences(remarks: Any, added: dict[str, Mask]) -> Any:
     cases = Groups.of({"": remarks, **added}, len(remarks))
     said = []
     for number, *holds in zip(*cases.keys.values(), strict=True):
-        more = (text for text, does in zip(added, holds, strict=True) if does)
-        said.append(" ".join([list(Remark)[int(number)].text, *more]).strip() or None)
+        more = (tr(text) for text, does in zip(added, holds, strict=True) if does)
+        said.append(" ".join([tr(list(Remark)[int(number)].text), *more]).strip() or None)
     return for_users(categorical(said, cases.codes))
 
 
 class Estimates:
-    """The mean of a call, for each kernel. One impossible call discredits all of its calls."""
+    """The mean of a call, for each kernel. It is withheld if any call's figure is impossible."""
 
     def __init__(self, kernels: Kernels) -> None:
         self._kernels = kernels
@@ -73,6 +80,6 @@ class Estimates:
         remarks = self._remarks(work.bytes_remarks(), "given_bytes", "counted_bytes")
         added = {_WITHHELD: self.bytes_withheld}
         if unknown := work.calls.unknown_dtypes():
-            named = f"The profile's unknown dtypes are: {listing(unknown)}."
+            named = tr("The profile's unknown dtypes are: {dtypes}.", dtypes=listing(unknown))
             added[named] = remarks == Remark.UNKNOWN_DTYPE
         return _sentences(remarks, added)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import MISSING, amount_text, number_text, share_text, time_text
-from ascend_nb.errors import AscendError, counted
+from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.findings import Diagnosis
@@ -22,7 +23,10 @@ from ascend_nb.profile.table import COUNTERS
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
 _STYLE: Any = {"index": False, "na_rep": MISSING, "float_format": number_text}
-_CAPTURE_PIPES = "Capture with msprof --aic-mode=task-based --aic-metrics=PipeUtilization."
+_NO_PIPES = marked(
+    "The profile has no pipe counters for each task. Capture with msprof --aic-mode=task-based "
+    "--aic-metrics=PipeUtilization."
+)
 
 
 class Explanation:
@@ -67,13 +71,17 @@ class Explanation:
     def compare(self, baseline: "Explanation") -> Noted:
         """This kernel beside another, of this run or any other: a row for each measure."""
         if not isinstance(baseline, Explanation):
-            raise AscendError("Compare with what explain() gives for the other kernel.")
+            raise AscendError(tr("Compare with what explain() gives for the other kernel."))
         sides = {"value": self._measures(), "baseline": baseline._measures()}
         names = list(dict.fromkeys([*sides["value"], *sides["baseline"]]))
         table = pd.DataFrame(sides, index=names, dtype=float).dropna(how="all")
         table["delta"] = table["value"] - table["baseline"]
         table["ratio"] = table["value"] / table["baseline"].where(table["baseline"] != 0)
-        about = f"{self._title} against {baseline._title}. Pipes overlap, so they do not add up."
+        about = tr(
+            "{kernel} against {baseline}. Pipes overlap, so they do not add up.",
+            kernel=self._title,
+            baseline=baseline._title,
+        )
         notes = [about, *origin_notes(self._scope), *origin_notes(baseline._scope)]
         return noted(table.reset_index(names="measure"), notes)
 
@@ -109,7 +117,7 @@ class Explanation:
 
     def _label(self, column: str) -> str:
         """What a text column says of the calls, in all its variants."""
-        return " or ".join(
+        return trc("between choices", " or ").join(
             pd.Series(self._scope.cleaned.column(column)[self._rows]).dropna().unique()[:3]
         )
 
@@ -155,23 +163,26 @@ class Explanation:
 
     def _caveats(self, candidates: int) -> Iterator[str]:
         if candidates > 1:
-            yield f"This is the costliest of {candidates:,} kernels of that type."
+            yield tr(
+                "Of the {n:,} kernels of that type, this one takes the most time.", n=candidates
+            )
         if self._scope.cleaned.table.simulated:
             return
         if COUNTERS in self._scope.cleaned.table.lost and self.pipes.empty:
             yield self._scope.cleaned.table.lost[COUNTERS]
         elif self.pipes.empty and not self._scope.derived.pipes:
-            yield f"No pipe was counted for each task. {_CAPTURE_PIPES}"
+            yield tr(_NO_PIPES)
         elif self.pipes.empty:
-            yield "This kernel has no usable pipe counters."
+            yield tr("This kernel has no usable pipe counters.")
         elif self.pipes["time_us"].isna().all():
-            yield "With no block count, pipe times are unknown and shares are of cycles."
+            yield tr("With no block count, pipe times are unknown and shares are of cycles.")
         if self.input_shapes is None:
-            yield f"No shapes are recorded. {CAPTURE_SHAPES}"
+            yield tr("No shapes are recorded. {how}", how=tr(CAPTURE_SHAPES))
         if (occupied := self._over_time("cube_utilization / 100")) > self.mfu + 0.3:
-            yield (
-                f"The profiler's cube_utilization is {100 * occupied:.2f}%. That is how long the "
-                "cores were occupied, not how much arithmetic they did."
+            yield tr(
+                "The profiler's cube_utilization is {percent:.2f}%. That is how long the cores "
+                "were occupied, not how much arithmetic they did.",
+                percent=100 * occupied,
             )
 
     def _about_figures(self, estimates: Estimates) -> Iterator[str]:
@@ -184,21 +195,28 @@ class Explanation:
             estimates.bytes_notes[self._kernel],
         )
         if self._mean("given_flops") > 0:
-            yield "Its FLOPs are the ones given."
+            yield tr("Its FLOPs are those given to assuming().")
         elif isinstance(flops_note, str):
-            yield f"FLOPs: {flops_note}"
+            yield tr("FLOPs: {note}", note=flops_note)
         dense, most = self._mean("shape_flops"), self._mean("most_flops")
         if np.isnan(self.flops) and not self._is_withheld("flops") and most > 0:
             yield (
-                f"A call is {amount_text(dense / 2, 'FLOP')} if causal and "
-                f"{amount_text(dense, 'FLOP')} if dense. Pipe counters would tell which."
+                tr(
+                    "A call is {causal} if causal and {dense} if dense. Pipe counters would tell which.",
+                    causal=amount_text(dense / 2, "FLOP"),
+                    dense=amount_text(dense, "FLOP"),
+                )
                 if dense > 0
-                else f"By its shapes, a call is at most {amount_text(most, 'FLOP')}."
+                else tr(
+                    "By its shapes, a call is at most {flops}.", flops=amount_text(most, "FLOP")
+                )
             )
         if isinstance(bytes_note, str):
-            yield f"Bytes: {bytes_note}"
+            yield tr("Bytes: {note}", note=bytes_note)
         if self.flops > 0 and np.isnan(self.mfu):
-            yield "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
+            yield tr(
+                "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
+            )
 
     @property
     def _title(self) -> str:
@@ -206,14 +224,17 @@ class Explanation:
 
     @property
     def _summary(self) -> str:
-        parts = [f"{counted(self.calls, 'call')}, {time_text(self.total_us)}"]
-        parts += [f"{share_text(self.share)} of compute time"] * (self.share >= 0)
-        parts += [f"at {share_text(self.mfu)} of the cube's peak"] * (self.mfu >= 0)
-        summary = ", ".join(parts) + "."
+        time = time_text(self.total_us)
+        said = [trn("{n:,} call takes {time}.", "{n:,} calls take {time}.", self.calls, time=time)]
+        if self.share >= 0:
+            said.append(tr("That is {share} of compute time.", share=share_text(self.share)))
+        if self.mfu >= 0:
+            said.append(tr("It runs at {share} of the cube's peak.", share=share_text(self.mfu)))
         if len(self.pipes):
             busiest = self.pipes.iloc[int(self.pipes["share"].argmax())]
-            summary += f" Busiest pipe: {busiest['pipe']}, {share_text(busiest['share'])}."
-        return summary
+            pipe, share = tr(busiest["pipe"]), share_text(busiest["share"])
+            said.append(tr("Busiest pipe: {pipe}, {share}.", pipe=pipe, share=share))
+        return " ".join(said)
 
     def _tables(self) -> list[pd.DataFrame]:
         frames = [self.pipes, self.peaks, self.spread.to_frame().T, self.rules.iloc[:, :5]]

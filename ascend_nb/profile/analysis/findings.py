@@ -1,4 +1,4 @@
-"""Applying rules to every kernel, and ranking what they find by the time at stake."""
+"""Applying rules to every kernel, and ranking what they find by estimated saving."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,26 +8,33 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.numbers import time_text
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import (
     Floats,
     Groups,
     Mask,
     Positions,
 )
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.analysis.efficiency import assumptions
 from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.rules import Rules, evidence_text
+from ascend_nb.profile.analysis.rules import Rules, error_in, evidence_text
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis
-from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
+from ascend_nb.profile.analysis.tables import (
+    Noted,
+    cached_by_language,
+    kernel_text,
+    long_listing,
+    noted,
+)
 from ascend_nb.profile.analysis.verdicts import (
     FIRED,
     NOT_APPLICABLE,
     NOT_COLLECTED,
     OUTCOMES,
     PASSED,
-    Trial,
+    RuleRun,
     Verdicts,
     rounded,
 )
@@ -35,9 +42,14 @@ from ascend_nb.profile.analysis.work import kernel_rows
 from ascend_nb.profile.table import categorical, for_users
 
 _NAMED = 3
-_MODELLED = (
-    "Stakes are modelled, by each rule's method. Of the rules that fire on one kernel only the "
-    "largest counts. Findings that concern the same time share it, so no time is counted twice."
+_CHECKED = marked("{checked} of the {all} rules that apply could be checked.")
+_FEW_CHECKED = marked(
+    "Only {checked} of the {all} rules that apply could be checked, so there may be problems that "
+    "are not listed."
+)
+_MODELLED = marked(
+    "Savings are modelled, by each rule's method. If several rules fire on one kernel, only the "
+    "largest saving counts. Findings about the same time share it, so no time is counted twice."
 )
 
 
@@ -45,25 +57,32 @@ class Diagnosis:
     """Every rule's verdict on every kernel."""
 
     def __init__(self, kernels: Kernels, rules: Rules) -> None:
-        self.kernels, self.verdicts = kernels, list[Verdicts]()
-        for name, rule in rules.items():
+        self.kernels, self._rules = kernels, rules
+
+    @property
+    @cached_by_language
+    def verdicts(self) -> list[Verdicts]:
+        found = []
+        for name, rule in self._rules.items():
             try:
-                self.verdicts.append(Trial(kernels, rule).verdicts(name))
+                found.append(RuleRun(self.kernels, rule).verdicts(name))
             except AscendError as error:
-                raise AscendError(f"In rule {name}: {error}") from None
+                raise error_in(name, error) from None
+        return found
 
     def leaders(self, time: str) -> tuple[Positions, Floats]:
-        """For each kernel: the rule with the most of that time at stake, or -1, and its stake."""
+        """For each kernel: the rule that saves the most of that time, or -1, and its saving."""
         leaders, most = np.full(self.kernels.groups.count, -1), np.zeros(self.kernels.groups.count)
         for number, each in enumerate(self.verdicts):
             if each.rule.time == time:
-                # A rule that fires with an unknown stake is still a finding, if a last one.
-                unpriced = (each.outcomes == FIRED) & np.isnan(each.stakes) & (leaders < 0)
-                ahead = each.stakes > most * (1 + 1e-9)
-                leaders[ahead | unpriced], most[ahead] = number, each.stakes[ahead]
+                # A rule that fires with an unknown saving is still a finding. It is listed last.
+                is_unknown = (each.outcomes == FIRED) & np.isnan(each.savings) & (leaders < 0)
+                ahead = each.savings > most * (1 + 1e-9)
+                leaders[ahead | is_unknown], most[ahead] = number, each.savings[ahead]
         return leaders, np.where(most > 0, most, np.nan)
 
-    @cached_property
+    @property
+    @cached_by_language
     def estimates(self) -> Estimates:
         return Estimates(self.kernels)
 
@@ -72,35 +91,37 @@ class Diagnosis:
         return self.leaders("kernel")
 
     def _found(self, among: Mask) -> tuple[Positions, Positions, Floats]:
-        """Those of some kernels that have a finding, with its rule and stake, the largest first."""
-        leaders, stakes = self.of_kernels
+        """Those of some kernels that have a finding, with rule and saving, the largest first."""
+        leaders, savings = self.of_kernels
         found = np.flatnonzero(among & (leaders >= 0))
-        found = found[np.argsort(-stakes[found], kind="stable")]
-        return found, leaders[found], stakes[found]
+        found = found[np.argsort(-savings[found], kind="stable")]
+        return found, leaders[found], savings[found]
 
-    @cached_property
+    @property
+    @cached_by_language
     def ranking(self) -> pd.DataFrame:
         """The findings, the largest first."""
         is_dynamic = self.kernels.having(self.kernels.scope.derived.is_dynamic)
         parts = [self._rows(*self._found(~is_dynamic))]
-        found, leaders, stakes = self._found(is_dynamic)
+        found, leaders, savings = self._found(is_dynamic)
         kinds = np.asarray(self.kernels.groups.keys["type"][found], object)
         types = pd.Series(found).groupby(pd.factorize(kinds)[0])
         parts += [
-            self._type_row(found[at], leaders[at], stakes[at]) for at in types.indices.values()
+            self._type_row(found[at], leaders[at], savings[at]) for at in types.indices.values()
         ]
-        leaders, stakes = self.leaders("idle")
-        for number in np.unique(leaders[stakes > 0]):
-            parts.append(self._idle_row(number, np.where(leaders == number, stakes, np.nan)))
+        leaders, savings = self.leaders("idle")
+        for number in np.unique(leaders[savings > 0]):
+            parts.append(self._idle_row(number, np.where(leaders == number, savings, np.nan)))
         table = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
         return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
 
-    @cached_property
+    @property
+    @cached_by_language
     def by_kernel(self) -> pd.DataFrame:
-        """Each kernel's keys, and the title and the stake of its leading rule."""
-        leaders, stakes = self.of_kernels
+        """Each kernel's keys, and the title and the saving of its top rule."""
+        leaders, savings = self.of_kernels
         titles = _texts([each.rule.title for each in self.verdicts], leaders)
-        return pd.DataFrame(self.kernels.groups.keys | {"finding": titles, "at_stake_us": stakes})
+        return pd.DataFrame(self.kernels.groups.keys | {"finding": titles, "at_stake_us": savings})
 
     def of_type(self, kind: str) -> pd.DataFrame:
         """As ``ranking``, with a row for each kernel of one type."""
@@ -108,7 +129,7 @@ class Diagnosis:
             *self._found(self.kernels.having(kernel_rows(self.kernels.scope.cleaned, kind)))
         )
 
-    def _rows(self, found: Positions, leaders: Positions, stakes: Floats) -> pd.DataFrame:
+    def _rows(self, found: Positions, leaders: Positions, savings: Floats) -> pd.DataFrame:
         def said(field: str) -> Any:
             return _texts([getattr(each.rule, field) for each in self.verdicts], leaders)
 
@@ -116,7 +137,7 @@ class Diagnosis:
         for number, each in enumerate(self.verdicts):
             leads = leaders == number
             values[leads] = each.values[found[leads]]
-            beside = (each.outcomes[found] == FIRED) & ~leads & ~(each.stakes[found] == 0)
+            beside = (each.outcomes[found] == FIRED) & ~leads & ~(each.savings[found] == 0)
             if each.rule.time == "kernel" and beside.any():
                 fired[each.name] = beside
         # Kernels can be a million, so each distinct sentence is put together once.
@@ -128,13 +149,13 @@ class Diagnosis:
         titles = {each.name: each.rule.title for each in self.verdicts}
         evidence = [
             evidence_text(self.verdicts[rule].rule, value)
-            + (f" Also: {'; '.join(titles[name] for name in also[at])}." if also[at] else "")
+            + _also([titles[name] for name in also[at]])
             for rule, value, at in zip(*cases.keys.values(), strict=True)
         ]
         columns = {
             "rule": _texts(list(titles), leaders),
             **self.kernels.keys(found),
-            "at_stake_us": stakes,
+            "at_stake_us": savings,
             "evidence": _texts(evidence, cases.codes),
             "advice": said("advice"),
             "title": said("title"),
@@ -147,25 +168,30 @@ class Diagnosis:
         }
         return pd.DataFrame(columns, copy=False)
 
-    def _type_row(self, found: Positions, leaders: Positions, stakes: Floats) -> pd.DataFrame:
-        """One finding for a type with dynamic shapes. The rule with the most at stake leads it."""
+    def _type_row(self, found: Positions, leaders: Positions, savings: Floats) -> pd.DataFrame:
+        """One finding for a type with dynamic shapes. It shows the rule that saves the most."""
         if len(found) == 1:
-            return self._rows(found, leaders, stakes)
+            return self._rows(found, leaders, savings)
         totals = (
-            pd.Series(stakes).groupby(leaders).sum().sort_values(ascending=False, kind="stable")
+            pd.Series(savings).groupby(leaders).sum().sort_values(ascending=False, kind="stable")
         )
         lead, *others = (self.verdicts[number] for number in totals.index)
         own = np.flatnonzero(leaders == totals.index[0])
-        total = pd.Series(stakes).sum(min_count=1)
+        total = pd.Series(savings).sum(min_count=1)
         row = self._rows(found[own[:1]], leaders[own[:1]], np.array([total]))
         weights = np.fmax(self.kernels.total_us[found[own]], 1e-9)
         value = np.average(lead.values[found[own]], weights=weights)
-        evidence = (
-            f"{evidence_text(lead.rule, value)} That is the mean of {counted(len(own), 'shape')}. "
-            f"This finding covers {len(found):,} shapes, and {row['input_shapes'][0]} has the most "
-            "at stake under this rule."
+        covers = trn(
+            "That is the mean of {n:,} shape. This finding covers {all:,} shapes, and {shapes} has "
+            "the largest saving under this rule.",
+            "That is the mean of {n:,} shapes. This finding covers {all:,} shapes, and {shapes} "
+            "has the largest saving under this rule.",
+            len(own),
+            all=len(found),
+            shapes=row["input_shapes"][0],
         )
-        evidence += f" Also: {'; '.join(each.rule.title for each in others)}." * bool(others)
+        also = _also([each.rule.title for each in others])
+        evidence = f"{evidence_text(lead.rule, value)} {covers}{also}"
         return row.assign(
             input_shapes=_blank(row["input_shapes"]),
             value=value,
@@ -174,32 +200,37 @@ class Diagnosis:
             kernels=len(found),
         )
 
-    def _idle_row(self, number: int, stakes: Floats) -> pd.DataFrame:
+    def _idle_row(self, number: int, savings: Floats) -> pd.DataFrame:
         """Idle time belongs to no kernel, so it is one finding that names where it is worst."""
         each, keys = self.verdicts[number], self.kernels.groups.keys
-        worst = np.nanargmax(stakes, keepdims=True)
-        row = self._rows(worst, np.array([number]), np.nansum(stakes, keepdims=True))
-        value = (np.max if each.rule.fires == "above" else np.min)(each.values[stakes > 0])
-        by_type = pd.Series(stakes).groupby(np.asarray(keys["type"], object), dropna=False).sum()
-        places = "; ".join(
-            f"{time_text(stake)} before {kernel_text(kind, None)}"
-            for kind, stake in by_type[by_type > 0].nlargest(_NAMED).items()
+        worst = np.nanargmax(savings, keepdims=True)
+        row = self._rows(worst, np.array([number]), np.nansum(savings, keepdims=True))
+        value = (np.max if each.rule.fires == "above" else np.min)(each.values[savings > 0])
+        by_type = pd.Series(savings).groupby(np.asarray(keys["type"], object), dropna=False).sum()
+        places = long_listing(
+            tr("{time} before {kernel}", time=time_text(saving), kernel=kernel_text(kind, None))
+            for kind, saving in by_type[by_type > 0].nlargest(_NAMED).items()
         )
-        evidence = f"{evidence_text(each.rule, value)} Most at stake, by op type: {places}."
+        largest = tr("Largest savings, by op type: {places}.", places=places)
+        evidence = f"{evidence_text(each.rule, value)} {largest}"
         blank = {name: _blank(row[name]) for name in keys}
-        count = np.count_nonzero(stakes > 0)
+        count = np.count_nonzero(savings > 0)
         return row.assign(**blank, value=value, evidence=evidence, also="", kernels=count)
 
     def findings(self, others: TableDiagnosis, kind: str | None = None) -> Noted:
         """``others`` has the findings of the other tables, which one type's list leaves out."""
         table = others.merged(self.ranking) if kind is None else self.of_type(kind)
         folded = table["type"][(table["kernels"] > 1) & table["type"].notna()]
-        notes = [self._headline(table), *self.blind_spots(), *self._set_aside()]
-        notes += others.blind_spots() if kind is None else ()
+        notes = [self._headline(table), *self.unchecked_notes(), *self._set_aside()]
+        notes += others.unchecked_notes() if kind is None else ()
         if len(folded):
             notes.append(
-                f"One finding covers all the shapes of each of these types: {listing(folded)}. "
-                f"findings(type={folded.iloc[0]!r}) lists them one by one."
+                tr(
+                    "One finding covers all the shapes of each of these types: {types}. "
+                    "findings(type={first!r}) lists them one by one.",
+                    types=listing(folded),
+                    first=folded.iloc[0],
+                )
             )
         return noted(table, [*notes, *assumptions(self.kernels.scope)])
 
@@ -215,45 +246,49 @@ class Diagnosis:
         ]
         checked = sum(bool(seen > unseen) for seen, unseen in times)
         if not times:
-            return "Nothing was checked, because no rule applies to this profile."
+            return tr("Nothing was checked, because no rule applies to this profile.")
         if not checked and table.empty:
             causes = self.kernels.scope.cleaned.table.lost.values()
-            nothing = f"None of the {len(times)} rules that apply could be checked."
+            nothing = tr("None of the {all} rules that apply could be checked.", all=len(times))
             return " ".join([nothing, *dict.fromkeys(causes)])
         is_little = 2 * checked < len(times)
-        coverage = (
-            f"Only {checked} of the {len(times)} rules that apply could be checked, so there may "
-            "be problems that are not listed. "
-            if is_little
-            else f"{checked} of the {len(times)} rules that apply could be checked. "
-        )
+        coverage = tr(_FEW_CHECKED if is_little else _CHECKED, checked=checked, all=len(times))
         if table.empty:
-            return f"{coverage}The rules that were checked found no time to recover."
-        total = (
-            f"{time_text(table['at_stake_us'].sum())} is at stake in "
-            f"{counted(len(table), 'finding')}. "
+            return f"{coverage} {tr('The rules that were checked found no time to save.')}"
+        total = trn(
+            "The estimated saving is {time}, in {n:,} finding.",
+            "The estimated saving is {time}, in {n:,} findings.",
+            len(table),
+            time=time_text(table["at_stake_us"].sum()),
         )
-        return (coverage + total if is_little else total + coverage) + _MODELLED
+        return " ".join([*([coverage, total] if is_little else [total, coverage]), tr(_MODELLED)])
 
     def _set_aside(self) -> Iterator[str]:
         kernels = self.kernels
-        talking = kernels.anywhere("communicates")
-        if talking.any():
-            yield (
-                f"Kernels that also communicate take {kernels.covering(talking)} of compute time: "
-                f"{kernels.types(talking)}. Their durations include waiting for other ranks, so "
-                "the built-in rules on pipes and MFU do not judge them."
+        communicating = kernels.anywhere("communicates")
+        if communicating.any():
+            yield tr(
+                "Kernels that also communicate take {share} of compute time: {types}. Their "
+                "durations include waiting for other ranks, so the built-in rules on pipes and MFU "
+                "do not judge them.",
+                share=kernels.covering(communicating),
+                types=kernels.types(communicating),
             )
 
-    def blind_spots(self) -> list[str]:
-        """The rules that could not look at a hundredth of the time, and what they need."""
+    def unchecked_notes(self) -> list[str]:
+        """The rules that could not check over 1% of the time, and what they need."""
         kernels, by_reason = self.kernels, dict[tuple[str, str], list[str]]()
         for each in self.verdicts:
             unseen: Mask = each.outcomes == NOT_COLLECTED
             if np.nansum(kernels.total_us[unseen]) > 0.01 * kernels.all_us:
                 by_reason.setdefault((kernels.covering(unseen), each.why), []).append(each.name)
         return [
-            f"Not checked on {share} of compute time: {listing(names)}. {why}"
+            tr(
+                "Not checked on {share} of compute time: {rules}. {why}",
+                share=share,
+                rules=listing(names),
+                why=why,
+            )
             for (share, why), names in by_reason.items()
         ]
 
@@ -261,7 +296,7 @@ class Diagnosis:
         kernels, rows = self.kernels, []
         led = {"kernel": self.of_kernels, "idle": self.leaders("idle")}
         for number, each in enumerate(self.verdicts):
-            leaders, stakes = led[each.rule.time]
+            leaders, savings = led[each.rule.time]
             counts = np.bincount(each.outcomes, minlength=len(OUTCOMES))
             seen_us = np.nansum(kernels.total_us[each.outcomes <= PASSED])
             rows.append(
@@ -270,11 +305,13 @@ class Diagnosis:
                     "outcome": OUTCOMES[next(iter(np.flatnonzero(counts)), NOT_APPLICABLE)],
                     **{o.replace(" ", "_"): n for o, n in zip(OUTCOMES, counts, strict=True)},
                     "time_share": seen_us / (kernels.all_us or np.nan),
-                    "at_stake_us": np.nansum(stakes[leaders == number]),
+                    "at_stake_us": np.nansum(savings[leaders == number]),
                     "needs": each.why if counts[NOT_COLLECTED] else "",
                 }
             )
-        about = "Counts are of kernels. time_share is the share of compute time that a rule judged."
+        about = tr(
+            "Counts are of kernels. time_share is the share of compute time that a rule judged."
+        )
         return noted(rows, [about, *origin_notes(kernels.scope)])
 
     def of_kernel(self, kernel: int) -> pd.DataFrame:
@@ -284,7 +321,7 @@ class Diagnosis:
                 "outcome": OUTCOMES[each.outcomes[kernel]],
                 "value": each.values[kernel],
                 "threshold": each.rule.threshold,
-                "at_stake_us": each.stakes[kernel],
+                "at_stake_us": each.savings[kernel],
                 "source": each.rule.source,
                 "advice": each.why if each.outcomes[kernel] == NOT_COLLECTED else each.rule.advice,
             }
@@ -295,6 +332,11 @@ class Diagnosis:
         )
         columns = ["rule", "outcome", "value", "threshold", "at_stake_us", "source", "advice"]
         return pd.DataFrame(rows, columns=columns)
+
+
+def _also(titles: list[str]) -> str:
+    """A sentence on the other rules that fired, with a space before it; or nothing."""
+    return " " + tr("Also: {rules}.", rules=long_listing(titles)) if titles else ""
 
 
 def _seen_and_unseen(outcomes: Any) -> tuple[Mask, Mask]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.gap_causes import CAUSES, causes, waited_at
 from ascend_nb.profile.analysis.host import CAPTURE_HOST, HostLinks, links_of
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
@@ -24,18 +25,23 @@ def _reads_host(recording: Recording) -> bool:
 
 
 def _links(recording: Recording, notes: list[str]) -> HostLinks | None:
-    """A record that cannot be read costs the causes, and not the gaps."""
+    """If the host's record cannot be read, the gaps are still found, without causes."""
     try:
         links = links_of(recording) if _reads_host(recording) else None
     except AscendError as error:
-        notes.append(f"The causes are unknown. {error}")
+        notes.append(tr("The causes are unknown. {error}", error=error))
         return None
     if not links:
-        notes.append(f"The causes are unknown, as no host calls lead to the tasks. {CAPTURE_HOST}")
+        problem = tr("The causes are unknown, because no host calls are linked to the tasks.")
+        notes.append(f"{problem} {tr(CAPTURE_HOST)}")
         return None
     known = np.count_nonzero(links.launch_ns >= 0)
     notes += [
-        f"The launch is known for {known:,} of {len(links.launch_ns):,} tasks.",
+        tr(
+            "The launch is known for {known:,} of {all:,} tasks.",
+            known=known,
+            all=len(links.launch_ns),
+        ),
         *links.record.notes,
     ]
     return links
@@ -85,22 +91,27 @@ def _gaps(recording: Recording, notes: list[str]) -> pd.DataFrame:
 TABLE = DerivedTable(
     name="gaps",
     row="gap",
-    capture="It needs a whole table of tasks, with their start times.",
+    capture=marked("It needs a whole table of tasks, with their start times."),
     keys=("cause", "name"),
     time="idle",
     derive=_gaps,
     is_in=_has_gaps,
     reads_host=_reads_host,
     meanings={
-        "step": "The step in which the gap starts",
-        "start_ns": "When the device's last task ended",
-        "duration_us": "How long the device ran nothing",
-        "name": "The task that ended the gap",
-        "host_us": "The part of the gap before that task's launch began",
-        "cause": f"What took the largest part of the gap: {', '.join(CAUSES)}",
-        "host_op": "The framework op that launched that task",
-        "source": "The line that launched that task",
-        "cause_source": "The line of the synchronisation or the data loading that caused the gap",
+        "step": marked("The step in which the gap starts"),
+        "start_ns": marked("When the device's last task ended"),
+        "duration_us": marked("How long the device ran nothing"),
+        "name": marked("The task that ended the gap"),
+        "host_us": marked("The part of the gap before that task's launch began"),
+        "cause": marked(
+            "What took the largest part of the gap: copy, data loading, compiling, "
+            "synchronisation, python, launching, host, queue or unknown"
+        ),
+        "host_op": marked("The framework op that launched that task"),
+        "source": marked("The line that launched that task"),
+        "cause_source": marked(
+            "The line of the synchronisation or the data loading that caused the gap"
+        ),
     },
     formulas="""
 idle [ms] = SUM(duration_us) / 1000  # The time in which the device ran nothing

@@ -1,4 +1,4 @@
-"""The host's calls as a table, and the way from each task to the calls that started it."""
+"""The host's calls as a table, and the links from each task to the calls that launched it."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +10,7 @@ import pandas as pd
 from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Positions
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.call_tree import CallTree, frames_of
 from ascend_nb.profile.host_record import ABSENT, LEVELS, DeviceEvents, HostRecord
 from ascend_nb.profile.readers.joins import Timeline, pick
@@ -17,16 +18,19 @@ from ascend_nb.profile.recording import DerivedTable, Recording
 from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import TaskTable, categorical, for_users, no_text
 
-CAPTURE_HOST = (
+CAPTURE_HOST = marked(
     "Capture from PyTorch with ProfilerActivity.CPU and NPU, and open the folder that holds "
     "trace_view.json or the database."
 )
-_CAPTURE_STACKS = "Capture from PyTorch with with_stack=True and with_modules=True."
+_CAPTURE_STACKS = marked("Capture from PyTorch with with_stack=True and with_modules=True.")
 NAMES = {
-    "host_op": ("The outermost framework op that launched the task", CAPTURE_HOST),
-    "module": ("The innermost nn.Module that launched the task", _CAPTURE_STACKS),
-    "source": ("The innermost line outside torch and torch_npu, as path:line", _CAPTURE_STACKS),
-    "phase": ("forward, backward or optimizer", CAPTURE_HOST),
+    "host_op": (marked("The outermost framework op that launched the task"), CAPTURE_HOST),
+    "module": (marked("The innermost nn.Module that launched the task"), _CAPTURE_STACKS),
+    "source": (
+        marked("The innermost line outside torch and torch_npu, as path:line"),
+        _CAPTURE_STACKS,
+    ),
+    "phase": (marked("forward, backward or optimizer"), CAPTURE_HOST),
 }
 """The names that the host adds to the tasks, with the meaning of each and how to capture it."""
 _SAME_START_NS = 1_000
@@ -85,7 +89,7 @@ class HostLinks:
         return self._columns[name]
 
     def call_stacks(self, tasks: Positions, durations_us: Floats) -> pd.DataFrame:
-        """The places that some tasks come from, the costliest first. A frame is a line of text."""
+        """The places that some tasks come from, the most time first. A frame is a line of text."""
         keys = [*NAMES, "stack"]
         each = pd.DataFrame({key: self.column(key)[tasks] for key in keys}).assign(us=durations_us)
         places = each[self.ops[tasks] >= 0].groupby(keys, dropna=False, observed=True)["us"]
@@ -100,11 +104,14 @@ class HostLinks:
         is_known = self.column(name).codes >= 0
         durations = self._table.columns["duration_us"] * (self._table.roles == COMPUTE)
         share = share_text(np.nansum(durations[is_known]) / (np.nansum(durations) or np.nan))
-        said = (
-            f"{name} is known for {is_known.sum():,} of {len(is_known):,} tasks, which take "
-            f"{share} of compute time."
+        said = tr(
+            "{name} is known for {known:,} of {all:,} tasks, which take {share} of compute time.",
+            name=name,
+            known=is_known.sum(),
+            all=len(is_known),
+            share=share,
         )
-        return " ".join([said, *[NAMES[name][1]] * (not is_known.any()), *self.record.notes])
+        return " ".join([said, *[tr(NAMES[name][1])] * (not is_known.any()), *self.record.notes])
 
 
 def links_of(recording: Recording) -> HostLinks:
@@ -118,7 +125,7 @@ def links_of(recording: Recording) -> HostLinks:
 
 
 def links_at_hand(recording: Recording) -> HostLinks | None:
-    """For what does without the host, rather than wait for a large record or fail on a bad one."""
+    """The links, or None if the host's record is absent, damaged, or large and not yet read."""
     if recording.host and recording.host.links_tasks and recording.host.is_at_hand:
         with suppress(AscendError):
             return links_of(recording)
@@ -153,18 +160,21 @@ def _calls(recording: Recording, notes: list[str]) -> pd.DataFrame:
 TABLE = DerivedTable(
     name="host",
     row="call",
-    capture=f"{CAPTURE_HOST} A PROF_* folder has the calls into CANN.",
+    capture=marked(
+        "Capture from PyTorch with ProfilerActivity.CPU and NPU, and open the folder that holds "
+        "trace_view.json or the database. A PROF_* folder has the calls into CANN."
+    ),
     keys=("name", "level"),
     time="idle",
     derive=_calls,
     is_in=lambda recording: recording.host is not None,
     reads_host=lambda _: True,
     meanings={
-        "level": "python, framework, queue or cann",
-        "step": "The step in which the call starts",
-        "duration_us": "From the call's start to its end, with the calls inside it",
-        "self_us": "The duration, less that of the calls inside it on its thread",
-        "source": "The innermost line outside torch and torch_npu, as path:line",
+        "level": marked("python, framework, queue or cann"),
+        "step": marked("The step in which the call starts"),
+        "duration_us": marked("From the call's start to its end, with the calls inside it"),
+        "self_us": marked("The duration minus that of the calls inside it on its thread"),
+        "source": marked("The innermost line outside torch and torch_npu, as path:line"),
     },
     formulas="""
 own [ms] = SUM(self_us) / 1000  # Time in these calls themselves, which can be added up

@@ -23,6 +23,7 @@ from ascend_nb.formula.api import (
     condition_of,
     groups_of,
 )
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.roles import HELPER, WAIT
@@ -33,19 +34,27 @@ KERNEL = ("type", "input_shapes")
 TOTALS = "calls = SUM(task_calls)\ntotal_us = SUM(duration_us)\nmean_us = total_us / calls"
 TOTALS_OF_TYPES = "all_calls = SUM(calls)\nall_us = SUM(total_us)\nmean_us = all_us / all_calls"
 _RENAMED = {"all_calls": "calls", "all_us": "total_us"}
-FROM_TYPES = "These totals are msprof's, from op_statistic. The profile has no tasks."
+FROM_TYPES = marked("These totals are msprof's, from op_statistic. The profile has no tasks.")
+NO_KEYS = marked("Give at least one key by which to match the two runs.")
 KINDS = ("compute", "communication", "wait")
+_COVERAGE = {
+    (True, False): marked("Covers all {kind} tasks, and no others: {time}."),
+    (True, True): marked("Covers all {kind} tasks that pass the filter, and no others: {time}."),
+    (False, False): marked("There are no {kind} tasks."),
+    (False, True): marked("There are no {kind} tasks that pass the filter."),
+}
+"""By whether there are tasks, and whether there is a filter."""
 _ASIDE = {
-    HELPER: (
-        "The helper kernels of collectives take {}. They run beside their collective, so they "
+    HELPER: marked(
+        "The helper kernels of collectives take {time}. They run beside their collective, so they "
         "count as neither compute nor communication."
     ),
-    WAIT: (
-        "Barriers and flags take {}. Waiting is not work, so it is left out of compute. "
+    WAIT: marked(
+        "Barriers and flags take {time}. Waiting is not work, so it is left out of compute. "
         'hotspots(kind="wait") lists it.'
     ),
 }
-_SIMULATED = (
+SIMULATED = marked(
     "These times are modelled by the vendor's simulator, and a row is an instruction, not a "
     'kernel. Pipes and cores overlap: hotspots(by=["core", "pipe"]) keeps them apart.'
 )
@@ -71,7 +80,7 @@ class Kernels:
 
     @cached_property
     def ranked(self) -> Positions:
-        """The groups that have tasks, costliest first."""
+        """The groups that have tasks, the most time first."""
         order = np.argsort(-self.total_us, kind="stable")
         return order[self.calls[order] > 0]
 
@@ -99,7 +108,7 @@ class Kernels:
         return share_text(float(np.nansum(self.total_us[known])) / (self.all_us or np.nan))
 
     def types(self, which: Mask) -> str:
-        """The types of some groups, costliest first, as text."""
+        """The types of some groups, the most time first, as text."""
         kinds = self.groups.keys["type"][self.ranked[which[self.ranked]]]
         return listing(pd.Series(kinds).dropna().unique(), 3)
 
@@ -110,10 +119,12 @@ class Kernels:
         }
 
     def table(self, **columns: Any) -> pd.DataFrame:
-        """The keys, calls and total, then these columns, costliest first."""
+        """The keys, calls and total, then these columns, the most time first."""
         own = {"calls": self.calls, "total_us": self.total_us} | columns
         for name in own.keys() & self.groups.keys.keys():
-            raise AscendError(f"{name} is a column of the result, so it cannot be a key too.")
+            raise AscendError(
+                tr("{name} is a column of the result, so it cannot be a key too.", name=name)
+            )
         ranked = {name: column[self.ranked] for name, column in own.items()}
         return pd.DataFrame(self.keys(self.ranked) | ranked, copy=False)
 
@@ -122,13 +133,13 @@ def origin_notes(scope: ProfileScope) -> list[str]:
     """What every result has to say of its profile: what was not measured, lost or set aside."""
     table = scope.cleaned.table
     aside = [
-        text.format(time_text(np.nansum(table.columns["duration_us"][rows])))
+        tr(text, time=time_text(np.nansum(table.columns["duration_us"][rows])))
         for role, text in _ASIDE.items()
         if (rows := table.roles == role).any()
     ]
     return [
         *scope.notes,
-        *[_SIMULATED] * table.simulated,
+        *[tr(SIMULATED)] * table.simulated,
         *aside,
         *table.lost.values(),
         *table.assumed,
@@ -138,7 +149,9 @@ def origin_notes(scope: ProfileScope) -> list[str]:
 def kind_filter(kind: str, where: str | None) -> str:
     """A condition for the tasks of one kind that pass the user's filter."""
     if kind not in KINDS:
-        raise AscendError(f"kind is {' or '.join(map(repr, KINDS))}, not {kind!r:.60}.")
+        raise AscendError(
+            tr("kind is 'compute' or 'communication' or 'wait', not {given!r:.60}.", given=kind)
+        )
     own = f'task_role == "{kind}"'
     condition = condition_of(where)
     return f"({condition.source()}) and {own}" if condition else own
@@ -151,21 +164,22 @@ def hotspot_table(totals: Result, kind: str, where: str | None, notes: Iterable[
     table = table.sort_values("total_us", ascending=False, kind="stable", ignore_index=True)
     for name in table.select_dtypes(float).columns.difference(["total_us", "mean_us"]):
         table[name] = for_users(table[name].to_numpy(), integer=True)
-    whole_us, filtered = table["total_us"].sum(), " that pass the filter" if where else ""
+    whole_us = table["total_us"].sum()
     table["share"] = table["total_us"] / (whole_us or np.nan)
-    about = f"Covers all {kind} tasks{filtered}, and no others: {time_text(whole_us)}."
-    about = about if len(table) else f"There are no {kind} tasks{filtered}."
+    about = tr(_COVERAGE[bool(len(table)), bool(where)], kind=tr(kind), time=time_text(whole_us))
     return noted(table, [about, *totals.notes, *notes])
 
 
 def breakdown(scope: ProfileScope) -> Noted:
     table = timeline.breakdown(scope.cleaned, scope.work.is_compute)
     about = (
-        "Some tasks have no start time, so durations are added up and idle time is unknown."
+        tr("Some tasks have no start time, so durations are added up and idle time is unknown.")
         if table["span_us"].isna().any()
-        else "Idle time is unknown, because some tasks are missing from the table."
+        else tr("Idle time is unknown, because some tasks are missing from the table.")
         if table["idle_us"].isna().any()
-        else "Compute, communication and idle time add up to the span, from the first task to the "
-        "last. Communication that compute hides is counted apart, as overlapped."
+        else tr(
+            "Compute, communication and idle time add up to the span, from the first task to the "
+            "last. Communication that compute hides is counted separately, as overlapped."
+        )
     )
     return noted(table, [about, *origin_notes(scope)])

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
-from ascend_nb.errors import counted
 from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.table import COUNTERS, TaskTable
 
 BALANCE = "core_balance"
 _TRAFFIC = ("read_main_memory_datas", "write_main_memory_datas")
 _CORES = {"aic_": "ai_cores", "aiv_": "vector_cores"}
 _REPLAY_NOISE = 1.1
-_SLOWEST = (
-    "Pipe times are those of the slowest core, which sets the duration. Where there are more "
-    "blocks than cores, they are the mean block's times the number of rounds."
+_SLOWEST = marked(
+    "Pipe times are those of the slowest core, which sets the duration. If there are more blocks "
+    "than cores, they are those of the mean block, multiplied by the number of rounds."
 )
-_NO_CORES = (
+_NO_CORES = marked(
     "Blocks take turns on the cores, and the number of cores is unknown. Pipe times are missing, "
     "and shares are of each block's own time. "
     "Choose a chip in the Chip list, or pass chip=."
@@ -63,7 +63,7 @@ class _Side:
         return allowed
 
     def overruns(self, chip: Chip) -> bool:
-        """Whether the blocks would outlast their launch on that chip."""
+        """Whether the blocks would take longer than their launch on that chip."""
         rounds = self.rounds(chip)
         return bool(((rounds > 1) & (rounds * self.mean_us > self._allowed_us)).any())
 
@@ -113,12 +113,13 @@ def lost_counters(table: TaskTable) -> Iterator[str]:
     is_short, recorded = _shortfall(table, timed)
     for at in np.flatnonzero(is_short)[:3]:
         blocks = timed.columns["blocks"][at]
-        rows = counted((table.columns["task"] == timed.columns["task"][at]).sum(), "row")
-        yield (
-            f"The capture lost counters of {timed.columns['name'][at]}: its table has {rows} for "
-            f"{counted(blocks, 'block') if blocks > 0 else 'its blocks'}, and "
-            f"{counted(recorded[at], 'block')} with a time. Its counters are not used. "
-            "Capture it again."
+        yield tr(
+            "The capture lost counters of {name}. Blocks launched: {blocks}; rows in its table: "
+            "{rows:,}; blocks with a time: {timed:,}. Its counters are not used. Capture it again.",
+            name=timed.columns["name"][at],
+            blocks=f"{blocks:,.0f}" if blocks > 0 else tr("unknown"),
+            rows=(table.columns["task"] == timed.columns["task"][at]).sum(),
+            timed=int(recorded[at]),
         )
 
 
@@ -149,7 +150,7 @@ def tasks_of(table: TaskTable, chips: tuple[Chip, ...]) -> TaskTable:
         extras=extras,
         unrounded=True,
         lost=lost,
-        assumed=(_SLOWEST, *assumed),
+        assumed=(tr(_SLOWEST), *assumed),
     )
 
 
@@ -161,9 +162,13 @@ def _chip_for(sides: list[_Side], chips: tuple[Chip, ...]) -> tuple[Chip | None,
     chip = min(fitting, key=lambda chip: chip.ai_cores or np.inf, default=None)
     rounds = np.concatenate([side.rounds(chip)[side.blocks > 0] for side in sides])
     if chip is None or (rounds == 1).all():
-        return chip, [_NO_CORES] * bool(np.isnan(rounds).any())
+        return chip, [tr(_NO_CORES)] * bool(np.isnan(rounds).any())
     return chip, [
-        f"Blocks take turns on the cores. That is worked out for the {chip.ai_cores} cube and "
-        f"{chip.vector_cores} vector cores of {chip.name}. "
-        "To be sure, choose the chip in the Chip list, or pass chip=."
+        tr(
+            "Blocks take turns on the cores. That is worked out for the {cube} cube and {vector} "
+            "vector cores of {chip}. To be sure, choose the chip in the Chip list, or pass chip=.",
+            cube=chip.ai_cores,
+            vector=chip.vector_cores,
+            chip=chip.name,
+        )
     ]

@@ -9,8 +9,10 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Keys
+from ascend_nb.locale import marked, tr
+from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
-from ascend_nb.profile.analysis.kernels import KERNEL, Kernels, origin_notes
+from ascend_nb.profile.analysis.kernels import KERNEL, NO_KEYS, SIMULATED, Kernels, origin_notes
 from ascend_nb.profile.analysis.steps import StepWindows
 from ascend_nb.profile.scope import ProfileScope
 
@@ -18,10 +20,12 @@ PARTS = ("compute", "communication", "idle")
 MEASURES = ["calls", "us", "variance"]
 """Of a mean step. ``variance`` is that of ``us``, and is infinite where nothing repeats."""
 NAMED_KERNEL = (*KERNEL, "name")
-CUT_OFF = (
+CUT_OFF = marked(
     "A run's last step has far fewer kernel calls than each step before it. If the capture was cut "
     "off, its mean step is too short."
 )
+"""Baseline files hold this sentence and the check looks for it, so it must not be reworded."""
+_INCOMPLETE = marked("A run's kernel table lacks tasks or start times.")
 _WHOLE_STEP = 0.9
 _OF_THE_HOST = ("host_op", "source")
 
@@ -47,6 +51,8 @@ class MeanStep(StepTimes):
     notes: tuple[str, ...] = ()
     between_us: float = 0.0
     """The mean idle time between two steps."""
+    stored_notes: tuple[str, ...] = ()
+    """The notes that a baseline file keeps: fixed sentences, which stay in English."""
 
     def as_captured_for(self, steps: int | None) -> "MeanStep":
         """The mean step of a shorter capture, in which the last step's missing gap weighs more."""
@@ -56,7 +62,7 @@ class MeanStep(StepTimes):
         return replace(self, steps=steps, parts=self.parts | {"idle": np.maximum(idle_us, 0)})
 
     def split(self, steps: int) -> "MeanStep":
-        """A capture with no step marks, as so many steps."""
+        """A capture with no step marks, divided into that many steps."""
         scale = {"calls": steps, "us": steps, "variance": steps**2}
         rows = {
             part: own.assign(**{name: own[name] / by for name, by in scale.items()})
@@ -105,7 +111,7 @@ def _rows(
 ) -> pd.DataFrame:
     """From events with keys, a step, and MEASURES. Repeated steps tell the noise best.
 
-    The last step lacks the gap after it, so its idle time is no repeat of the others'.
+    The last step lacks the gap after it, so its idle time does not count as a repeat.
     """
     numbers = steps["step"].nunique()
     events = events[events["step"].notna()] if numbers else events
@@ -127,9 +133,9 @@ def _tasks(scope: ProfileScope, by: Keys) -> tuple[pd.DataFrame, list[str]]:
     kernels, column = Kernels(scope, by), scope.cleaned.column
     named = {name: _texts(own)[kernels.groups.codes] for name, own in kernels.groups.keys.items()}
     if not named:
-        raise AscendError("Give at least one key by which to match the two runs.")
+        raise AscendError(tr(NO_KEYS))
     for name in named.keys() & {*MEASURES, "step"}:
-        raise AscendError(f"The rows of a mean step cannot be grouped by {name}.")
+        raise AscendError(tr("The rows of a mean step cannot be grouped by {name}.", name=name))
     devices = [np.nan_to_num(column(name), nan=-1) for name in ("rank", "device")]
     us = pd.Series(np.nan_to_num(kernels.durations))
     # Calls repeat each other only if their shapes are the same.
@@ -170,7 +176,7 @@ def mean_step(
     scope: ProfileScope, steps: pd.DataFrame, tables: Mapping[str, pd.DataFrame], by: Keys
 ) -> MeanStep:
     if steps.empty:
-        raise AscendError("A run with no compute and no communication has no step to compare.")
+        raise AscendError(tr("A run with no compute and no communication has no step to compare."))
     times, steps = step_times(steps), _counted_steps(steps)
     tasks, keys = _tasks(scope, NAMED_KERNEL if by is None else by)
     talk, idle = ["type", "group"], ["cause", *(key for key in keys if key in _OF_THE_HOST)]
@@ -179,5 +185,13 @@ def mean_step(
         "communication": _rows(_events(tables.get("collectives"), talk, "exposed_us"), talk, steps),
         "idle": _rows(_events(tables.get("gaps"), idle, "duration_us"), idle, steps, is_idle=True),
     }
-    notes = (*origin_notes(scope), *[CUT_OFF] * _is_cut_off(tasks))
-    return MeanStep(times.steps, times.parts, rows, notes, _between_us(scope))
+    table, is_cut_off = scope.cleaned.table, _is_cut_off(tasks)
+    notes = (*origin_notes(scope), *[tr(CUT_OFF)] * is_cut_off)
+    holds = {
+        advice.SYNTHETIC: table.synthetic,
+        SIMULATED: table.simulated,
+        _INCOMPLETE: "start_ns" in table.lost,
+        CUT_OFF: is_cut_off,
+    }
+    stored = tuple(note for note in holds if holds[note])
+    return MeanStep(times.steps, times.parts, rows, notes, _between_us(scope), stored)

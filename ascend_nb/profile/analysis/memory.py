@@ -8,7 +8,7 @@ import pandas as pd
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import bytes_text
 from ascend_nb.errors import AscendError
-from ascend_nb.locale import marked
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice, tables
 from ascend_nb.profile.readers.memory import ALLOCATIONS, MEMORY
 from ascend_nb.profile.readers.memory.rows import GRAPH, PROCESS, TORCH
@@ -19,14 +19,19 @@ BEFORE, UNRECORDED, RELEASED = (
     marked("(not recorded)"),
     marked("(release not recorded)"),
 )
+_NO_NAME = marked("(no name)")
 _ALLOCATORS = (TORCH, "MindSpore", GRAPH)
 """The first of these that has samples is the framework's."""
-_NO_OWNERS = "The holders are unknown without operator_memory.csv. Open the capture's whole folder."
-_UNLISTED = (
+_NO_OWNERS = marked(
+    "The holders are unknown without operator_memory.csv. Open the capture's whole folder."
+)
+_UNLISTED = marked(
     "Some tensors that were made during the capture are not listed. So the figure for what was "
     "held before it is an upper bound."
 )
-_MISMATCH = "The listed tensors add up to more than the peak, so some releases were not recorded."
+_MISMATCH = marked(
+    "The listed tensors add up to more than the peak, so some releases were not recorded."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,13 +56,22 @@ class MemoryPeak:
 
     @property
     def _title(self) -> str:
-        return f"The peak of {self.component} is {bytes_text(self.bytes)}."
+        return tr(
+            "The peak of {component} is {size}.",
+            component=self.component,
+            size=bytes_text(self.bytes),
+        )
+
+    @property
+    def _largest(self) -> pd.DataFrame:
+        labels = {name: tr(name) for name in (BEFORE, UNRECORDED, RELEASED, _NO_NAME)}
+        return self.holders.head(10).replace({"name": labels})
 
     def __repr__(self) -> str:
-        return "\n".join([self._title, self.holders.head(10).to_string(index=False), *self.notes])
+        return "\n".join([self._title, self._largest.to_string(index=False), *self.notes])
 
     def _repr_html_(self) -> str:
-        holders = self.holders.head(10).to_html(index=False)
+        holders = self._largest.to_html(index=False)
         return page(tagged("b", self._title), holders, tagged("p", *self.notes))
 
 
@@ -73,7 +87,7 @@ def _holders(lives: pd.DataFrame, time_ns: int, peak: int, least: int) -> pd.Dat
     """``least`` is the lowest sample up to the peak: no more can be from before the capture."""
     held = lives[(lives["start_ns"] <= time_ns).fillna(False)]
     held = held[(held["end_ns"] > time_ns).fillna(True)]
-    by_op = held["bytes"].groupby(held["name"].astype(object).fillna("(no name)"))
+    by_op = held["bytes"].groupby(held["name"].astype(object).fillna(_NO_NAME))
     rows = [*by_op.agg(["sum", "size"]).itertuples(name=None)]
     rest = peak - int(held["bytes"].sum())
     before = min(max(rest, 0), least)
@@ -89,22 +103,28 @@ def memory_peak(recording: Recording, device: int | None = None) -> MemoryPeak:
     known = on_device(every, device).dropna(subset="allocated_bytes")
     component = next((name for name in _ALLOCATORS if (known["component"] == name).any()), None)
     if component is None:
-        where = "" if device is None else f" on device {device!r}"
-        raise AscendError(f"The profile has no samples of an allocator{where}. {MEMORY.capture}")
+        problem = (
+            tr("The profile has no samples of an allocator.")
+            if device is None
+            else tr(
+                "The profile has no samples of an allocator on device {device!r}.", device=device
+            )
+        )
+        raise AscendError(f"{problem} {tr(MEMORY.capture)}")
     own = known[known["component"] == component]
     top = own.iloc[int(own["allocated_bytes"].argmax())]
     device, peak, time_ns = _whole(top["device"]), int(top["allocated_bytes"]), int(top["time_ns"])
-    notes = [*[advice.SYNTHETIC] * bool(recording.tasks and recording.tasks.synthetic), *said]
+    notes = [*[tr(advice.SYNTHETIC)] * bool(recording.tasks and recording.tasks.synthetic), *said]
     if stored := recording.others.get(ALLOCATIONS.name):
         lives, said = stored.read()
         lives = on_device(lives[(lives["component"] == GRAPH) == (component == GRAPH)], device)
         earlier = on_device(own[own["time_ns"] <= time_ns], device)
         holders = _holders(lives, time_ns, peak, earlier["allocated_bytes"].min())
         doubts = {RELEASED: _MISMATCH, UNRECORDED: _UNLISTED}
-        notes += [*said, *(doubts[name] for name in holders["name"] if name in doubts)]
+        notes += [*said, *(tr(doubts[name]) for name in holders["name"] if name in doubts)]
     else:
         holders = pd.DataFrame({"name": [UNRECORDED], "bytes": [peak], "tensors": [np.nan]})
-        notes.append(_NO_OWNERS)
+        notes.append(tr(_NO_OWNERS))
     beside = on_device(every, device)
     # The module APP is the framework's allocator again.
     is_outside = (beside["kind"] == "module") & (beside["component"] != f"{PROCESS} module")

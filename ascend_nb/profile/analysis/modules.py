@@ -4,18 +4,19 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.formula.api import Floats
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.host import links_of
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 
 _ON_THE_CUBE = ("matmul", "attention", "convolution")
 _SHARES = ("mfu", "peak_share")
-_NO_PEAK = (
+_NO_PEAK = marked(
     "MFU needs shapes, and the chip's peak for the dtype, which assuming(peak_tflops=) can supply. "
     "Without it, the share of peak is the share of the time in which the cubes were busy."
 )
-_ABOUT = (
-    "A module's time is that of its compute kernels, with those of the modules inside it. A "
+_ABOUT = marked(
+    "A module's time is that of its compute kernels, including those of the modules inside it. A "
     "backward kernel counts in the module of its forward op. MFU is estimated, over all that time."
 )
 
@@ -63,4 +64,6 @@ def tree(scope: ProfileScope, where: str | None = None) -> Noted:
     for name, at_peak, lacking in zip(_SHARES, rest[::2], rest[1::2], strict=True):
         table[name] = np.where((lacking > 0) | (at_peak == 0), np.nan, at_peak / total)
     lacks_mfu = bool(np.any(rest[1] > 0) or table["mfu"].isna().all())
-    return noted(table, [_ABOUT, *[_NO_PEAK] * lacks_mfu, links.coverage("module"), *scope.notes])
+    return noted(
+        table, [tr(_ABOUT), *[tr(_NO_PEAK)] * lacks_mfu, links.coverage("module"), *scope.notes]
+    )

@@ -9,11 +9,12 @@ import numpy as np
 
 from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
+from ascend_nb.locale import marked
 
 _SIDES = {"aic_": " (cube side)", "aiv_": " (vector side)", "": ""}
 # The counters start a little before a task and stop a little after it.
 _LONGEST_US = "(1.1 * duration_us + 3)"
-OVERCOUNTED = (
+OVERCOUNTED = marked(
     "Counters that hold more cycles than fit in the task's duration are not used. If you chose "
     "the chip, check its number of cores. Otherwise capture again."
 )
@@ -78,7 +79,7 @@ class SideCounters:
 
     @property
     def overestimated(self) -> Mask:
-        """Where the cycles fit, and the core time does not: it takes all blocks to be equal."""
+        """Where the cycles fit, but not the core time, which assumes that all blocks are equal."""
         found: Mask = (self._excess > 1) & ~self.overcounted
         return found
 

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,10 @@ import pandas as pd
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import share_text, signed, time_text
-from ascend_nb.errors import AscendError, counted, listing
+from ascend_nb.errors import AscendError, listing
+from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.profile.analysis.baseline import MOST_ROWS, Baseline, check_alike, chip_of
-from ascend_nb.profile.analysis.changes import aligned, changes, in_equal_steps
+from ascend_nb.profile.analysis.changes import aligned, changes, in_equal_steps, unequal_steps
 from ascend_nb.profile.analysis.mean_step import PARTS, MeanStep
 from ascend_nb.profile.analysis.tables import checked_tolerance
 from ascend_nb.profile.profile import Profile, load
@@ -25,11 +26,13 @@ FLOOR = 0.005
 _DEVIATIONS = {2: 7.7, 3: 3.4}
 """For few runs: the one-sided 95% prediction limit, t * sqrt(1 + 1 / n). More runs get 3."""
 _ROWS_SHOWN = 5
-_ONE_RUN = (
+_ONE_RUN = marked(
     "The baseline is one run, so the noise between runs is unknown, and a failure may be noise. "
     "Make the baseline from three or more runs."
 )
-_NO_CHIP = "At least one side records no chip, so it was not checked that the chips are the same."
+_NO_CHIP = marked(
+    "At least one side records no chip, so it was not checked that the chips are the same."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,24 +68,34 @@ class Verdict:
         return json.dumps({"format": 1, "ok": self.ok, **rows, "notes": self.notes}, indent=1)
 
     def __repr__(self) -> str:
-        failed = listing(self.frame["part"][self.frame["regressed"]])
-        lines = ["PASS. Nothing regressed." if self.ok else f"FAIL. These regressed: {failed}.", ""]
-        outcome = np.where(self.frame["regressed"], "REGRESSED", "ok")
+        failed = listing(map(tr, self.frame["part"][self.frame["regressed"]]))
+        head = (
+            tr("PASS. Nothing regressed.")
+            if self.ok
+            else tr("FAIL. These regressed: {parts}.", parts=failed)
+        )
+        outcome = np.where(self.frame["regressed"], tr("REGRESSED"), trc("check", "ok"))
         allowed = self.frame["allowed_us"].map(signed)
-        lines.append(_text(self.frame, allowed=allowed, outcome=outcome))
+        judged = {trc("check", "allowed"): allowed, trc("check", "outcome"): outcome}
+        lines = [head, "", _text(self.frame, judged)]
         if len(causes := self.causes):
-            lines += ["", "The rows that grew most:", _text(causes, what=causes["what"].str[:100])]
+            what = {trc("check", "what"): causes["what"].str[:100]}
+            lines += ["", tr("The rows that grew most:"), _text(causes, what)]
         return "\n".join([*lines, "", *self.notes])
 
     def _repr_html_(self) -> str:
         return page(tagged("pre", repr(self)))
 
 
-def _text(rows: pd.DataFrame, **last: object) -> str:
-    times = {"this run": rows["step_us"], "baseline": rows["baseline_us"]}
-    columns = {"part": rows["part"], **{name: own.map(time_text) for name, own in times.items()}}
-    table = pd.DataFrame(columns | {"change": rows["delta_us"].map(signed)} | last)
-    return table.to_string(index=False)
+def _text(rows: pd.DataFrame, last: Mapping[str, object]) -> str:
+    columns = {
+        trc("check", "part"): rows["part"].map(tr),
+        trc("check", "this run"): rows["step_us"].map(time_text),
+        trc("check", "baseline"): rows["baseline_us"].map(time_text),
+        trc("check", "change"): rows["delta_us"].map(signed),
+    }
+    with pd.option_context("display.unicode.east_asian_width", True):
+        return pd.DataFrame({**columns, **last}).to_string(index=False)
 
 
 def _profile(run: Run) -> Profile:
@@ -107,7 +120,10 @@ def save_baseline(runs: Run | Iterable[Run], path: PathLike) -> None:
     """Write a small JSON file for ``check``, from one or more runs of the same job."""
     if not _is_a_file(path):
         raise AscendError(
-            f"A baseline is JSON, so give it a name such as baseline.json, not {path}."
+            tr(
+                "A baseline is JSON, so give it a name such as baseline.json, not {path}.",
+                path=path,
+            )
         )
     baseline_of(runs).save(as_path(path))
 
@@ -127,36 +143,39 @@ def _judged(now: MeanStep, runs: pd.DataFrame, tolerance: float) -> pd.DataFrame
 
 
 def _cautions(frame: pd.DataFrame, runs: int, tolerance: float) -> Iterator[str]:
-    yield (
-        f"The baseline is the mean of {counted(runs, 'run')}. A part is allowed the largest of "
-        f"{share_text(tolerance)} of its time, the noise between those runs, and "
-        f"{share_text(FLOOR)} of the step."
+    yield trn(
+        "The baseline is the mean of {n:,} run. A part may slow down by the largest of these: "
+        "{tolerance} of its time, the noise between the baseline's runs, and {floor} of the step.",
+        "The baseline is the mean of {n:,} runs. A part may slow down by the largest of these: "
+        "{tolerance} of its time, the noise between the baseline's runs, and {floor} of the step.",
+        runs,
+        tolerance=share_text(tolerance),
+        floor=share_text(FLOOR),
     )
     if runs == 1:
-        yield _ONE_RUN
+        yield tr(_ONE_RUN)
     for row in frame[frame["noise_us"] > 2 * tolerance * frame["baseline_us"][0]].itertuples():
-        yield (
-            f"The baseline's runs differ so much in {row.part!s} time that a regression of up to "
-            f"{time_text(frame['noise_us'][row.Index])} passes there."
+        yield tr(
+            "The baseline's runs differ so much in {part} time that a regression of up to {time} "
+            "passes there.",
+            part=tr(str(row.part)),
+            time=time_text(frame["noise_us"][row.Index]),
         )
 
 
-def _evened(now: MeanStep, before: MeanStep) -> list[str]:
+def _notes_on_length(now: MeanStep, before: MeanStep) -> list[str]:
     if not (now.steps and before.steps) or now.steps == before.steps:
         return []
     if not (now if now.steps > before.steps else before).between_us:
         return []
-    lengths = (
-        f"This run has {counted(now.steps, 'step')}, and the baseline has {before.steps:,}. A "
-        "capture's last step lacks the idle time after it, so the longer one's idle time is "
-        "derived for a capture as short as the other."
-    )
-    single = "With a single step, the time between steps is not judged. Capture two or more."
+    derived = tr("So the longer run's idle time is derived for a capture as short as the other.")
+    lengths = f"{unequal_steps(now.steps, before.steps)} {derived}"
+    single = tr("With a single step, the time between steps is not judged. Capture two or more.")
     return [lengths, *[single] * (1 in (now.steps, before.steps))]
 
 
 def _as_listed(now: MeanStep, before: MeanStep) -> MeanStep:
-    """A file lists only the costliest kernels, so a small one that it lacks need not be new."""
+    """A file lists only the largest kernels, so a small one that it lacks need not be new."""
     if len(listed := before.rows["compute"]) != MOST_ROWS:
         return now
     own = now.rows["compute"]
@@ -170,8 +189,8 @@ def check(profile: Run, baseline: Run | Iterable[Run], tolerance: float = 0.05) 
     """Judge a run's mean step, and its compute, communication and idle time, against a baseline.
 
     ``baseline`` is a profile, a path, a list of them, or a baseline file. A part regresses if it
-    is slower by more than ``tolerance``, than the baseline's runs differ, and than 0.5% of the
-    step. A baseline from another chip or workload is refused.
+    slows down by more than all of these: ``tolerance``, the noise between the baseline's runs, and
+    0.5% of the step. A baseline from another chip or workload is refused.
     """
     checked_tolerance(tolerance)
     expected, run = baseline_of(baseline), _profile(profile)
@@ -179,15 +198,20 @@ def check(profile: Run, baseline: Run | Iterable[Run], tolerance: float = 0.05) 
     check_alike(step, chip, expected)
     now, before = in_equal_steps(step, expected.mean)
     runs = pd.DataFrame(expected.runs) / (1 if expected.mean.steps else before.steps or 1)
-    evened, idle_us = _evened(now, before), before.parts["idle"]
+    on_length, idle_us = _notes_on_length(now, before), before.parts["idle"]
     now, before = now.as_captured_for(before.steps), before.as_captured_for(now.steps)
     runs["idle"] += before.parts["idle"] - idle_us
     if math.isnan(now.parts["idle"]) and not math.isnan(before.parts["idle"]):
         raise AscendError(
-            "This run's idle time is unknown, because its table lacks tasks or start times. "
-            "Check the whole capture."
+            tr(
+                "This run's idle time is unknown, because its table lacks tasks or start times. "
+                "Check the whole capture."
+            )
         )
     frame = _judged(aligned([now, before])[0], runs, tolerance)
     rows = changes(_as_listed(now, before), before)
-    notes = [*_cautions(frame, len(runs), tolerance), *[_NO_CHIP] * (not (chip and expected.chip))]
-    return Verdict(frame, rows, [*notes, *evened, *rows.notes[1:-1]])
+    notes = [
+        *_cautions(frame, len(runs), tolerance),
+        *[tr(_NO_CHIP)] * (not (chip and expected.chip)),
+    ]
+    return Verdict(frame, rows, [*notes, *on_length, *rows.notes[1:-1]])

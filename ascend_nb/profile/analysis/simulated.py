@@ -2,16 +2,17 @@
 
 import pandas as pd
 
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.intervals import Intervals
 from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.readers.simulator import INSTRUCTIONS
 from ascend_nb.profile.recording import DerivedTable, Recording
 
 _CONTROL = ["SCALAR", "FLOWCTRL", "ALL"]
-_PIPES = (
+_PIPES = marked(
     "busy_cycles is the time in which a pipe worked, and wait_cycles the rest of the time in which "
-    "it stood at a flag or a barrier. span_cycles is its core's, from the first start to the last "
-    "end. waits_for names what released the most of the waiting."
+    "it waited at a flag or a barrier. span_cycles is its core's, from the first start to the last "
+    "end. waits_for names what the pipe waited for longest."
 )
 
 
@@ -25,7 +26,7 @@ def pipes(instructions: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     table = table.reset_index().join(spans.rename("span_cycles"), on="core")
     table["busy_share"] = table["busy_cycles"] / table["span_cycles"]
     table = table.join(causes.groupby(keys)["waits_for"].last(), on=keys)
-    return noted(table, [*notes, _PIPES])
+    return noted(table, [*notes, tr(_PIPES)])
 
 
 def _core(own: pd.DataFrame) -> dict[str, float]:
@@ -65,17 +66,23 @@ CORES = DerivedTable(
     derive=_cores,
     is_in=lambda recording: INSTRUCTIONS.name in recording.others,
     meanings={
-        "kind": "veccore or cubecore",
-        "span_cycles": "From its first start to its last end",
-        "work_cycles": "The time in which any of its vector, cube and transfer pipes worked",
-        "serial_cycles": "The busy times of those pipes, added up",
-        "busiest_pipe_cycles": "The longest of those busy times",
-        "other_pipe_cycles": "The longest of them, leaving out the vector pipe",
-        "scalar_cycles": "The busy time of its scalar pipe",
-        "masked_cycles": "The busy time of the vector instructions whose mask is known",
-        "full_lane_cycles": "The same, each times the share of the lanes that it enables",
-        "work_share": "work_cycles over the most of any core of its kind",
-        "kind_share": "The most work_cycles of its kind over the most of any core",
+        "kind": marked("veccore or cubecore"),
+        "span_cycles": marked("From its first start to its last end"),
+        "work_cycles": marked(
+            "The time in which any of its vector, cube and transfer pipes worked"
+        ),
+        "serial_cycles": marked("The sum of the busy times of its vector, cube and transfer pipes"),
+        "busiest_pipe_cycles": marked("The longest busy time of a vector, cube or transfer pipe"),
+        "other_pipe_cycles": marked("The longest busy time of a cube or transfer pipe"),
+        "scalar_cycles": marked("The busy time of its scalar pipe"),
+        "masked_cycles": marked("The busy time of the vector instructions whose mask is known"),
+        "full_lane_cycles": marked(
+            "masked_cycles, with each instruction weighted by the share of the lanes that it enables"
+        ),
+        "work_share": marked("work_cycles divided by the largest among the cores of its kind"),
+        "kind_share": marked(
+            "The largest work_cycles of its kind, divided by the largest of any core"
+        ),
         "clock_mhz": INSTRUCTIONS.meanings["clock_mhz"],
     },
 )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.host import links_at_hand
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.tables import Noted, noted
@@ -17,15 +18,17 @@ from ascend_nb.profile.table import TaskTable, for_users
 
 STEP_TOTALS = "step_trace_time"
 TIMES = ["span_us", "compute_us", "communication_us", "idle_us", "overlapped_us", "preparing_us"]
-_ABOUT = (
+_ABOUT = marked(
     "A step runs from its first task to the next step's first. An interval belongs to the step in "
     "which it starts, so the gap between two steps is in the earlier one."
 )
-_NO_STEPS = (
+_NO_STEPS = marked(
     "The profile marks no steps, so a row is a device's whole capture. To mark them, give "
     "PyTorch's profiler a schedule, and call its step() in the loop."
 )
-_NO_STARTS = "The tasks have no start times, so durations are added up and idle time is unknown."
+_NO_STARTS = marked(
+    "The tasks have no start times, so durations are added up and idle time is unknown."
+)
 _WARM_UP = 0.2
 """A first step is a warm-up if its span differs by this share from that of the later ones."""
 
@@ -107,7 +110,7 @@ def steps(recording: Recording, table: TaskTable, is_compute: Mask, notes: list[
     for name in ids:
         frame[name] = for_users(frame[name].to_numpy(float), integer=True)
     about = _NO_STEPS if np.isnan(numbers).all() else _ABOUT
-    return noted(frame, [about if "start_ns" in table.columns else _NO_STARTS, *notes])
+    return noted(frame, [tr(about if "start_ns" in table.columns else _NO_STARTS), *notes])
 
 
 def as_recorded(recording: Recording) -> Noted:
@@ -116,7 +119,7 @@ def as_recorded(recording: Recording) -> Noted:
     columns = [*["rank"] * ("rank" in frame), "device", "step", *TIMES]
     frame = frame.reindex(columns=columns)
     devices = [_warm_ups(own) for _, own in frame.groupby("device", dropna=False, sort=False)]
-    about = "These totals are the profiler's own. The profile has no tasks."
+    about = tr("These totals are the profiler's own. The profile has no tasks.")
     return noted(
         frame.assign(is_warm_up=np.concatenate([np.zeros(0, bool), *devices])), [about, *notes]
     )

@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.common.numbers import share_text, time_text
-from ascend_nb.errors import counted, listing
+from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Positions
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.advice import SYNTHETIC
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.arrivals import (
@@ -23,34 +24,46 @@ from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 
-_SHAPELESS = "Where no shapes are recorded, larger inputs to the same op look like a slower rank."
+_SHAPELESS = marked(
+    "Where no shapes are recorded, larger inputs to the same op look like a slower rank."
+)
 _TIMES = ["compute_us", "communication_us", "idle_us"]
-_MATCHED = (
+_MATCHED = marked(
     "All ranks leave a collective together, so the one with the shortest duration came last. "
     "The waits are derived from durations, and need no common clock."
 )
-_UNMATCHED = "No collective was recorded by two ranks, so it is unknown whether a rank is late."
-_PIPELINE = (
-    "Ranks that send to each other are taken for pipeline stages, which wait by design. A rank is "
+_UNMATCHED = marked(
+    "No collective was recorded by two ranks, so it is unknown whether a rank is late."
+)
+_PIPELINE = marked(
+    "Ranks that send to each other are treated as pipeline stages, which wait by design. A rank is "
     "late only against the others of its own stage."
 )
 _CAUSES = {
-    "compute": "It runs the same kernels more slowly than they do.",
-    "other work": "It has more work to compute than they have.",
-    "host": "Its host is the cause: its device was idle for longer, or began later.",
+    "compute": marked("It runs the same kernels more slowly than they do."),
+    "other work": marked("It has more work to compute than they have."),
+    "host": marked("Its host is the cause: its device was idle for longer, or began later."),
 }
-_NO_CAUSE = "The cause is unknown: kernel tables are missing, or do not explain the delay."
+_NO_CAUSE = marked("The cause is unknown: kernel tables are missing, or do not explain the delay.")
+_NONE_LATE = marked(
+    "No rank is late to its collectives by over {share} of its time, against the median of the "
+    "others and over the whole capture."
+)
+_NONE_KNOWN_LATE = marked(
+    "No rank that can be judged is late to its collectives by over {share} of its time, against "
+    "the median of the others and over the whole capture."
+)
 _EXPLAINS = 0.25
 """A cause accounts for at least this share of the lateness."""
 _MOST_NAMED = 3
 VERDICTS: Any = ["slow", "other work", "typical"]
 MOST_KERNELS = 1_000
-"""Each rank's costliest kernels are compared, so what comes back does not grow with its tasks."""
+"""Only each rank's top kernels are compared, so a worker's result does not grow with its tasks."""
 
 
 @dataclass(frozen=True)
 class RankLoad:
-    """One rank: its times, its collectives, and its costliest kernels by their keys' hashes."""
+    """One rank: its times, its collectives, and its top kernels by their keys' hashes."""
 
     rank: float
     times: dict[str, float]
@@ -60,6 +73,7 @@ class RankLoad:
     collectives: RankCollectives
     steps: int | None
     notes: tuple[str, ...]
+    is_synthetic: bool = False
 
 
 def load_of(
@@ -86,13 +100,14 @@ def load_of(
         (
             *scope.notes,
             *scope.cleaned.table.lost.values(),
-            *[_SHAPELESS] * bool(len(keys) and (keys["input_shapes"] == "").all()),
+            *[tr(_SHAPELESS)] * bool(len(keys) and (keys["input_shapes"] == "").all()),
         ),
+        scope.cleaned.table.synthetic,
     )
 
 
 def _beyond(values: Any, groups: Positions, loads: Sequence[RankLoad]) -> Floats:
-    """Each rank's total, less the median of the others in its group for as many steps."""
+    """Each rank's total minus the median of the others in its group for as many steps."""
     own, steps = np.asarray(values, float), np.array([load.steps or 0 for load in loads])
     is_marked = steps[~np.isnan(own)].all()
     steps = np.maximum(steps, 1) if is_marked else np.ones(len(own))
@@ -124,7 +139,7 @@ def _by_kernels(paths: Sequence[str], loads: Sequence[RankLoad], tolerance: floa
     work = (frame["compute_us"] - frame["shared_us"]).to_numpy() + shared(common)
     usual = work - _beyond(work, np.zeros(len(loads), np.intp), loads)
     frame["extra_work_us"] = work - usual
-    # Kernels that are a sliver of a rank's time do not make it slow, however slow they are.
+    # Kernels that are a tiny part of a rank's time do not make it slow, however slow they are.
     is_slow = (frame["slowdown"] > 1 + tolerance) & (
         frame["slow_us"] > tolerance / 2 * frame["compute_us"]
     )
@@ -165,9 +180,11 @@ class Survey:
 
     def collectives(self) -> Noted:
         lacking = [int(load.rank) for load in self._loads if load.collectives.rows.empty]
-        notes = [_MATCHED if len(self._waits) else _UNMATCHED]
-        notes += [f"These ranks record no collectives: {listing(lacking)}."] * bool(lacking)
-        origins = (note for load in self._loads for note in load.notes if note == SYNTHETIC)
+        notes = [tr(_MATCHED if len(self._waits) else _UNMATCHED)]
+        notes += [tr("These ranks record no collectives: {ranks}.", ranks=listing(lacking))] * bool(
+            lacking
+        )
+        origins = [tr(SYNTHETIC)] * any(load.is_synthetic for load in self._loads)
         return noted(self._waits.drop(columns="owner"), [*notes, *origins, *self._notes])
 
     def stragglers(self, tolerance: float) -> Noted:
@@ -185,8 +202,8 @@ class Survey:
         said = [
             *_lateness(frame, tolerance, has_waits=len(self._waits) > 0),
             *_cautions(frame, later, held_up, tolerance * np.asarray(known)),
-            *[_PIPELINE] * (len(set(stages)) > 1),
-            *_story(frame, tolerance),
+            *[tr(_PIPELINE)] * (len(set(stages)) > 1),
+            *_notes_on_kernels(frame, tolerance),
             *(note for load in self._loads for note in load.notes),
         ]
         return noted(frame, [*said, *self._notes])
@@ -202,24 +219,25 @@ class Survey:
 def _lateness(frame: pd.DataFrame, tolerance: float, *, has_waits: bool) -> Iterator[str]:
     late = frame[frame["verdict"] == "late"].sort_values("late_us", ascending=False)
     for row in late[:_MOST_NAMED].to_dict("records"):
-        yield (
-            f"Rank {row['rank']} is late: it came to its collectives {time_text(row['late_us'])} "
-            f"after the others, in total. {_CAUSES.get(row['cause'], _NO_CAUSE)}"
+        yield tr(
+            "Rank {rank} is late: it came to its collectives {time} after the others, in total. "
+            "{cause}",
+            rank=row["rank"],
+            time=time_text(row["late_us"]),
+            cause=tr(_CAUSES.get(row["cause"], _NO_CAUSE)),
         )
     if len(late) > _MOST_NAMED:
-        yield f"These ranks are late too: {listing(late['rank'][_MOST_NAMED:])}."
+        yield tr("These ranks are late too: {ranks}.", ranks=listing(late["rank"][_MOST_NAMED:]))
     if len(frame) > 1 and not has_waits:
-        yield _UNMATCHED
+        yield tr(_UNMATCHED)
     elif late.empty and frame["late_us"].notna().any():
-        subject = "No rank" if frame["late_us"].notna().all() else "No rank that can be judged"
-        yield (
-            f"{subject} is late to its collectives by over {share_text(tolerance)} of its time, "
-            "against the median of the others and over the whole capture."
-        )
+        sentence = _NONE_LATE if frame["late_us"].notna().all() else _NONE_KNOWN_LATE
+        yield tr(sentence, share=share_text(tolerance))
     if has_waits and len(alone := frame["rank"][frame["late_us"].isna()]):
-        yield (
+        yield tr(
             "These ranks share no collective with another rank of their stage, so it is unknown "
-            f"whether they are late: {listing(alone)}."
+            "whether they are late: {ranks}.",
+            ranks=listing(alone),
         )
 
 
@@ -233,45 +251,61 @@ def _cautions(
         over = (steps - held_up > allowed / steps.count().clip(lower=1)).loc[:, ~is_late]
         worst = steps.where(over).max().dropna().nlargest(_MOST_NAMED)
         for at in worst.index:
-            yield (
-                f"Rank {ranks[at]} is late in {over[at].sum():,} of {steps[at].count():,} steps. "
-                f"In step {steps[at].idxmax():.0f} it came {time_text(worst[at])} after the others."
+            yield tr(
+                "Rank {rank} is late in {late:,} of {all:,} steps. In step {step:.0f} it came "
+                "{time} after the others.",
+                rank=ranks[at],
+                late=over[at].sum(),
+                all=steps[at].count(),
+                step=steps[at].idxmax(),
+                time=time_text(worst[at]),
             )
         only_first = is_late & (steps.iloc[1:].sum() <= 0.1 * frame["late_us"])
         if only_first.any():
-            yield (
+            yield tr(
                 "These ranks are late in the first captured step alone, which can also mean that "
-                f"their profiler started later: {listing(ranks[only_first])}."
+                "their profiler started later: {ranks}.",
+                ranks=listing(ranks[only_first]),
             )
     if not is_late.any() and len(early := ranks[later.sum() + held_up < -allowed]):
-        yield (
+        yield tr(
             "These ranks came early and waited for most of the others, so those may all be late: "
-            f"{listing(early)}."
+            "{ranks}.",
+            ranks=listing(early),
         )
     numbers = np.unique(ranks.dropna().to_numpy(int))
     if later.count().any() and len(numbers) and (absent := numbers[-1] + 1 - len(numbers)) > 0:
-        yield (
-            f"The ranks' numbers show that the job has at least {counted(absent, 'more rank')}. "
-            "A late rank that was not captured cannot be found: its delay looks like transfer time."
+        yield trn(
+            "The ranks' numbers show that the job has at least {n:,} more rank. A late rank that "
+            "was not captured cannot be found: its delay looks like transfer time.",
+            "The ranks' numbers show that the job has at least {n:,} more ranks. A late rank that "
+            "was not captured cannot be found: its delay looks like transfer time.",
+            absent,
         )
 
 
-def _story(frame: pd.DataFrame, tolerance: float) -> Iterator[str]:
+def _notes_on_kernels(frame: pd.DataFrame, tolerance: float) -> Iterator[str]:
     is_slow = (frame["verdict"] == "slow") | (frame["cause"] == "compute")
     slow, other = frame["rank"][is_slow], frame["rank"][frame["verdict"] == "other work"]
     has_kernels = frame["compute_us"].notna()
     if len(frame) == 1:
-        yield "There is one rank, and nothing to compare it with."
+        yield tr("There is one rank, and nothing to compare it with.")
     elif len(slow):
-        yield f"Slower than the others on the same kernels: rank {listing(slow)}."
+        yield tr("Slower than the others on the same kernels: rank {ranks}.", ranks=listing(slow))
     elif has_kernels.sum() > 1:
-        yield f"No rank is over {share_text(tolerance)} slower than the others on the same kernels."
+        yield tr(
+            "No rank is over {share} slower than the others on the same kernels.",
+            share=share_text(tolerance),
+        )
     if len(other):
-        yield f"With other work than the rest: rank {listing(other)}."
+        yield tr("These ranks have different work from the rest: {ranks}.", ranks=listing(other))
     if not has_kernels.all():
-        yield (
-            "These ranks have no kernel table, so only their collectives are judged: "
-            f"{listing(frame['rank'][~has_kernels])}."
+        yield tr(
+            "These ranks have no kernel table, so only their collectives are judged: {ranks}.",
+            ranks=listing(frame["rank"][~has_kernels]),
         )
     if has_kernels.any():
-        yield f"Each rank's {MOST_KERNELS:,} costliest kernels are matched by type and shapes."
+        yield tr(
+            "Each rank's top {n:,} kernels by total time are matched by type and shapes.",
+            n=MOST_KERNELS,
+        )

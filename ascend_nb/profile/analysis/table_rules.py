@@ -1,7 +1,7 @@
 """Rules over the named tables, and one list of findings in which no time is counted twice.
 
-Where several savings may be the same time, the smallest stays whole, and each larger one keeps only
-its excess over the one before. So together they come to the largest. That is done for the rules
+If several savings may be the same time, the smallest counts in full, and each larger one counts
+only its excess over the one before. So they add up to the largest. That is done for the rules
 that fire on one row, and then for the tables that cover one part of the step.
 """
 
@@ -14,9 +14,10 @@ import pandas as pd
 from ascend_nb.common.numbers import bytes_text, time_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Floats, TableScope, evaluate_in
+from ascend_nb.locale import tr
 from ascend_nb.profile import tables
-from ascend_nb.profile.analysis.rules import Rule, Rules, evidence_text
-from ascend_nb.profile.analysis.tables import Noted, noted
+from ascend_nb.profile.analysis.rules import Rule, Rules, error_in, evidence_text
+from ascend_nb.profile.analysis.tables import Noted, long_listing, noted
 from ascend_nb.profile.recording import TASKS, Recording
 
 _COLUMNS = ["rule", "type", "input_shapes", "at_stake_us", "evidence", "advice", "title", "value"]
@@ -31,15 +32,20 @@ def of_the_tasks(rules: Rules) -> Rules:
 
 def unread_note(recording: Recording) -> str:
     assert recording.host, "only a record of the host waits to be asked for"
-    return (
-        f"{recording.host.files[0].name} is {bytes_text(recording.host.bytes)}, so it is read only "
-        'on request. Ask for profile.tables["gaps"], or click Read in the explorer\'s Idle tab.'
+    return tr(
+        '{file} is {size}, so it is read only on request. Ask for profile.tables["gaps"], or '
+        "click Read in the explorer's Idle tab.",
+        file=recording.host.files[0].name,
+        size=bytes_text(recording.host.bytes),
     )
 
 
 def _unknown_savings(findings: pd.DataFrame) -> list[str]:
     lacking = findings["rule"][findings["at_stake_us"].isna()].unique()
-    note = f"The files lack what these savings need, such as the clock: {listing(lacking)}."
+    note = tr(
+        "The savings of these rules are unknown, because the files lack a value such as the clock: {rules}.",
+        rules=listing(lacking),
+    )
     return [note] * bool(len(lacking))
 
 
@@ -71,6 +77,16 @@ def _rows(frame: pd.DataFrame, rule: Rule, keys: list[str]) -> pd.DataFrame:
     return rows.astype({"row": np.intp, "first": np.intp})
 
 
+def _label(key: object, value: Any) -> Any:
+    return tr(value) if key == "cause" else value
+
+
+def _place(keys: dict[Any, Any]) -> str:
+    """A sentence that names a group, with a space before it; or nothing."""
+    names = (f"{key} {_label(key, value)}".removeprefix("cause_") for key, value in keys.items())
+    return " " + tr("Where: {place}.", place=listing(names, len(keys))) if keys else ""
+
+
 def _largest_shares(rows: pd.DataFrame, labels: "pd.Series[Any]") -> dict[Any, str]:
     """For each group whose rows differ in a label: a sentence on those that save the most."""
     own = labels.to_numpy(object)[rows["row"]]
@@ -78,10 +94,13 @@ def _largest_shares(rows: pd.DataFrame, labels: "pd.Series[Any]") -> dict[Any, s
     sums = sums[sums["saving"] > _NOTHING_US].sort_values("saving", ascending=False, kind="stable")
     sentences = {}
     for first, part in sums[sums.duplicated("first", keep=False)].groupby("first"):
-        most = (
-            f"{label}, {time_text(us)}" for label, us in part[["label", "saving"]].to_numpy()[:3]
+        most = long_listing(
+            listing([_label(labels.name, label), time_text(us)])
+            for label, us in part[["label", "saving"]].to_numpy()[:3]
         )
-        sentences[first] = f" Most at stake, by {labels.name}: {'; '.join(most)}."
+        sentences[first] = " " + tr(
+            "Largest savings, by {key}: {places}.", key=labels.name, places=most
+        )
     return sentences
 
 
@@ -104,9 +123,11 @@ class TableDiagnosis:
                 self._find(frame, {name: self._fired(frame, name) for name in own})
 
     def _frame(self, table: str) -> pd.DataFrame | str:
-        """The table, or why it cannot be used. A damaged one costs only its own rules."""
+        """The table, or why it cannot be used. A damaged table stops only its own rules."""
         if (stored := self._recording.others.get(table)) is None:
-            return f"It needs the table {table}. {tables.how_to_capture(table)}"
+            return tr(
+                "It needs the table {table}. {how}", table=table, how=tables.how_to_capture(table)
+            )
         try:
             return stored.read()[0] if stored.is_at_hand else unread_note(self._recording)
         except AscendError as error:
@@ -123,11 +144,13 @@ class TableDiagnosis:
             keys = self._keys(frame, rule)
             rows = _rows(frame, rule, keys)
         except AscendError as error:
-            raise AscendError(f"In rule {name}: {error}") from None
+            raise error_in(name, error) from None
         values, leads = rows["value"], rows["row"] == rows["first"]
         fires = values > rule.threshold if rule.fires == "above" else values < rule.threshold
         fired, unknown = (int((leads & own).sum()) for own in (fires, values.isna()))
-        needs = rule.needs or f"Its value is missing in the table {rule.table}."
+        needs = rule.translated.needs or tr(
+            "Its value is missing in the table {table}.", table=rule.table
+        )
         self._check(name, fired, int(leads.sum()) - fired - unknown, unknown, needs * bool(unknown))
         return rows.assign(saving=rows["saving"].clip(lower=0))[fires]
 
@@ -137,7 +160,7 @@ class TableDiagnosis:
         for own, rows in zip(savings, fired.values(), strict=True):
             own[rows["row"]] = rows["saving"].fillna(0)
         for kept, (name, rows) in zip(_excesses(savings), fired.items(), strict=True):
-            rule = self._rules[name]
+            rule = self._rules[name].translated
             groups = rows.assign(kept=kept[rows["row"]]).groupby("first")
             totals = groups[["saving", "kept"]].sum(min_count=1).join(groups["value"].first())
             labels = frame.iloc[totals.index].reindex(columns=self._keys(frame, rule))
@@ -145,10 +168,7 @@ class TableDiagnosis:
             shares = _largest_shares(rows, frame[key]) if key in frame else {}
             for at, (saving, left, value) in enumerate(totals.to_numpy()):
                 keys = labels.iloc[at].dropna().to_dict()
-                place = ", ".join(
-                    f"{key} {label}".removeprefix("cause_") for key, label in keys.items()
-                )
-                evidence = evidence_text(rule, value) + f" Where: {place}." * bool(place)
+                evidence = evidence_text(rule, value) + _place(keys)
                 self._found.append(
                     {field: getattr(rule, field) for field in ("advice", "title", "threshold")}
                     | {field: getattr(rule, field) for field in ("method", "source", "table")}
@@ -188,7 +208,7 @@ class TableDiagnosis:
         is_less = shared > _NOTHING_US
         table.loc[is_less, "evidence"] += np.array(
             [
-                f" Other findings count another {time_text(us)} of this saving."
+                " " + tr("Other findings count another {time} of this saving.", time=time_text(us))
                 for us in shared[is_less]
             ],
             object,
@@ -197,19 +217,22 @@ class TableDiagnosis:
         table = table.reindex(columns=own.columns).astype({"type": own["type"].dtype})
         return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
 
-    def blind_spots(self) -> Iterator[str]:
+    def unchecked_notes(self) -> Iterator[str]:
         by_need: dict[str, list[str]] = {}
         for name, check in self._checks.items():
             if check["outcome"] == "not collected":
                 by_need.setdefault(check["needs"], []).append(name)
-        return (f"Not checked: {listing(names)}. {needs}" for needs, names in by_need.items())
+        return (
+            tr("Not checked: {rules}. {why}", rules=listing(names), why=needs)
+            for needs, names in by_need.items()
+        )
 
     def checks(self, of_tasks: Noted | None, findings: pd.DataFrame) -> Noted:
-        """A rule has at stake what it adds to ``findings``."""
+        """A rule's saving is what it adds to ``findings``."""
         rows = [] if of_tasks is None else of_tasks.to_dict("records")
         table = pd.DataFrame([*rows, *(self._checks[n] for n in self._rules if n in self._checks)])
-        stakes = findings.groupby("rule")["at_stake_us"].sum(min_count=1)
-        listed = stakes.reindex(table["rule"], fill_value=0.0).to_numpy(float)
+        savings = findings.groupby("rule")["at_stake_us"].sum(min_count=1)
+        listed = savings.reindex(table["rule"], fill_value=0.0).to_numpy(float)
         table["time_share"] = table.get("time_share", np.nan)
         is_kernels = [
             (r.table, r.time) == (TASKS, "kernel")
@@ -233,9 +256,11 @@ class TableDiagnosis:
     def notes(self, findings: pd.DataFrame) -> list[str]:
         """For findings that stand alone."""
         checked = sum(each["outcome"] in ("fired", "passed") for each in self._checks.values())
-        own = [f"Rules that applied and were checked: {checked}. Savings are modelled."]
-        own += ["The cycles are modelled by the vendor's simulator."] * self._recording.is_simulated
-        return [*own, *_unknown_savings(findings), *self.blind_spots()]
+        own = [tr("Rules that applied and were checked: {n}. Savings are modelled.", n=checked)]
+        own += [
+            tr("The cycles are modelled by the vendor's simulator.")
+        ] * self._recording.is_simulated
+        return [*own, *_unknown_savings(findings), *self.unchecked_notes()]
 
     def __bool__(self) -> bool:
         return bool(self._checks)

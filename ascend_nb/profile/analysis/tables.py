@@ -1,13 +1,18 @@
-"""Tables that carry their notes."""
+"""Tables that carry their notes, and wording that several analyses share."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import MISSING
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import language, tr, trc
+
+Owner = TypeVar("Owner")
+T = TypeVar("T")
 
 
 class Noted(pd.DataFrame):
@@ -31,9 +36,29 @@ def noted(table: Any, notes: Iterable[str]) -> Noted:
 
 def checked_tolerance(tolerance: object) -> None:
     if not isinstance(tolerance, int | float) or not tolerance >= 0:
-        raise AscendError(f"tolerance is a fraction, such as 0.05, not {tolerance!r:.60}.")
+        raise AscendError(
+            tr("tolerance is a fraction, such as 0.05, not {given!r:.60}.", given=tolerance)
+        )
+
+
+def cached_by_language(method: Callable[[Owner], T]) -> Callable[[Owner], T]:
+    """For a method without arguments whose result holds text."""
+
+    @wraps(method)
+    def cached(owner: Owner) -> T:
+        kept: dict[str, T] = vars(owner).setdefault(f"_kept_{method.__name__}", {})
+        if language() not in kept:
+            kept[language()] = method(owner)
+        return kept[language()]
+
+    return cached
+
+
+def long_listing(items: Iterable[str]) -> str:
+    """Items that may hold commas."""
+    return trc("between long items of a list", "; ").join(items)
 
 
 def kernel_text(kind: Any, shapes: Any) -> str:
-    name = kind if isinstance(kind, str) else "(no name)"
+    name = kind if isinstance(kind, str) else tr("(no name)")
     return f"{name} {shapes}" if isinstance(shapes, str) and shapes else name

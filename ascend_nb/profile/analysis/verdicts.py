@@ -17,7 +17,7 @@ from ascend_nb.formula.api import (
     Positions,
     parse_line,
 )
-from ascend_nb.locale import marked
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.kernels import Kernels
 from ascend_nb.profile.analysis.pipes import OVERCOUNTED
 from ascend_nb.profile.analysis.rules import Rule, definition
@@ -25,23 +25,23 @@ from ascend_nb.profile.scope import ProfileScope
 
 OUTCOMES = (marked("fired"), marked("passed"), marked("not collected"), marked("not applicable"))
 FIRED, PASSED, NOT_COLLECTED, NOT_APPLICABLE = range(4)
-_UNKNOWN = "What it needs is unknown for these tasks."
+_UNKNOWN = marked("The values that the rule needs are unknown for these tasks.")
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """One rule on every kernel. ``why`` says what to do where it is not collected."""
+    """One translated rule on every kernel. ``why`` says what to do where it is not collected."""
 
     name: str
     rule: Rule
     outcomes: Any
     values: Floats
-    stakes: Floats
+    savings: Floats
     why: str
 
 
 class _RulePlan(Plan):
-    """Rules use deep built-in names, and the scope knows already which of those have values."""
+    """Skips the slow check of built-in names that the scope already knows to have values."""
 
     def __init__(self, lines: list[Definition], scope: ProfileScope) -> None:
         self._is_there = scope.is_there
@@ -51,11 +51,11 @@ class _RulePlan(Plan):
         return None if self._is_there(self.scope.key(name)) else super().problem(name)
 
 
-class Trial:
+class RuleRun:
     """One rule being applied."""
 
     def __init__(self, kernels: Kernels, rule: Rule) -> None:
-        self._kernels, self._rule, self._scope = kernels, rule, kernels.scope
+        self._kernels, self._rule, self._scope = kernels, rule.translated, kernels.scope
         self._why = ""
 
     def verdicts(self, name: str) -> Verdicts:
@@ -63,17 +63,19 @@ class Trial:
         eligible = kernels.counted | (rule.time == "idle")
         applies = self._applies()
         rows = np.flatnonzero(eligible & (np.abs(applies) > 0))
-        values, stakes = self._measure(rows)
+        values, savings = self._measure(rows)
         fired = values > rule.threshold if rule.fires == "above" else values < rule.threshold
         may_apply = np.bincount(kernels.groups.codes, eligible & (applies != 0), len(values)) > 0
         outcomes = np.select([fired, ~np.isnan(values), may_apply], range(3), NOT_APPLICABLE)
         spent = self._scope.numbers("idle_us") if rule.time == "idle" else kernels.durations
         most = np.bincount(kernels.groups.codes[rows], np.fmax(spent[rows], 0), len(values))
-        stakes = np.where(fired, np.clip(stakes, 0, most), np.nan)
-        why = self._spoilt(outcomes == NOT_COLLECTED) or rule.needs or self._why or _UNKNOWN
-        return Verdicts(name, rule, outcomes.astype(np.int8), values, stakes, why)
+        savings = np.where(fired, np.clip(savings, 0, most), np.nan)
+        why = (
+            self._why_unusable(outcomes == NOT_COLLECTED) or rule.needs or self._why or tr(_UNKNOWN)
+        )
+        return Verdicts(name, rule, outcomes.astype(np.int8), values, savings, why)
 
-    def _spoilt(self, unseen: Mask) -> str:
+    def _why_unusable(self, unseen: Mask) -> str:
         """If what the rule needs was captured and cannot be used: the cause."""
         scope, kernels = self._scope, self._kernels
         lost = scope.cleaned.table.lost.values()
@@ -85,10 +87,10 @@ class Trial:
                 return cause
         if self._why or not unseen.any() or not scope.derived.overcounted.any():
             return ""
-        return OVERCOUNTED * bool(scope.derived.overcounted[unseen[kernels.groups.codes]].all())
+        return tr(OVERCOUNTED) * bool(scope.derived.overcounted[unseen[kernels.groups.codes]].all())
 
     def _line(self, field: str) -> Definition:
-        """The formula, less the alternatives that this profile lacks, or else "missing"."""
+        """The formula without the alternatives that this profile lacks, or else "missing"."""
         line, scope = definition(self._rule, field), self._scope
         plan, own = _RulePlan([], scope), () if field == "applies" else ("value", "threshold")
         problems = {n.word: plan.problem(n.word) for n in line.uses if n.word.lower() not in own}
@@ -109,7 +111,7 @@ class Trial:
         return self._numbers(run, "applies")[0]
 
     def _measure(self, rows: Positions) -> tuple[Floats, Floats]:
-        """A value of each call is averaged over time, and a stake of each call is added up."""
+        """A value of each call is averaged over time, and a saving of each call is added up."""
         groups = self._kernels.groups
         lines = [self._line("value"), self._line("at_stake"), definition(self._rule, "threshold")]
         run = Evaluator(
@@ -121,16 +123,16 @@ class Trial:
         means = _sums(run, values * weights) / _sums(
             run, np.where(np.isnan(values), values, weights)
         )
-        stakes, level = self._numbers(run, "at_stake")
+        savings, level = self._numbers(run, "at_stake")
         # Rounding keeps a mean of equal values from crossing a threshold that they only touch.
         return rounded(means, 12), (
-            run.value("at_stake").data if level is Level.GROUP else _sums(run, stakes)
+            run.value("at_stake").data if level is Level.GROUP else _sums(run, savings)
         )
 
     def _numbers(self, run: Evaluator, key: str) -> tuple[Floats, Level]:
         value = run.value(key)
         if value.labels is not None:
-            raise AscendError(f"{key} gives text, and must give a number.")
+            raise AscendError(tr("{key} gives text, and must give a number.", key=key))
         return np.broadcast_to(run.spread(value).data, run.size), value.level
 
 

@@ -15,6 +15,7 @@ from ascend_nb import dtypes
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.formula.api import Floats, Groups, Mask
+from ascend_nb.locale import tr
 from ascend_nb.ops.api import CLASSES, COLUMNS, Calls, Device, Remark, classes_of
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.roles import COMPUTE
@@ -38,10 +39,19 @@ class Assumptions:
             if name == "peak_tflops" and isinstance(given, Real):
                 given = {None: given}
             if not isinstance(given, Mapping | None):
-                raise AscendError(f'{name} is a dict, such as {{"MyOp": 2e9}}, not {given!r:.60}.')
+                raise AscendError(
+                    tr(
+                        "{name} is a dict, such as {example}, not {given!r:.60}.",
+                        name=name,
+                        example='{"MyOp": 2e9}',
+                        given=given,
+                    )
+                )
             for key, amount in (given or {}).items():
                 if not isinstance(amount, Real) or not 0 < float(amount) < inf:
-                    raise AscendError(f"{name} of {key!r:.80} must be a number above zero.")
+                    raise AscendError(
+                        tr("{name} of {key!r:.80} must be a number above zero.", name=name, key=key)
+                    )
                 if name == "peak_tflops" and key is not None:
                     key = dtypes.parse(key).name
                 merged[name] = {**merged[name], key: float(amount)}
@@ -59,18 +69,22 @@ def kernel_rows(cleaned: CleanedTasks, kernel: Any) -> Mask:
     is_pair = isinstance(kernel, tuple | list) and len(kernel) == 2
     kind, shapes = kernel if is_pair else (kernel, None)
     if not all(isinstance(part, str) or pd.isna([part]).all() for part in (kind, shapes)):
-        raise AscendError(f"A kernel is a type, or (type, input_shapes), not {kernel!r:.80}.")
+        raise AscendError(
+            tr("A kernel is a type, or (type, input_shapes), not {given!r:.80}.", given=kernel)
+        )
     rows = _having(cleaned, "type", kind)
     if isinstance(kind, str) and not rows.any():
         rows = _having(cleaned, "name", kind)
     if not rows.any() and not isinstance(kind, str):
         raise AscendError(
-            "Give a kernel's type. A finding with no type is about the idle time between kernels, "
-            "and its evidence names the kernels that waited."
+            tr(
+                "Give a kernel's type. A finding with no type is about the idle time between "
+                "kernels, and its evidence names the kernels that waited."
+            )
         )
     if not rows.any():
         close = near_matches(str(kind), cleaned.column("type").categories[:5_000])
-        raise AscendError(f"No kernel here has the type {kind!r:.200}.{close}")
+        raise AscendError(tr("No kernel here has the type {type!r:.200}.", type=kind) + close)
     if not isinstance(shapes, str):
         shapeless = rows & _having(cleaned, "input_shapes", None)
         return shapeless if shapeless.any() and is_pair else rows
@@ -78,8 +92,10 @@ def kernel_rows(cleaned: CleanedTasks, kernel: Any) -> Mask:
         if (found := rows & _having(cleaned, "input_shapes", spelling)).any():
             return found
     known = pd.Series(cleaned.column("input_shapes")[rows][:5_000]).dropna().unique()
-    close = near_matches(shapes, known) or " hotspots() lists the kernels."
-    raise AscendError(f"No {kind} here has the input shapes {shapes!r:.200}.{close}")
+    close = near_matches(shapes, known) or " " + tr("hotspots() lists the kernels.")
+    raise AscendError(
+        tr("No {type} here has the input shapes {shapes!r:.200}.", type=kind, shapes=shapes) + close
+    )
 
 
 def _having(cleaned: CleanedTasks, name: str, label: Any) -> Mask:
@@ -106,7 +122,7 @@ class TaskWork:
         return np.asarray(computes & (self.op_class != "communication"))
 
     def on_cores(self) -> Mask:
-        """A task of no recorded core type did, unless other tasks have counters and it has none."""
+        """A task with no core type counts too, unless other tasks have counters and it has none."""
         cleaned = self._cleaned
         kinds = pd.Series(cleaned.column("core_type"))
         presumed = kinds.isna().to_numpy() & (cleaned.table.layout is None)
