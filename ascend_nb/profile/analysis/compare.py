@@ -138,7 +138,8 @@ def _cautions(now: Kernels, before: Kernels) -> Iterator[str]:
         recorded = {bool(np.any(pd.notna(each.groups.keys[key]))) for each in (now, before)}
         if len(recorded) > 1 and now.all_us and before.all_us:
             yield tr(
-                "Only one run records {key}, so few kernels can match. Match kernels by name instead.",
+                "Only one run records {key}, so few kernels can match. Match kernels by "
+                "name instead.",
                 key=key,
             )
     yield from other_chip(*(each.scope.cleaned.table.hardware for each in (now, before)))

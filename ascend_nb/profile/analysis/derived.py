@@ -19,7 +19,8 @@ from ascend_nb.formula.api import (
     parse,
     parse_line,
 )
-from ascend_nb.ops.api import CLASSES, Device, Durations, Load
+from ascend_nb.locale import marked, tr
+from ascend_nb.ops.api import Device, Durations, Load
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis import timeline
 from ascend_nb.profile.analysis.dynamic_shapes import dynamic_kernels
@@ -29,10 +30,14 @@ from ascend_nb.profile.analysis.work import Assumptions, TaskWork, device_of
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.names import Name, Names
 
-FLOPS_NOTE = "FLOPs and MFU are estimates, from shapes or else from counters."
-BYTES_NOTE = "Bytes from shapes are an estimate: each input read once and each output written once."
-EXPECTED_NOTE = "Expected times are modelled, from measured kernels of the vendor's library."
-GIVEN_NOTE = "Some FLOPs, bytes or peaks are those that were given to assuming()."
+FLOPS_NOTE = marked("FLOPs and MFU are estimates, from shapes or else from counters.")
+BYTES_NOTE = marked(
+    "Bytes from shapes are an estimate: each input read once and each output written once."
+)
+EXPECTED_NOTE = marked(
+    "Expected times are modelled, from measured kernels of the vendor's library."
+)
+GIVEN_NOTE = marked("Some FLOPs, bytes or peaks are those that were given to assuming().")
 
 
 @cache
@@ -41,7 +46,7 @@ def _sheet() -> list[Definition]:
 
 
 class Derived:
-    """``known`` by key. Making them computes nothing: values are worked out when first used."""
+    """``known`` by key. Values are computed when they are first used."""
 
     def __init__(
         self,
@@ -65,8 +70,7 @@ class Derived:
         for unit, about in facts("pipe").items():
             shares = [pipe.share for pipe in self.pipes if pipe.unit == unit]
             body = f"greatest({', '.join(shares)})" if shares else f"{about['metrics'][0]}_ratio"
-            meaning = f"The share of the duration in which {about['label']} worked, on either side"
-            self._add_line(parse_line(f"{unit}_busy [fraction] = {body}  # {meaning}"))
+            self._add_line(parse_line(f"{unit}_busy [fraction] = {body}  # {about['meaning']}"))
         for line in _sheet():
             self._add_line(line)
 
@@ -88,41 +92,83 @@ class Derived:
         return found
 
     def _add_checks(self) -> None:
-        meaning = "1, or missing where more cycles were counted than fit in the duration"
+        meaning = marked("1, or missing where more cycles were counted than fit in the duration")
         self._add("cycles_ok", "", meaning, lambda: np.where(self.overcounted, np.nan, 1))
-        scales = "What analyses multiply pipe times by, so that they fit in the duration"
+        scales = marked("What analyses multiply pipe times by, so that they fit in the duration")
         for side in self.sides:
             self._add(f"{side.side}cycles_ok", "", meaning, side.cycles_ok)
             self._add(f"{side.side}time_scale", "", scales, side.time_scale)
 
     def _add_columns(self) -> None:
         work, given, add = self._work, self._given, self._add
-        add("op_class", "", f"One of: {', '.join(CLASSES)}", lambda: work.op_class)
-        add("class_share", "fraction", "The op class's share of compute time", self._class_share)
-        add("kernel_share", "fraction", "The kernel's share of compute time", self._kernel_share)
-        meaning = "The kernel's share of compute time, or its type's if that has dynamic shapes"
+        meaning = marked(
+            "One of: matmul, attention, convolution, cast, layout, communication, other"
+        )
+        add("op_class", "", meaning, lambda: work.op_class)
+        add(
+            "class_share",
+            "fraction",
+            marked("The op class's share of compute time"),
+            self._class_share,
+        )
+        add(
+            "kernel_share",
+            "fraction",
+            marked("The kernel's share of compute time"),
+            self._kernel_share,
+        )
+        meaning = marked(
+            "The kernel's share of compute time, or its type's if that has dynamic shapes"
+        )
         add("finding_share", "fraction", meaning, self._finding_share)
-        meaning = "1 where the kernel also moves data between ranks, as MatmulAllReduce does"
+        meaning = marked(
+            "1 where the kernel also moves data between ranks, as MatmulAllReduce does"
+        )
         add("communicates", "", meaning, partial(work.each_task, lambda calls: calls.communicates))
-        for name, remarks in (("flops", work.flops_remarks), ("bytes", work.bytes_remarks)):
-            meaning = f"1 where shape_{name} is only an upper bound"
+        for name, meaning, remarks in (
+            ("flops", marked("1 where shape_flops is only an upper bound"), work.flops_remarks),
+            ("bytes", marked("1 where shape_bytes is only an upper bound"), work.bytes_remarks),
+        ):
             add(f"shape_{name}_is_bound", "", meaning, partial(work.is_bound, remarks))
-        meaning = "From msprof op: the mean time of the cores over that of the slowest"
+        meaning = marked("From msprof op: the mean core time divided by the slowest core's")
         balance = self._cleaned.table.extras.get(BALANCE, np.nan)
         add(BALANCE, "fraction", meaning, lambda: balance)
-        add("on_cores", "", "1 where the task ran on the cube or vector cores", work.on_cores)
+        add(
+            "on_cores",
+            "",
+            marked("1 where the task ran on the cube or vector cores"),
+            work.on_cores,
+        )
         idle = partial(timeline.idle_before, self._cleaned)
-        add("idle_us", "us", "How long the device had run nothing when the task started", idle)
+        add(
+            "idle_us",
+            "us",
+            marked("How long the device had run nothing when the task started"),
+            idle,
+        )
         for name, unit, meaning, note in (
-            ("shape_flops", "FLOP", "Arithmetic by the shapes, with attention dense", FLOPS_NOTE),
-            ("most_flops", "FLOP", "The most arithmetic that the shapes allow", FLOPS_NOTE),
-            ("alignment", "bytes", "What a matmul's input rows are a multiple of, to 512", ""),
-            ("row_fill", "fraction", "The share of its 512-byte lines that such a row fills", ""),
-            ("key_length", "", "The length of an attention's key sequence", ""),
+            (
+                "shape_flops",
+                "FLOP",
+                marked("FLOPs by the shapes, with dense attention"),
+                FLOPS_NOTE,
+            ),
+            ("most_flops", "FLOP", marked("The most arithmetic that the shapes allow"), FLOPS_NOTE),
+            ("alignment", "bytes", marked("The alignment of a matmul's input rows, up to 512"), ""),
+            (
+                "row_fill",
+                "fraction",
+                marked("How full a matmul input row's 512-byte lines are"),
+                "",
+            ),
+            ("key_length", "", marked("The length of an attention's key sequence"), ""),
         ):
             add(name, unit, meaning, partial(work.figure, name.removeprefix("shape_")), note)
-        for name, ways in {"shape": ("in", "out"), "input": ("in",), "output": ("out",)}.items():
-            meaning = f"The size of the {' and '.join(f'{way}puts' for way in ways)}"
+        for name, ways, meaning in (
+            ("shape", ("in", "out"), marked("The size of the inputs and outputs")),
+            ("input", ("in",), marked("The size of the inputs")),
+            ("output", ("out",), marked("The size of the outputs")),
+        ):
             add(f"{name}_bytes", "bytes", meaning, partial(work.traffic, *ways), BYTES_NOTE)
         rate_note = advice.about_figure(
             "cube_ops_per_cycle",
@@ -130,7 +176,7 @@ class Derived:
             self._chips,
             picked=self._cleaned.chip is not None,
         )
-        meaning = "Operations of one cube in one cycle, for the task's dtype"
+        meaning = marked("Operations of one cube in one cycle, for the task's dtype")
         add("cube_rate", "operations", meaning, self._cube_rates, rate_note)
         note = GIVEN_NOTE if given != Assumptions() else ""
         for name, unit, load in (
@@ -138,26 +184,28 @@ class Derived:
             ("bytes", "bytes", partial(work.given, given.bytes)),
             ("peak", "FLOP/s", partial(work.by_dtype, self.given_peak)),
         ):
-            add(f"given_{name}", unit, f"The {name} given to assuming()", load, note)
+            add(f"given_{name}", unit, marked("The value given to assuming()"), load, note)
 
     def _add_expected(self) -> None:
         chip = next((each for each in self._chips if Device.of(each)), None)
-        note = "Expected times are missing: they need an A2 or A3 chip of known memory bandwidth."
+        note = marked(
+            "Expected times are missing: they need an A2 or A3 chip of known memory bandwidth."
+        )
         if chip:
             is_picked = self._cleaned.chip is not None
             assumed = advice.about_figure("hbm_bw_tb_s", chip, self._chips, picked=is_picked)
-            note = f"{EXPECTED_NOTE} {assumed}"
+            note = f"{tr(EXPECTED_NOTE)} {assumed}"
         for name, side, meaning in (
-            ("expected_us", None, "How long the library's kernel takes for these shapes, modelled"),
             (
-                "expected_low_us",
-                "low",
-                "About 1 library kernel in 10 is faster than this",
+                "expected_us",
+                None,
+                marked("How long the library's kernel takes for these shapes, modelled"),
             ),
+            ("expected_low_us", "low", marked("About 1 library kernel in 10 is faster than this")),
             (
                 "expected_high_us",
                 "high",
-                "About 1 library kernel in 10 is slower than this",
+                marked("About 1 library kernel in 10 is slower than this"),
             ),
         ):
             self._add(name, "us", meaning, partial(self._expected, side), note)

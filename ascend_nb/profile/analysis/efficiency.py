@@ -104,7 +104,8 @@ def efficiency(kernels: Kernels) -> Noted:
     covers = {name: kernels.covering(~np.isnan(column)) for name, column in columns.items()}
     coverage = (
         tr(
-            "Of compute time, FLOPs cover {flops}, MFU {mfu}, bytes {bytes} and the roofline {roofline}.",
+            "Of compute time, FLOPs cover {flops}, MFU {mfu}, bytes {bytes} and the "
+            "roofline {roofline}.",
             **covers,
         )
         if kernels.all_us

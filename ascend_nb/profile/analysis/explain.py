@@ -202,7 +202,8 @@ class Explanation:
         if np.isnan(self.flops) and not self._is_withheld("flops") and most > 0:
             yield (
                 tr(
-                    "A call is {causal} if causal and {dense} if dense. Pipe counters would tell which.",
+                    "A call is {causal} if causal and {dense} if dense. Pipe counters would "
+                    "tell which.",
                     causal=amount_text(dense / 2, "FLOP"),
                     dense=amount_text(dense, "FLOP"),
                 )

@@ -13,7 +13,7 @@ from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.kernels import KERNEL, NO_KEYS, SIMULATED, Kernels, origin_notes
-from ascend_nb.profile.analysis.steps import StepWindows
+from ascend_nb.profile.analysis.steps import StepWindows, has_short_last_step
 from ascend_nb.profile.scope import ProfileScope
 
 PARTS = ("compute", "communication", "idle")
@@ -26,7 +26,6 @@ CUT_OFF = marked(
 )
 """Baseline files hold this sentence and the check looks for it, so it must not be reworded."""
 _INCOMPLETE = marked("A run's kernel table lacks tasks or start times.")
-_WHOLE_STEP = 0.9
 _OF_THE_HOST = ("host_op", "source")
 
 
@@ -167,11 +166,6 @@ def _between_us(scope: ProfileScope) -> float:
     return total_us / max(count, 1)
 
 
-def _is_cut_off(tasks: pd.DataFrame) -> bool:
-    calls = tasks.groupby("step")["calls"].sum().to_numpy()
-    return bool(len(calls) > 1 and calls[-1] < _WHOLE_STEP * calls[:-1].min())
-
-
 def mean_step(
     scope: ProfileScope, steps: pd.DataFrame, tables: Mapping[str, pd.DataFrame], by: Keys
 ) -> MeanStep:
@@ -185,7 +179,7 @@ def mean_step(
         "communication": _rows(_events(tables.get("collectives"), talk, "exposed_us"), talk, steps),
         "idle": _rows(_events(tables.get("gaps"), idle, "duration_us"), idle, steps, is_idle=True),
     }
-    table, is_cut_off = scope.cleaned.table, _is_cut_off(tasks)
+    table, is_cut_off = scope.cleaned.table, has_short_last_step(tasks["step"], tasks["calls"])
     notes = (*origin_notes(scope), *[tr(CUT_OFF)] * is_cut_off)
     holds = {
         advice.SYNTHETIC: table.synthetic,

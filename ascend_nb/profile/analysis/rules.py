@@ -132,7 +132,7 @@ def _rule(name: Any, given: Any) -> Rule:
     if rule.by and rule.table == TASKS:
         raise AscendError(
             tr(
-                "Rule {name} is on the tasks, which are always grouped by kernel. Leave out its by.",
+                "Rule {name} is on the tasks, which are grouped by kernel. Leave out its by.",
                 name=name,
             )
         )

@@ -77,7 +77,7 @@ CORES = DerivedTable(
         "scalar_cycles": marked("The busy time of its scalar pipe"),
         "masked_cycles": marked("The busy time of the vector instructions whose mask is known"),
         "full_lane_cycles": marked(
-            "masked_cycles, with each instruction weighted by the share of the lanes that it enables"
+            "masked_cycles, with each instruction weighted by its share of enabled lanes"
         ),
         "work_share": marked("work_cycles divided by the largest among the cores of its kind"),
         "kind_share": marked(

@@ -1,11 +1,13 @@
 """Where each step's time went, as the profiler's step_trace_time.csv counts it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
 from ascend_nb.locale import marked, tr
@@ -29,6 +31,15 @@ _NO_STEPS = marked(
 _NO_STARTS = marked(
     "The tasks have no start times, so durations are added up and idle time is unknown."
 )
+_SHORT_LAST_STEP = marked(
+    "The last step has far fewer kernel calls than each step before it. If the kernel table was "
+    "cut off, that step's times are too short."
+)
+_BELOW_TOTALS = marked(
+    "The kernel table holds only {share} of the compute time in the profiler's own totals. It was "
+    "probably cut off or filtered, so these times are incomplete."
+)
+_WHOLE_STEP, _WHOLE_TABLE = 0.9, 0.99
 _WARM_UP = 0.2
 """A first step is a warm-up if its span differs by this share from that of the later ones."""
 
@@ -61,6 +72,16 @@ def steps_of_tasks(recording: Recording, table: TaskTable) -> Floats:
     return found
 
 
+def _recorded_totals(recording: Recording, steps: pd.DataFrame) -> pd.DataFrame | None:
+    """The profiler's own totals for the devices of these steps, if it wrote any."""
+    if STEP_TOTALS in recording.others:
+        with suppress(AscendError):
+            totals = recording.others[STEP_TOTALS].read()[0]
+            has_devices = totals["device"].notna().all() and steps["device"].notna().all()
+            return totals[totals["device"].isin(steps["device"])] if has_devices else totals
+    return None
+
+
 def _preparing_us(recording: Recording, steps: pd.DataFrame) -> Floats:
     """From the host's record, or else as the profiler worked it out."""
     found, numbers = np.full(len(steps), np.nan), steps["step"].fillna(-1).to_numpy()
@@ -68,16 +89,26 @@ def _preparing_us(recording: Recording, steps: pd.DataFrame) -> Floats:
         marked, starts, _ = links.record.calls.steps()
         at = last_like(marked, numbers)
         found = np.where(at < 0, np.nan, (steps["first_ns"] - pick(starts, at, 0)) / 1000)
-    if np.isnan(found).any() and STEP_TOTALS in recording.others:
-        with suppress(AscendError):
-            totals = recording.others[STEP_TOTALS].read()[0]
-            if totals["device"].notna().all() and steps["device"].notna().all():
-                totals = totals[totals["device"].isin(steps["device"])]
-            at = last_like(totals["step"].to_numpy(float, na_value=-1), numbers)
-            found = np.where(
-                np.isnan(found), pick(totals["preparing_us"].to_numpy(), at, np.nan), found
-            )
+    if np.isnan(found).any() and (totals := _recorded_totals(recording, steps)) is not None:
+        at = last_like(totals["step"].to_numpy(float, na_value=-1), numbers)
+        recorded = pick(totals["preparing_us"].to_numpy(), at, np.nan)
+        found = np.where(np.isnan(found), recorded, found)
     return found
+
+
+def has_short_last_step(steps: Any, calls: Any) -> bool:
+    """From each task's step and its number of calls."""
+    sums = pd.Series(calls).groupby(steps).sum().to_numpy()
+    return bool(len(sums) > 1 and sums[-1] < _WHOLE_STEP * sums[:-1].min())
+
+
+def _signs_of_a_cut(recording: Recording, steps: pd.DataFrame, numbers: Floats) -> Iterator[str]:
+    """``numbers`` has the step of each compute task."""
+    totals, found_us = _recorded_totals(recording, steps), steps["compute_us"].sum()
+    if totals is not None and found_us < _WHOLE_TABLE * totals["compute_us"].sum():
+        yield tr(_BELOW_TOTALS, share=share_text(found_us / totals["compute_us"].sum()))
+    elif has_short_last_step(numbers, np.ones(len(numbers))):
+        yield tr(_SHORT_LAST_STEP)
 
 
 def _of_device(table: TaskTable, rows: Positions, steps: Floats, is_compute: Mask) -> pd.DataFrame:
@@ -110,7 +141,9 @@ def steps(recording: Recording, table: TaskTable, is_compute: Mask, notes: list[
     for name in ids:
         frame[name] = for_users(frame[name].to_numpy(float), integer=True)
     about = _NO_STEPS if np.isnan(numbers).all() else _ABOUT
-    return noted(frame, [tr(about if "start_ns" in table.columns else _NO_STARTS), *notes])
+    about = about if "start_ns" in table.columns else _NO_STARTS
+    cuts = _signs_of_a_cut(recording, frame, numbers[is_compute])
+    return noted(frame, [tr(about), *cuts, *notes, *table.notes])
 
 
 def as_recorded(recording: Recording) -> Noted:

@@ -43,7 +43,8 @@ def unread_note(recording: Recording) -> str:
 def _unknown_savings(findings: pd.DataFrame) -> list[str]:
     lacking = findings["rule"][findings["at_stake_us"].isna()].unique()
     note = tr(
-        "The savings of these rules are unknown, because the files lack a value such as the clock: {rules}.",
+        "The savings of these rules are unknown, because the files lack a value such as the "
+        "clock: {rules}.",
         rules=listing(lacking),
     )
     return [note] * bool(len(lacking))
