@@ -74,7 +74,7 @@ def test_a_trace_gives_the_logs_table_to_a_cycle(tmp_path, mhz):
 
 def test_a_merged_trace_takes_its_clock_from_the_sums_or_says_that_it_has_none(tmp_path):
     file = write_trace(tmp_path / "simulator", in_turns(), mhz=1650, merged=True)
-    with pytest.raises(anb.AscendError, match="does not tell the clock"):
+    with pytest.raises(anb.AscendError, match="the clock is unknown"):
         executions(file)
     address = next(row[0] for row in addressed(in_turns()) if row[2] == "MOV_OUT_TO_UB")
     (core := file.parent / "core0.veccore0").mkdir()

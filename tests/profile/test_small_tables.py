@@ -24,7 +24,7 @@ def test_a_word_in_the_basic_info_is_no_number(folder, header):
     file.write_text(f"Op Name,Task Duration(us),{header}\ngemv,5,fast\n")
     profile = anb.load(file.parent)
     assert len(profile.tasks) == 3
-    assert "OpBasicInfo.csv has 'fast' for a number" in notes(profile)
+    assert "OpBasicInfo.csv has 'fast' in place of a number" in notes(profile)
 
 
 def test_the_groups_are_joined_core_by_core(folder):
