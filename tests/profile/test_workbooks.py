@@ -52,11 +52,12 @@ def test_only_a_percent_format_scales_a_cell(tmp_path, form, percent, sign):
 
 
 def test_a_cell_in_the_far_corner_is_refused_unless_it_is_empty(tmp_path):
-    def styled(sheet):
-        sheet["XFD1048576"].number_format = "0.0"
+    def with_corner(name, value):
+        file = saved(tmp_path, [["a", 1, 1, 1]], lambda sheet: setattr(sheet["Z9"], name, value))
+        return edited(edited(file, b'"Z9"', b'"XFD1048576"'), b'r="9"', b'r="1048576"')
 
-    assert len(anb.load(saved(tmp_path, [["a", 1, 1, 1]], styled)).tasks) == 1
-    file = saved(tmp_path, [["a", 1, 1, 1]], lambda sheet: sheet.cell(2**20, 2**14, "x"))
+    assert len(anb.load(with_corner("number_format", "0.0")).tasks) == 1
+    file = with_corner("value", "x")
     with pytest.raises(anb.AscendError, match="as far as row 1,048,576 and column 16,384"):
         anb.load(file)
 

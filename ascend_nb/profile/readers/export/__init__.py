@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.common.archive import plain_name
+from ascend_nb.common.archive import is_workbook, plain_name
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.readers import instructions
@@ -144,7 +144,8 @@ class _Form:
 
 def _read_file(file: Path, notes: list[str]) -> tuple[dict[Target, Any], Notation]:
     try:
-        with grid.opened(file, _Form(file), careful=False) as cells:
+        # A sheet's last cells are often empty, so the quick way would only read it twice.
+        with grid.opened(file, _Form(file), careful=is_workbook(file)) as cells:
             return _convert(cells, file, notes), cells.notation
     except grid.RaggedError:
         with grid.opened(file, _Form(file), careful=True) as cells:

@@ -26,9 +26,11 @@ ANY_AREA_BELOW_CELLS = 2**24
 _STYLES = "xl/styles.xml"
 _PERCENT_FORMATS, _DURATION_FORMAT = {"9", "10"}, "46"
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
+_FAR_CELL = re.compile(rb"""r=(?<=\sr=)["'](?![AB]?[A-Z]\d{1,6}["']|\d+["'])""")  # past BZ999999
 _FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]+)(\d+)[^<>/]*+>""")
 _ERROR_TYPE = re.compile(rb' t="e"(?=[^<>]*>)')
-_LONG_INTEGER = re.compile(rb'(<c r="\w++"(?: s="\d+")?)(?: t="n")?(?=><v>\d{16,}<)')
+_LONG_INTEGER = re.compile(rb"<v>(?:\d{17,}|9\d{15})<")  # past the 2**53 that a float holds
+_LONG_CELL = re.compile(rb'(<c r="\w++"(?: s="\d+")?)(?: t="n")?(?=>%b)' % _LONG_INTEGER.pattern)
 
 
 @contextmanager
@@ -134,30 +136,36 @@ def _opened_copy(file: Path, package: zipfile.ZipFile, styles: bytes = b"") -> I
                 if styles and part.filename == _STYLES:
                     copy.writestr(_STYLES, styles)
                     continue
-                with (
-                    package.open(part) as xml,
-                    copy.open(part.filename, "w", force_zip64=True) as to,
-                ):
-                    for piece in _within_area(_pieces(xml), part.file_size):
-                        to.write(
-                            _ERROR_TYPE.sub(b' t="str"', _LONG_INTEGER.sub(rb'\1 t="str"', piece))
-                        )
+                has_far_cells = False
+                with copy.open(part.filename, "w", force_zip64=True) as target:
+                    for piece in _pieces(package, part):
+                        has_far_cells |= bool(_FAR_CELL.search(piece))
+                        target.write(_with_exact_cells(piece))
                         advance(len(piece))
+                if has_far_cells:
+                    _check_area(_pieces(package, part), part.file_size)
         with CalamineWorkbook.from_path(path) as book:
             yield book
 
 
-def _pieces(xml: IO[bytes]) -> Iterator[bytes]:
-    """The text in pieces that are cut before a closing tag, so that no cell's start is split."""
+def _pieces(package: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """The XML in pieces that are cut before a closing tag, so that no cell's start is split."""
     rest = b""
-    while more := xml.read(2**20):
-        piece, tag, after = (rest + more).rpartition(b"</")
-        yield piece if tag else after
-        rest = tag + after if tag else b""
+    with package.open(part) as xml:
+        while more := xml.read(2**20):
+            piece, tag, after = (rest + more).rpartition(b"</")
+            yield piece if tag else after
+            rest = tag + after if tag else b""
     yield rest
 
 
-def _within_area(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+def _with_exact_cells(xml: bytes) -> bytes:
+    if _LONG_INTEGER.search(xml):
+        xml = _LONG_CELL.sub(rb'\1 t="str"', xml)
+    return _ERROR_TYPE.sub(b' t="str"', xml)
+
+
+def _check_area(pieces: Iterator[bytes], size: int) -> None:
     """calamine allocates every cell up to the farthest one, and ends the process if it cannot."""
     width = height = 0
     for piece in pieces:
@@ -173,7 +181,6 @@ def _within_area(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
                     column=width,
                 )
             )
-        yield piece
 
 
 def _column_number(letters: bytes) -> int:
