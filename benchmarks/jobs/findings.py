@@ -11,15 +11,24 @@ from benchmarks.harness import Context, Usage, interleaved, mebibytes, process, 
 _OURS = "import sys, ascend_nb as anb\nprint(anb.load(sys.argv[1]).findings().to_csv())"
 
 
-def _compiled(scratch: Path, *command: object) -> Usage:
+def compiled(scratch: Path, *command: object) -> Usage:
     """Both sides keep their bytecode, as an installed package does."""
     cache = f"PYTHONPYCACHEPREFIX={scratch / 'bytecode'}"
     return process("env", "PYTHONDONTWRITEBYTECODE=", cache, *command)
 
 
+def copy_of(profile: Path, folder: Path) -> Path:
+    """msprof-analyze knows a PyTorch profile by its name's ending, and may write beside it."""
+    copy = folder / "profile_ascend_pt"
+    shutil.copytree(profile, copy, copy_function=shutil.copyfile)
+    for inner in (folder, *filter(Path.is_dir, folder.rglob("*"))):
+        inner.chmod(0o700)
+    return copy
+
+
 def _advisor(scratch: Path, advisor: Path, profile: Path) -> Usage:
     shutil.rmtree(output := scratch / "advice", ignore_errors=True)
-    usage = _compiled(scratch, advisor, "advisor", "all", "-d", profile, "-o", output, "-l", "en")
+    usage = compiled(scratch, advisor, "advisor", "all", "-d", profile, "-o", output, "-l", "en")
     # It also ends well when it has read nothing.
     if "Operator" not in usage.output or not any(output.glob("*.html")):
         raise SystemExit(f"The advisor looked at no kernel:\n{usage.output[-2000:]}")
@@ -27,7 +36,7 @@ def _advisor(scratch: Path, advisor: Path, profile: Path) -> Usage:
 
 
 def _ours(scratch: Path, profile: Path) -> Usage:
-    usage = _compiled(scratch, sys.executable, "-c", _OURS, profile)
+    usage = compiled(scratch, sys.executable, "-c", _OURS, profile)
     if len(usage.output.strip().splitlines()) < 2:
         raise SystemExit("The profile gave no findings.")
     return usage
@@ -37,11 +46,7 @@ def run(context: Context) -> Iterator[str]:
     if context.advisor is None or context.profile is None:
         yield "Not run. Give --advisor and --profile."
         return
-    # The advisor knows a PyTorch profile by this ending, and may write beside it.
-    copy = context.scratch / "profile_ascend_pt"
-    shutil.copytree(context.profile, copy, copy_function=shutil.copyfile)
-    for folder in (copy, *filter(Path.is_dir, copy.rglob("*"))):
-        folder.chmod(0o700)
+    copy = copy_of(context.profile, context.scratch / "findings")
     jobs = (
         partial(_advisor, context.scratch, context.advisor, copy),
         partial(_ours, context.scratch, copy),

@@ -25,7 +25,7 @@ def test_pipes_are_set_against_the_duration_and_may_add_up_to_more(tmp_path):
     assert pipes["share"].sum() == pytest.approx(1.25)
     assert "Vector" not in pipes.index
     assert one.spread[["min_us", "median_us", "max_us"]].tolist() == [10, 20, 60]
-    assert "costliest of 2" in one.notes[0]
+    assert "Of the 2 kernels of that type" in one.notes[0]
 
 
 def test_without_a_block_count_pipe_times_are_missing_and_shares_remain(level0):
@@ -94,7 +94,7 @@ def test_the_samples_regression_is_a_change_of_speed():
 
 
 def test_runs_of_two_levels_are_told_how_to_match(profile, level0):
-    assert 'by="name"' in repr(profile.compare(level0))
+    assert "Match kernels by name" in repr(profile.compare(level0))
     assert set(profile.compare(level0, by="name")["status"]) == {"both"}
 
 

@@ -96,7 +96,10 @@ def test_with_no_chip_the_rounds_are_unknown(tmp_path):
 def test_a_capture_that_lost_blocks_gives_no_diagnosis(tmp_path):
     profile = anb.load(launch(tmp_path, [30] * 9, 6000, blocks=8192), "910B4")
     assert profile.explain("k").pipes.empty
-    assert "9 rows for 8,192 blocks" in profile.checks().set_index("rule")["needs"]["no_bound"]
+    assert (
+        "Blocks launched: 8,192; rows in its table: 9"
+        in profile.checks().set_index("rule")["needs"]["no_bound"]
+    )
 
 
 @pytest.mark.parametrize("chip", [None, "910B4"])
@@ -117,7 +120,7 @@ def test_uneven_cores_do_not_hide_the_busy_pipe():
 
 def test_lost_rows_are_said_wherever_a_result_is_read():
     profile = anb.load(shared("faults/opprof-lost-rows-no-note"))
-    cause = "9 rows for 8,192 blocks"
+    cause = "Blocks launched: 8,192; rows in its table: 9"
     assert cause in repr(profile)
     assert cause in profile.findings().notes[0]
     assert cause in repr(profile.explain("log_kernel"))

@@ -54,7 +54,7 @@ def test_a_file_as_people_type_it(tmp_path):
         ("format = 3", "format is 3"),
         ("", "holds no rule"),
         ("[a", "line 1|end of document"),
-        ("[a]\nvalue = mfu\n", "not TOML.*line 2.*value = mfu"),
+        ("[a]\nvalue = mfu\n", "not valid TOML.*line 2.*value = mfu"),
         ("a = 1", "not a rule"),
         ("[a]\nvalue = '1'", "lacks threshold, at_stake"),
         ("[a]\nvalu = '1'", "Did you mean value"),

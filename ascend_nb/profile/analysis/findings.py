@@ -21,13 +21,7 @@ from ascend_nb.profile.analysis.estimates import Estimates
 from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
 from ascend_nb.profile.analysis.rules import Rules, error_in, evidence_text
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis
-from ascend_nb.profile.analysis.tables import (
-    Noted,
-    cached_by_language,
-    kernel_text,
-    long_listing,
-    noted,
-)
+from ascend_nb.profile.analysis.tables import Noted, kernel_text, long_listing, noted
 from ascend_nb.profile.analysis.verdicts import (
     FIRED,
     NOT_APPLICABLE,
@@ -57,18 +51,12 @@ class Diagnosis:
     """Every rule's verdict on every kernel."""
 
     def __init__(self, kernels: Kernels, rules: Rules) -> None:
-        self.kernels, self._rules = kernels, rules
-
-    @property
-    @cached_by_language
-    def verdicts(self) -> list[Verdicts]:
-        found = []
-        for name, rule in self._rules.items():
+        self.kernels, self.verdicts = kernels, list[Verdicts]()
+        for name, rule in rules.items():
             try:
-                found.append(RuleRun(self.kernels, rule).verdicts(name))
+                self.verdicts.append(RuleRun(kernels, rule).verdicts(name))
             except AscendError as error:
                 raise error_in(name, error) from None
-        return found
 
     def leaders(self, time: str) -> tuple[Positions, Floats]:
         """For each kernel: the rule that saves the most of that time, or -1, and its saving."""
@@ -81,8 +69,7 @@ class Diagnosis:
                 leaders[ahead | is_unknown], most[ahead] = number, each.savings[ahead]
         return leaders, np.where(most > 0, most, np.nan)
 
-    @property
-    @cached_by_language
+    @cached_property
     def estimates(self) -> Estimates:
         return Estimates(self.kernels)
 
@@ -97,8 +84,7 @@ class Diagnosis:
         found = found[np.argsort(-savings[found], kind="stable")]
         return found, leaders[found], savings[found]
 
-    @property
-    @cached_by_language
+    @cached_property
     def ranking(self) -> pd.DataFrame:
         """The findings, the largest first."""
         is_dynamic = self.kernels.having(self.kernels.scope.derived.is_dynamic)
@@ -115,8 +101,7 @@ class Diagnosis:
         table = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
         return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
 
-    @property
-    @cached_by_language
+    @cached_property
     def by_kernel(self) -> pd.DataFrame:
         """Each kernel's keys, and the title and the saving of its top rule."""
         leaders, savings = self.of_kernels

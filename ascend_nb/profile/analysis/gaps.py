@@ -9,6 +9,7 @@ from ascend_nb.profile.analysis.gap_causes import CAUSES, causes, waited_at
 from ascend_nb.profile.analysis.host import CAPTURE_HOST, HostLinks, links_of
 from ascend_nb.profile.analysis.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.steps import StepWindows, steps_of_tasks
+from ascend_nb.profile.readers.reader import commented
 from ascend_nb.profile.recording import DerivedTable, Recording
 from ascend_nb.profile.table import categorical, for_users, no_text
 
@@ -113,12 +114,21 @@ TABLE = DerivedTable(
             "The line of the synchronisation or the data loading that caused the gap"
         ),
     },
-    formulas="""
-idle [ms] = SUM(duration_us) / 1000  # The time in which the device ran nothing
-gaps = COUNT()  # How many gaps there are
-before_launch [%] = 100 * SUM(host_us) / SUM(duration_us)  # The share of idle time before the next launch began
-after_launch [us] = duration_us - host_us  # From the launch, or the gap's start, to the task's start
-longest [us] = MAX(duration_us)  # The longest gap
-in_long_gaps [%] = 100 * SUM(if(duration_us > 1000, duration_us, 0)) / SUM(duration_us)  # The share of idle time in gaps of over 1 ms
-""",  # noqa: E501
+    formulas=commented(
+        {
+            "idle [ms] = SUM(duration_us) / 1000": marked(
+                "The time in which the device ran nothing"
+            ),
+            "gaps = COUNT()": marked("How many gaps there are"),
+            "before_launch [%] = 100 * SUM(host_us) / SUM(duration_us)": marked(
+                "The share of idle time before the next launch began"
+            ),
+            "after_launch [us] = duration_us - host_us": marked(
+                "From the launch, or the gap's start, to the task's start"
+            ),
+            "longest [us] = MAX(duration_us)": marked("The longest gap"),
+            "in_long_gaps [%] = 100 * SUM(if(duration_us > 1000, duration_us, 0)) "
+            "/ SUM(duration_us)": marked("The share of idle time in gaps of over 1 ms"),
+        }
+    ),
 )

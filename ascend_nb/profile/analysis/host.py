@@ -14,6 +14,7 @@ from ascend_nb.locale import marked, tr
 from ascend_nb.profile.analysis.call_tree import CallTree, frames_of
 from ascend_nb.profile.host_record import ABSENT, LEVELS, DeviceEvents, HostRecord
 from ascend_nb.profile.readers.joins import Timeline, pick
+from ascend_nb.profile.readers.reader import commented
 from ascend_nb.profile.recording import DerivedTable, Recording
 from ascend_nb.profile.roles import COMPUTE
 from ascend_nb.profile.table import TaskTable, categorical, for_users, no_text
@@ -176,12 +177,22 @@ TABLE = DerivedTable(
         "self_us": marked("The duration minus that of the calls inside it on its thread"),
         "source": marked("The innermost line outside torch and torch_npu, as path:line"),
     },
-    formulas="""
-own [ms] = SUM(self_us) / 1000  # Time in these calls themselves, which can be added up
-calls = COUNT()  # How many calls there are
-typical [us] = MEDIAN(duration_us)  # The median call, with the calls inside it
-longest [us] = MAX(duration_us)  # The longest call
-in_python [%] = 100 * SUM(if(level == "python", self_us, 0)) / SUM(self_us)  # The share of the time that is in Python functions
-in_cann [%] = 100 * SUM(if(level == "cann", self_us, 0)) / SUM(self_us)  # The share of the time that is in CANN, with its waits
-""",  # noqa: E501
+    formulas=commented(
+        {
+            "own [ms] = SUM(self_us) / 1000": marked(
+                "Time in these calls themselves, which can be added up"
+            ),
+            "calls = COUNT()": marked("How many calls there are"),
+            "typical [us] = MEDIAN(duration_us)": marked(
+                "The median call, with the calls inside it"
+            ),
+            "longest [us] = MAX(duration_us)": marked("The longest call"),
+            'in_python [%] = 100 * SUM(if(level == "python", self_us, 0)) / SUM(self_us)': marked(
+                "The share of the time that is in Python functions"
+            ),
+            'in_cann [%] = 100 * SUM(if(level == "cann", self_us, 0)) / SUM(self_us)': marked(
+                "The share of the time that is in CANN, with its waits"
+            ),
+        }
+    ),
 )

@@ -1,18 +1,14 @@
 """Tables that carry their notes, and wording that several analyses share."""
 
-from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import MISSING
 from ascend_nb.errors import AscendError
-from ascend_nb.locale import language, tr, trc
-
-Owner = TypeVar("Owner")
-T = TypeVar("T")
+from ascend_nb.locale import tr, trc
 
 
 class Noted(pd.DataFrame):
@@ -39,19 +35,6 @@ def checked_tolerance(tolerance: object) -> None:
         raise AscendError(
             tr("tolerance is a fraction, such as 0.05, not {given!r:.60}.", given=tolerance)
         )
-
-
-def cached_by_language(method: Callable[[Owner], T]) -> Callable[[Owner], T]:
-    """For a method without arguments whose result holds text."""
-
-    @wraps(method)
-    def cached(owner: Owner) -> T:
-        kept: dict[str, T] = vars(owner).setdefault(f"_kept_{method.__name__}", {})
-        if language() not in kept:
-            kept[language()] = method(owner)
-        return kept[language()]
-
-    return cached
 
 
 def long_listing(items: Iterable[str]) -> str:

@@ -100,8 +100,8 @@ class RuleRun:
                 raise AscendError(problem)
         text = line.pruned(lambda word: not problems.get(word))
         if text is None and not self._why:
-            reason = next(filter(None, problems.values()))
-            self._why = reason.partition("computed here. ")[2] or reason
+            word = next(word for word, problem in problems.items() if problem)
+            self._why = plan.missing_input(scope.key(word))
         return parse_line(f"{field} = {text or '0 / 0'}")
 
     def _applies(self) -> Floats:
