@@ -8,6 +8,7 @@ import pandas as pd
 
 from ascend_nb.common.archive import Place, reach
 from ascend_nb.common.files import PathLike, as_path, protect
+from ascend_nb.common.progress import Advance, progress
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.locale import tr, trn
 from ascend_nb.precision import frames
@@ -31,19 +32,25 @@ def load(path: PathLike) -> "Dump":
     traces: list[Trace] = []
     unread: dict[RankFiles, str] = {}
     with source.naming() as root, without_collecting():
-        for part in locate(root):
-            protect(*part.files)
-            try:
-                traces.append(_read(part, source))
-            except AscendError as error:
-                unread[part] = source.shown(error)
+        parts = locate(root)
+        with progress(tr("Reading the dump"), sum(part.size for part in parts)) as advance:
+            for part in parts:
+                protect(*part.files)
+                try:
+                    traces.append(_read(part, source, advance))
+                except AscendError as error:
+                    unread[part] = source.shown(error)
         if not traces:
             raise AscendError(next(iter(unread.values())))
         return Dump(source, traces, unread)
 
 
-def _read(part: RankFiles, source: Place) -> Trace:
-    trace = read_json_dump(part.files[0]) if part.is_json else read_kernel_dump(part.files)
+def _read(part: RankFiles, source: Place, advance: Advance) -> Trace:
+    trace = (
+        read_json_dump(part.files[0], advance)
+        if part.is_json
+        else read_kernel_dump(part.files, advance)
+    )
     trace.run, trace.step, trace.rank, trace.source = part.run, part.step, part.rank, source
     return trace
 
@@ -145,7 +152,7 @@ class Dump:
         frames.export(self.frame, self._recorded_nans(), path)
 
     def _recorded_nans(self) -> dict[str, Mask]:
-        return frames.nan_columns([trace.recorded_nans()[:-1] for trace in self._traces])
+        return frames.nan_columns([trace.recorded_nans[:-1] for trace in self._traces])
 
     @property
     def _title(self) -> str:
@@ -179,11 +186,12 @@ def _is_passed_on(found: Candidate, first: Candidate) -> bool:
 def _frame(overflows: Overflows) -> pd.DataFrame:
     trace = overflows.trace
     entries = [(trace, entry) for entry in trace.entries]
+    slots, roles, checksums = (trace.column(name)[:-1] for name in ("slot", "role", "checksum"))
     columns = {"run": trace.run} if trace.run else {}
     return pd.DataFrame(
         columns
-        | frames.naming_columns(trace, entries, trace.owners, trace.rows)
+        | frames.naming_columns(trace, entries, trace.owners, slots, roles)
         | {"state": pd.Categorical.from_codes(overflows.states[:-1], pd.Index(STATES))}
         | frames.value_columns(overflows, np.arange(len(trace.rows)))
-        | {"md5": frames.texts([row.checksum for row in trace.rows])}
+        | {"md5": frames.texts(checksums)}
     )

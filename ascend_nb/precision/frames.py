@@ -13,13 +13,13 @@ from ascend_nb.locale import tr
 from ascend_nb.precision.formats import short_name
 from ascend_nb.precision.origin import Origin
 from ascend_nb.precision.overflow import MEANT, UNWRITTEN, Overflows
-from ascend_nb.precision.trace import MINUS, PLUS, Entry, Mask, Positions, Row, Trace
+from ascend_nb.precision.trace import MINUS, PLUS, Entry, Mask, Positions, Trace, mapped
 
 STATISTICS = ("max", "min", "mean", "norm")
 
 
 def naming_columns(
-    trace: Trace, entries: list[tuple[Trace, Entry]], owners: Positions, rows: list[Row]
+    trace: Trace, entries: list[tuple[Trace, Entry]], owners: Positions, slots: Any, roles: Any
 ) -> dict[str, Any]:
     """The columns that say which tensor a row is. Each entry comes with the run that made it."""
 
@@ -28,12 +28,12 @@ def naming_columns(
 
     modules = [run.module(entry) for run, entry in entries]
     return {
-        "step": pd.array([trace.step] * len(rows), dtype="Int64"),
-        "rank": pd.array([trace.rank] * len(rows), dtype="Int64"),
+        "step": pd.array([trace.step], dtype="Int64").repeat(len(owners)),
+        "rank": pd.array([trace.rank], dtype="Int64").repeat(len(owners)),
         "position": owners,
         "entry": spread([entry.name for _, entry in entries]),
-        "slot": texts([row.slot for row in rows]),
-        "role": texts([row.role for row in rows]),
+        "slot": texts(slots),
+        "role": texts(roles),
         "op": spread([entry.op for _, entry in entries]),
         "direction": spread([entry.direction for _, entry in entries]),
         "module": spread([(module.path or None) if module else None for module in modules]),
@@ -43,21 +43,22 @@ def naming_columns(
 def value_columns(run: Overflows, picks: Positions, prefix: str = "") -> dict[str, Any]:
     """``headroom`` is how many times the largest element could grow before it overflows."""
     trace = run.trace
-    rows = [trace.row(at) for at in picks.tolist()]
     with np.errstate(all="ignore"):
         headroom = np.where(trace.peaks > 0, trace.formats[:, 0] / trace.peaks, np.nan)
     headroom[(trace.specials & (PLUS | MINUS) > 0) & (run.states != MEANT)] = 0
     headroom[run.states == UNWRITTEN] = np.nan
-    shapes = {
-        shape: ",".join(map(str, shape)) for shape in {r.shape for r in rows} if shape is not None
-    }
+    dtypes, shapes = trace.column("dtype")[picks], trace.column("shape")[picks]
     columns = {
-        "dtype": texts([short_name(row.dtype) or None for row in rows]),
-        "shape": texts([shapes.get(row.shape) for row in rows]),  # type: ignore[arg-type]
+        "dtype": texts(mapped(lambda dtype: short_name(dtype) or None, dtypes, object)),
+        "shape": texts(mapped(_shape_text, shapes, object)),
         **dict(zip(STATISTICS, trace.numbers[picks].T, strict=True)),
         "headroom": np.where(trace.is_tensor, headroom, np.nan)[picks],
     }
     return {prefix + name: column for name, column in columns.items()}
+
+
+def _shape_text(shape: tuple[int, ...] | None) -> str | None:
+    return None if shape is None else ",".join(map(str, shape))
 
 
 def texts(values: Any) -> Any:

@@ -107,8 +107,8 @@ class RankStep:
     def recorded_nans(self) -> dict[str, Mask]:
         """For each column of statistics, the rows whose NaN was recorded as a value."""
         if not (pair := self.pair):
-            return nan_columns([self.trace.recorded_nans()[:-1]])
-        ours, theirs = pair.target.recorded_nans()[pair.t], pair.bench.recorded_nans()[pair.b]
+            return nan_columns([self.trace.recorded_nans[:-1]])
+        ours, theirs = pair.target.recorded_nans[pair.t], pair.bench.recorded_nans[pair.b]
         return nan_columns([ours]) | nan_columns([theirs], "bench_")
 
     @cached_property

@@ -3,15 +3,17 @@
 import gc
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ascend_nb.common.archive import Place
@@ -33,7 +35,7 @@ _MODULE = re.compile(r"((?:Module|Cell)\..+)\.(forward|backward|parameters_grad)
 _API = re.compile(r"(.+)\.(\d+)\.(forward|backward)")
 _VARIABLE = re.compile(r"(.+)\.(\d+)\.debug")
 _DEVICE = re.compile(r"(npu|cpu|cuda|ascend|gpu)(:\d+)?", re.IGNORECASE)
-_NUMBERS = (float, int, bool)
+_NUMBERS = {float, int, bool}
 
 
 class TensorFile(NamedTuple):
@@ -72,6 +74,7 @@ class Entry(NamedTuple):
     call: str = ""
 
     @classmethod
+    @lru_cache(maxsize=2**16)  # other steps, ranks and runs have the same names
     def named(cls, name: str) -> "Entry":
         if match := _MODULE.fullmatch(name):
             return cls(name, match[1], match[2], match[3] or "")
@@ -132,6 +135,7 @@ class Trace:
     notes: list[str] = field(default_factory=list)
     source: Place = field(default_factory=lambda: Place(Path(), Path()))
     """What was opened. It keeps an archive unpacked for as long as tensors may be read."""
+    _columns: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def add(self, entry: Entry, rows: list[Row]) -> None:
         self.entries.append(entry)
@@ -143,6 +147,13 @@ class Trace:
 
     def row(self, at: int) -> Row:
         return self.rows[at] if at >= 0 else ABSENT
+
+    def column(self, name: str) -> NDArray[Any]:
+        """One field of every row, as an array of objects."""
+        if name not in self._columns:
+            values = map(attrgetter(name), chain(self.rows, [ABSENT]))
+            self._columns[name] = np.fromiter(values, object, len(self.rows) + 1)
+        return self._columns[name]
 
     def stack(self, entry: Entry) -> list[str]:
         """A backward entry has no stack of its own, and takes that of its forward call."""
@@ -167,7 +178,7 @@ class Trace:
     def mode(self) -> str:
         if self.task != "statistics":
             return self.task
-        return "md5" if any(row.checksum for row in self.rows) else "statistics"
+        return "md5" if any(self.column("checksum")) else "statistics"
 
     @cached_property
     def owners(self) -> Positions:
@@ -175,38 +186,42 @@ class Trace:
         return np.repeat(np.arange(len(self.entries)), np.diff(self.starts))
 
     @cached_property
+    def _statistics(self) -> NDArray[Any]:
+        return np.fromiter(chain.from_iterable(self.column("statistics")), object)
+
+    @cached_property
     def numbers(self) -> Floats:
         """Max, min, mean and norm. An unknown value is NaN."""
-        values = chain.from_iterable(row.statistics for row in self._padded)
-        known = [value if type(value) in _NUMBERS else np.nan for value in values]
-        return np.array(known, float).reshape(-1, 4)
+        is_number = np.fromiter(map(_NUMBERS.__contains__, map(type, self._statistics)), bool)
+        numbers = np.full(len(is_number), np.nan)
+        numbers[is_number] = self._statistics[is_number]
+        return numbers.reshape(-1, 4)
 
     @cached_property
     def specials(self) -> NDArray[np.int64]:
         """Which non-finite values a row holds. A norm or a mean can overflow on its own."""
         high, low = self.numbers[:, 0], self.numbers[:, 1]
-        is_nan = [row.statistics[0] != row.statistics[0] for row in self._padded]
-        by_count = np.array([row.special_counts for row in self._padded])
+        by_count = self.column("special_counts").astype(np.int64)
         bits: NDArray[np.int64] = PLUS * (high == np.inf) | MINUS * (low == -np.inf) | by_count
-        return np.where(is_nan, NAN, bits)
+        return np.where(self.recorded_nans[:, 0], NAN, bits)
 
+    @cached_property
     def recorded_nans(self) -> Mask:
         """Which of ``numbers`` were recorded as NaN. The others that are NaN were not recorded."""
-        values = chain.from_iterable(row.statistics for row in self._padded)
-        return np.array([value != value for value in values]).reshape(-1, 4)
+        is_nan = np.isnan(self.numbers.ravel())
+        values = self._statistics[is_nan]
+        is_nan[is_nan] = values != values
+        return is_nan.reshape(-1, 4)
 
     @cached_property
     def sizes(self) -> Floats:
-        return np.array([math.prod(row.shape or ()) for row in self._padded], float)
+        return mapped(lambda shape: float(math.prod(shape or ())), self.column("shape"), float)
 
     @cached_property
     def formats(self) -> Floats:
         """The columns of ``NumberFormat``, for tensors."""
-        codes: dict[str, int] = {}
-        picks = [
-            codes.setdefault(r.dtype if r.kind == TENSOR else "", len(codes)) for r in self._padded
-        ]
-        table: Floats = np.array([format_of(dtype) if dtype else NumberFormat() for dtype in codes])
+        picks, dtypes = pd.factorize(np.where(self.is_tensor, self.column("dtype"), ""))
+        table: Floats = np.array([format_of(each) if each else NumberFormat() for each in dtypes])
         return table.take(picks, axis=0)
 
     @cached_property
@@ -218,15 +233,16 @@ class Trace:
 
     @cached_property
     def is_tensor(self) -> Mask:
-        return np.array([row.kind == TENSOR for row in self._padded])
+        return np.asarray(self.column("kind") == TENSOR)
 
     @cached_property
     def is_result(self) -> Mask:
-        return np.array([row.role in ("output", "gradient") for row in self._padded])
+        return np.asarray((self.column("role") == "output") | (self.column("role") == "gradient"))
 
-    @property
-    def _padded(self) -> "chain[Row]":
-        return chain(self.rows, [ABSENT])
+
+def mapped(function: Callable[[Any], Any], values: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """The function is called once for each distinct value."""
+    return np.fromiter(map(cache(function), values), dtype, len(values))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Two dumps of 22,000 entries to msprobe's table as a CSV, beside ``msprobe compare``."""
+"""Two dumps of 22,000 entries to the origin and a table as CSV, beside ``msprobe compare``."""
 
 import json
 import re
@@ -21,11 +21,11 @@ import sys
 sys.dont_write_bytecode = False
 import ascend_nb as anb
 comparison = anb.precision.compare(sys.argv[1], sys.argv[2])
-table = comparison.msprobe_table()
-if sys.argv[3:]:
-    table.to_csv(sys.argv[3], index=False)
 print(comparison.origin.name)
 """
+_TABLE = "comparison.msprobe_table()"
+_TABLE_AS_CSV = f"{_TABLE}.to_csv(sys.argv[3], index=False)"
+_EXPORT = "comparison.export(sys.argv[3])"
 
 
 def _step(scratch: Path, side: str) -> dict:
@@ -51,12 +51,12 @@ def _repeated(scratch: Path, side: str, step: dict, entries: int) -> Path:
     return file
 
 
-def _ours(cache: Path, *paths: Path) -> Usage:
-    """The target, the bench, and perhaps a CSV file to write.
+def _ours(cache: Path, last_line: str, *paths: Path) -> Usage:
+    """The paths are the target, the bench, and perhaps a CSV file to write.
 
     pip compiles what it installs, the peer included. ``cache`` does that for a checkout.
     """
-    return process(sys.executable, "-X", f"pycache_prefix={cache}", "-c", _OURS, *paths)
+    return process(sys.executable, "-X", f"pycache_prefix={cache}", "-c", _OURS + last_line, *paths)
 
 
 def run(context: Context) -> Iterator[str]:
@@ -66,14 +66,19 @@ def run(context: Context) -> Iterator[str]:
         for entries in (ENTRIES // 10, ENTRIES)
     )
     outputs = (context.scratch / f"msprobe-{number}" for number in count())
-    table = target.with_name("ours.csv")
+    table, export = target.with_name("table.csv"), target.with_name("export.csv")
     timed = partial(_ours, context.scratch / "bytecode")
-    timed(*small, table)
-    jobs = [partial(timed, *paths) for paths in (small, (target, bench), (target, bench, table))]
+    timed(f"{_TABLE_AS_CSV}; {_EXPORT}", *small, table)
+    jobs = [
+        partial(timed, _TABLE, *small),
+        partial(timed, _TABLE, target, bench),
+        partial(timed, _TABLE_AS_CSV, target, bench, table),
+        partial(timed, _EXPORT, target, bench, export),
+    ]
     if context.msprobe:
         command = (context.msprobe, "compare", "-tp", target, "-gp", bench, "-o")
         jobs.append(lambda: process(*command, next(outputs)))
-    few, ours, writing, *peer = interleaved(context.rounds, *jobs)
+    few, ours, writing, exporting, *peer = interleaved(context.rounds, *jobs)
     yield f"The repeated step is {'recorded by msprobe' if _CASE.is_dir() else 'synthetic'}."
     yield ratio("22,000 entries over 2,200, time", seconds(ours), seconds(few), at_most=12)
     if not peer:
@@ -82,8 +87,13 @@ def run(context: Context) -> Iterator[str]:
     files = (table, *context.scratch.glob("msprobe-0/*.csv"))
     mine, theirs = (pd.read_csv(file, usecols=["NPU Name", "Result"]) for file in files)
     assert mine.equals(theirs), "the rows or the verdicts differ"
-    for label, runs in (("origin and table", ours), ("with the table written as CSV", writing)):
-        yield ratio(f"msprobe over ours, {label}", seconds(peer[0]), seconds(runs), at_least=10)
+    assert len(pd.read_csv(export, usecols=["verdict"])) == len(theirs), "the exported rows differ"
+    for label, runs, least in (
+        ("origin and table", ours, 10),
+        ("with msprobe's table written as CSV by pandas", writing, 15),
+        ("with our own table written as CSV by export", exporting, 15),
+    ):
+        yield ratio(f"msprobe over ours, {label}", seconds(peer[0]), seconds(runs), at_least=least)
     yield ratio(
         "Ours over msprobe, peak memory", mebibytes(writing), mebibytes(peer[0]), "MiB", at_most=1
     )

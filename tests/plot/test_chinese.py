@@ -14,7 +14,7 @@ CHARTS = {
     "cliffs": lambda: anb.schedule.sweep("rowsum", 64, [56, 64]),
     "core": lambda: "910B3",
     "op_curves": lambda: anb.latency.op_curves(["ADD"]),
-    "pipes": lambda: anb.load(anb.sample()).explain(0),
+    "pipes": lambda: anb.load(anb.sample()).explain("MatMulV2"),
     "precision_headroom": sample_pair,
     "roofline": lambda: anb.load(anb.sample()),
 }

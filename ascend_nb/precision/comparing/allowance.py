@@ -55,7 +55,16 @@ class Evidence:
         self.result_error = self.most(self.error, pair.is_result & self.is_float)
 
     def entries_where(self, test: Callable[[Entry], bool]) -> Mask:
-        return np.array([test(entry) for entry in self.pair.entries], bool)
+        """The test may look only at an entry's op and direction."""
+        examples, picks = self._kinds
+        return np.array([test(entry) for entry in examples], bool)[picks]
+
+    @cached_property
+    def _kinds(self) -> tuple[list[Entry], Positions]:
+        """An entry for each op and direction, and which of them each entry is like."""
+        codes: dict[tuple[str, str], int] = {}
+        picks = [codes.setdefault((e.op, e.direction), len(codes)) for e in self.pair.entries]
+        return [Entry(op, op, direction) for op, direction in codes], np.array(picks, np.intp)
 
     def most(self, values: NDArray[np.number], rows: Mask) -> Floats:
         """The greatest value of each entry, among some rows, or 0."""
@@ -83,13 +92,9 @@ class Evidence:
     def is_self_contained(self) -> Mask:
         """The entries that depend on their recorded inputs alone, whose errors are known."""
         pair, entries = self.pair, self.pair.entries
-        is_leaf = np.array(
-            [
-                not e.is_module or at == 0 or _is_beside(entries[at - 1], e)
-                for at, e in enumerate(entries)
-            ],
-            bool,
-        )
+        is_leaf = ~self.entries_where(lambda entry: entry.is_module)
+        for at in np.flatnonzero(~is_leaf).tolist():
+            is_leaf[at] = at == 0 or _is_beside(entries[at - 1], entries[at])
         ours, theirs = pair.both("numbers")
         # Equal statistics imply equal elements only if they have many digits.
         is_equal = (ours == theirs).all(axis=1) & (pair.roundoff < 1e-6) & ~pair.checksums_differ
@@ -109,8 +114,8 @@ class Evidence:
     def cancellation(self) -> Floats:
         """For each row, how many times smaller it is than the smallest operand of its entry."""
         pair, sizes = self.pair, self.pair.bench.sizes[self.pair.b]
-        is_scalar = [row.dtype == "float" and row.shape == () for row in pair.bench.rows]
-        is_factor = self.is_float | np.array([*is_scalar, False])[pair.b]
+        is_scalar = (pair.bench.column("dtype") == "float") & ~pair.bench.is_tensor
+        is_factor = self.is_float | is_scalar[pair.b]
         operands = is_factor & self.is_input & (pair.scale > 0)
         smallest = np.nan_to_num(1 / self.most(1 / pair.scale, operands), posinf=0)
         # A gradient that is smaller than the one that came in, as a parameter's is, is a sum.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.files import PathLike
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import language, tr, trn
 from ascend_nb.precision import frames
@@ -39,7 +40,9 @@ class Comparison:
     def __init__(self, target: Dump, bench: Dump) -> None:
         self.target, self.bench = target, bench
         matched, self._skipped = _matched(target, bench)
-        self._pairs = [Pair(*sides) for sides in matched]
+        rows = sum(len(ours.trace.rows) for ours, _ in matched)
+        with progress(tr("Comparing"), rows, tr("rows")) as advance:
+            self._pairs = [Pair(*sides, advance) for sides in matched]
         if not any(pair.is_matched.any() for pair in self._pairs):
             raise AscendError(
                 tr(
@@ -142,8 +145,8 @@ class Comparison:
         frames.export(self.frame, self._recorded_nans(), path)
 
     def _recorded_nans(self) -> dict[str, Mask]:
-        ours = [pair.target.recorded_nans()[pair.t] for pair in self._pairs]
-        theirs = [pair.bench.recorded_nans()[pair.b] for pair in self._pairs]
+        ours = [pair.target.recorded_nans[pair.t] for pair in self._pairs]
+        theirs = [pair.bench.recorded_nans[pair.b] for pair in self._pairs]
         return frames.nan_columns(ours) | frames.nan_columns(theirs, "bench_")
 
     @property

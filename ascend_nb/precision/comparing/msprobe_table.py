@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.common.progress import progress
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.precision.comparing.difference import relative_errors
@@ -64,7 +65,8 @@ def msprobe_table(pair: Pair) -> pd.DataFrame:
     (names, keys), (bench_names, bench_keys) = _names(target), _names(bench)
     known = dict(zip(bench_keys, range(len(bench_keys)), strict=True))
     partners = [known.get(key, -1) for key in keys]
-    cells = _all_cells(pair, partners)
+    distinct, picks = _all_cells(pair, partners)
+    cells = [distinct[at] for at in picks]
     findings: list[list[str]] = []
     stacks = [NA] * len(names)
     for number, entry in enumerate(target.entries):
@@ -72,13 +74,13 @@ def msprobe_table(pair: Pair) -> pd.DataFrame:
             findings += judge([Line(names[at], cells[at], []) for at in rows], mode, entry.name)
             stacks[rows[0]] = str(target.stacks.get(entry.name, NA))
     headers = [*_FIRST, *_METRICS[mode], "Requires_grad Consistent"]
-    values = np.array([each.values for each in cells], object).reshape(-1, len(headers))
+    values = np.array([each.values for each in distinct], object).reshape(-1, len(headers))
     columns = {
         "NPU Name": names,
         "Bench Name": [
             bench_names[b] if c.is_matched else NA for b, c in zip(partners, cells, strict=True)
         ],
-        **dict(zip(headers, values.T, strict=True)),
+        **dict(zip(headers, values.T.take(picks, axis=1), strict=True)),
         # "error" sorts ahead of "warning".
         "Result": [min(each).partition(":")[0] if each else "pass" for each in findings],
         "Err_message": [json.dumps(each) if each else "[]" for each in findings],
@@ -90,7 +92,7 @@ def msprobe_table(pair: Pair) -> pd.DataFrame:
             str([_file(ours), _file(bench.rows[b]) if c.is_matched else NA])
             for ours, b, c in zip(target.rows, partners, cells, strict=True)
         ]
-    return pd.DataFrame(columns, dtype=object)
+    return pd.DataFrame(columns, dtype=object, copy=False)
 
 
 def _file(row: Row) -> str:
@@ -99,34 +101,43 @@ def _file(row: Row) -> str:
 
 def _names(run: Trace) -> tuple[list[str], list[str]]:
     """Each row's name, and the key that it matches by: backward calls are numbered afresh."""
-    counts = Counter[str]()
-    names: list[str] = []
-    keys: list[str] = []
-    for entry, start, stop in zip(run.entries, run.starts, run.starts[1:], strict=False):
-        own = [
-            row.stored.name.rpartition(".")[0]
-            if row.stored and run.level != "L2"
-            else f"{entry.name}.{row.slot}"
-            for row in run.rows[start:stop]
-        ]
-        names += own
-        if entry.direction == "backward":
-            own = [name.replace(entry.name, f"{entry.op}#{counts[entry.op]}", 1) for name in own]
-            counts[entry.op] += 1
-        keys += own
+    counts, stems = Counter[str](), []
+    for entry in run.entries:
+        is_backward = entry.direction == "backward"
+        stems.append(f"{entry.op}#{counts[entry.op]}" if is_backward else entry.name)
+        counts[entry.op] += is_backward
+    names, keys = (
+        ((np.array(each, object) + ".")[run.owners] + run.column("slot")[:-1]).tolist()
+        for each in ([entry.name for entry in run.entries], stems)
+    )
+    files = run.column("stored")
+    for at in np.flatnonzero(files.astype(bool)).tolist() if run.level != "L2" else ():
+        names[at], owner = files[at].name.rpartition(".")[0], run.owners[at]
+        keys[at] = names[at].replace(run.entries[owner].name, stems[owner], 1)
     return names, keys
 
 
-def _all_cells(pair: Pair, partners: list[int]) -> list[Cells]:
-    """A tensor comes again as the next call's input and its module's, and is worked out once."""
-    bits = [run.numbers.view("V32").ravel().tolist() for run in (pair.target, pair.bench)]
-    done: dict[Any, Cells] = {}
-    found = []
-    for t, (ours, b) in enumerate(zip(pair.target.rows, partners, strict=True)):
-        own = ours if ours.kind == SCALAR else ours[1:]  # a scalar's slot may name a peer
-        key = (own, pair.bench.row(b)[1:], bits[0][t], bits[1][b])
-        found.append(done.get(key) or done.setdefault(key, _cells(pair, t, b)))
-    return found
+def _all_cells(pair: Pair, partners: list[int]) -> tuple[list[Cells], list[int]]:
+    """The distinct cells, and which of them each row has.
+
+    A tensor comes again as the next call's input and its module's, and is worked out once.
+    """
+    target, bench = pair.target, pair.bench
+    # Equal values can print differently, as 0.0 and -0.0 do. A scalar's slot may name a peer.
+    keys = [np.where(target.column("kind") == SCALAR, target.column("slot"), "")[:-1]]
+    for run, rows in ((target, slice(-1)), (bench, partners)):
+        keys += [run.column(name)[rows] for name in Row._fields[1:]]
+        keys.append(run.numbers.view("V32").ravel()[rows])
+    codes: dict[Any, int] = {}
+    picks = [
+        codes.setdefault(key, len(codes)) for key in zip(*(k.tolist() for k in keys), strict=True)
+    ]
+    distinct = []
+    with progress(tr("Making msprobe's table"), len(codes), tr("rows")) as advance:
+        for t in np.unique(picks, return_index=True)[1].tolist():
+            distinct.append(_cells(pair, t, partners[t]))
+            advance(1)
+    return distinct, picks
 
 
 def _cells(pair: Pair, t: int, b: int) -> Cells:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ascend_nb.common.progress import Advance
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.precision.comparing.align import align
@@ -35,7 +36,9 @@ class Pair:
     way that has no size, such as in shape or in NaN. It is NaN where it is unknown.
     """
 
-    def __init__(self, target: Overflows, bench: Overflows) -> None:
+    def __init__(
+        self, target: Overflows, bench: Overflows, advance: Advance = lambda _: None
+    ) -> None:
         self.overflows = target, bench
         self.target, self.bench = target.trace, bench.trace
         self.links = align(self.target, self.bench)
@@ -54,10 +57,10 @@ class Pair:
         self.is_measured = np.zeros(len(self.t), bool)
         self.statistics_error = self._statistics_error()
         self.error = self.statistics_error.copy()
-        self._compare_details()
+        self._compare_details(advance)
 
     def _pair_rows(self) -> None:
-        slots = [row.slot for row in self.target.rows], [row.slot for row in self.bench.rows]
+        slots = self.target.column("slot").tolist(), self.bench.column("slot").tolist()
         t: list[int] = []
         b: list[int] = []
         self.starts = [0]
@@ -77,6 +80,10 @@ class Pair:
     def both(self, column: str) -> tuple[Any, Any]:
         """One of a Trace's arrays, for each side of these rows."""
         return getattr(self.target, column)[self.t], getattr(self.bench, column)[self.b]
+
+    def fields(self, name: str) -> tuple[Any, Any]:
+        """One field of Row, for each side of these rows."""
+        return self.target.column(name)[self.t], self.bench.column(name)[self.b]
 
     def rows(self, at: int) -> tuple[Row, Row]:
         return self.target.row(self.t[at]), self.bench.row(self.b[at])
@@ -156,17 +163,18 @@ class Pair:
         error[self.specials_differ] = np.inf
         return error
 
-    def _compare_details(self) -> None:
+    def _compare_details(self, advance: Advance) -> None:
         """Compare what the statistics do not cover: shapes, checksums, texts and tensor files."""
-        self.checksums_differ = np.zeros(len(self.t), bool)
+        has_checksums = np.logical_and(*(each.astype(bool) for each in self.fields("checksum")))
+        self.checksums_differ: Mask = has_checksums & np.not_equal(*self.fields("checksum"))
         self.shapes_differ = np.zeros(len(self.t), bool)
-        is_unknown = np.isnan(self.error).tolist()
-        for at, (t, b) in enumerate(zip(self.t.tolist(), self.b.tolist(), strict=True)):
-            if t < 0 or b < 0:
-                continue
-            ours, theirs = self.target.rows[t], self.bench.rows[b]
-            if ours.checksum != theirs.checksum and ours.checksum and theirs.checksum:
-                self.checksums_differ[at] = True
+        is_unknown = np.isnan(self.error)
+        is_odd = np.not_equal(*self.fields("kind")) | np.not_equal(*self.fields("shape"))
+        is_open = self.is_matched & (is_odd | is_unknown | self.fields("stored")[0].astype(bool))
+        advance(len(self.target.rows) - int(is_open.sum()))
+        for at in np.flatnonzero(is_open).tolist():
+            advance(1)
+            ours, theirs = self.rows(at)
             if ours.kind != theirs.kind:
                 self._rule_out(
                     at,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ascend_nb.locale import tr
 from ascend_nb.precision import frames
@@ -31,14 +32,11 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     causes = np.select(
         [is_source, fails & is_tainted & pair.is_tensor, fails & is_hard, fails], [0, 1, 3, 2], -1
     )
-    rows = [
-        pair.target.rows[t] if t >= 0 else pair.bench.rows[b]
-        for t, b in zip(pair.t.tolist(), pair.b.tolist(), strict=True)
-    ]
+    slots, roles = (np.where(pair.t >= 0, *pair.fields(name)) for name in ("slot", "role"))
     entries = [(pair.trace_of(at), entry) for at, entry in enumerate(pair.entries)]
     partners = [pair.bench.entries[b].name if b >= 0 else None for _, b in pair.links]
     placed = pair.target if pair.target.entries else pair.bench
-    columns: dict[str, Any] = frames.naming_columns(placed, entries, pair.owners, rows) | {
+    columns: dict[str, Any] = frames.naming_columns(placed, entries, pair.owners, slots, roles) | {
         "verdict": pd.Categorical.from_codes(verdicts, pd.Index(VERDICTS)),
         "cause": pd.Categorical.from_codes(causes, pd.Index(CAUSES)),
         "error": pair.error,
@@ -51,7 +49,7 @@ def pair_frame(search: Search, tainted_from: int) -> pd.DataFrame:
     }
     if pair.target.mode == "tensor":
         for name, measure in (("cosine", "cosine"), ("max_abs_error", "max_abs")):
-            columns[name] = np.full(len(rows), np.nan)
+            columns[name] = np.full(len(pair.t), np.nan)
             known = {at: each for at, each in pair.differences.items() if not each.misplaced}
             columns[name][list(known)] = [getattr(each, measure) for each in known.values()]
     columns["note"] = frames.texts(_notes(pair, has_nan, is_beyond & ~fails))
@@ -68,7 +66,7 @@ def _is_blamed(search: Search) -> Mask:
     return blamed
 
 
-def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> list[str | None]:
+def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> NDArray[np.object_]:
     """For each row, the last of these notes that applies."""
     notes = np.full(len(pair.t), None, object)
     for rows, note in (
@@ -84,4 +82,4 @@ def _notes(pair: Pair, has_nan: Mask, has_drifted: Mask) -> list[str | None]:
     ):
         notes[rows] = note
     notes[list(pair.remarks)] = list(pair.remarks.values())
-    return list(notes)
+    return notes

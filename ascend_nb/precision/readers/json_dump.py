@@ -7,9 +7,11 @@ from typing import Any
 
 import jiter
 
-from ascend_nb.common.files import os_errors, protect, read_text
+from ascend_nb.common.files import as_text, os_errors, protect
+from ascend_nb.common.progress import Advance
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
+from ascend_nb.precision.readers.locate import size_of
 from ascend_nb.precision.trace import (
     NO_STATISTICS,
     OTHER,
@@ -23,6 +25,8 @@ from ascend_nb.precision.trace import (
 
 MAX_BYTES = 4 * 2**30
 MAX_NESTING = 64
+_BATCH = 1000
+"""Entries between updates of the progress bar."""
 # Old dumps use autograd's words, in which grad_output is the gradient that comes in.
 _SECTIONS = {
     "input_args": ("input.", "input"),
@@ -35,7 +39,7 @@ _SECTIONS = {
 }
 
 
-def read_json_dump(file: Path) -> Trace:
+def read_json_dump(file: Path, advance: Advance = lambda _: None) -> Trace:
     dump = _parsed(file)
     if not isinstance(dump, dict) or not isinstance(dump.get("data"), dict):
         raise AscendError(
@@ -53,7 +57,11 @@ def read_json_dump(file: Path) -> Trace:
         )
     tensors = file.parent / "dump_tensor_data"
     protect(tensors, file.with_name("stack.json"), file.with_name("construct.json"))
-    for name, sections in dump["data"].items():
+    entries = dump["data"]
+    entry_bytes = size_of(file) // max(len(entries), 1)
+    for number, (name, sections) in enumerate(entries.items()):
+        if number % _BATCH == 0:
+            advance(entry_bytes * min(len(entries) - number, _BATCH))
         entry = Entry.named(name)
         try:
             trace.add(entry, _rows(entry, sections, tensors))
@@ -82,8 +90,8 @@ def read_json_dump(file: Path) -> Trace:
 
 
 def _parsed(file: Path) -> Any:
-    with os_errors("read", file):
-        if file.stat().st_size > MAX_BYTES:
+    with os_errors("read", file), file.open("rb") as stream:
+        if (size := file.stat().st_size) > MAX_BYTES:
             raise AscendError(
                 tr(
                     "{file} is larger than the limit of {limit} GiB. Narrow the dump with the "
@@ -92,7 +100,8 @@ def _parsed(file: Path) -> Any:
                     limit=MAX_BYTES >> 30,
                 )
             )
-    data = read_text(file, MAX_BYTES).encode()
+        data = stream.read(size)
+    data = data if data.isascii() else as_text(data).encode()
     try:
         return jiter.from_json(data)  # three times as fast as json, and it too takes NaN
     except ValueError as error:
@@ -165,10 +174,10 @@ def _flatten(
     for key, value in enumerate(values) if type(values) is list else values.items():
         slot = intern(f"{prefix}{key}")
         if type(value) is dict and _is_record(value):
-            is_tensor = "shape" in value
-            rows.append(
-                _tensor(value, slot, role, tensors) if is_tensor else _other(value, slot, role)
-            )
+            if "shape" in value:
+                rows.append(_tensor(value, slot, role, tensors))
+            else:
+                rows.append(_other(value, slot, role))
         elif type(value) is dict and value.get("class_type") == "torch.distributed.P2POp":
             _flatten({key: value.get("tensor")}, prefix, role, tensors, rows, depth + 1)
         elif type(value) in (list, dict):
@@ -184,7 +193,7 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
     statistics = get("Max"), get("Min"), get("Mean"), get("Norm")
     requires_grad, checksum, name = get("requires_grad"), get("md5"), get("data_name")
     hash((statistics, requires_grad))  # refuses lists and objects
-    return Row(
+    fields = (
         slot,
         role,
         TENSOR,
@@ -194,7 +203,9 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
         requires_grad,
         str(checksum) if checksum else None,
         TensorFile(tensors, str(name)) if name and name != "-1" else None,
+        0,
     )
+    return tuple.__new__(Row, fields)  # twice as fast as Row(...)
 
 
 def _other(record: dict[str, Any], slot: str, role: str) -> Row:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_nb.common.files import protect, read_text
+from ascend_nb.common.progress import Advance
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import tr
 from ascend_nb.precision.formats import standard_name
 from ascend_nb.precision.readers.bin_file import members
-from ascend_nb.precision.readers.locate import KERNEL_FILE, RENAMED
+from ascend_nb.precision.readers.locate import KERNEL_FILE, RENAMED, size_of
 from ascend_nb.precision.readers.tensors import read_tensor, reading, statistics_of
 from ascend_nb.precision.trace import (
     MINUS,
@@ -40,7 +41,7 @@ class _KernelRow(NamedTuple):
     row: Row
 
 
-def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
+def read_kernel_dump(files: tuple[Path, ...], advance: Advance) -> Trace:
     trace = Trace(files[0], level="L2")
     names = {file: file.name for file in files}
     for file in files:
@@ -49,10 +50,10 @@ def read_kernel_dump(files: tuple[Path, ...]) -> Trace:
     if tensors:
         trace.task, trace.path = "tensor", files[0].parent
         protect(*tensors)
-        ordered = sorted(tensors.items(), key=lambda item: int(item[1]["time"]))
-        found = [each for file, match in ordered for each in _from_tensors(file, match, trace)]
-    else:
-        found = [each for file in files for each in _from_csv(file)]
+    found: list[_KernelRow] = []
+    for file in sorted(tensors, key=lambda file: int(tensors[file]["time"])) or files:
+        found += _from_tensors(file, tensors[file], trace) if tensors else _from_csv(file)
+        advance(size_of(file))
     for entry, rows in _calls(found):
         trace.add(entry, sorted(rows.values(), key=lambda row: (row.role, len(row.slot), row.slot)))
     return trace

@@ -41,6 +41,17 @@ class RankFiles:
     def is_json(self) -> bool:
         return self.files[0].suffix.lower() == ".json"
 
+    @property
+    def size(self) -> int:
+        return sum(map(size_of, self.files))
+
+
+def size_of(file: Path) -> int:
+    """For the progress bar. The file's reader reports why it cannot be read."""
+    with suppress(OSError):
+        return file.stat().st_size
+    return 0
+
 
 def holds_a_dump(path: PathLike) -> bool:
     """Whether a path leads to a precision dump, by the names of its first few files."""
