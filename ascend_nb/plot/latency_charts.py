@@ -132,7 +132,7 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
             "o",
             color=ACCENT,
             markersize=4,
-            label=tr("fit without this size"),
+            label=tr("fit, held out"),
         )
         labels = (
             tr("Duration (µs, {origin})", origin=tr(details.origin)),
@@ -151,7 +151,7 @@ def predictions(fit: LatencyFit, ax: Axes | None = None, *, type: str | None = N
             points["held_out_us"],
             "+",
             color=ACCENT,
-            label=tr("fit without this size (modelled)"),
+            label=tr("fit, held out (modelled)"),
         )
         labels = (
             tr("Size of {type} ({unit})", type=type, unit=tr(line["unit"])),

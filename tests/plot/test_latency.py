@@ -86,7 +86,7 @@ def test_measured_beside_predicted():
     points = fit.points.dropna(subset="held_out_us")
     found = lines(drawn(plot.predictions, fit))
     assert (
-        found["fit without this size"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
+        found["fit, held out"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
     )
     own = points[points["type"] == "MatMulV3"]
     found = lines(drawn(plot.predictions, fit, type="MatMulV3"))
