@@ -161,7 +161,7 @@ class Reducer:
         return with_exact(result, exact, floats[:-1] == 0)
 
     def _sum(self, data: Floats) -> Floats:
-        def add_up(rows: slice) -> Floats:
+        def add_up(rows: slice) -> Any:
             return np.bincount(self._codes[rows], data[rows], self._count + 1)[:-1]
 
         is_small = self._count < BLOCK // 8  # each block has a sum for every group

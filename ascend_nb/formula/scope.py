@@ -21,8 +21,8 @@ Defined = Mapping[str, frozenset[str]]
 class Entry:
     """A built-in name.
 
-    ``load`` gives its stored values, as a column or a scalar. ``formula`` computes it where
-    nothing is stored, or where the user has redefined something that the formula uses.
+    ``load`` gives its stored values, as a column, a scalar or a Value. ``formula`` computes it
+    where nothing is stored, or where the user has redefined something that the formula uses.
     ``note`` goes with every result that depends on the stored values, and is a function where it
     is slow to make. ``volatile`` values may change between evaluations.
     """

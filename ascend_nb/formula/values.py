@@ -85,7 +85,12 @@ def share_labels(values: list[Value]) -> list[Value]:
 
 
 def from_column(column: Any, *, integers: bool) -> Value:
-    """A scalar or a column as a read-only value, keeping exact integers if asked to."""
+    """A scalar or a column as a read-only value, keeping exact integers if asked to.
+
+    A Value is taken as it is, which saves checking a column that is known to be finite.
+    """
+    if isinstance(column, Value):
+        return column
     level = Level.TASK if np.ndim(column) else Level.CONSTANT
     series = pd.Series(column if level is Level.TASK else [column], copy=False)
     pick: Any = slice(None) if level is Level.TASK else 0

@@ -116,7 +116,9 @@ def _option(chip: Platform, metric: str, counter: str | None) -> str:
 def _why_no_counter(table: TaskTable, chip: Platform, prefix: str, counter: str) -> str:
     sides = table.layout.sides if table.layout else ()
     event = chip.events.get(counter)
-    label = f"{prefix}{counter}" + (f" ({tr(event['meaning'])})" if event else "")
+    label = prefix + counter
+    if event:
+        label = tr("{counter} ({meaning})", counter=label, meaning=tr(event["meaning"]))
     if any(counter in each.counters for each in sides if prefix in ("", each.prefix)):
         return tr(
             "{counter} cannot be recovered from an export's columns. Open the raw PROF_* folder.",

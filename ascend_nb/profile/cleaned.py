@@ -11,7 +11,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula.api import Floats, Mask, in_blocks
+from ascend_nb.formula.api import Floats, Level, Mask, Value, in_blocks
 from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
@@ -154,7 +154,7 @@ class CleanedTasks:
             values > 0 if name == "record_time" else self.active(prefix), values, np.nan
         )
 
-    def main_count(self, name: str) -> Floats:
+    def main_count(self, name: str) -> Value:
         """A raw dump's cycles or counter on each task's main side, where that side was counted."""
         counts, values = self.table.counts, np.empty(self.table.size)
 
@@ -166,7 +166,8 @@ class CleanedTasks:
             values[rows][~(cube | vector)] = np.nan
 
         in_blocks(fill, len(values))
-        return values
+        values.flags.writeable = False
+        return Value(values, Level.TASK)
 
     def printed(self, column: Column) -> Floats:
         """An export's metric, with missing in place of the zeros of an idle side."""

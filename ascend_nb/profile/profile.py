@@ -36,7 +36,7 @@ from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scenes.single import scene_of
 from ascend_nb.profile.scope import ProfileScope
-from ascend_nb.profile.table import Hardware, TaskTable, for_users
+from ascend_nb.profile.table import Hardware, TaskTable, count_text, for_users
 
 if TYPE_CHECKING:
     from ascend_nb.schedule import Schedule
@@ -403,7 +403,7 @@ class Profile:
         return tr(
             "{name}: {rows}, {origin}",
             name=self._path.name,
-            rows=table.rows_text,
+            rows=count_text(table.size, table.row),
             origin=tr(table.origin),
         )
 

@@ -92,11 +92,6 @@ class TaskTable:
         return marked("instruction") if self.simulated else marked("task")
 
     @property
-    def rows_text(self) -> str:
-        """The number of rows, with the word for them."""
-        return count_text(self.size, self.row)
-
-    @property
     def origin(self) -> str:
         if self.synthetic:
             return marked("synthetic")
