@@ -96,7 +96,7 @@ def _largest_shares(rows: pd.DataFrame, labels: "pd.Series[Any]") -> dict[Any, s
     sentences = {}
     for first, part in sums[sums.duplicated("first", keep=False)].groupby("first"):
         most = long_listing(
-            listing([_label(labels.name, label), time_text(us)])
+            tr("{place}, {time}", place=_label(labels.name, label), time=time_text(us))
             for label, us in part[["label", "saving"]].to_numpy()[:3]
         )
         sentences[first] = " " + tr(
