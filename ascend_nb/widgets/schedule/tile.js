@@ -217,7 +217,7 @@ class TileView {
     const [masked, read, written, traced, wrong] = totals;
     Object.assign(this.canvas.dataset, { masked, read, written, traced, wrong });
     const counts = Object.entries({ wrong, read, written, masked, traced }).filter(([, total]) => total);
-    this.counts.textContent = counts.map(([word, total]) => `${MARK_LABELS[word]} ${total.toLocaleString("en")}`).join(", ");
+    this.counts.title = this.counts.textContent = counts.map(([word, total]) => `${MARK_LABELS[word]} ${total.toLocaleString("en")}`).join(", ");
     return runs;
   }
 
