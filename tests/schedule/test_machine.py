@@ -67,7 +67,7 @@ def test_inputs_are_traced_to_any_element_at_any_step():
     run = plan("rowsum", (64, 128)).run()
     assert run.inputs_of("dst", 5).to_numpy().tolist() == [["src", 5, at, 1] for at in range(128)]
     assert run.inputs_of("tmp", 0, 1, step=1)["column"].tolist() == list(range(8, 16))
-    with pytest.raises(anb.AscendError, match="row is a whole number from 0 to 63"):
+    with pytest.raises(anb.AscendError, match="row must be a whole number from 0 to 63"):
         run.inputs_of("dst", 64)
 
 

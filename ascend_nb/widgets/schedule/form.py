@@ -26,7 +26,7 @@ class TextPane(Pane):
 class JobForm:
     def __init__(self, on_change: Callable[[object], None]) -> None:
         typed: dict[str, Any] = {"continuous_update": False}
-        self._op = ipywidgets.Dropdown(description=tr("Op"), options=list(OPS))
+        self._op = ipywidgets.Dropdown(description=trc("stepper", "Op"), options=list(OPS))
         self._dtype = ipywidgets.Dropdown(description=tr("Dtype"), options=list(DTYPES))
         self._shape = ipywidgets.Text(description=tr("Shape"), **typed)
         self._valid = ipywidgets.Text(

@@ -116,7 +116,7 @@ class ScheduleVisualizer(Explorer):
         self._form, self._text, self._plot = JobForm(self._changed), TextPane(), self._pane()
         self._chips, self._datasets, self._first, self._second = (
             ipywidgets.Dropdown(description=name)
-            for name in (tr("Chip"), tr("Data"), tr("Show"), tr("Compare with"))
+            for name in (tr("Chip"), tr("Data"), tr("Show"), trc("stepper", "Compare with"))
         )
         self._chips.observe(partial(self._take, "chip"), "value")
         self._datasets.observe(partial(self._take, "data"), "value")
