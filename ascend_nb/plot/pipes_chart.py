@@ -28,7 +28,7 @@ def pipes(explanation: Explanation, ax: Axes | None = None) -> Axes:
         text = share_text(share) + (f", {time_text(time)}" if time >= 0 else "")
         ax.text(1.02, row, text, color=INK, size=9, va="center")
     ax.set(xlim=(0, 1.4), ylim=(max(len(table), 1) - 0.4, -0.6))
-    ax.set_yticks(range(len(table)), table["pipe"])
+    ax.set_yticks(range(len(table)), [tr(pipe) for pipe in table["pipe"]])
     ax.set_xticks([0, 0.25, 0.5, 0.75, 1])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     mean = time_text(explanation.spread["mean_us"])

@@ -47,10 +47,10 @@ def cliffs(sweep: pd.DataFrame, ax: Axes | None = None) -> Axes:
         cycles = found["found_cycles"].astype(float)
         ax.plot(found[along], cycles, ".--", color=GOOD, linewidth=1.2, label=tr("found by search"))
     if along == "rows":
-        size, across = trn("{n:,} column", "{n:,} columns", first[fixed]), tr("Valid rows")
+        length, across = trn("{n:,} column", "{n:,} columns", first[fixed]), tr("Valid rows")
     else:
-        size, across = trn("{n:,} row", "{n:,} rows", first[fixed]), tr("Valid columns")
-    ax.set_title(listing([f"{first['op']} {first['dtype']}", size]), color=INK, loc="left")
+        length, across = trn("{n:,} row", "{n:,} rows", first[fixed]), tr("Valid columns")
+    ax.set_title(listing([f"{first['op']} {first['dtype']}", length]), color=INK, loc="left")
     plain_axes(ax, across, tr("Modelled cycles ({model} model)", model=first["model"]))
     ax.set_ylim(bottom=0)
     ax.legend(frameon=False, labelcolor=INK, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))

@@ -103,11 +103,9 @@ class _BrowserText(RendererSVG):
     A Chinese character is measured as "@", which is also one em wide in matplotlib's font.
     """
 
-    def get_text_width_height_descent(
-        self, s: str, prop: FontProperties, ismath: Any
-    ) -> tuple[float, float, float]:
+    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
         measurable = "".join("@" if _is_wide(letter) else letter for letter in s)
-        return super().get_text_width_height_descent(measurable, prop, ismath)
+        return super().get_text_width_height_descent(measurable, prop, ismath)  # type: ignore[no-untyped-call]
 
 
 def inline_svg(
@@ -125,7 +123,7 @@ def inline_svg(
     draw(figure.add_axes((left, bottom, 1 - left, 1 - bottom), facecolor="none"))
     text = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        renderer: Any = _BrowserText(*figure.bbox.size, text)
+        renderer: Any = _BrowserText(*figure.bbox.size, text)  # type: ignore[no-untyped-call]
         figure.draw(renderer)
         renderer.finalize()
     svg = text.getvalue()

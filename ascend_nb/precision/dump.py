@@ -78,11 +78,7 @@ class Dump:
     @property
     def notes(self) -> list[str]:
         """What to know about the dump: what could not be read, and what it cannot show."""
-        traces, notes = self._traces, []
-        if any(trace.synthetic for trace in traces):
-            notes.append(
-                tr("This dump is synthetic: a small model wrote it, and no device ran it.")
-            )
+        traces, notes = self._traces, self._provenance
         if traces[0].run:
             runs = listing(dict.fromkeys(trace.run for trace in traces))
             notes.append(
@@ -112,6 +108,12 @@ class Dump:
                 trn("There is {n:,} more such file.", "There are {n:,} more such files.", rest)
             ]
         return [*map(self._source.shown, notes + problems), *self._source.notes]
+
+    @property
+    def _provenance(self) -> list[str]:
+        if not any(trace.synthetic for trace in self._traces):
+            return []
+        return [tr("This dump is synthetic: a small model wrote it, and no device ran it.")]
 
     def first_overflow(self) -> Origin | None:
         """Where NaN or infinity first arises. Masks and unwritten memory do not count."""

@@ -44,7 +44,7 @@ class Summary(NamedTuple):
     """The heading of a view. ``paths`` are the target's, and the bench's if there is one.
 
     ``origin`` is the first divergence, or else the first overflow. ``otherwise`` is the sentence
-    to show if there is neither.
+    to show if there is neither. ``provenance`` has the notes that only say where the data is from.
     """
 
     paths: list[Path]
@@ -52,6 +52,7 @@ class Summary(NamedTuple):
     is_synthetic: bool
     origin: Origin | None
     otherwise: str
+    provenance: list[str]
 
 
 @dataclass
@@ -161,6 +162,7 @@ def summary_of(result: Comparison | Dump) -> Summary:
         any(dump._traces[0].synthetic for dump in dumps),
         first.candidate.origin if first else None,
         tr("No overflow was recorded.") if isinstance(result, Dump) else result._agreement,
+        dumps[0]._provenance,
     )
 
 

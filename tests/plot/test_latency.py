@@ -85,9 +85,7 @@ def test_measured_beside_predicted():
     fit = latency.fit(anb.load(anb.sample()))
     points = fit.points.dropna(subset="held_out_us")
     found = lines(drawn(plot.predictions, fit))
-    assert (
-        found["fit, held out"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
-    )
+    assert found["fit, held out"] == points[["measured_us", "held_out_us"]].to_numpy().tolist()
     own = points[points["type"] == "MatMulV3"]
     found = lines(drawn(plot.predictions, fit, type="MatMulV3"))
     assert found["synthetic"] == own[["size", "measured_us"]].to_numpy().tolist()

@@ -5,6 +5,7 @@ import ascend_nb as anb
 from ascend_nb.plot.core_diagram import traffic
 from ascend_nb.plot.pipes_chart import pipes
 from ascend_nb.plot.roofline_chart import roofline
+from ascend_nb.profile.api import KernelDetails
 from tests.analysis.exports import PEAK, loaded, task
 
 
@@ -51,3 +52,12 @@ def test_the_core_shows_a_kernels_traffic(tmp_path, ax):
     texts = [text.get_text() for text in traffic(loaded(tmp_path, row).explain("MatMul"), ax).texts]
     assert {"25% busy", "90%", "10%"} <= set(texts)
     assert "2 MB in, 2 MB out" in texts[-1]
+
+
+def test_a_core_without_a_chip_names_the_argument_only_in_python(ax, monkeypatch):
+    explanation = anb.load(anb.sample()).explain("MatMulV2")
+    monkeypatch.setattr(KernelDetails, "chips", ())
+    with pytest.raises(anb.AscendError, match="Choose a chip") as refusal:
+        traffic(explanation, ax)
+    assert "chip=" not in str(refusal.value)
+    assert "chip=" in refusal.value._render_traceback_()[-1]

@@ -23,6 +23,8 @@ def test_it_opens_on_the_origin_and_walks_from_there(pair):
     explorer = PrecisionExplorer(pair)
     assert (explorer.comparison, explorer.selection) == (pair, pair.origin.name)
     assert explorer.error is None
+    assert "no device ran it" in page(explorer).select_one(".anb-heading details").text
+    assert not page(explorer).select(".anb-cautions")
     for part in (pair.origin.reason, "First divergence in blocks.1.fc2", "self.fc2(h)"):
         assert part in page(explorer).select_one(".anb-origin").text
     assert "source" in page(explorer).select_one("li[aria-current=true]").text

@@ -204,8 +204,8 @@ class PrecisionExplorer(Explorer):
         return render(
             "summary",
             title=title,
-            facts=facts,
-            cautions=self._result.notes,
+            facts=facts + about.provenance,
+            cautions=[note for note in self._result.notes if note not in about.provenance],
             origin=about.origin,
             finding=tr("First divergence") if is_divergence else tr("First overflow"),
             otherwise=about.otherwise,
