@@ -153,7 +153,8 @@ class Durations:
         self._cores = cores = np.minimum(wanted, device.vector_cores)
         hertz = cores * device.clock_mhz
 
-        in_memory = load.bytes / (1e6 * device.memory_tb_s * self._own("memory", "share"))
+        share = self._own("memory", "share")
+        in_memory = load.bytes / (1e6 * device.memory_tb_s * share)
         fills = load.bytes / (known["l2_turnover"] * device.l2_bytes)
         misses = np.minimum(fills ** known["miss_power"], 1)
         copies = np.maximum(in_memory * misses, load.bytes / known["core_bytes_per_cycle"] / hertz)
@@ -165,7 +166,8 @@ class Durations:
         cubes = device.cube_cores * np.maximum(fill, facts()["least_fill"]) * known["cube_share"]
         on_one_cube = load.flops / _BLOCK_FLOPS * load.block_cycles / device.clock_mhz
         self._compute = np.where(self._is_matmul, on_one_cube / cubes, vector)
-        self._at_peak = np.where(self._is_matmul, on_one_cube / device.cube_cores, 0)
+        beyond_l2 = (load.bytes - device.l2_bytes) / (1e6 * device.memory_tb_s * share.clip(min=1))
+        self._at_peak = np.fmax(self._is_matmul * on_one_cube / device.cube_cores, beyond_l2)
 
         self._launch = self._own("start", "start_us") + ~self._is_matmul * cores * known["core_us"]
         exposed = self._is_matmul * known["exposed_share"] * np.minimum(self._memory, self._compute)
@@ -202,7 +204,10 @@ class Durations:
         return np.select(list(cases.values()), places, REGIMES.index("within_l2"))
 
     def limit(self, side: str, ranges: Mapping[str, float] | None = None) -> Floats:
-        """The "low" or the "high" end of the range that holds about 8 in 10 measured kernels."""
+        """The "low" or the "high" end of the range that holds about 8 in 10 measured kernels.
+
+        The low end is never faster than the chip's peak rates allow.
+        """
         factors = np.array([(ranges or fitted()["range"])[name] for name in REGIMES])[self.regimes]
         if side == "high":
             return np.asarray(self.us * factors)

@@ -45,6 +45,7 @@ def test_large_kernels_stay_a_little_under_the_roofs(name):
     ("arguments", "words"),
     [
         (("FlashAttentionScore", "8,8", "f16"), "No measurements support"),
+        (("Gelu", "8", "bool"), "No measurements support"),
         (("Mul", "8;8", "i64"), "No measurements support"),
         (("MatMul", "8,8;8,8", "i8"), "No measurements support"),
         (("Add", "8;8", "f16", None, None, "310P3"), "needs an A2 or A3"),
@@ -109,6 +110,8 @@ def test_only_rows_that_are_not_whole_data_blocks_cost_extra():
     assert us(65536, 127) > 2 * us(65536, 128)
 
 
-def test_a_matmuls_range_never_beats_the_cubes_peak():
+def test_a_range_never_beats_the_chips_peaks():
+    weights = 2 * 8192 * 151936 - anb.chips.get("910B3").l2_bytes
+    assert estimate("MatMul", "1,8192;8192,151936", "f16").low_us >= weights / 1.6e6
     peak_us = 2 * 8192**3 / anb.chips.get("910B3").peak_cube_tops["fp16"] / 1e6
     assert estimate("MatMul", "8192,8192;8192,8192", "f16").low_us >= 0.9999 * peak_us

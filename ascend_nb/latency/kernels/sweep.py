@@ -52,8 +52,8 @@ def sweep(
 ) -> "Sweep":
     """Model each combination of tile sizes, and find the fastest that fits.
 
-    ``kernel`` is a built-in kernel, whose sizes are searched, or your own function that
-    returns a Kernel. Give ranges as ``sweep(softmax(), "910B3", tile_rows=[8, 16, 32])``.
+    ``kernel`` is a built-in kernel, whose sizes are searched, or your function that returns a
+    Kernel. Give ranges as ``sweep(softmax(), "910B3", tile_rows=[8, 16, 32])``.
     The other arguments are as for ``Kernel.simulate``. The limit is 10,000 combinations.
     """
     if cores is not None and str(arch).strip().lower() != ARCH and callable(kernel):
