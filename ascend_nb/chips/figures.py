@@ -30,4 +30,4 @@ def figure_text(name: str, value: float | None) -> str:
     if value is None:
         return tr("unknown")
     unit = about(name)["unit"]
-    return bytes_text(value) if unit == "bytes" else f"{value:.5g} {unit}".strip()
+    return bytes_text(value) if unit == "bytes" else f"{value:.4g} {unit}".strip()

@@ -132,3 +132,12 @@ def test_a_problem_too_long_for_any_tiling_that_fits():
 def test_refusals(kernel, sizes, words):
     with pytest.raises(anb.AscendError, match=words):
         sweep(kernel, **sizes)
+
+
+def test_the_advice_gives_the_saving_of_a_best_tiling_that_is_larger_than_most_that_gain():
+    sizes = {"tile_m": [112, 176, 256], "tile_k": [64, 176], "tile_n": [128, 176]}
+    found = sweep(matmul((1024, 1024, 1024)), "910B3", arch="measured", **sizes)
+    assert found.frame["saving"][0] > 0.1
+    assert (
+        found.advice[1] == f"Double buffering saves {found.frame['saving'][0]:.0%} at this tiling."
+    )

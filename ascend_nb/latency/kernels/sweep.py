@@ -64,8 +64,8 @@ def sweep(
     if not callable(kernel) or not sizes:
         raise AscendError(
             tr(
-                "A sweep takes a built-in kernel, or a function that returns a Kernel and the sizes "
-                "to call it with: sweep(my_kernel, rows=[32, 64, 128])."
+                "A sweep takes a built-in kernel, or a function that returns a Kernel and the "
+                "sizes to call it with: sweep(my_kernel, rows=[32, 64, 128])."
             )
         )
     return sweep_function(kernel, target, sizes)
@@ -282,6 +282,11 @@ class Sweep(Printable):
             if self.timeline and (share := self.timeline.pipes["busy_share"].max()) > _SATURATED:
                 never += " " + tr("That pipe is already busy {share:.0%} of the time.", share=share)
             return [best, never]
+        if first["saving"] >= LEAST_SAVING and first["tile_bytes"] > self._paying["tile_bytes"]:
+            return [
+                best,
+                tr("Double buffering saves {share:.0%} at this tiling.", share=first["saving"]),
+            ]
         start = tr(
             "Double buffering starts to help at {tiling}, where it saves {share:.0%}.",
             tiling=describe(self._of(self._paying)),
