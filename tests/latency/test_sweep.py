@@ -69,7 +69,7 @@ def test_a_tiling_that_pays_only_through_its_edge_tiles_is_not_the_start():
     savings = found.frame.set_index(["tile_rows", "tile_cols"])["saving"]
     assert savings[48, 768] > 0.02 > savings[34, 1024]
     assert found.double_buffering == {"tile_rows": 32, "tile_cols": 1024}
-    assert "it mostly saves under 2%" in found.advice[1]
+    assert "With most larger tiles it saves under 2%" in found.advice[1]
 
 
 def test_the_chip_decides_what_fits():
@@ -135,8 +135,7 @@ def test_refusals(kernel, sizes, words):
 
 
 def test_the_advice_gives_the_saving_of_a_best_tiling_that_is_larger_than_most_that_gain():
-    sizes = {"tile_m": [112, 176, 256], "tile_k": [64, 176], "tile_n": [128, 176]}
-    found = sweep(matmul((1024, 1024, 1024)), "910B3", arch="measured", **sizes)
+    found = sweep(matmul((1024, 1024, 1024)), "910B3", arch="measured")
     assert found.frame["saving"][0] > 0.1
     assert (
         found.advice[1] == f"Double buffering saves {found.frame['saving'][0]:.0%} at this tiling."
