@@ -118,7 +118,8 @@ def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: Nan
     with closing(_rows(frame, nan_at, _csv_cell, _field(missing))) as batches:
         for rows in batches:
             lines = [line[1:-1] or b'""' for line in map(msgspec.json.encode, rows)]
-            file.write(b"\r\n".join([*lines, b""]).decode())
+            # An unbuffered stream reports a full disk only on the write after it fills.
+            file.writelines([b"\r\n".join(lines).decode(), "\r\n" * bool(lines)])
 
 
 def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> bytes:
