@@ -193,7 +193,7 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
     statistics = get("Max"), get("Min"), get("Mean"), get("Norm")
     requires_grad, checksum, name = get("requires_grad"), get("md5"), get("data_name")
     hash((statistics, requires_grad))  # refuses lists and objects
-    fields = (
+    return Row(
         slot,
         role,
         TENSOR,
@@ -203,9 +203,7 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
         requires_grad,
         str(checksum) if checksum else None,
         TensorFile(tensors, str(name)) if name and name != "-1" else None,
-        0,
     )
-    return tuple.__new__(Row, fields)  # twice as fast as Row(...)
 
 
 def _other(record: dict[str, Any], slot: str, role: str) -> Row:
