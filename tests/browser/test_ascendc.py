@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.schedule.softmax import BROKEN, SOFTMAX, WANTED
@@ -35,6 +37,6 @@ def test_a_pasted_softmax_reaches_numpys_result_and_a_broken_stride_shows(lab):
         expect(page.locator(".anb-problems")).to_contain_text("448 of 512 elements of z")
         stepper.press("End")
         expect(z).to_have_attribute("data-wrong", "448")
-        for height, words in ((3, "in this step: written"), (-4, "written, wrong")):
+        for height, words in ((3, "read, written$"), (-4, "read, written, wrong$")):
             z.hover(position={"x": 3, "y": height % z.bounding_box()["height"]})
-            expect(readout).to_contain_text(words)
+            expect(readout).to_contain_text(re.compile(words))
