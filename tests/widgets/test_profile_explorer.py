@@ -220,3 +220,14 @@ def test_a_large_profile_runs_its_rules_when_findings_is_opened(profile, monkeyp
     act(explorer, "Estimated saving")
     assert page(explorer).select(".anb-total")[-1].text == expected
     assert "AI CPU fallback" in text(explorer)
+
+
+def test_runs_are_compared_when_the_first_kernel_has_no_shapes(tmp_path):
+    def run(name, us):
+        (folder := tmp_path / name).mkdir()
+        return loaded(folder, task("Fill", us, start=0), task("Add", 10, "8;8", "8", start=500))
+
+    explorer = ProfileExplorer(run("new", 300), baseline=run("old", 100))
+    act(explorer, "Compute", within=".anb-waterfall")
+    assert column(explorer, "Change")[0] == "+200 µs"
+    assert exported(explorer).set_index("type")["median_us"].to_dict() == {"Fill": 300, "Add": 10}

@@ -81,7 +81,8 @@ class Analyses:
                 table.notes = list(dict.fromkeys([*table.notes, *more.notes]))
                 more = more[[*keys, *more.columns.difference([*table, "total_us"], sort=False)]]
                 texts = dict.fromkeys(keys, "string")
-                own = known[keys].astype(texts).join(more.astype(texts).set_index(keys), on=keys)
+                own = known[keys].astype(texts).merge(more.astype(texts), "left", keys)
+                own.index = known.index
                 for name in own.columns.drop(keys):
                     table[name] = own[name]
             self._changes[by] = table

@@ -91,8 +91,9 @@ def _in_baseline(shown: Analyses, details: KernelDetails) -> Explanation | None:
 
 def _measure_label(measure: str) -> str:
     """The label of a row of ``Explanation.compare``."""
-    if measure.endswith(" [us]"):
-        return tr("{pipe} busy", pipe=measure.removesuffix(" [us]"))
+    pipe, _, unit = measure.partition(" [")
+    if unit:
+        return tr("{pipe} busy", pipe=tr(pipe)) if unit == "us]" else f"{tr(pipe)} [{unit}"
     return tr(_MEASURES[measure]) if measure in _MEASURES else measure
 
 

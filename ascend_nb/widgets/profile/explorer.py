@@ -240,6 +240,8 @@ class ProfileExplorer(Explorer):
             self._viewer.selection = kernel
 
     def _draw(self) -> None:
+        if self._shown.language != language():  # a click on a tab draws with no update
+            self._update()
         tabs = offered(PROFILE_TABS, self._shown)
         self._shown.with_findings |= self._screen.choices.get("tab") == "Findings"
         heading = summary.html(self._shown, self._screen, tabs)
@@ -256,7 +258,8 @@ class ProfileExplorer(Explorer):
         )
         self._timeline_place.children = [self.timeline] if title == timeline_tab.TITLE else []
         self._range_note.html = self._range_html(self._screen)
-        hint = render("hint") if self._shown.details.has_tasks else ""
+        has_kernels = title in ("Hotspots", "Findings", "Timeline", "Roofline")
+        hint = render("hint") if has_kernels and self._shown.details.has_tasks else ""
         self._detail.html = self._explanation_html(self._screen) or hint
         self._body.html = render(
             "tab", title=title, view=tabs[title].html(self._shown, self._screen)
