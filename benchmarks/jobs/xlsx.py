@@ -34,7 +34,10 @@ def run(context: Context) -> Iterator[str]:
     own, peer = (context.scratch / f"{name}.xlsx" for name in ("ours", "pandas"))
     writing = partial(_write, table, own, ours=True), partial(_write, table, peer, ours=False)
     ours, theirs = interleaved(rounds, *writing)
-    pd.testing.assert_frame_equal(*(pd.read_excel(file, engine="openpyxl") for file in (own, peer)))
+    written = (pd.read_excel(file, engine="openpyxl") for file in (own, peer))
+    pd.testing.assert_frame_equal(
+        *written, check_dtype=False, rtol=1e-15
+    )  # pandas writes 16 digits
     yield f"{ROWS:,} rows of an op_summary. Each time is of the first call in a fresh process."
     yield ratio("Writing, pandas over ours", seconds(theirs), seconds(ours), at_least=5)
     ours, theirs = interleaved(rounds, *(partial(_read, peer, ours=side) for side in (True, False)))

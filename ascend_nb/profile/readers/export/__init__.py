@@ -170,7 +170,7 @@ def _convert(cells: grid.Grid, file: Path, notes: list[str]) -> dict[Target, Any
                 numbers, wrong[at] = cells.notation.numbers(chunk[at], header)
                 values[target] = headers.scaled(numbers, powers[at])
             elif kind == "text":
-                values[target] = chunk[at].to_numpy()
+                values[target] = chunk[at].values
         durations, waits = values["columns", "duration_us"], values.get(("columns", "wait_us"))
         if start_at is not None and not unit and not len(parts[_START].whole()):
             unit = starts.unit_of(chunk[start_at], cells.notation, durations, waits)

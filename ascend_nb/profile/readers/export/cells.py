@@ -131,11 +131,14 @@ def text(cells: list[str], codes: Any) -> "pd.Categorical[str]":
 
 def factorized(column: Any) -> tuple[list[str], Any]:
     """The cells of a column, with few repeats, and each row's code. A missing cell is empty."""
+    if isinstance(column, pd.Categorical):
+        cells = [*column.categories.tolist(), ""]
+        return cells, column.codes.astype(np.int32) % len(cells)
     # pandas' parser makes one object of equal cells, and addresses are quicker to hash than text.
-    cells = np.asarray(column, object)
-    codes, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp))
+    objects = np.asarray(column, object)
+    codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp))
     distinct = np.empty(len(addresses), object)
-    distinct[codes] = cells
+    distinct[codes] = objects
     distinct[pd.isna(distinct)] = ""
     return distinct.tolist(), codes
 

@@ -33,7 +33,6 @@ _SAMPLE_ROWS = 200
 _PIECE_CHARACTERS = 2**15  # few enough to be decoded within the processor's cache
 _BLOCK_BYTES = 8 * 2**20  # enough to pay for setting a parser up
 _THREADS = 2  # each takes about eight times its block in memory
-_TYPES = {"text": object, "start": f"S{START_WIDTH}"}
 
 
 class Form(Protocol):
@@ -137,12 +136,25 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
         body.seek(top)
         # From this row pandas learns the table's full width, and that its text is not numbers.
         front = delimiter.join(["N/A"] * len(wanted) + [""] * (not careful))
-        parse = partial(_parsed, delimiter, notation, wanted, careful)
+        parse = partial(_parsed, delimiter, notation, _dtypes(wanted, sample, size), careful)
         with (
             progress(tr("Reading {file}", file=file.name[:30]), size) as advance,
             closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
         ):
             yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size), notes)
+
+
+def _dtypes(kinds: list[str], sample: list[list[str]], size: int) -> list[Any]:
+    """pandas sorts the categories that it reads. That pays only for few values in many rows."""
+
+    def of_text(at: int) -> Any:
+        if size <= _BLOCK_BYTES:
+            return object
+        values = {row[at] for row in sample if at < len(row)}
+        return "category" if len(values) < len(sample) / 2 else object
+
+    others = {"start": f"S{START_WIDTH}", "number": None}
+    return [of_text(at) if kind == "text" else others[kind] for at, kind in enumerate(kinds)]
 
 
 def _expected_rows(sample: list[list[str]], size: int) -> int:
@@ -241,12 +253,12 @@ def _whole_rows(
 
 
 def _parsed(
-    delimiter: str, notation: Notation, kinds: list[str], trusted: bool, block: io.BytesIO
+    delimiter: str, notation: Notation, dtypes: list[Any], trusted: bool, block: io.BytesIO
 ) -> pd.DataFrame:
     # pandas pads a short row with empty fields and says nothing. So in the last column empty is
     # not read as N/A, and a spare column catches a field too many.
-    last, width = len(kinds) - 1, len(kinds) + (not trusted)
-    types: Any = {at: _TYPES[kind] for at, kind in enumerate(kinds) if kind in _TYPES}
+    last, width = len(dtypes) - 1, len(dtypes) + (not trusted)
+    types: Any = {at: dtype for at, dtype in enumerate(dtypes) if dtype}
     absent: Any = {at: [] if at in types else ABSENT for at in range(last + 1)}
     absent |= {last: [cell for cell in absent[last] if cell or trusted], last + 1: [""]}
     try:
