@@ -1,7 +1,6 @@
 """The one exception that the package raises on purpose, and wording shared by its messages."""
 
 from collections.abc import Iterable
-from typing import SupportsInt
 
 from ascend_nb.locale import tr, trc
 
@@ -28,11 +27,6 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
     first, rest = trc("between the items of a list", ", ").join(words[:most]), len(words) - most
     return tr("{first} and {rest:,} more", first=first, rest=rest) if rest > 0 else first
-
-
-def counted(number: SupportsInt, noun: str) -> str:
-    """A number with its noun: '1 task', '2,000 tasks'."""
-    return f"{int(number):,} {noun}{'' if int(number) == 1 else 's'}"
 
 
 def near_matches(word: str, known: Iterable[str]) -> str:

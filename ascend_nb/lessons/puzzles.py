@@ -10,7 +10,7 @@ from ascend_nb import schedule
 from ascend_nb.lessons.exercise import Exercise, Score
 from ascend_nb.locale import marked, tr
 from ascend_nb.schedule import Schedule
-from ascend_nb.schedule.api import TIE, can_search, details, with_job
+from ascend_nb.schedule.api import TIE, TMP_OVERRUN, can_search, details, with_job
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,11 +19,11 @@ _TRIALS = 3
 _TOO_COARSE = 0.25  # the points for a right schedule that misses its error budget
 _ROUNDINGS = 64  # a result that is further off than this many is wrong, not imprecise
 _HINTS = {
-    "missing barrier": marked(
+    "barrier": marked(
         "Put a barrier between an instruction and the next one that reads its result."
     ),
-    "mask is left set": marked("The mask stays set for the next op. End with: mask all"),
-    "cannot encode repeat": marked(
+    "mask": marked("The mask stays set for the next op. End with: mask all"),
+    "repeat": marked(
         "An instruction makes at most 255 repeats. Split it, or put count N before it"
         " and leave repeat out."
     ),
@@ -115,16 +115,14 @@ class Puzzle(Exercise):
     def _check(self, answer: Any) -> Score:
         text = self._text(answer)
         own = schedule.parse(text, like=self._vendor)
-        if any("end of tmp" in each for each in own.problems):  # the lesson puts no limit on tmp
+        if any(each.kind == TMP_OVERRUN for each in details(own).problems):  # tmp has no limit here
             own = schedule.parse(text, like=with_job(self._vendor, tmp_tile=None))
         runs = [own.run(*self._inputs(trial)) for trial in range(_TRIALS)]
         tolerance = _ROUNDINGS * float(np.finfo(details(own).job.numpy).eps)
         wrong = next(filter(None, (self._first_past(run, tolerance) for run in runs)), "")
         if wrong or own.problems:
-            problem = next(iter(own.problems), "")
-            hints = [tr(hint) for words, hint in _HINTS.items() if words in problem]
-            said = [wrong, problem]
-            return Score(0, " ".join(filter(None, said)), "".join(hints[:1]))
+            kind, problem, _ = next(iter(details(own).problems), ("", "", None))
+            return Score(0, f"{wrong} {problem}".strip(), tr(_HINTS.get(kind, "")))
         cycles = {"yours": own.cycles(), "vendor": self._vendor.cycles(), "best": self._best}
         if most := self._settings.get("error_percent"):
             worst = max(runs, key=lambda run: run.relative_error)

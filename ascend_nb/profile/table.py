@@ -189,9 +189,13 @@ def names_by_header() -> dict[str, str]:
 
 def categorical(labels: list[str | None], codes: NDArray[Any]) -> "pd.Categorical[str]":
     """Text from labels that may repeat or be None, and codes into them with -1 for missing."""
-    order, distinct = pd.factorize(np.array([*labels, None], object), sort=True)
-    narrow = order.astype(np.min_scalar_type(-len(order)))
-    return pd.Categorical.from_codes(narrow[codes], pd.Index(distinct, dtype=str), validate=False)
+    order, distinct = pd.factorize(np.array([*labels, None], object))
+    # Python sorts text several times faster than pandas does.
+    by_text = np.array(sorted(range(len(distinct)), key=distinct.tolist().__getitem__), np.intp)
+    ranks = np.full(len(distinct) + 1, -1, np.min_scalar_type(-len(order)))
+    ranks[by_text] = np.arange(len(distinct))
+    categories = pd.Index(distinct[by_text], dtype=str)
+    return pd.Categorical.from_codes(ranks[order][codes], categories, validate=False)
 
 
 def no_text(size: int) -> "pd.Categorical[str]":

@@ -1,6 +1,7 @@
 """What other packages may import from here, besides the names for users."""
 
 from ascend_nb.schedule.ascendc.reading import edited, on_tiles
+from ascend_nb.schedule.check import TMP_OVERRUN
 from ascend_nb.schedule.cost import MODELS, TIE, lone_cycles, stage_model
 from ascend_nb.schedule.job import DTYPES, OPS, Job, make_job, shape_text
 from ascend_nb.schedule.program.replay import RawInstruction, RawOperand, replayed
@@ -18,6 +19,7 @@ __all__ = [
     "MODELS",
     "OPS",
     "TIE",
+    "TMP_OVERRUN",
     "Job",
     "RawInstruction",
     "RawOperand",

@@ -250,3 +250,20 @@ def test_real_step_totals_are_the_same_in_both_forms():
     output = real("llm-4rank", 1) / OUTPUT
     text, database = (anb.load(output / n).steps() for n in ("step_trace_time.csv", "analysis.db"))
     pd.testing.assert_frame_equal(text, database, rtol=0, atol=1)
+
+
+def test_a_cut_matrix_gives_way_to_the_trace(tmp_path):
+    matrix = {f"allreduce-total@{GROUP_5}": {"0-1": link(4, 0.5)}}
+    folder = capture(tmp_path, KERNELS, matrix=matrix)
+    file = folder / OUTPUT / "communication_matrix.json"
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(anb.AscendError, match="truncated or damaged"):
+        anb.load(folder).tables["links"]
+    args = {"src rank": 0, "dst rank": 1, "transport type": "SDMA", "link type": "HCCS"}
+    op = {"ph": "X", "name": "hcom_allReduce__097_0_1", "ts": "1200.000", "dur": 900}
+    copy = op | {"name": "Memcpy", "tid": 1, "dur": 100, "args": args | {"size(Byte)": 2_000_000}}
+    events = [op | {"args": {"alg_type": "MESH"}}, copy]
+    file.with_name("trace_view.json").write_text(json.dumps(events), "utf-8")
+    result = anb.load(folder).evaluate("x = gb_s", table="links")
+    assert result.frame["x"].tolist() == [20]
+    assert "communication_matrix.json" in result.notes[0]

@@ -95,13 +95,25 @@ def _recorded(recording: Recording, notes: list[str]) -> pd.DataFrame | None:
     return subtasks.collectives(*_traced(recording), notes)
 
 
+def _recorded_links(recording: Recording, notes: list[str]) -> pd.DataFrame:
+    """The profiler's own matrix, or else the trace's links."""
+    if stored := recording.others.get(LINKS.name):
+        try:
+            links, said = stored.read()
+        except AscendError as error:
+            host = recording.host
+            if not (host and host.is_at_hand and _has_a_detailed_trace(recording)):
+                raise
+            notes += [str(error), tr("The links were read from the trace instead.")]
+        else:
+            notes += said
+            return links
+    return subtasks.links(_traced(recording)[1], {}, notes)
+
+
 def _links(recording: Recording, notes: list[str]) -> pd.DataFrame:
     """Links work side by side and under compute, so together they lose at most the exposed time."""
-    if stored := recording.others.get(LINKS.name):
-        links, said = stored.read()
-        notes += said
-    else:
-        links = subtasks.links(_traced(recording)[1], {}, notes)
+    links = _recorded_links(recording, notes)
     lost_us = (links["large_us"] * (1 - links["large_gb_s"] / links["usual_gb_s"])).clip(lower=0)
     exposed_us = pd.Series(_exposed_us(recording.tasks) if recording.tasks else []).sum(min_count=1)
     if lost_us.sum() > exposed_us:
