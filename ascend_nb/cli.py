@@ -14,28 +14,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ascend_nb.common.files import as_path, check_replaceable, os_errors, replacing
-from ascend_nb.common.language import set_language
+from ascend_nb.common.language import argparse_translated, set_language
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.locale import language, marked, tr
+from ascend_nb.locale import language, tr
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["main"]
-
-# argparse's own messages, which it looks up through its function _. The magics use them too.
-marked("usage: ")
-marked("positional arguments")
-marked("options")
-marked("show this help message and exit")
-marked("%(prog)s: error: %(message)s\n")
-marked("argument %(argument_name)s: %(message)s")
-marked("expected one argument")
-marked("ignored explicit argument %r")
-marked("invalid %(type)s value: %(value)r")
-marked("invalid choice: %(value)r (choose from %(choices)s)")
-marked("the following arguments are required: %s")
-marked("unrecognized arguments: %s")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -128,14 +114,11 @@ def _read(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
         for word in words:  # The help is in this language too, and the kernels inherit it.
             if word.startswith("--lang="):
                 set_language(word.removeprefix("--lang="))
-    english, vars(argparse)["_"] = vars(argparse)["_"], tr
-    try:
+    with argparse_translated():
         parser = _parser()
         options, others = parser.parse_known_args(words)
         if others and options.command != "lab":
             parser.error(tr("unrecognized arguments: %s") % " ".join(others))
-    finally:
-        vars(argparse)["_"] = english
     return options, others
 
 

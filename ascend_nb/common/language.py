@@ -1,9 +1,35 @@
 """Choosing the language of text for people."""
 
+import argparse
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.locale import LANGUAGES, VARIABLE, language_of, tr
+from ascend_nb.locale import LANGUAGES, VARIABLE, language_of, marked, tr
+
+# argparse's own messages, which it looks up through its function _.
+marked("usage: ")
+marked("positional arguments")
+marked("options")
+marked("show this help message and exit")
+marked("%(prog)s: error: %(message)s\n")
+marked("argument %(argument_name)s: %(message)s")
+marked("expected one argument")
+marked("ignored explicit argument %r")
+marked("invalid %(type)s value: %(value)r")
+marked("invalid choice: %(value)r (choose from %(choices)s)")
+marked("the following arguments are required: %s")
+marked("unrecognized arguments: %s")
+
+
+@contextmanager
+def argparse_translated() -> Iterator[None]:
+    english, vars(argparse)["_"] = vars(argparse)["_"], tr
+    try:
+        yield
+    finally:
+        vars(argparse)["_"] = english
 
 
 def set_language(language: str) -> None:

@@ -5,6 +5,7 @@ import os
 import shlex
 from typing import Any, NoReturn
 
+from ascend_nb.common.language import argparse_translated
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 
@@ -16,9 +17,9 @@ class Options(argparse.ArgumentParser):
     def read(self, line: str) -> argparse.Namespace:
         words = shlex.shlex(line, posix=True)
         words.whitespace_split, words.escape, words.commenters = True, "", ""  # for Windows paths
-        english, vars(argparse)["_"] = vars(argparse)["_"], tr  # for argparse's own messages
         try:
-            return self.parse_intermixed_args(list(words))
+            with argparse_translated():
+                return self.parse_intermixed_args(list(words))
         except ValueError:
             self.error(
                 tr(
@@ -26,8 +27,6 @@ class Options(argparse.ArgumentParser):
                     "kind of quotes"
                 )
             )
-        finally:
-            vars(argparse)["_"] = english
 
     def error(self, message: str) -> NoReturn:
         raise AscendError(

@@ -3,6 +3,7 @@ import pytest
 import ascend_nb as anb
 from ascend_nb.latency import estimate, fit
 from tests.analysis.exports import loaded, task
+from tests.reference import shared
 
 SHAPE = "16384,8192"
 
@@ -70,6 +71,15 @@ def test_a_custom_add_at_half_the_librarys_speed_is_flagged(tmp_path):
     assert expected.tolist() == pytest.approx([us, us, us, float("nan")], nan_ok=True)
     found = profile.findings()
     assert sorted(found["type"][found["rule"] == "slower_than_library"]) == slow
+
+
+@pytest.mark.parametrize(
+    "dump", ["profile/real/exports/pt-train-level2-rank2", "step/real/cnn-text-level1"]
+)
+def test_real_library_kernels_are_not_called_slower_than_the_library(dump):
+    found = anb.load(shared(dump)).findings()
+    assert len(found)
+    assert "slower_than_library" not in set(found["rule"])
 
 
 def test_a_chip_with_no_measurements_has_no_expected_time(tmp_path):
