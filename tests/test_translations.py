@@ -67,11 +67,12 @@ def test_no_translation_leaves_a_sentence_in_english():
 
 
 def test_every_sentence_in_the_source_is_marked():
-    """A line that ends in "# English" is stored in a file, or is for programmers."""
+    writers = {"lanes/trace.py", "schedule/text/export.py", "schedule/ascendc/export.py"}
     unmarked = []
     for path in source.PACKAGE.rglob("*.py"):
-        text = path.read_text(encoding="utf-8")
-        nodes, lines = list(ast.walk(ast.parse(text))), text.splitlines()
+        if path.relative_to(source.PACKAGE).as_posix() in writers:  # stored files stay in English
+            continue
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
         known = {node.value for node in nodes if isinstance(node, ast.Expr)}  # docstrings
         for node in nodes:
             if isinstance(node, ast.Call) and getattr(node.func, "id", None) in source.KEYWORDS:
@@ -81,24 +82,23 @@ def test_every_sentence_in_the_source_is_marked():
             for node in nodes
             if isinstance(node, ast.Constant) and node not in known
             if SENTENCE.search(str(node.value))
-            if not lines[node.end_lineno - 1].endswith("# English")
         ]
-    assert unmarked == []
+    assert not unmarked, " ".join(unmarked)
 
 
 @pytest.mark.parametrize("name", EXPLORERS)
 def test_an_explorer_has_no_english_sentence(name):
-    assert english_in(read_by_people(EXPLORERS[name]().snapshot()))
+    assert english_in(read_by_people(EXPLORERS[name]().snapshot().data))
     anb.set_language("zh")
     explorer = EXPLORERS[name]()
-    assert english_in(read_by_people(explorer.snapshot())) == []
+    assert english_in(read_by_people(explorer.snapshot().data)) == []
     assert english_in(read_by_people(user.page(explorer))) == []
 
 
 @pytest.mark.parametrize("dump", ["raw/910b-spmm-l2", "exports/pt-train-level2-rank2"])
 def test_the_report_of_a_real_profile_has_no_english_sentence(chinese, dump):
     explorer = anb.explore(shared(f"profile/real/{dump}"))
-    assert english_in(read_by_people(explorer.snapshot())) == []
+    assert english_in(read_by_people(explorer.snapshot().data)) == []
 
 
 def test_a_loaded_profile_follows_the_language_and_keeps_its_keys():
@@ -113,7 +113,7 @@ def test_a_loaded_profile_follows_the_language_and_keeps_its_keys():
     assert profile.findings().equals(english)
 
 
-@pytest.mark.parametrize(("value", "words"), [("zh_CN.UTF-8", "样例"), ("fr", "sample")])
+@pytest.mark.parametrize(("value", "words"), [("zh_CN.UTF-8", "没有"), ("fr", "no sample")])
 def test_the_environment_chooses_the_language(value, words):
     command = [sys.executable, "-c", "import ascend_nb; ascend_nb.sample('?')"]
     variables = os.environ | {"ASCEND_NB_LANG": value, "PYTHONUTF8": "1"}

@@ -71,6 +71,8 @@ def value_text(rule: Rule, value: float) -> str:
     """A value or the threshold, in the rule's unit."""
     if worded := {"%": share_text, "us": time_text}.get(rule.unit):
         return worded(value)
+    if rule.unit == "bytes" and not math.isnan(value):
+        return tr("{size} bytes", size=number_text(value))
     return number_text(value) + (f" {rule.unit}" if rule.unit and not math.isnan(value) else "")
 
 

@@ -133,7 +133,7 @@ class ChipSelector(Explorer):
                 row["cells"][chip.name] = figure_text(name, value), mark, disputed
                 row[chip.name] = float("nan") if value is None else value
             rows.append(row)
-        table = screen.table("figures", pd.DataFrame(rows), rows=None)
+        table = screen.table("figures", pd.DataFrame(rows), rows=None, label=tr("Chip figures"))
         diagrams = [Markup(_diagram(chip, language())) for chip in chips]
         return render(
             "chips",

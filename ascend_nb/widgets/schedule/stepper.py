@@ -7,6 +7,7 @@ import ipywidgets
 import traitlets
 
 from ascend_nb.errors import AscendError
+from ascend_nb.locale import tr
 from ascend_nb.schedule import Run, Schedule
 from ascend_nb.schedule.api import MODELS, accuracy, details, tape, trace
 from ascend_nb.views.api import Screen, static, templates
@@ -70,7 +71,9 @@ class Panel(ipywidgets.VBox):
     def static_html(self) -> str:
         if not self.schedule:
             return ""
-        table = Screen().table("listing", self.schedule.frame, rows=40, noun="row")
+        table = Screen().table(
+            "listing", self.schedule.frame, rows=40, noun="row", label=tr("Instructions")
+        )
         steps = self.run.steps if self.run else None
         listing = render(
             "listing", table=table, steps=steps, is_replay=self.schedule.path == "replay"

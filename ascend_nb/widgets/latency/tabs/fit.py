@@ -23,7 +23,7 @@ def html(shown: Results, screen: Screen) -> Markup:
     if fit is None:
         return render("fit", details=None, screen=screen)
     details, is_fitted = FitDetails(fit), fit.frame["model"].notna()
-    table = screen.table("fit", fit.frame[is_fitted])
+    table = screen.table("fit", fit.frame[is_fitted], label=tr("Fit"))
     table.select(
         lambda row: ("type", "" if row["type"] == chosen else row["type"]),
         fit.frame["type"][is_fitted] == chosen,

@@ -49,7 +49,7 @@ def html(shown: Results, screen: Screen) -> Markup:
     return render(
         "ops",
         chart=chart,
-        table=screen.table("ops", frame, rows=12),
+        table=screen.table("ops", frame, rows=12, label=tr("Ops")),
         sizes=_SIZES,
         source_label=source_label,
         cautions=[*unknown, *cautions(touched, "here")],

@@ -24,7 +24,7 @@ def html(shown: Results, screen: Screen) -> Markup:
     tilings = frame[details.sizes].to_dict("records")
     is_current = [tiling == shown.tiling for tiling in tilings]
     rows = frame.drop(columns=details.sizes).assign(rank=range(1, len(frame) + 1))
-    table = screen.table("tilings", rows, rows=8, exported=frame.take)
+    table = screen.table("tilings", rows, rows=8, exported=frame.take, label=tr("Tilings"))
     table.select(
         lambda row: ("tiling", json.dumps(tilings[row["rank"] - 1])), is_current, follow=False
     )
