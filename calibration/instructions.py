@@ -52,9 +52,7 @@ def vector_table():
     known = rows[rows["is_known"] == 1]
     return [
         errors("Source left out, all instructions", rows["predicted"], rows["cycles"]),
-        errors(
-            "Source left out, where another gives the latency", known["predicted"], known["cycles"]
-        ),
+        errors("Source left out, latency known from another", known["predicted"], known["cycles"]),
         errors("The constants as shipped, on their own sources", rows["shipped"], rows["cycles"]),
     ]
 
@@ -100,7 +98,7 @@ def cube_points():
 def _own_and_others(what, rows: pd.DataFrame):
     own, others = rows[rows["source"] == "mskpp"], rows[rows["source"] != "mskpp"]
     return [
-        errors(f"{what}, on the tables that gave the lines", own["predicted"], own["cycles"]),
+        errors(f"{what}, on the tables used for fitting", own["predicted"], own["cycles"]),
         errors(f"{what}, on the other sources", others["predicted"], others["cycles"]),
     ]
 

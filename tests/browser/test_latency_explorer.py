@@ -52,7 +52,7 @@ display(explorer, selector)
 
         view.get_by_role("tab", name="Sweep").click()
         expect(view.locator(".anb-upshot[role=status]")).to_contain_text(
-            "Double buffering starts to help"
+            "double buffering starts to help"
         )
         view.locator("tbody tr").first.click()
         best = ask(page, "explorer.sweep.best['tile_rows']")

@@ -288,7 +288,7 @@ class Sweep(Printable):
                 tr("Double buffering saves {share:.0%} at this tiling.", share=first["saving"]),
             ]
         start = tr(
-            "Double buffering starts to help at {tiling}, where it saves {share:.0%}.",
+            "As tiles shrink, double buffering starts to help at {tiling} and saves {share:.0%}.",
             tiling=describe(self._of(self._paying)),
             share=self._paying["saving"],
         )
