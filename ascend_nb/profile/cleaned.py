@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
 from numbers import Integral
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula.api import Floats, Level, Mask, Value, in_blocks
+from ascend_nb.formula.api import Floats, Level, Mask, Positions, Value, in_blocks
 from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
@@ -19,6 +20,7 @@ from ascend_nb.profile.table import (
     categorical,
     cube_is_main,
     fixed_columns,
+    labels_of,
     no_text,
     side_is_active,
 )
@@ -27,7 +29,7 @@ Blocks = int | Mapping[str, int] | None
 MAX_BLOCKS = 65_535
 _NO_MODEL = (-1, 0xFFFFFFFF)
 _TIDY: dict[str, Callable[[str], str]] = {
-    "shapes": lambda text: text.strip('"'),
+    "shapes": methodcaller("strip", '"'),
     "formats": lambda text: re.sub(r"(?<![^;])FORMAT_", "", text),
     "core_type": lambda text: "COMMUNICATION" if text.upper() == "HCCL" else text.upper(),
 }
@@ -68,7 +70,9 @@ class CleanedTasks:
         """One of the fixed columns. It is all missing if the files lack it."""
         column = self._recorded(name)
         if tidy := _TIDY.get(name) or _TIDY.get(name.partition("_")[2]):
-            return categorical([tidy(label) for label in column.categories.tolist()], column.codes)
+            labels = labels_of(column)
+            tidied: list[Any] = [*map(tidy, labels)]
+            return column if tidied == labels else categorical(tidied, column.codes)
         if name == "type" and (untyped := column.codes < 0).any():
             names = self._recorded("name")
             own = np.where(
@@ -156,18 +160,23 @@ class CleanedTasks:
 
     def main_count(self, name: str) -> Value:
         """A raw dump's cycles or counter on each task's main side, where that side was counted."""
-        counts, values = self.table.counts, np.empty(self.table.size)
+        counts, (on_cube, uncounted) = self.table.counts, self._main_sides
+        cube, vector, values = counts[f"aic_{name}"], counts[f"aiv_{name}"], np.empty(len(on_cube))
 
         def fill(rows: slice) -> None:
-            cube, vector = self.on_cube[rows] == 1, self.on_cube[rows] == 0
-            cube &= counts["aic_task_cyc"][rows] > 0
-            vector &= counts["aiv_task_cyc"][rows] > 0
-            values[rows] = np.where(cube, counts[f"aic_{name}"][rows], counts[f"aiv_{name}"][rows])
-            values[rows][~(cube | vector)] = np.nan
+            values[rows] = np.where(on_cube[rows], cube[rows], vector[rows])
 
         in_blocks(fill, len(values))
+        values[uncounted] = np.nan
         values.flags.writeable = False
         return Value(values, Level.TASK)
+
+    @cached_property
+    def _main_sides(self) -> tuple[Mask, Positions]:
+        """Where the main side is the cube and was counted, and where no main side was counted."""
+        cube = (self.on_cube == 1) & (self.table.counts["aic_task_cyc"] > 0)
+        vector = (self.on_cube == 0) & (self.table.counts["aiv_task_cyc"] > 0)
+        return cube, np.flatnonzero(~(cube | vector))
 
     def printed(self, column: Column) -> Floats:
         """An export's metric, with missing in place of the zeros of an idle side."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ascend_nb.chips import Chip
 from ascend_nb.chips.api import about, catalogue, numbers_of
 from ascend_nb.formula.api import Definition, Entry, Floats, parse_line
-from ascend_nb.locale import marked, tr
+from ascend_nb.locale import language, marked, tr
 from ascend_nb.profile import advice
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column, Layout, Side
@@ -86,6 +86,19 @@ def _metrics_of(side: Side) -> dict[str, tuple[Column, Name]]:
 @cache
 def _figure_names() -> list[str]:
     return list(dict.fromkeys(name for chip in catalogue().values() for name in numbers_of(chip)))
+
+
+@lru_cache(16)
+def _chip_names(candidates: tuple[Chip, ...], picked: bool, _language: str) -> dict[str, Name]:
+    """Each figure's name. They are the same for all ranks of a job."""
+    figures, names = {chip: numbers_of(chip) for chip in candidates}, {}
+    for figure in _figure_names():
+        holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)
+        note = partial(advice.about_figure, figure, holder, candidates, picked=picked)
+        entry = stored(figures[holder][figure] if holder else np.nan, note=note)
+        facts = about(figure)
+        names[figure] = Name(f"chip.{figure}", "chip", entry, facts["unit"], facts["meaning"])
+    return names
 
 
 class Names:
@@ -204,22 +217,19 @@ class Names:
             self._add("core_num", "column", cores, *_PER_SIDE["core_num"])
 
     def _add_chip(self, candidates: tuple[Chip, ...]) -> None:
-        figures = {chip: numbers_of(chip) for chip in candidates}
-        picked = self._cleaned.chip is not None
-        for figure in _figure_names():
-            holder = next((chip for chip in figures if figures[chip].get(figure) is not None), None)
-            note = partial(advice.about_figure, figure, holder, candidates, picked=picked)
-            entry = stored(figures[holder][figure] if holder else np.nan, note=note)
-            if not picked and (own := getattr(self._cleaned.table.hardware, figure, None)):
+        picked, hardware = self._cleaned.chip is not None, self._cleaned.table.hardware
+        for figure, name in _chip_names(candidates, picked, language()).items():
+            if not picked and (own := getattr(hardware, figure, None)):
                 entry = stored(own, note=advice.about_hardware(self._cleaned, figure))
-            facts = about(figure)
-            self._add(f"chip.{figure}", "chip", entry, facts["unit"], facts["meaning"])
+                self._add(name.label, "chip", entry, name.unit, name.meaning)
+            else:
+                self.known.setdefault(name.label.casefold(), name)
 
     def _printed(self, side: Side) -> dict[str, Column]:
         return {c.key: c for c in self._cleaned.table.printed if c.prefix == side.prefix}
 
     def _add_inputs(self, side: Side) -> None:
-        cleaned, prefix = self._cleaned, side.prefix
+        cleaned, prefix, events = self._cleaned, side.prefix, side.platform.events
         note = advice.about_hardware(cleaned, "ai_cores")
         inputs = {
             "block_num": Entry(formula=_BLOCKS[prefix]),
@@ -250,12 +260,12 @@ class Names:
                 inputs.setdefault(counter, Entry(recover, note=note))
         for key, entry in inputs.items():
             unnamed = {"unit": "", "meaning": tr("Event 0x{id}", id=key[1:])}
-            event = side.platform.events.get(key, unnamed)
+            event = events.get(key, unnamed)
             unit, meaning = _PER_SIDE.get(key) or (event["unit"], event["meaning"])
             kind = "column" if key in _PER_SIDE else "counter"
             typed = replace(entry, integer=key != "record_time")
             self._add(prefix + key, kind, typed, unit, meaning, prefix)
-        for counter, event in side.platform.events.items():
+        for counter, event in events.items():
             parts = [prefix + part for part in event.get("sum_of", ())]
             if parts and counter not in inputs and all(part in self.known for part in parts):
                 entry = Entry(formula=" + ".join(parts), integer=True)

@@ -19,10 +19,12 @@ ROLES = ("compute", "communication", "helper", "wait")
 COMPUTE, COMMUNICATION, HELPER, WAIT = range(4)
 
 
-def _having(columns: dict[str, Any], name: str, test: Any) -> Mask:
+def having(columns: dict[str, Any], name: str, test: Any) -> Mask:
+    """Where the text of a column passes a test. Each distinct text is tested once."""
     if name not in columns:
         return np.zeros(len(columns["duration_us"]), bool)
-    found: Mask = np.array([*map(test, columns[name].categories.tolist()), False], bool)
+    labels = np.asarray(columns[name].categories).tolist()
+    found: Mask = np.append(np.fromiter(map(test, labels), bool, len(labels)), False)
     return found[columns[name].codes] if found.any() else np.zeros(len(columns[name]), bool)
 
 
@@ -70,7 +72,7 @@ def _beside_a_collective(columns: dict[str, Any], is_helper: Mask, is_collective
 
 def _on_helpers_streams(columns: dict[str, Any], is_helper: Mask) -> Mask:
     """The AI CPU server of fused collectives (MC2) has a stream that runs nothing else."""
-    on_cpu = _having(columns, "core_type", lambda kind: kind.upper() == "AI_CPU")
+    on_cpu = having(columns, "core_type", lambda kind: kind.upper() == "AI_CPU")
     if "stream" not in columns or not (is_helper & on_cpu).any():
         return is_helper
     keys = [columns["stream"], np.nan_to_num(columns.get("device", np.zeros(len(on_cpu))))]
@@ -81,12 +83,12 @@ def _on_helpers_streams(columns: dict[str, Any], is_helper: Mask) -> Mask:
 
 def roles_of(columns: dict[str, Any]) -> NDArray[np.int8]:
     """Each task's place in ROLES. A helper with no collective beside it stands for one."""
-    is_collective = _having(columns, "core_type", lambda k: k.upper() in ("COMMUNICATION", "HCCL"))
-    is_collective |= _having(
+    is_collective = having(columns, "core_type", lambda k: k.upper() in ("COMMUNICATION", "HCCL"))
+    is_collective |= having(
         columns, "type" if "type" in columns else "name", lambda label: label.startswith("hcom_")
     )
     is_named = _helper_names().fullmatch
-    is_helper = _having(columns, "name", is_named) | _having(columns, "type", is_named)
+    is_helper = having(columns, "name", is_named) | having(columns, "type", is_named)
     is_helper = _on_helpers_streams(columns, is_helper | columns.get("is_helper", False))
     roles = (is_collective | is_helper).astype(np.int8)
     if is_helper.any():

@@ -56,8 +56,12 @@ class ProfileScope(Scope):
         super().__init__(cleaned.table.size, [tr(advice.SYNTHETIC)] * cleaned.table.synthetic)
         self.cleaned, self.chips, self.given = cleaned, candidates, given
         self.work, self.recording = TaskWork(cleaned), recording
-        self.built_in = Names(cleaned, candidates, self.numbers)
         self.tasks: pd.DataFrame | None = None
+
+    @cached_property
+    def built_in(self) -> Names:
+        cleaned = self.cleaned
+        names = Names(cleaned, self.chips, self.numbers)
         for name, meaning, entry in (
             (
                 "task_role",
@@ -70,7 +74,8 @@ class ProfileScope(Scope):
                 Entry(lambda: cleaned.table.calls, integer=True),
             ),
         ):
-            self.built_in.known[name] = Name(name, "column", entry, "", meaning)
+            names.known[name] = Name(name, "column", entry, "", meaning)
+        return names
 
     def _roles(self) -> "pd.Categorical[str]":
         roles = self.cleaned.table.roles
@@ -163,7 +168,7 @@ class ProfileScope(Scope):
         found = dict(zip((column.name for column in columns), table, strict=True))
         for prefix in dict.fromkeys(column.prefix for column in columns):
             passing = copy.copy(self)
-            passing.cache = {}
+            passing.cache, passing.built_in = {}, self.built_in
             for name in (column.name for column in columns if column.prefix == prefix):
                 found[name][:] = passing._value(name).data
         return found

@@ -15,7 +15,7 @@ from ascend_nb.common.files import package_data
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.locale import marked, trn
 from ascend_nb.profile.metrics.layout import Column, Layout
-from ascend_nb.profile.roles import roles_of
+from ascend_nb.profile.roles import having, roles_of
 
 if TYPE_CHECKING:
     from ascend_nb.profile.host_record import HostRecord
@@ -147,8 +147,7 @@ def cube_is_main(table: TaskTable) -> Floats:
 
 def leads_vector(table: TaskTable) -> Mask:
     """Where the recorded core type says that the vector cores lead."""
-    kinds = pd.Series(table.columns.get("core_type", no_text(table.size)))
-    return kinds.isin(["AI_VECTOR_CORE", "MIX_AIV"]).to_numpy()
+    return having(table.columns, "core_type", lambda kind: kind in ("AI_VECTOR_CORE", "MIX_AIV"))
 
 
 def side_is_active(table: TaskTable, prefix: str) -> Mask:
@@ -189,13 +188,23 @@ def names_by_header() -> dict[str, str]:
 
 def categorical(labels: list[str | None], codes: NDArray[Any]) -> "pd.Categorical[str]":
     """Text from labels that may repeat or be None, and codes into them with -1 for missing."""
-    order, distinct = pd.factorize(np.array([*labels, None], object))
-    # Python sorts text several times faster than pandas does.
-    by_text = np.array(sorted(range(len(distinct)), key=distinct.tolist().__getitem__), np.intp)
-    ranks = np.full(len(distinct) + 1, -1, np.min_scalar_type(-len(order)))
-    ranks[by_text] = np.arange(len(distinct))
-    categories = pd.Index(distinct[by_text], dtype=str)
-    return pd.Categorical.from_codes(ranks[order][codes], categories, validate=False)
+    texts = np.array(labels, object)
+    # Python sorts text several times as fast as NumPy and pandas do.
+    present = np.flatnonzero(pd.notna(texts)).tolist()
+    order = np.array(sorted(present, key=texts.tolist().__getitem__), np.intp)
+    ordered = texts[order]
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    places = np.full(len(texts) + 1, -1, np.min_scalar_type(-1 - int(is_first.sum())))
+    places[order] = np.cumsum(is_first) - 1
+    distinct = pd.Index(ordered[is_first], dtype=str)
+    return pd.Categorical.from_codes(places[codes], distinct, validate=False)
+
+
+def labels_of(column: "pd.Categorical[str]") -> list[str]:
+    """The categories. Their own ``tolist`` is slow, as it looks for missing values first."""
+    labels: list[str] = np.asarray(column.categories).tolist()
+    return labels
 
 
 def no_text(size: int) -> "pd.Categorical[str]":

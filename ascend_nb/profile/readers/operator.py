@@ -164,9 +164,7 @@ def _by_core(cores: pd.DataFrame, timed: TaskTable, notes: list[str]) -> TaskTab
     core_us = np.where(np.isnan(cube), vector, cube)
     kinds = np.where(np.isnan(cube), _CORE_TYPES["vector"], _CORE_TYPES["cube"])
     chip = platform(_SPLIT_PLATFORM)
-    sides = tuple(
-        side(chip, prefix, "msprof op", (), "sample") for prefix in chip.prefixes
-    )
+    sides = tuple(side(chip, prefix, "msprof op", (), "sample") for prefix in chip.prefixes)
     durations = listing(f"{us:g} µs" for us in timed.columns["duration_us"])
     row = tr(
         "A row is one block on one core, with its own duration_us. Blocks take turns on the cores."

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ascend_nb.common.spreadsheet import unguarded
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask
 from ascend_nb.locale import tr
+from ascend_nb.profile.table import categorical
 
 ABSENT = ["", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
 _NO_TEXT = {"", "N/A", "n/a", "NA", "#N/A"}
@@ -116,17 +116,12 @@ class Notation:
 
 def text(cells: list[str], codes: Any) -> "pd.Categorical[str]":
     """A column from cells that may repeat, and codes into them with -1 for missing."""
-    labels = [unguarded(cell) if cell[:1] == "'" else cell for cell in map(str.strip, cells)]
-    # Python sorts text several times as fast as NumPy and pandas do.
-    present = [at for at, label in enumerate(labels) if label not in _NO_TEXT]
-    order = np.array(sorted(present, key=labels.__getitem__), np.intp)
-    ordered = np.array(labels, object)[order]
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
-    places = np.full(len(labels) + 1, -1, np.min_scalar_type(-1 - int(is_first.sum())))
-    places[order] = np.cumsum(is_first) - 1
-    distinct = pd.Index(ordered[is_first], dtype=str)
-    return pd.Categorical.from_codes(places[codes], distinct, validate=False)
+    labels = [*map(str.strip, cells)]
+    if "'" in "".join(labels):
+        from ascend_nb.common.spreadsheet import unguarded  # it imports the writers' libraries
+
+        labels = [*map(unguarded, labels)]
+    return categorical([None if label in _NO_TEXT else label for label in labels], codes)
 
 
 def factorized(column: Any) -> tuple[list[str], Any]:

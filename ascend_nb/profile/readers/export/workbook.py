@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
-from xml.etree import ElementTree
 
 from ascend_nb.common.archive import check_unpacked_size
 from ascend_nb.common.files import NO_ROOM
@@ -100,6 +99,8 @@ def _percentages_as_durations(package: zipfile.ZipFile) -> bytes | None:
     """Styles under which calamine gives percentages another type. None if there is no such cell."""
     if _STYLES not in package.namelist():
         return None
+    from xml.etree import ElementTree  # only a workbook needs it
+
     styles = ElementTree.fromstring(package.read(_STYLES))
     formats = _PERCENT_FORMATS | {
         each.get("numFmtId")

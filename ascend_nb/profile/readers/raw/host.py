@@ -15,7 +15,7 @@ from ascend_nb.profile.readers.raw import tensors
 from ascend_nb.profile.readers.raw.device import pack, wide_keys
 from ascend_nb.profile.readers.raw.metadata import Metadata
 from ascend_nb.profile.readers.raw.streams import Streams
-from ascend_nb.profile.table import categorical
+from ascend_nb.profile.table import categorical, labels_of
 
 _LONG_RECORD = 40
 _DROPPED_TYPES = ("WRITE_BACK", "INVALID")
@@ -207,6 +207,6 @@ def _lane(records: Any) -> Keys:
 
 
 def _starts_with(text: "pd.Categorical[str]", *prefixes: str) -> Mask:
-    starts = [label.startswith(prefixes) for label in text.categories.tolist()]
+    starts = [label.startswith(prefixes) for label in labels_of(text)]
     found: Mask = np.array([*starts, False])[text.codes]
     return found
