@@ -84,6 +84,12 @@ def _metrics_of(side: Side) -> dict[str, tuple[Column, Name]]:
 
 
 @cache
+def _counter_behind(side: Side, key: str) -> tuple[str | None, bool]:
+    """The counter that can be recovered from a metric, and whether that needs the cycles."""
+    return side.proportional_counter(key), "task_cyc" in side.reach([key])
+
+
+@cache
 def _figure_names() -> list[str]:
     return list(dict.fromkeys(name for chip in catalogue().values() for name in numbers_of(chip)))
 
@@ -245,8 +251,8 @@ class Names:
                 )
         # msprof op's ratios are not always shares of the core's cycles.
         for key, column in () if cleaned.table.timed else self._printed(side).items():
-            counter = side.proportional_counter(key)
-            if counter and ("task_cyc" in inputs or "task_cyc" not in side.reach([key])):
+            counter, needs_cycles = _counter_behind(side, key)
+            if counter and ("task_cyc" in inputs or not needs_cycles):
                 note = (
                     ""
                     if cleaned.table.unrounded

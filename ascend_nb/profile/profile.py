@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -251,7 +251,7 @@ class Profile:
         ``checks`` tells what the rules could not look at. ``rules`` takes the place of ``.rules``.
         """
         chosen = self.rules if rules is None else as_rules(rules)
-        others = TableDiagnosis(self._recording, chosen)
+        others = self._table_diagnosis if rules is None else TableDiagnosis(self._recording, chosen)
         if others.stands_alone:
             alone = others.merged(None)
             return noted(alone, others.notes(alone))
@@ -260,7 +260,7 @@ class Profile:
 
     def checks(self) -> pd.DataFrame:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
-        if not (others := TableDiagnosis(self._recording, self.rules)):
+        if not (others := self._table_diagnosis):
             return self._diagnosis.checks()
         if others.stands_alone:
             return others.checks(None, others.merged(None))
@@ -371,6 +371,15 @@ class Profile:
             return Diagnosis(self._kernels, of_the_tasks(self.rules))
 
         return make() if self._kernels.scope.added() else self._kept("diagnosis", make)
+
+    @property
+    def _table_diagnosis(self) -> TableDiagnosis:
+        """Kept for the tables that are at hand, unless the user has one and may have changed it."""
+        others, make = self._recording.others, partial(TableDiagnosis, self._recording, self.rules)
+        if any(table.is_handed_out for table in others.values()):
+            return make()
+        at_hand = [name for name, table in others.items() if table.is_at_hand]
+        return self._kept(f"diagnosis of {at_hand}", make)
 
     @cached_property
     def _timed(self) -> "Profile":

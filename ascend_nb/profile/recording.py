@@ -32,6 +32,7 @@ class StoredTable:
     _read: tuple[pd.DataFrame, list[str]] | AscendError | None = field(default=None, repr=False)
 
     is_at_hand = True
+    is_handed_out = False
 
     def read(self) -> tuple[pd.DataFrame, list[str]]:
         """The rows, and the notes on them."""
@@ -125,6 +126,8 @@ class MadeTable:
     source: "Recording"
     _frame: pd.DataFrame | None = field(default=None, repr=False)
     _notes: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+    is_handed_out = False
 
     @property
     def files(self) -> list[Path]:

@@ -83,7 +83,11 @@ class Tables(Mapping[str, pd.DataFrame]):
         self._recording, self._tasks = recording, tasks
 
     def __getitem__(self, name: str) -> pd.DataFrame:
-        return self._tasks() if name == TASKS else stored(self._recording, name).read()[0]
+        if name == TASKS:
+            return self._tasks()
+        table = stored(self._recording, name)
+        table.is_handed_out = True
+        return table.read()[0]
 
     def __contains__(self, name: object) -> bool:
         return name in self._recording.names()

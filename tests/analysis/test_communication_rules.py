@@ -29,6 +29,15 @@ def test_waiting_and_transfer_share_the_exposed_time(tmp_path):
     assert savings(job(tmp_path)) == {"waiting_for_ranks": 4000, "exposed_communication": 1000}
 
 
+def test_findings_follow_a_table_that_the_user_changes(tmp_path):
+    profile = job(tmp_path, link_ms=4)
+    assert "slow_link" in savings(profile)
+    links = profile.tables["links"]
+    assert "slow_link" in savings(profile)
+    links.iloc[2] = links.iloc[1]
+    assert "slow_link" not in savings(profile)
+
+
 def test_many_small_messages(tmp_path):
     small = {"mb": 0.001, "duration_us": 30, "transfer_ms": 0.002}
     assert savings(job(tmp_path / "a", 10, **small)) == {"small_messages": pytest.approx(270)}
