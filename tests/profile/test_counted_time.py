@@ -153,7 +153,7 @@ def test_start_times_rounded_past_the_tasks_lengths(tmp_path, form):
 def test_rounding_that_is_small_beside_the_tasks_is_only_noted(tmp_path):
     profile = spaced(tmp_path, "{:.14E}".format, 2_007.25)
     assert parts(profile)[0] == pytest.approx(40 * 2_007.25, rel=0.002)
-    assert all("rounded to 10 µs" in notes(each) for each in (profile, profile.breakdown()))
+    assert all("rounded to about 10 µs" in notes(each) for each in (profile, profile.breakdown()))
 
 
 def test_round_times_that_truly_overlap_are_kept(tmp_path):
