@@ -1,7 +1,6 @@
 """What other packages may import from here, besides the names for users."""
 
 from ascend_nb.formula.aggregates import AGGREGATES, Aggregate, Groups, Reducer
-from ascend_nb.formula.blocks import in_blocks
 from ascend_nb.formula.completions import function_completions
 from ascend_nb.formula.evaluator import Evaluator
 from ascend_nb.formula.functions import FUNCTIONS, Function
@@ -48,7 +47,6 @@ __all__ = [
     "evaluate_in",
     "function_completions",
     "groups_of",
-    "in_blocks",
     "merge",
     "parse",
     "parse_line",

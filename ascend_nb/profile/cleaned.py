@@ -12,7 +12,7 @@ import numpy as np
 from ascend_nb import formula
 from ascend_nb.chips import Chip
 from ascend_nb.errors import AscendError, near_matches
-from ascend_nb.formula.api import Floats, Level, Mask, Positions, Value, in_blocks
+from ascend_nb.formula.api import Floats, Level, Mask, Positions, Value
 from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import Column, Side
 from ascend_nb.profile.table import (
@@ -161,12 +161,7 @@ class CleanedTasks:
     def main_count(self, name: str) -> Value:
         """A raw dump's cycles or counter on each task's main side, where that side was counted."""
         counts, (on_cube, uncounted) = self.table.counts, self._main_sides
-        cube, vector, values = counts[f"aic_{name}"], counts[f"aiv_{name}"], np.empty(len(on_cube))
-
-        def fill(rows: slice) -> None:
-            values[rows] = np.where(on_cube[rows], cube[rows], vector[rows])
-
-        in_blocks(fill, len(values))
+        values = np.where(on_cube, counts[f"aic_{name}"], counts[f"aiv_{name}"])
         values[uncounted] = np.nan
         values.flags.writeable = False
         return Value(values, Level.TASK)
