@@ -156,6 +156,19 @@ def test_a_modelled_timeline_is_in_cycles():
     assert {"Vector", "Critical path", "UB data"} <= set(viewer.lanes)
 
 
+@pytest.mark.parametrize("own", ["duration_us > 1", "(duration_us > 1) or (duration_us > 2)"])
+def test_a_new_range_replaces_an_edited_or_restored_one(profile, own):
+    explorer = ProfileExplorer(profile)
+    tell(explorer.timeline, "range", [20_000, 60_000])
+    first = explorer.editor.where
+    explorer.editor.where = f"{first} and {own}"
+    act(explorer, "Use the whole run")
+    assert explorer.editor.where == own
+    explorer.editor.where = first
+    tell(explorer.timeline, "range", [60_000, 92_000])
+    assert first not in explorer.editor.where
+
+
 def test_hotspots_and_the_editor_recompute_over_a_range(profile):
     explorer = ProfileExplorer(profile)
     explorer.editor.formula = "total = SUM(duration_us)"

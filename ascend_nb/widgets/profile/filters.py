@@ -1,5 +1,11 @@
 """The explorer's part of the editor's filter: the selected kernel, and the dragged range."""
 
+import re
+from itertools import accumulate
+
+_RANGE = r"\b(start_ns|time_ns|start_cycle) >=? -?\d+ and \1 <=? -?\d+"
+_ANY_RANGE = re.compile(rf"^{_RANGE}(?: and |$)"), re.compile(rf" and {_RANGE}$")
+
 
 class Filters:
     """A typed filter stays. It takes the kernel's place, and the range narrows it."""
@@ -9,14 +15,15 @@ class Filters:
         self._range: str | None = None
 
     def with_kernel(self, where: str | None, kernel: str | None) -> str | None:
-        if self._without_range(where) not in (None, self._kernel):
+        own = _without_range(where) if self.is_applied(where) else where or None
+        if own not in (None, self._kernel):
             return where
         self._kernel = kernel
         return self._joined(kernel)
 
     def with_range(self, where: str | None, within: str | None) -> str | None:
         """A new range is about all that ran in it, so it drops the kernel."""
-        own, self._range = self._without_range(where), within
+        own, self._range = _without_range(where), within
         return self._joined(None if within and own == self._kernel else own)
 
     def is_applied(self, where: str | None) -> bool:
@@ -26,8 +33,12 @@ class Filters:
     def _joined(self, own: str | None) -> str | None:
         return f"{self._range} and ({own})" if own and self._range else own or self._range
 
-    def _without_range(self, where: str | None) -> str | None:
-        if not where or where == self._range:
-            return None
-        start = f"{self._range} and ("
-        return where[len(start) : -1] if where.startswith(start) and where[-1] == ")" else where
+
+def _without_range(where: str | None) -> str | None:
+    """A range is known by its form, as it also comes back in a restored draft or a loaded sheet."""
+    own = where = (where or "").strip()
+    for pattern in _ANY_RANGE:
+        own = pattern.sub("", own)
+    depths = accumulate((letter == "(") - (letter == ")") for letter in own[:-1])
+    is_wrapped = own != where and own.startswith("(") and all(depths)
+    return (own[1:-1] if is_wrapped else own) or None
