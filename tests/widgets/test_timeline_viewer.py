@@ -217,6 +217,13 @@ def test_an_arrow_joins_a_wait_to_its_flag(tmp_path):
     assert viewer.error is None
 
 
+@pytest.mark.parametrize("step", [None, "mean", 7])
+def test_a_range_takes_the_place_of_the_step(step):
+    explorer = ProfileExplorer(shared("step/real/five-steps_ascend_pt"), step=step)
+    tell(explorer.timeline, "range", [219_306, 5_482_647])
+    assert column(explorer, "Calls") == ["9", "7"]
+
+
 def test_a_real_kernel_is_joined_to_its_launch():
     viewer = TimelineViewer(shared("step/real/cnn-db-level1/rank0_ascend_pt"), selection="Conv2D")
     viewer.zoom_to_longest()

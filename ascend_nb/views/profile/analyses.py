@@ -142,8 +142,7 @@ class Analyses:
         return rows[PARTS].sum(min_count=1) / (len(self.covered(self.step)) or 1)
 
     def step_hotspots(self, keys: tuple[str, ...], kind: str = "compute") -> pd.DataFrame:
-        tests = [f"({test})" for test in (self.within, self._of_step(self.step)) if test]
-        found = self.hotspots(keys, " and ".join(tests) or None, kind)
+        found = self.hotspots(keys, self._of_step(self.step), kind)
         table = self.per_step(found)
         return found if table is found else noted(table, found.notes[1:])
 

@@ -36,7 +36,8 @@ def html(shown: Analyses, screen: Screen) -> Markup:
     groupings = GROUPINGS | {t: (key,) for t, key in OF_THE_HOST.items() if shown.details.has_host}
     grouping, kind = screen.chosen("grouping", groupings), screen.chosen("kind", KINDS)
     keys = groupings[grouping]
-    frame = shown.step_hotspots(keys, kind)
+    within = shown.within  # a range takes the place of the chosen step
+    frame = shown.hotspots(keys, within, kind) if within else shown.step_hotspots(keys, kind)
     notes = frame.notes
     is_whole = shown.step is None and not shown.within
     if (grouping, kind) == ("Kernel", "compute") and is_whole and shown.with_findings:
