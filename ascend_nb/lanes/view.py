@@ -149,8 +149,8 @@ class View:
         margin = max(end - start, 4)
         return self.fitted(start - margin, end + margin)
 
-    def colour_by(self, formula: str | None) -> None:
-        """Colour the main events by a formula, or with None by their kind."""
+    def colour_by(self, formula: str | None, sheet: str = "") -> None:
+        """Colour the main events by a formula, which may use a sheet's names, or by their kind."""
         main = self.scene.main
         if not formula:
             self._formula = None
@@ -158,7 +158,7 @@ class View:
             return
         if self.scene.evaluate is None:
             raise AscendError(tr("This timeline cannot be coloured by a formula."))
-        self._formula = formula, self.scene.evaluate(formula)
+        self._formula = formula, self.scene.evaluate(f"{sheet}\n{formula}".strip())
         self._colours[main] = colours.by_value(self._formula[1], main.ends - main.starts)
 
     @property

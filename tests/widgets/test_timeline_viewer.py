@@ -194,6 +194,18 @@ def test_hotspots_and_the_editor_recompute_over_a_range(profile):
     assert column(explorer, "Calls") == ["2", "2", "1"]
 
 
+def test_the_colours_follow_a_formula_of_the_editor(profile):
+    explorer = ProfileExplorer(profile)
+    explorer.editor.formula = "twice = 2 * duration_us\nn = COUNT()"
+    viewer = explorer.timeline
+    viewer.colour_by = "twice"
+    click(viewer, "Stream 2", 20_100)
+    assert viewer.error is None
+    assert "twice: 2.006" in text(viewer)
+    explorer.editor.formula = "twice = 3 * duration_us"
+    assert "twice: 3.009" in text(viewer)
+
+
 def test_an_explanation_leads_to_the_longest_call(profile):
     explorer = ProfileExplorer(profile, selection="MatMul")
     act(explorer, "Show in timeline")

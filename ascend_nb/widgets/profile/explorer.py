@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import ipywidgets
@@ -12,6 +14,7 @@ from markupsafe import Markup
 from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike
 from ascend_nb.errors import AscendError
+from ascend_nb.formula.api import parse
 from ascend_nb.lanes.api import Span
 from ascend_nb.locale import language, tr
 from ascend_nb.profile import Profile, load
@@ -92,6 +95,7 @@ class ProfileExplorer(Explorer):
         self.add_class("anb-profile")
         self.editor.observe(self._changed, "table")
         self.editor.observe(self._on_filter_change, "where")
+        self.editor.observe(self._share_formulas, "formula")
         self.observe(self._on_chip_change, "chip")
         self.editor.observe(lambda _: self._change(self._follow_editor), "profile")
         self._start(
@@ -114,7 +118,16 @@ class ProfileExplorer(Explorer):
             self._viewer.add_class("anb-embedded")
             self._viewer.observe(self._on_timeline_selection, "selection")
             self._viewer.observe(self._changed, "range")
+            self._viewer.observe(self._share_formulas, "colour_by")
         return self._viewer
+
+    def _share_formulas(self, _: object) -> None:
+        """The timeline gets the editor's formulas while "Colour by" names one of them."""
+        if self._viewer:
+            sheet, words = self.editor.formula, re.findall(r"\w+", self._viewer.colour_by or "")
+            with suppress(AscendError):  # while a line is being typed, the colours stay
+                is_used = any(definition.name in words for definition in parse(sheet))
+                self._viewer._sheet = sheet if is_used else ""  # noqa: SLF001
 
     def _on_timeline_selection(self, change: Any) -> None:
         """A task that does not compute, such as a collective, has no explanation."""

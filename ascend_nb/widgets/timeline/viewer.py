@@ -45,6 +45,8 @@ class TimelineViewer(Explorer):
     search = traitlets.Unicode()
     colour_by = traitlets.Unicode(None, allow_none=True)
     thing = traitlets.Any()
+    _sheet = traitlets.Unicode()
+    """Formulas whose names ``colour_by`` may use."""
 
     def __init__(
         self,
@@ -67,7 +69,7 @@ class TimelineViewer(Explorer):
         self._range: Span | None = None
         self._picked: Event | None = None
         self._marked: object = None
-        self._coloured: str | None = None
+        self._coloured: tuple[str | None, str] | None = None
         self._canvas = Canvas(self._on_message)
         self._buttons, self._matches, self._below = (self._pane(is_result=False) for _ in "abc")
         self._search = ipywidgets.Text(description=tr("Search"), placeholder=tr("part of a name"))
@@ -77,7 +79,7 @@ class TimelineViewer(Explorer):
             control.observe(lambda change, name=name: self._on_typed(name, change["new"]), "value")
         tools = box("anb-field-row", self._buttons, self._colour, self._search, self._matches)
         self.add_class("anb-timeline")
-        inputs = ("thing", "window", "range", "selection", "search", "colour_by")
+        inputs = ("thing", "window", "range", "selection", "search", "colour_by", "_sheet")
         self._start(tools, self._alert, self._canvas, self._below, inputs=inputs)
 
     @property
@@ -203,9 +205,9 @@ class TimelineViewer(Explorer):
         with self._trying():
             self._range = view.span(self.range, "range")
         with self._trying():
-            if self._coloured != self.colour_by:
-                view.colour_by(self.colour_by)
-                self._coloured = self.colour_by
+            if self._coloured != (colouring := (self.colour_by, self._sheet)):
+                view.colour_by(*colouring)
+                self._coloured = colouring
         if self._marked != (wanted := (repr(self.selection), self.search)):
             view.mark(self.selection, self.search)
             self._marked = wanted
