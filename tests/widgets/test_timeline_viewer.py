@@ -215,6 +215,14 @@ def test_an_explanation_leads_to_the_longest_call(profile):
     assert (explorer.error, explorer.timeline.selection[0]) == (None, "hcom_allReduce_")
 
 
+def test_a_clicked_kernel_is_marked_after_a_search(profile):
+    explorer = ProfileExplorer(profile)
+    explorer.timeline.search = "Idle"
+    act(explorer, "Cast")
+    explorer.timeline.zoom_to_longest()
+    assert explorer.timeline.event["type"] == "Cast"
+
+
 def test_an_arrow_joins_a_wait_to_its_flag(tmp_path):
     profile = anb.load(write_logs(tmp_path, in_turns(4)))
     viewer = TimelineViewer(profile, selection="WAIT_FLAG", colour_by="end_cycle - start_cycle")

@@ -174,6 +174,8 @@ class ProfileExplorer(Explorer):
     def _on_select(self, value: str) -> None:
         kernel = json.loads(value or "null")
         self.selection = kernel and tuple(kernel)
+        if self._viewer and kernel:
+            self._viewer.search = ""  # its marks would hide those of the kernel
         self._reveal(".anb-explanation .anb-lead")
 
     def _on_baseline(self, path: str) -> None:
