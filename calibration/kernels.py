@@ -62,7 +62,7 @@ def fit(is_seen):
         slopes = np.array([(misses(logs + 0.01 * unit) - now) / 0.01 for unit in np.eye(len(logs))])
         weighted = slopes / np.hypot(now, _SOFT)
         step = np.linalg.solve(weighted @ slopes.T + _PULL * np.eye(len(logs)), -weighted @ now)
-        # Rounded, because the last bits differ between NumPy's versions and later steps amplify them.
+        # Rounded, because later steps amplify last bits, which differ between NumPy's versions.
         logs = np.minimum(logs + step.clip(-0.2, 0.2), most).round(4)
     found = dict(zip(names, np.exp(logs), strict=True))
     # An op that only the unseen source measures gets the median cost of the others.
