@@ -14,6 +14,10 @@ from ascend_nb.lanes.scene import Curve, Events, Lane, Row, Scene
 FORMAT_VERSION = 1
 _CHUNK = 20_000
 _NO_CLOCK = "The clock is unknown, so one nanosecond stands for one cycle."
+_BACKWARDS = (
+    "Arrows left out: {count} of {every} ({title}). Their cause is recorded later than their "
+    "effect, and the format has no arrow that goes back in time."
+)
 _Record = dict[str, Any]
 _Clock = Callable[[Any], Any]
 
@@ -25,12 +29,13 @@ def write_trace(scene: Scene, path: Path) -> None:
     """
     curves = (lane for group in scene.groups for lane in group.lanes if isinstance(lane, Curve))
     zero = min([scene.extent[0], *(int(curve.times[0]) for curve in curves)])
+    notes = scene.notes + [_NO_CLOCK] * (scene.unit != "ns" and not scene.clock_mhz)
     about = {
         "ascend_nb_format": FORMAT_VERSION,
         "origin": scene.origin,
         f"zero_{scene.unit}": str(zero),
         "clock_mhz": scene.clock_mhz,
-        "notes": scene.notes + [_NO_CLOCK] * (scene.unit != "ns" and not scene.clock_mhz),
+        "notes": notes,
     }
 
     def ns_of(times: Any) -> Any:
@@ -39,12 +44,13 @@ def write_trace(scene: Scene, path: Path) -> None:
 
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.write('{"traceEvents":[')
-        for number, records in enumerate(filter(None, _records(scene, ns_of))):
+        for number, records in enumerate(filter(None, _records(scene, ns_of, notes))):
             file.write(",\n" * bool(number) + json.dumps(records, separators=(",", ":"))[1:-1])
         file.write(f'],\n"displayTimeUnit":"ns","otherData":{json.dumps(about)}}}\n')
 
 
-def _records(scene: Scene, ns_of: _Clock) -> Iterator[list[_Record]]:
+def _records(scene: Scene, ns_of: _Clock, notes: list[str]) -> Iterator[list[_Record]]:
+    """What cannot be written is added to ``notes``."""
     threads = count(len(scene.groups) + 1)
     places: dict[Events, Any] = {}
     for pid, group in enumerate(scene.groups, 1):
@@ -68,7 +74,8 @@ def _records(scene: Scene, ns_of: _Clock) -> Iterator[list[_Record]]:
                     yield _slices(lane.events, positions[at : at + _CHUNK], place, ns_of)
     ids = count(1)
     for link in scene.links:
-        for effect in np.flatnonzero(link.positions >= 0).tolist():
+        effects, backwards = np.flatnonzero(link.positions >= 0).tolist(), 0
+        for effect in effects:
             ends = (link.causes, link.positions[effect]), (link.effects, effect)
             head = {"name": link.title, "cat": "link", "id": next(ids)}
             pair: list[_Record] = [
@@ -80,7 +87,12 @@ def _records(scene: Scene, ns_of: _Clock) -> Iterator[list[_Record]]:
                     ({"ph": "s"}, {"ph": "f", "bp": "e"}), ends, strict=True
                 )
             ]
-            yield pair if pair[0]["ts"] <= pair[1]["ts"] else []
+            if pair[0]["ts"] <= pair[1]["ts"]:
+                yield pair
+            else:
+                backwards += 1
+        if backwards:
+            notes.append(_BACKWARDS.format(count=backwards, every=len(effects), title=link.title))
 
 
 def _within(events: Events, at: int, at_end: bool, ns_of: _Clock) -> int:

@@ -1,7 +1,7 @@
 """The checks follow the "Trace Event Format" document, which docs/sources.md names."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from decimal import Decimal
 
 import pytest
@@ -79,3 +79,11 @@ def test_a_refusal_writes_nothing(tmp_path):
     with pytest.raises(anb.AscendError, match="needs start times"):
         anb.load(tmp_path).save_trace(tmp_path / "trace.json")
     assert not (tmp_path / "trace.json").exists()
+
+
+def test_arrows_that_go_back_in_time_are_counted(tmp_path):
+    profile = anb.load(shared("step/real/cnn-text-level1/rank1_ascend_pt"))
+    events, about = checked(profile, tmp_path / "trace.json")
+    arrows = Counter(event["name"] for event in events if event["ph"] == "s")
+    assert sorted(arrows.values()) == [191 - 36, 191]
+    assert "Arrows left out: 36 of 191 " in about["notes"][-1]
