@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -144,6 +146,28 @@ def test_ranks_are_aligned_on_their_collectives_through_each_other(tmp_path):
     act(viewer, "Next match")
     assert (viewer.event["rank"], viewer.event["start"]) == (1, EPOCH_NS + 21_000)
     assert "so they stay on their own clocks: 3." in text(viewer)
+
+
+def test_a_rank_with_only_collectives_has_a_lane_of_them():
+    viewer = TimelineViewer(anb.load_many(job := shared("step/real/llm-4rank")))
+    assert viewer.lanes[3:5] == ["Rank 1", "Collectives"]
+    assert "only their collectives are shown: 1, 3." in text(viewer)
+    assert "could not be read" not in text(viewer)
+    first = anb.load(job / "rank_1_ascend_pt").tables["collectives"].iloc[0]
+    viewer = TimelineViewer(anb.load_many([job / "rank_1_ascend_pt"]))
+    viewer.search = first["name"]
+    act(viewer, "Next match")
+    assert (viewer.event["rank"], viewer.event["start"]) == (1, first["start_ns"])
+
+
+def test_a_rank_with_nothing_timed_is_told_from_one_that_cannot_be_read(tmp_path):
+    job, others = shared("step/real/llm-4rank"), shutil.ignore_patterns("communication*", "*.db")
+    bare = shutil.copytree(job / "rank_3_ascend_pt", tmp_path / "bare", ignore=others)
+    ranks = anb.load_many([job / "rank_1_ascend_pt", bare, tmp_path / "absent"])
+    shown = text(TimelineViewer(ranks))
+    assert "no task or collective with a start time" in shown
+    assert "pass it as table" not in shown
+    assert list(ranks.failures) == [tmp_path / "absent"]
 
 
 def test_a_modelled_timeline_is_in_cycles():

@@ -1,22 +1,24 @@
 """A job's lanes: each rank's compute and communication, on one clock."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Mask, TableScope, evaluate_in, row_values
 from ascend_nb.lanes.api import Events, Group, Lane, Scene
-from ascend_nb.locale import tr, trc
+from ascend_nb.locale import marked, tr, trc
+from ascend_nb.profile import loading
 from ascend_nb.profile.analysis.kernels import KERNEL
-from ascend_nb.profile.analysis.ranks import Ranks
+from ascend_nb.profile.analysis.ranks import _LOAD, Ranks
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.roles import COMMUNICATION
-from ascend_nb.profile.scenes.events import has_starts, task_events
-from ascend_nb.profile.scope import ProfileScope
+from ascend_nb.profile.scenes.events import has_starts, table_events, task_events
 
 MOST_TASKS = 20_000_000
 _OPEN_RANKS = 16
@@ -26,7 +28,8 @@ _LABELS = ("name", *KERNEL)
 @dataclass(frozen=True)
 class RankTasks:
     rank: int
-    origin: str
+    origin: str | None
+    """None for a rank with only collectives, whose table does not record it."""
     tasks: Events
     computes: Mask
     communicates: Mask
@@ -42,13 +45,30 @@ class RankTasks:
         return ends
 
 
-def rank_tasks(scope: ProfileScope) -> RankTasks | None:
-    if not has_starts(scope):
-        return None
+def rank_tasks(whole: tuple[Any, pd.DataFrame | None, int]) -> RankTasks | None:
+    scope, collectives, rank = whole
+    if scope is None or not has_starts(scope):
+        return None if collectives is None else _only_collectives(collectives, rank)
     tasks, table, computes = task_events(scope), scope.cleaned.table, scope.work.is_compute
     communicates = (table.roles <= COMMUNICATION) & ~computes
     rank = int(np.nan_to_num(scope.cleaned.column("rank")[0]))
     return RankTasks(rank, table.origin, tasks, computes, communicates)
+
+
+def _only_collectives(table: pd.DataFrame, place: int) -> RankTasks | None:
+    timed = table.reindex(columns=[*_LABELS, "start_ns", "duration_us"])
+    events = table_events(TASKS, timed.astype(dict.fromkeys(_LABELS, "category")))
+    if not len(every := np.ones(len(events.starts), bool)):
+        return None
+    rank = int(table["rank"].iloc[0]) if "rank" in table else place
+    return RankTasks(rank, None, events, ~every, every)
+
+
+def _has_no_tasks(path: PathLike) -> bool:
+    """Tells a rank that has only other tables from one that cannot be read."""
+    with suppress(AscendError, OSError):
+        return loading.read(as_path(path)).tasks is None
+    return False
 
 
 def shifts(ranks: list[RankTasks]) -> list[int | None]:
@@ -71,7 +91,7 @@ def shifts(ranks: list[RankTasks]) -> list[int | None]:
 def scene_of_ranks(many: Ranks) -> Scene:
     """Every rank's tasks come back to this process, so their number has a limit."""
     ranks, untimed, count = [], [], 0
-    with closing(many._each(rank_tasks, timed=True)) as each:
+    with closing(many._each(rank_tasks, _LOAD, timed=True)) as each:
         for path, rank in each:
             if rank is None:
                 untimed.append(path)
@@ -85,8 +105,11 @@ def scene_of_ranks(many: Ranks) -> Scene:
                         n=MOST_TASKS,
                     )
                 )
+    for path in list(filter(_has_no_tasks, many.failures)):
+        del many.failures[path]
+        untimed.append(path)
     left_out = tr(
-        "These ranks are left out, as their tasks have no start times: {paths}.",
+        "These ranks are left out, as they have no task or collective with a start time: {paths}.",
         paths=listing(untimed),
     )
     return _scene(ranks, [*[left_out] * bool(untimed), *many._notes()])
@@ -133,7 +156,15 @@ def _scene(ranks: list[RankTasks], notes: list[str]) -> Scene:
             ),
             *notes,
         ]
-    origins = list(dict.fromkeys(rank.origin for rank in ranks))
+    if bare := [str(rank.rank) for rank in ranks if rank.origin is None]:
+        only = tr(
+            "These ranks have no tasks with start times, so only their collectives are shown: "
+            "{ranks}.",
+            ranks=listing(bare),
+        )
+        notes = [only, *notes]
+    origins = list(dict.fromkeys(rank.origin for rank in ranks if rank.origin))
+    origins = origins or [marked("measured")]
     origin = trc("between two names", " and ").join(map(tr, origins)) if origins[1:] else origins[0]
 
     def evaluate(formula: str) -> "pd.Series[float]":
