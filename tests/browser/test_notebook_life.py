@@ -164,3 +164,17 @@ def test_typed_work_outlives_a_restart(lab):
         expect(page.get_by_role("button", name="Restore my text")).to_have_count(0)
         output(page, 0).get_by_role("button", name="Undo").click()
         expect(box(page, 0, "Formula")).to_have_value("calls = COUNT() * 1000")
+
+
+def test_a_config_outlives_a_restart(lab):
+    with lab.notebook("import ascend_nb as anb\nanb.widgets.DumpConfigEditor()") as page:
+        box(page, 0, "dump_path").fill("/data/typed")
+        expect(shown(page, '"dump_path": "/data/typed"')).to_be_visible()
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        page.get_by_role("button", name="Copy my text").click()
+        expect(shown(page, "Copied")).to_be_visible()
+        assert '"dump_path": "/data/typed"' in page.evaluate("navigator.clipboard.readText()")
+        page.wait_for_function(KERNEL_IS_IDLE)
+        run_all(page)
+        page.get_by_role("button", name="Restore my text").click()
+        expect(box(page, 0, "dump_path")).to_have_value("/data/typed")

@@ -34,11 +34,13 @@ from ascend_nb.precision.api import (
 )
 from ascend_nb.views.api import templates
 from ascend_nb.widgets.dump_config.fields import Field
-from ascend_nb.widgets.shared.controls import box
+from ascend_nb.widgets.shared.controls import box, reveal
 from ascend_nb.widgets.shared.explorer import Explorer
+from ascend_nb.widgets.shared.panes import Message
 
 render = templates(__package__)
 _MAIN = ("task", "dump_path", "level", "step", "rank", "summary_mode", "data_mode", "scope", "list")
+_BOX = marked("Config")
 _OPENED = marked("Opened {file}. It is checked as a {framework} config.")
 _SAVED = marked("Saved {file}. It is checked as a {framework} config.")
 
@@ -169,13 +171,28 @@ class DumpConfigEditor(Explorer):
         form = box(
             "anb-form", self._main, ipywidgets.Accordion([self._more], titles=[tr("More options")])
         )
+        # The fields come and go with the task, so the draft is the whole config, in a hidden box.
+        whole = ipywidgets.Textarea()
+        traitlets.dlink((self, "value"), (whole, "value"), _as_text)
+        reveal(whole, False)
         self._start(
             box("anb-controls", framework, edition, self._path),
             self._buttons,
             self._alert,
             box("anb-config", form, self._outcome),
+            whole,
             inputs=("value", "schema", "framework"),
+            boxes={_BOX: (whole, "value")},
         )
+
+    def _draft_context(self) -> Message:
+        return {"schema": self.schema, "framework": self.framework, "file": self._path.value}
+
+    def _take_draft(self, texts: dict[str, str], context: Message) -> None:
+        with self.hold_trait_notifications():
+            self.schema, self.framework = context["schema"], context["framework"]
+            self.value = json.loads(texts[_BOX])
+        self._before_open, self._path.value = None, context["file"]
 
     def _update(self) -> None:
         rules = Schema(self.schema, self.framework)
@@ -271,12 +288,14 @@ class DumpConfigEditor(Explorer):
         return render(
             "config",
             check=self.check,
-            text=json.dumps(self.value, indent=2, ensure_ascii=False)
-            .encode(errors="replace")
-            .decode(),
+            text=_as_text(self.value),
             script=script_lines(self.framework, self._path.value),
         )
 
     def __repr__(self) -> str:
         verdict = tr("The config is valid.") if self.check.ok else tr("The config is not valid.")
         return f"<DumpConfigEditor: {verdict}>"
+
+
+def _as_text(config: dict[str, Any]) -> str:
+    return json.dumps(config, indent=2, ensure_ascii=False).encode(errors="replace").decode()
