@@ -6,7 +6,7 @@ import pytest
 
 import ascend_nb as anb
 from ascend_nb.formula import Sheet
-from tests.widgets.user import act, control, parts, send, text, upload, with_trait
+from tests.widgets.user import act, control, is_stale, parts, send, text, upload, with_trait
 
 MINE = Sheet("n = COUNT()", by="type", where="duration_us > 100")
 
@@ -103,3 +103,22 @@ def test_an_assigned_schedule_can_be_undone():
     act(visualizer, "Undo")
     assert with_trait(visualizer, "bad_lines").text == mine
     assert (visualizer.schedule.op, visualizer.schedule.shape) == ("rowsum", (64, 128))
+
+
+def test_a_refused_sheet_leaves_the_view_as_current_as_it_was(editor, tmp_path):
+    (file := tmp_path / "a.txt").write_text("#")
+    for formula, is_broken in (("n = COUNT()", False), ("n = (", True)):
+        editor.formula = formula
+        assert not upload(editor, "sheet", file)
+        assert "holds no formulas" in text(editor)
+        assert ("out of date" in text(editor), is_stale(editor)) == (is_broken, is_broken)
+
+
+def test_a_restored_config_keeps_its_framework_and_can_be_undone():
+    typed, fresh = (anb.widgets.DumpConfigEditor(framework=f) for f in ("MindSpore", "PyTorch"))
+    control(typed, "dump_path").value = "/数据"
+    send(with_trait(fresh, "place"), {"action": "restore", "value": typed._draft()})
+    assert (fresh.value, fresh.framework) == (typed.value, "MindSpore")
+    assert control(fresh, "dump_path").value == "/数据"
+    act(fresh, "Undo")
+    assert (fresh.value["dump_path"], fresh.framework) == ("./dump", "PyTorch")

@@ -42,6 +42,8 @@ class Explorer(ipywidgets.VBox):
         super().__init__()
         self.error: AscendError | None = None
         self._refusal: AscendError | None = None
+        self._is_current = False
+        """Whether the view follows the inputs. A refused action, such as a load, leaves it so."""
         self._screen = Screen(interactive=True)
         self._alert: Any = ViewPane()
         self._result_panes: list[Any] = []
@@ -129,10 +131,14 @@ class Explorer(ipywidgets.VBox):
         if self._busy:
             return
         with self._quietly():
-            self._refusal = None
-            for step in filter(None, (action, self._update)):
+            self._refusal, self._is_current = None, False
+            if action:
                 with self._trying():
-                    step()
+                    action()
+            refused, self._refusal = self._refusal, None
+            with self._trying():
+                self._update()
+            self._refusal, self._is_current = refused or self._refusal, not self._refusal
         self._redraw()
 
     @contextmanager
@@ -157,7 +163,7 @@ class Explorer(ipywidgets.VBox):
             try:
                 self._draw()
             except AscendError as error:
-                failure = error
+                failure, self._is_current = error, False
         self._report(self._refusal or failure)
 
     def _report(self, error: AscendError | None) -> None:
@@ -202,7 +208,7 @@ class Explorer(ipywidgets.VBox):
 
     def _stale_panes(self) -> list[Any]:
         """The panes that the present error leaves out of date."""
-        return self._result_panes
+        return [] if self._is_current else self._result_panes
 
     def _alert_html(self, error: AscendError | None) -> str:
         has_view = any(getattr(pane, "html", True) for pane in self._stale_panes())
@@ -215,6 +221,7 @@ class Explorer(ipywidgets.VBox):
         except AscendError as error:
             self._report(error)
         except Exception as error:
+            self._is_current = False
             self._report(
                 AscendError(tr("ascend_nb failed, which is a bug: {error!r:.300}", error=error))
             )
