@@ -127,6 +127,16 @@ def test_the_controls_the_listing_and_three_tiles_fit_a_small_laptop(lab, width,
         assert len({each.bounding_box()["y"] for each in tiles}) == 1
 
 
+def test_three_tiles_fit_a_small_laptop_beside_another_schedule(lab):
+    with lab.notebook(SETUP + "show('rowsum', (64, 128))", width=1366, height=680) as page:
+        page.get_by_role("button", name="Write your own").click()
+        expect(steppers := page.locator(".anb-stepper")).to_have_count(2)
+        steppers.first.evaluate("(node) => node.scrollIntoView({ block: 'start' })")
+        expect(parts := page.locator(".anb-transport, canvas[data-tile]")).to_have_count(8)
+        for part in parts.all():
+            expect(part).to_be_in_viewport(ratio=0.99)
+
+
 def test_a_wide_tile_is_drawn_in_bands(lab):
     with lab.notebook(SETUP + "show('rowmax', (47, 960))", height=1500) as page:
         page.get_by_role("slider", name="Step", exact=True).fill("3")
