@@ -22,7 +22,7 @@ def test_completion_the_library_and_the_table(lab):
         formula = open_editor(page)
         formula.fill("")
         formula.press_sequentially("x = vec_bus")
-        expect(page.locator(".anb-options li").first).to_contain_text("the vector unit worked")
+        expect(page.locator(".anb-options li").first).to_contain_text("the vector unit was busy")
         formula.press("Tab")
         expect(formula).to_have_value("x = vec_busy_cycles")
         expect(page.locator(".anb-box .anb-t-counter")).to_have_text("vec_busy_cycles")

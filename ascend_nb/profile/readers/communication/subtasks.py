@@ -28,7 +28,7 @@ def _moved(own: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     ``bytes`` and ``transfer_us`` become 0 for a task that uses no link.
     """
     own = own[own["bytes"] >= 0]
-    link = own["link"].astype(object).replace(_TRANSPORTS)
+    link = own["link"].astype(object).map(lambda name: _TRANSPORTS.get(name, name))
     moves = link.notna() & ~link.isin(_NO_LINK) & (own["dst_rank"] != _NO_RANK)
     moves &= own["name"].isin(["Memcpy", "Reduce_Inline", "RDMASend"])
     is_untimed = moves & (link == "RDMA")
