@@ -30,11 +30,16 @@ def shared_decimals(values: list[float]) -> int | None:
 
 
 def digits(value: float, significant: int = 6, decimals: int | None = None) -> Markup:
-    """Thousands are set apart by style alone, so that a copied number is still a number."""
+    """Thousands are set apart by style alone, so that a copied number is still a number.
+
+    With ``decimals``, blank space takes the place of trailing zeros, so that a column lines up.
+    """
     if math.isnan(value):
         return missing()
     text = plain(value, significant) if decimals is None else f"{value + 0.0:.{decimals}f}"
     whole, point, rest = (str(value) if isinstance(value, int) else text).partition(".")
     if re.fullmatch(r"-?\d{5,}", whole):
         whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", '<i class="anb-gap"></i>', whole)
-    return Markup(whole + point + rest)
+    fraction = (point + rest).rstrip(".0") if decimals else point + rest
+    zeros = (point + rest).removeprefix(fraction)
+    return Markup(whole + fraction + f'<i class="anb-pad" data-pad="{zeros}"></i>' * bool(zeros))

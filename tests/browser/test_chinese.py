@@ -8,10 +8,11 @@ from tests.browser.lab import KERNEL_IS_IDLE
 from tests.english import english_in
 from tests.lessons.solutions import FORMULAS
 
+# The library's tooltips are left out, as they show formulas.
 READ = """() => [...document.querySelectorAll(".jp-RenderedMarkdown, .jp-OutputArea")]
 .flatMap((part) => [
   part.innerText,
-  ...[...part.querySelectorAll(".anb *")].flatMap((node) =>
+  ...[...part.querySelectorAll(".anb *:not(.anb-library *)")].flatMap((node) =>
     ["title", "aria-label", "placeholder"].map((name) => node.getAttribute(name) ?? "")),
 ]).join(" | ")"""
 

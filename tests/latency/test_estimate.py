@@ -74,7 +74,8 @@ def test_a_custom_add_at_half_the_librarys_speed_is_flagged(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "dump", ["profile/real/exports/pt-train-level2-rank2", "step/real/cnn-text-level1/rank0_ascend_pt"]
+    "dump",
+    ["profile/real/exports/pt-train-level2-rank2", "step/real/cnn-text-level1/rank0_ascend_pt"],
 )
 def test_real_library_kernels_are_not_called_slower_than_the_library(dump):
     found = anb.load(shared(dump)).findings()

@@ -178,3 +178,9 @@ def test_the_profile_can_be_followed_through_an_upload(profile, level0, tmp_path
 def test_rows_that_are_cores_say_which_kind(tmp_path):
     editor = FormulaEditor(write_texts(tmp_path) / "OPPROF_1")
     assert column(editor, "core_type") == ["AI_CORE", "AI_VECTOR_CORE", "AI_VECTOR_CORE"]
+
+
+def test_numbers_in_a_column_have_no_trailing_zeros():
+    formula = "x = MAX(if(type == 'Add', 79.1, if(type == 'Cast', 60, 1 / 3)))"
+    editor = anb.widgets.FormulaEditor(anb.sample(), formula=formula, by="type")
+    assert column(editor, "x")[:3] == ["79.1", "0.3333", "60"]

@@ -53,7 +53,7 @@ _TYPO_AFTER = 8
 _MERGE_FROM = 4_096
 _COLLECT_FROM = 50_000
 """A scope refers to itself, and the collector counts objects, so large ranks would pile up."""
-_LOAD = "tasks and collectives"
+TIMED = "tasks and collectives"
 """In place of a table's name, for the questions that need both."""
 
 
@@ -106,7 +106,7 @@ class _Question(Generic[T]):
         """The outcome, and how many rows it took."""
         given = found, path, self.chip, self.blocks
         try:
-            if self.table == _LOAD:
+            if self.table == TIMED:
                 subject: Any = _whole(*given, place)
             else:
                 subject = _scope_of(*given, self.table, self.timed, place)
@@ -355,7 +355,7 @@ class Ranks:
 
 def survey(ranks: Ranks) -> stragglers.Survey:
     """Read every rank once, for both ``stragglers`` and ``collectives``."""
-    loads = [(str(path), own) for path, own in ranks._each(_load_of, _LOAD, timed=True)]
+    loads = [(str(path), own) for path, own in ranks._each(_load_of, TIMED, timed=True)]
     return stragglers.Survey(loads, list(ranks._notes()))
 
 

@@ -15,7 +15,7 @@ from ascend_nb.lanes.api import Events, Group, Lane, Scene
 from ascend_nb.locale import marked, tr, trc
 from ascend_nb.profile import loading
 from ascend_nb.profile.analysis.kernels import KERNEL
-from ascend_nb.profile.analysis.ranks import _LOAD, Ranks
+from ascend_nb.profile.analysis.ranks import TIMED, Ranks
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.roles import COMMUNICATION
 from ascend_nb.profile.scenes.events import has_starts, table_events, task_events
@@ -91,7 +91,7 @@ def shifts(ranks: list[RankTasks]) -> list[int | None]:
 def scene_of_ranks(many: Ranks) -> Scene:
     """Every rank's tasks come back to this process, so their number has a limit."""
     ranks, untimed, count = [], [], 0
-    with closing(many._each(rank_tasks, _LOAD, timed=True)) as each:
+    with closing(many._each(rank_tasks, TIMED, timed=True)) as each:
         for path, rank in each:
             if rank is None:
                 untimed.append(path)
