@@ -60,7 +60,7 @@ def test_lab_copies_the_course_and_keeps_what_a_student_changed(tmp_path, opened
         assert cli.main(["lab", "--dir", str(tmp_path), *options]) == 0
 
     lab()
-    assert len(list(tmp_path.rglob("*.ipynb"))) == 18
+    assert len(list(tmp_path.rglob("*.ipynb"))) == 22
     assert "image/png" in (tmp_path / "tour.ipynb").read_text(encoding="utf-8")
     edited, broken, deleted = sorted(tmp_path.glob("0*.ipynb"))[:3]
     edited.write_bytes(mine := edited.read_bytes().replace(b"= ...", b"= 1"))

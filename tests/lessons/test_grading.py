@@ -63,7 +63,7 @@ def test_trouble_costs_only_its_own_cell_and_tricks_earn_nothing(tmp_path):
     assert points == {"peak": 1, "ridge": 0, "line": 0, "mfu": 1}
     assert "kernel died" in table.loc["a", "notes"]
     assert "Worked with the seed 1, graded with 2" in table.loc["a", "notes"]
-    assert "b.ipynb: not a readable notebook" in table.loc["b", "notes"]
+    assert "b.ipynb: It is not a readable notebook" in table.loc["b", "notes"]
     assert table.loc["c", "notes"] == "No notebooks."
 
 

@@ -69,7 +69,7 @@ function arrange(tile, room, widest = Infinity) {
 }
 
 // Cells shrink, down to two pixels, if that lets all the tiles stand side by side, or else the first two.
-// The last try also drops the numbers from a packed dst, as two steppers side by side need.
+// The last try also drops the numbers from a packed dst, as two steppers side by side need. Tensors wrap instead.
 function arrangeAll(tiles, room) {
   const half = Math.max(room / 2 - FIGURE_GAP, Math.min(room, 8 * LABEL_WIDTH)); // flat tensors wrap, two side by side
   const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : tile.rows === 1 && "address" in tile ? half : room);
@@ -80,8 +80,8 @@ function arrangeAll(tiles, room) {
     return tile.rows === 1 ? tries.at(-1)[at] : layout(tile, room, [2, 2]);
   });
   const fits = (row) => width(row) <= room && row.every((at) => at.panels === 1);
-  const isLow = smallest.every((at) => at.size[1] <= MAX_HEIGHT);
-  return [...tries, ...(isLow ? [smallest] : [])].find(fits) ?? tries.find((all) => fits(all.slice(0, 2))) ?? tiles.map((tile) => arrange(tile, room));
+  const mayShrink = !tiles.some((tile) => "address" in tile) && smallest.every((at) => at.size[1] <= MAX_HEIGHT);
+  return [...tries, ...(mayShrink ? [smallest] : [])].find(fits) ?? tries.find((all) => fits(all.slice(0, 2))) ?? tiles.map((tile) => arrange(tile, room));
 }
 
 function shortNumber(value, digits) {
