@@ -98,8 +98,9 @@ class RowPitch(Exercise):
                     most=self._LONGEST,
                 ),
             )
-        cycles = {"cycles": self._gathering(length).cycles(), "length": length}
-        if self._gathering(length).advice:
+        own = self._gathering(length)
+        cycles = {"cycles": own.cycles(), "length": length}
+        if own.advice:
             return Score(
                 0,
                 tr(
