@@ -24,7 +24,7 @@ def frames_of(stack: str) -> list[str]:
 def line_of(frame: str) -> str | None:
     """A frame as path:line, unless it lies in the framework."""
     found = _FRAME.match(frame)
-    is_own = found and not pattern("frames.library").fullmatch(found[1])
+    is_own = found and not pattern("frames.framework").fullmatch(found[1])
     return f"{found[1]}:{found[2]}" if found and is_own else None
 
 
