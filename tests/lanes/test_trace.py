@@ -17,12 +17,19 @@ REQUIRED = {
     "s": {"name", "cat", "id", "ts", "pid", "tid"},
     "f": {"name", "cat", "id", "ts", "pid", "tid", "bp"},
 }
+METADATA = {
+    "process_name": "name",
+    "thread_name": "name",
+    "process_sort_index": "sort_index",
+    "thread_sort_index": "sort_index",
+}
 
 
 def checked(profile, path):
     """The file's events and notes, once they are seen to follow the format."""
     profile.save_trace(path)
     trace = json.loads(path.read_text(), parse_float=Decimal, parse_constant=pytest.fail)
+    assert trace["displayTimeUnit"] in ("ms", "ns")
     threads, flows = defaultdict(list), defaultdict(list)
     for event in trace["traceEvents"]:
         assert REQUIRED[event["ph"]] <= event.keys()
@@ -30,7 +37,11 @@ def checked(profile, path):
         if event["ph"] == "X":
             threads[event["pid"], event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
         elif event["ph"] in "sf":
-            flows[event["id"]].append(event)
+            flows[event["cat"], event["id"]].append(event)
+        elif event["ph"] == "M":
+            assert list(event["args"]) == [METADATA[event["name"]]]
+        else:
+            assert all(isinstance(value, int | Decimal) for value in event["args"].values())
     for slices in threads.values():  # the slices of a thread must nest
         open_ends = []
         for start, end in slices:
@@ -39,8 +50,11 @@ def checked(profile, path):
             open_ends.append(end)
     for pair in flows.values():
         assert [event["ph"] for event in pair] == ["s", "f"]
-        for event in pair:
-            assert any(a <= event["ts"] <= b for a, b in threads[event["pid"], event["tid"]])
+        assert pair[0]["ts"] <= pair[1]["ts"]
+        assert pair[1]["bp"] == "e"
+        for event in pair:  # each end binds to a slice that encloses it, and an end is exclusive
+            ts, slices = event["ts"], threads[event["pid"], event["tid"]]
+            assert any(a <= ts < b or a == ts == b for a, b in slices)
     named = {(e["pid"], e["tid"]) for e in trace["traceEvents"] if e["name"] == "thread_name"}
     assert named == set(threads)
     return trace["traceEvents"], trace["otherData"]

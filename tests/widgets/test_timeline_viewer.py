@@ -7,6 +7,7 @@ import ascend_nb as anb
 from ascend_nb.lanes.api import BOX
 from ascend_nb.widgets import JobExplorer, ProfileExplorer, TimelineViewer
 from tests.lanes.tasks import EPOCH_NS, TASKS, profile_of, write
+from tests.lanes.test_trace import checked
 from tests.reference import shared
 from tests.simulator import in_turns, write_logs
 from tests.widgets.user import act, column, control, page, parts, send, text, with_trait
@@ -259,6 +260,36 @@ def test_an_arrow_joins_a_wait_to_its_flag(tmp_path):
     assert (cause["line"], at_ends) == (line(viewer, f"{flag['pipe']} waits"), True)
     assert "cycles (simulated)" in text(viewer)
     assert viewer.error is None
+
+
+def test_each_core_has_lanes_for_the_buffers_that_it_uses(tmp_path):
+    cube = [
+        ("MTE2", "MOV_OUT_TO_L1_MULTI_ND2NZ", 0, 100, "XD:X1=0"),
+        ("MTE1", "LOAD_2D", 100, 150, "Src:L1, Dst:L0A"),
+        ("MTE1", "LOAD_2D", 120, 160, "Src:L1, Dst:L0B"),
+        ("CUBE", "MMAD", 160, 300, "XD:X1=0"),
+        ("FIXP", "FIX_L0C_TO_DST", 300, 350, "Src:L0C, Dst:OUT"),
+    ]
+    write_logs(tmp_path, cube, "core0.cubecore0")
+    profile = anb.load(write_logs(tmp_path, in_turns(1)))
+    assert {"UB", "L1", "L0A", "L0B", "L0C"} <= set(TimelineViewer(profile).lanes)
+    events, _ = checked(profile, tmp_path / "saved.json")
+    cores = {e["pid"]: e["args"]["name"][6:9] for e in events if e["name"] == "process_name"}
+    assert {
+        (cores[e["pid"]], e["args"]["buffer"], e["name"], e["ts"] * 1000, e["dur"] * 1000)
+        for e in events
+        if e.get("cat") == "buffers"
+    } == {
+        ("cub", "L1", "Copy in", 0, 100),
+        ("cub", "L1", "Copy out", 100, 60),
+        ("cub", "L0A", "Copy in", 100, 50),
+        ("cub", "L0B", "Copy in", 120, 40),
+        *(("cub", buffer, "Compute", 160, 140) for buffer in ("L0A", "L0B", "L0C")),
+        ("cub", "L0C", "Copy out", 300, 50),
+        ("vec", "UB", "Copy in", 1100, 200),
+        ("vec", "UB", "Compute", 1301, 150),
+        ("vec", "UB", "Copy out", 1453, 147),
+    }
 
 
 @pytest.mark.parametrize("step", [None, "mean", 7])
