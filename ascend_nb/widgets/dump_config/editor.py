@@ -193,6 +193,10 @@ class DumpConfigEditor(Explorer):
             self.schema, self.framework = context["schema"], context["framework"]
             self.value = json.loads(texts[_BOX])
         self._before_open, self._path.value = None, context["file"]
+        self._update()
+        for field in self._fields.values():  # for what was typed while no kernel answered
+            if field.draft_name in texts:
+                field.control.value = texts[field.draft_name]
 
     def _update(self) -> None:
         rules = Schema(self.schema, self.framework)
@@ -236,7 +240,7 @@ class DumpConfigEditor(Explorer):
         """A field that stays is kept, so that it keeps the focus."""
         kept = {path: field for path, field in self._fields.items() if keys.get(path) == field.key}
         self._fields = {
-            path: kept.get(path) or Field(path[-1], key, partial(self._set, path))
+            path: kept.get(path) or Field(path, key, partial(self._set, path))
             for path, key in keys.items()
         }
         for holder, is_main in ((self._main, True), (self._more, False)):

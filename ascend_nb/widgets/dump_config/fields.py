@@ -18,7 +18,8 @@ _LISTS = ("texts", "ranges", "choices")
 class Field:
     """None stands for a key that is absent. A wrong value is passed on, for the check to name."""
 
-    def __init__(self, name: str, key: Key, on_edit: Callable[[Any], None]) -> None:
+    def __init__(self, path: tuple[str, ...], key: Key, on_edit: Callable[[Any], None]) -> None:
+        name, self.draft_name = path[-1], ".".join(path)
         self.key, self._on_edit, self._is_showing = key, on_edit, False
         self._is_menu = key["kind"] in ("choice", "flag") and "or_list_of" not in key
         default = self._text(key.get("default"))
@@ -34,6 +35,7 @@ class Field:
             self.control = ipywidgets.Dropdown(description=name, options=self._menu)
         else:
             self.control = ipywidgets.Text(description=name, placeholder=default)
+            self.control.add_class(f"anb-typed-{self.draft_name}")
         self.control.observe(self._take, "value")
         self.widget = box(
             "anb-field",

@@ -10,10 +10,15 @@ function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+// Notebook 7 sees each key first, and has shortcuts that match the focused element itself.
+function suppressShortcuts({ target }) {
+  target.dataset.lmSuppressShortcuts = "true";
+}
+
 // Keeps Jupyter's shortcuts from acting on keys that are meant for the pane. JupyterLab also
 // cancels line breaks and undo in a cell's text boxes, unless it never sees the key go down.
 function claimKeys(el) {
-  el.dataset.lmSuppressShortcuts = "true";
+  el.addEventListener("focusin", suppressShortcuts);
   el.addEventListener("keydown", (event) => event.stopPropagation());
 }
 

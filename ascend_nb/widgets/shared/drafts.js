@@ -5,7 +5,8 @@ const MOST_DRAFTS = 5;
 // `earlier` is what was typed in this cell's former widgets, newest first, and not yet dealt with.
 function openDrafts(model, boxes) {
   const key = `ascend_nb drafts 1 ${model.widget_manager.context?.path ?? location.pathname} ${model.get("place")}`;
-  const isOnShow = ({ texts }) => Object.entries(boxes.read()).every(([name, text]) => texts[name] === text);
+  const isSame = (a, b) => Object.keys({ ...a, ...b }).every((name) => a[name] === b[name]);
+  const isOnShow = ({ texts }) => isSame(texts, boxes.read());
   const isBlank = ({ texts }) => !Object.values(texts).join("").trim();
   let earlier = [];
   try {
@@ -38,7 +39,7 @@ function openDrafts(model, boxes) {
       store();
     },
     drop(draft) {
-      earlier = earlier.filter(({ texts }) => JSON.stringify(texts) !== JSON.stringify(draft.texts));
+      earlier = earlier.filter(({ texts }) => !isSame(texts, draft.texts));
       store();
     },
   };

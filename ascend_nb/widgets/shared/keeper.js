@@ -56,9 +56,17 @@ async function render({ model, el }) {
     if (draft) el.append(draftNotice(draft));
   }
 
-  const onInput = ({ target }) => target.closest(".anb") === el.closest(".anb") && drafts?.noteEdit();
+  function onInput({ target }) {
+    if (target.closest(".anb") !== el.closest(".anb")) return;
+    boxes.hold(target);
+    drafts?.noteEdit();
+  }
+
+  // Lists, buttons and check boxes get their keys too. Jupyter leaves those of text boxes alone.
+  const onFocus = (event) => event.target.matches(".anb :not(:read-write)") && suppressShortcuts(event);
   const timer = setInterval(draw, TICK_MS);
   document.addEventListener("input", onInput, true);
+  document.addEventListener("focusin", onFocus);
   el.classList.add("anb-keeper");
   claimKeys(el);
   draw();
@@ -66,6 +74,7 @@ async function render({ model, el }) {
   return () => {
     clearInterval(timer);
     document.removeEventListener("input", onInput, true);
+    document.removeEventListener("focusin", onFocus);
     unlisten();
     putBack();
   };
