@@ -34,8 +34,8 @@ def simulated_scene(recording: Recording, title: str) -> Scene:
         waiting = lanes_by(
             events, ["pipe"], lambda pipe: tr("{pipe} waits", pipe=pipe), rows[waits[rows]]
         )
-        lanes = sorted([*work, *waiting], key=lambda lane: lane.title)
-        lanes += _buffer_lanes(events, rows, uses)
+        pipes = sorted([*work, *waiting], key=lambda lane: lane.title)
+        lanes = [*_buffer_lanes(events, rows, uses), *pipes]
         groups.append(Group(core.title, lanes, number >= _OPEN_CORES, outline=work))
     sets = frame.index.get_indexer(pd.Index(frame["released_by"].fillna(-1)))
     clocks = frame["clock_mhz"].dropna()
