@@ -1,4 +1,4 @@
-"""Finding English sentences in text that should be Chinese."""
+"""Telling Chinese text from English."""
 
 import re
 
@@ -15,3 +15,8 @@ def english_in(text):
     """Each place where one of English's small words stands beside another word."""
     text = " ".join(text.split())
     return [text[max(m.start() - 30, 0) : m.end() + 30] for m in _SENTENCE.finditer(text)]
+
+
+def chinese_in(text):
+    """The Chinese characters of the text."""
+    return re.findall("[\u4e00-\u9fff]", text)

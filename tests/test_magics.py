@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 import ascend_nb as anb
 from tests.dumps import KERNELS, write
+from tests.english import chinese_in
 
 
 def test_loading_the_extension_imports_nothing_heavy():
@@ -79,6 +81,23 @@ def test_every_magic_has_help(shell):
     magics = {name: each for kind in kinds for name, each in kind.items() if "ascend" in name}
     assert len(magics) == 7
     assert all(f"%{name}" in each.__doc__ for name, each in magics.items())
+
+
+def test_the_help_follows_the_language_and_keeps_every_option(shell):
+    names = [
+        prefix + name
+        for kind, prefix in (("line", "%"), ("cell", "%%"))
+        for name in shell.magics_manager.magics[kind]
+        if "ascend" in name
+    ]
+    english = [shell.object_inspect(name)["docstring"] for name in names]
+    anb.set_language("zh")
+    assert len(names) == 8
+    for name, before in zip(names, english, strict=True):
+        after = shell.object_inspect(name)["docstring"]
+        assert chinese_in(after)
+        assert not chinese_in(before)
+        assert {*re.findall("--[a-z]+", after)} == {*re.findall("--[a-z]+", before)}
 
 
 def test_a_wrong_option_is_explained_in_chinese(shell, chinese):

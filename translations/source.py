@@ -20,6 +20,8 @@ def from_python(file, *unused, options):
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) in KEYWORDS:
             words = [arg.value if isinstance(arg, ast.Constant) else None for arg in node.args]
             yield node.lineno, node.func.id, tuple(words), []
+        elif "translated_help" in map(ast.unparse, getattr(node, "decorator_list", ())):
+            yield node.lineno, "tr", ast.get_docstring(node), []
 
 
 def texts(value, keys, is_wanted=False):

@@ -9,7 +9,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
-from ascend_nb.magics.options import Options
+from ascend_nb.magics.options import Options, translated_help
 
 if TYPE_CHECKING:
     from ascend_nb.widgets import ScheduleVisualizer
@@ -31,6 +31,7 @@ def _variables(words: list[str], variables: dict[str, Any]) -> dict[str, Any]:
 @magics_class
 class AscendCMagics(Magics):
     @cell_magic
+    @translated_help
     def ascend_c(self, line: str, cell: str) -> "ScheduleVisualizer":
         """Step through the body of an Ascend C compute function: %%ascend_c [NAME[=VARIABLE] ...]
 

@@ -8,7 +8,7 @@ from IPython.core.magic import Magics, line_magic, magics_class
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.locale import tr
-from ascend_nb.magics.options import Options
+from ascend_nb.magics.options import Options, translated_help
 
 if TYPE_CHECKING:
     from ascend_nb.widgets import LatencyExplorer
@@ -25,6 +25,7 @@ def _options() -> Options:
 @magics_class
 class LatencyMagics(Magics):
     @line_magic
+    @translated_help
     def ascend_latency(self, line: str) -> "LatencyExplorer":
         """Model a kernel's latency and tiling: %ascend_latency [KERNEL [SHAPE] [DTYPE]]
 

@@ -1,13 +1,23 @@
-"""Reading a magic's line."""
+"""Reading a magic's line, and its help."""
 
 import argparse
+import inspect
 import os
 import shlex
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
 from ascend_nb.common.language import argparse_translated
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
+
+Magic = TypeVar("Magic", bound=Callable[..., Any])
+
+
+def translated_help(magic: Magic) -> Magic:
+    """Put the docstring in the catalogue. For ``%magic?``, IPython calls ``getdoc``."""
+    vars(magic)["getdoc"] = lambda: tr(inspect.getdoc(magic) or "")
+    return magic
 
 
 class Options(argparse.ArgumentParser):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from IPython.core.magic import Magics, line_magic, magics_class
 
-from ascend_nb.magics.options import Options, variable_or_path
+from ascend_nb.magics.options import Options, translated_help, variable_or_path
 
 if TYPE_CHECKING:
     from ascend_nb.widgets import PrecisionExplorer
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 @magics_class
 class PrecisionMagics(Magics):
     @line_magic
+    @translated_help
     def ascend_precision(self, line: str) -> "PrecisionExplorer":
         """Find the first divergence of two runs: %ascend_precision TARGET [BENCH]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 
 from ascend_nb.locale import tr
-from ascend_nb.magics.options import Options, variable_or_path
+from ascend_nb.magics.options import Options, translated_help, variable_or_path
 
 if TYPE_CHECKING:
     from ascend_nb.profile import Profile
@@ -43,6 +43,7 @@ class ProfileMagics(Magics):
         return with_chip(about.under(about.chip, blocks), options.chip)
 
     @line_magic
+    @translated_help
     def ascend(self, line: str) -> Any:
         """Explore a dump: %ascend [PATH] [--baseline PATH] [--chip NAME] [--blocks N]
 
@@ -75,6 +76,7 @@ class ProfileMagics(Magics):
         return widgets.explore(precision.compare(thing, self._named(other)) if is_pair else thing)
 
     @line_magic
+    @translated_help
     def ascend_chip(self, line: str) -> "ChipSelector":
         """Pick a chip, see its core and check that tiles fit: %ascend_chip [NAME]"""
         from ascend_nb.widgets import ChipSelector
@@ -82,6 +84,7 @@ class ProfileMagics(Magics):
         return ChipSelector(line.strip().strip("\"'") or None)
 
     @cell_magic
+    @translated_help
     def ascend_formula(self, line: str, cell: str) -> "FormulaEditor":
         """Open the cell's formulas in an editor: %%ascend_formula [PROFILE] [--by KEY]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.magic import Magics, line_cell_magic, magics_class
 
 from ascend_nb.common.keyboard import half_width
-from ascend_nb.magics.options import Options
+from ascend_nb.magics.options import Options, translated_help
 
 if TYPE_CHECKING:
     from ascend_nb.widgets import ScheduleVisualizer
@@ -54,6 +54,7 @@ def _tile_of(job: dict[str, Any]) -> tuple[object, ...]:
 @magics_class
 class ScheduleMagics(Magics):
     @line_cell_magic
+    @translated_help
     def ascend_schedule(self, line: str, cell: str | None = None) -> "ScheduleVisualizer":
         """Step through a vector schedule: %ascend_schedule [OP [ROWSxCOLUMNS [DTYPE]]]
 

@@ -193,8 +193,8 @@ class Job:
         return tr("{job}, valid {valid}", job=job, valid=shape_text(self.valid))
 
 
-def read_shape(given: Any, what: str, least: int = 1) -> Shape:
-    """Rows and columns, from a pair or from text such as 64x128."""
+def read_shape(given: Any, name: str, least: int = 1) -> Shape:
+    """Rows and columns, from a pair or from text such as 64x128. ``name`` is the argument's."""
     given = given.tolist() if isinstance(given, np.ndarray) else given
     parts = list(given) if isinstance(given, tuple | list) else []
     if isinstance(given, str):
@@ -203,9 +203,9 @@ def read_shape(given: Any, what: str, least: int = 1) -> Shape:
     if len(parts) != 2 or not whole:
         raise AscendError(
             tr(
-                "{what} must be two whole numbers, rows and columns, such as 64x128, but got "
+                "{name} must be two whole numbers, rows and columns, such as 64x128, but got "
                 "{given!r:.60}.",
-                what=what,
+                name=name,
                 given=given,
             )
         )
@@ -213,16 +213,16 @@ def read_shape(given: Any, what: str, least: int = 1) -> Shape:
     if min(shape) < least:
         raise AscendError(
             tr(
-                "{what} {shape} is empty. It needs at least one row and one column.",
-                what=what,
+                "{name} is {shape}, which is empty. It needs at least one row and one column.",
+                name=name,
                 shape=shape_text(shape),
             )
         )
     if max(shape) > MAX_EXTENT:
         raise AscendError(
             tr(
-                "{what} {shape} exceeds the limit of {most:,} rows or columns.",
-                what=what,
+                "{name} is {shape}, which exceeds the limit of {most:,} rows or columns.",
+                name=name,
                 shape=shape_text(shape),
                 most=MAX_EXTENT,
             )
@@ -261,15 +261,15 @@ def read_scalar(given: object, dtype: str) -> float:
     return int(value)
 
 
-def aligned(shape: Shape, what: str, dtype: str, *, has_valid: bool = False) -> Shape:
+def aligned(shape: Shape, name: str, dtype: str, *, has_valid: bool = False) -> Shape:
     """``has_valid`` says that the user can pad this tile and give a valid shape."""
     block = BLOCK_BYTES // DTYPES[dtype].itemsize
     if shape[1] % block:
         given, padded = map(shape_text, (shape, (shape[0], ceil_div(shape[1], block) * block)))
         cause = tr(
-            "{what} {shape} is not aligned: a row must be whole {size}-byte blocks, so the number "
-            "of {dtype} columns must be a multiple of {block}.",
-            what=what,
+            "{name} is {shape}, which is not aligned. A row must be whole {size}-byte blocks, so "
+            "the number of {dtype} columns must be a multiple of {block}.",
+            name=name,
             shape=given,
             size=BLOCK_BYTES,
             dtype=dtype,
@@ -353,10 +353,10 @@ def make_job(
                 tr("{name} must be True or False, but got {given!r:.60}.", name=name, given=flag)
             )
     dtype = read_dtype(dtype)
-    op, what = _read_op(op, dtype), tr("The tile")
-    tile = aligned(read_shape(shape, what), what, dtype, has_valid=True)
+    op = _read_op(op, dtype)
+    tile = aligned(read_shape(shape, "shape"), "shape", dtype, has_valid=True)
     least = 0 if OPS[op]["family"] == "column" else 1  # the vendor lets these be empty
-    used = tile if valid is None else read_shape(valid, tr("The valid shape"), least)
+    used = tile if valid is None else read_shape(valid, "valid", least)
     if used[0] > tile[0] or used[1] > tile[1]:
         raise AscendError(
             tr(

@@ -6,12 +6,13 @@ import pytest
 import ascend_nb as anb
 from tests.analysis.exports import loaded, task
 from tests.analysis.jobs import write_job, write_run
+from tests.english import chinese_in
 
 PROSE = ["evidence", "advice", "title", "method", "source"]
 
 
 def is_chinese(text):
-    return re.search("[\u4e00-\u9fff]", text) and not re.search("( [a-z]{2,}){4}", text)
+    return chinese_in(text) and not re.search("( [a-z]{2,}){4}", text)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 
 import ascend_nb as anb
 from ascend_nb import latency
+from tests.english import chinese_in
 
 ENGLISH = re.compile(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b")
 
@@ -27,7 +28,7 @@ def test_results_are_explained_in_chinese(chinese):
         *anb.chips.get("910B4").figures()["meaning"],
         repr(latency.estimate("Add", "64;64", "f16")),
     ]:
-        assert re.search("[一-鿿]", words)
+        assert chinese_in(words)
         assert not ENGLISH.search(words)
 
 

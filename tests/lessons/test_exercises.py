@@ -12,16 +12,13 @@ from matplotlib.figure import Figure
 import ascend_nb as anb
 from ascend_nb.lessons import Course
 from ascend_nb.lessons.exercise import catalogue
+from tests.english import chinese_in
 from tests.lessons.solutions import answers
 
 NAMES = list(Course())
 KINDS = {name: entry["kind"] for name, entry in catalogue().items()}
 PUZZLES = [name for name in NAMES if KINDS[name] == "puzzle"]
 SEEDS = [0, 1, 2, "20260017", "王小明"]
-
-
-def is_chinese(text):
-    return any("\u4e00" <= letter <= "\u9fff" for letter in text)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -34,7 +31,7 @@ def test_the_solution_passes_and_a_typical_wrong_answer_fails(name):
         assert "cannot be read" not in wrong.message
         for text in (exercise.task, right.message, wrong.message, wrong.hint):
             assert text
-            assert is_chinese(text) == (lang == "zh")
+            assert bool(chinese_in(text)) == (lang == "zh")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -167,10 +164,10 @@ def test_an_answer_stays_text_in_html():
 
 
 def test_a_course_keeps_its_language_and_leaves_the_rest_alone(chinese):
-    assert is_chinese(Course()["peak"].check("1 +").message)
+    assert chinese_in(Course()["peak"].check("1 +").message)
     english = Course(lang="en")["peak"]
-    assert not is_chinese(english.task + repr(english.check("1 +")))
-    assert is_chinese(Course()["peak"].task)
+    assert not chinese_in(english.task + repr(english.check("1 +")))
+    assert chinese_in(Course()["peak"].task)
 
 
 def test_padding_is_judged_for_every_width():

@@ -8,6 +8,7 @@ from matplotlib.font_manager import fontManager
 
 import ascend_nb as anb
 from ascend_nb.plot import theme
+from tests.english import chinese_in
 from tests.precision.runs import sample_pair
 
 CHARTS = {
@@ -28,7 +29,7 @@ def test_a_figure_finds_an_installed_chinese_font(chinese, name):
     ax = getattr(anb.plot, name)(CHARTS[name](), Figure().subplots())
     with warnings.catch_warnings(action="error"):  # matplotlib warns of each missing glyph
         ax.figure.draw_without_rendering()
-    assert re.search("[一-龥]", ax.get_xlabel() or ax.texts[-1].get_text())
+    assert chinese_in(ax.get_xlabel() or ax.texts[-1].get_text())
     assert (matplotlib.rcParams["font.family"], matplotlib.rcParams["font.sans-serif"]) == before
 
 

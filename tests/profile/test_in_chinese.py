@@ -1,15 +1,12 @@
 """A profile's text follows the language, and its data and files do not."""
 
-import re
-
 import pandas as pd
 import pytest
 
 import ascend_nb as anb
 from ascend_nb.formula.api import partial_of
 from ascend_nb.profile.api import ProfileDetails, library
-
-CHINESE = re.compile("[\u4e00-\u9fff]")
+from tests.english import chinese_in
 
 
 @pytest.mark.parametrize(
@@ -32,7 +29,7 @@ def test_the_marks_stay_under_the_fault_after_wide_characters(chinese):
         anb.formula.evaluate("耗时 = x + typo", {"x": [1]})
     line, marks = caught.value.__notes__[0].splitlines()
     assert marks.index("^") == line.index("typo")
-    assert marks.count("\u3000") == len(CHINESE.findall(line)) + 1  # and the colon
+    assert marks.count("\u3000") == len(chinese_in(line)) + 1  # and the colon
 
 
 def test_a_used_profile_follows_a_change_of_language(dump):
@@ -51,7 +48,7 @@ def test_a_used_profile_follows_a_change_of_language(dump):
     anb.set_language("zh")
     same, texts = outcome()
     pd.testing.assert_frame_equal(same, frame)
-    assert all(map(CHINESE.search, texts))
+    assert all(map(chinese_in, texts))
     anb.set_language("en")
     assert outcome()[1] == english
 

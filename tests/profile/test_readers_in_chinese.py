@@ -9,8 +9,7 @@ from ascend_nb.profile.readers import raw
 from ascend_nb.profile.readers.formats import known_tables
 from tests.conversions import as_database
 from tests.dumps import notes
-
-HAN = re.compile("[\u4e00-\u9fff]")
+from tests.english import chinese_in
 
 
 def test_notes_are_chinese_and_the_tasks_are_the_same(dump):
@@ -48,4 +47,4 @@ def test_every_description_of_a_table_has_chinese(name):
     table = known_tables()[name]
     comments = re.findall("# (.*)", table.formulas)
     for text in (table.capture, *table.meanings.values(), *comments):
-        assert HAN.search(tr(text)), text
+        assert chinese_in(tr(text)), text

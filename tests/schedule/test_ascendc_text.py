@@ -89,7 +89,12 @@ def test_a_result_read_by_the_scalar_unit_feeds_a_later_call():
         ("Add(z, x, y);", "Add takes (dst, src0, src1, count)"),
         ("Add(z, x, y, 64, 1, {1, 1, 8, 8});", "but got 4 values"),
         ("Add<half>(z, x, y, 64);", "matches none of its tensors"),
-        ("Add(z, x[-8], y, 64);", "0 or more"),
+        ("Add(z, x[-8], y, 64);", "an index must be a whole number, 0 or more. It is -8."),
+        ("Add(z, x, 2, 64);", "src1 of Add must be a tensor. It is 2."),
+        ("Add(z, x, y, z);", "count of Add must be a whole number, 0 or more. It is a tensor."),
+        ("int k; if (k) {}", "a condition must be a number. It is a variable that has no value"),
+        ("int k = 1; k[0];", "must be a tensor or an array. It is 1."),
+        ("z = 0;", "the right side must be a tensor. It is 0."),
         ("Add(z, x, y, 64)", "expected ';'"),
         ("Cast(z, x, RoundMode::CAST_NONE, 64);", "CAST_RINT"),
         ("LocalTensor<half> x = queue.DeQue<half>();", "but it is f32"),
@@ -237,7 +242,7 @@ def test_a_replay_has_addresses_and_cycles_but_no_values():
     schedule = replayed(raws, "core0", "From a log.")
     assert schedule.frame["simulator_cycles"].dropna().tolist() == [20, 9]
     assert schedule.frame["stage_cycles"].isna().tolist() == [False] * 5 + [True]
-    assert "without vnew" in repr(schedule)
+    assert "no cost for them: vnew" in repr(schedule)
     widget = ScheduleVisualizer(schedule)
     written = [len(step.writes["UB@0x100"]) for step in widget.run.steps if step.repeats]
     assert written == [16, 200]
@@ -268,6 +273,11 @@ def _filled(call):
         (_filled("std::numeric_limits<half>::lowest()"), -65504),
         (_filled("sizeof(B)"), 2),
         ("int k = 3;" + _filled("(n) + (k) * 2"), 10),
+        ("int k = 3;" + _filled("(k < n && n > (k)) + 2 * (n < k || k > -1)"), 3),
+        ("int k(3);" + _filled("max(k < n, k > (n)) + 2 * (k < n >> (1))"), 1),
+        ("int k = 0; if (++k < n && n > (k))" + _filled("k"), 1),
+        ("// Duplicate = fill\nDuplicate<float>(z, n, 128);", 4),
+        ("#define K 3\n#define D float\nLocalTensor<D> z;" + _filled("K < n && n > (K)"), 1),
         ("using D = half;" + _filled("n * (T)-1.5f * (D)-n + 2 * (B)-1 + sizeof(T) * 2"), 30),
         (_filled("Ceil(9, n) + ops::CeilDiv<uint32_t>(9, n) + this->AlignUp(9, n)"), 18),
         (_filled("Min(n, 2) + AscendC::Max<float>(n, 1) / 8 + MIN(n, 9)"), 6.5),

@@ -8,6 +8,7 @@ import ascend_nb as anb
 from ascend_nb import latency
 from ascend_nb.widgets import ChipSelector, LatencyExplorer, ScheduleVisualizer
 from tests.analysis.exports import loaded
+from tests.english import chinese_in
 from tests.latency.graphs import additions, op
 from tests.latency.test_fit import add
 from tests.latency.test_sweep import scaled
@@ -294,5 +295,5 @@ def test_every_tab_is_chinese(chinese):
     for view in ("timeline", "sweep", "ops", "fit", "accuracy"):
         widget.view = view
         words = re.sub(r"<style.*?</style>|<[^>]*>", "|", widget._static_html(), flags=re.DOTALL)
-        assert re.search("[一-鿿]", words)
+        assert chinese_in(words)
         assert not re.findall(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b", words)

@@ -119,15 +119,20 @@ class Graph:
             trail[op] = next(tile for tile in self.ops[op].reads if writes_due[tile])
             op = next(producer for producer in self.producers[trail[op]] if inputs_due[producer])
         loop = list(trail.items())[list(trail).index(op) :]
-        waits = listing(
-            tr("{op} waits for {tile!r}", op=self.describe(op), tile=self.names[tile])
-            for op, tile in loop
-        )
         raise AscendError(
             tr(
-                "The graph has a cycle: {waits}, which {op} writes. Use a new tile for each value.",
-                waits=waits,
+                "The graph has a cycle: {ops}. Each of these ops reads a tile that the next one "
+                "writes, and the last reads one that the first writes. The tiles are {tiles}. Use "
+                "a new tile for each value.",
+                ops=listing(self.describe(op) for op, _ in loop),
+                tiles=listing(repr(self.names[tile]) for _, tile in loop),
+            )
+            if len(loop) > 1
+            else tr(
+                "The graph has a cycle: {op} waits for {tile!r}, which it writes itself. Use a new "
+                "tile for each value.",
                 op=self.describe(op),
+                tile=self.names[trail[op]],
             )
         )
 

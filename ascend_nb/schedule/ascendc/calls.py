@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.locale import tr, trc
+from ascend_nb.locale import marked, tr, trc
 from ascend_nb.schedule.ascendc.core import Core, moved, recast
 from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.ascendc.values import (
@@ -14,8 +14,8 @@ from ascend_nb.schedule.ascendc.values import (
     Type,
     View,
     Word,
-    described,
     number,
+    refused,
     struct,
     whole,
 )
@@ -50,7 +50,10 @@ def mask_bits(core: Core, given: object, dtype: str) -> int:
     """From an array of two halves, the low one first, or from a number of lanes."""
     lanes = core.buffer.typed(dtype).lanes
     if isinstance(given, list):
-        halves = [number(each, "mask").to("u64").value for each in given]
+        halves = [
+            number(each, marked("each half of a mask must be a number.")).to("u64").value
+            for each in given
+        ]
         if len(halves) not in (1, 2):
             raise AscendError(
                 tr(
@@ -69,7 +72,7 @@ def mask_bits(core: Core, given: object, dtype: str) -> int:
                 ),
             )
         return bits
-    count = whole(given, "mask")
+    count = whole(given, name="mask")
     if count > lanes:
         core.misuse(
             "mask",
@@ -100,10 +103,6 @@ def _encoded(core: Core, name: str, value: int, most: int) -> int:
     return value % (most + 1)
 
 
-def _argument(name: str, role: str) -> str:
-    return tr("{role} of {name}", role=role, name=name)
-
-
 def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
     """The arguments by their names in the manual, each checked. A struct gives its fields."""
     forms = [each.split() for each in API["forms"][API["call"][name]["form"]]]
@@ -124,14 +123,7 @@ def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
             given["scalar"] = value
         elif role in (*_ROLES, "sharedTmpBuffer"):
             if not isinstance(value, View):
-                raise AscendError(
-                    tr(
-                        "{role} of {name} must be a tensor, but is {kind}.",
-                        role=role,
-                        name=name,
-                        kind=described(value),
-                    )
-                )
+                raise refused(tr("{role} of {name} must be a tensor.", role=role, name=name), value)
             given[role] = value
         elif role in API["struct"]:
             for field, each in struct(role, value).fields.items():
@@ -140,20 +132,18 @@ def _bound(core: Core, name: str, arguments: list[Any]) -> dict[str, Any]:
         elif role in API["enum"]:
             if not isinstance(value, Word) or value.name not in API["enum"][role].split():
                 known = listing(API["enum"][role].split())
-                raise AscendError(
-                    tr(
-                        "{role} of {name} must be one of {known}, not {kind}.",
-                        role=role,
-                        name=name,
-                        known=known,
-                        kind=described(value),
-                    )
+                rule = tr(
+                    "{role} of {name} must be one of {known}.", role=role, name=name, known=known
                 )
+                raise refused(rule, value)
             given[role] = value.name
-        elif role in ("scalar", "mask"):
-            given[role] = value if role == "mask" else number(value, _argument(name, role))
+        elif role == "mask":
+            given[role] = value
+        elif role == "scalar":
+            given[role] = number(value, marked("the scalar of {name} must be a number."), name=name)
         else:
-            given[role] = whole(value, _argument(name, role))
+            rule = marked("{role} of {name} must be a whole number, 0 or more.")
+            given[role] = whole(value, rule, role=role, name=name)
             if value.was is not None:
                 core.misuse(
                     role,
@@ -252,7 +242,7 @@ class _Call:
         core, given = self.core, self.given["mask"]
         if self.sets_mask:
             is_count = core.mask.counts and not isinstance(given, list)
-            bits = whole(given, "mask") if is_count else mask_bits(core, given, self.dtype)
+            bits = whole(given, name="mask") if is_count else mask_bits(core, given, self.dtype)
             if bits != ALL_LANES or core.mask.bits != ALL_LANES:
                 core.set_mask(bits, self.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascend_nb.errors import AscendError, listing, near_matches
-from ascend_nb.locale import tr
+from ascend_nb.locale import marked, tr
 from ascend_nb.schedule.ascendc.calls import mask_bits, vector_call
 from ascend_nb.schedule.ascendc.core import Core, moved, recast
 from ascend_nb.schedule.ascendc.export import API
@@ -25,10 +25,10 @@ from ascend_nb.schedule.ascendc.values import (
     View,
     Word,
     binary,
-    described,
     field_value,
     literal,
     number,
+    refused,
     rounded,
     struct,
     unary,
@@ -48,6 +48,9 @@ _MASK_CALLS = ("ResetMask", "SetVectorMask")
 _CASTS = ("static_cast", "ToFloat")
 _WITHOUT_EFFECT = ("SetFlag", "WaitFlag", "ASSERT", "ASCENDC_ASSERT")
 _LIMIT = re.compile(r"(?:std::)?numeric_limits<\s*(\w+)\s*>::(max|lowest|infinity)")
+_INDEX = marked("an index must be a whole number, 0 or more.")
+_OFFSET = marked("an offset must be a whole number, 0 or more.")
+_ARGUMENTS = marked("each argument of {call} must be a whole number, 0 or more.")
 _OF_ONE = ("sqrt", "sqrtf", "abs", "likely", "unlikely")
 _OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     "min": min,
@@ -76,11 +79,11 @@ def assigned(old: object, new: object) -> Any:
         return number(new).to(old.dtype)
     if isinstance(old, Struct):
         return struct(old.name, new)
-    if isinstance(old, View) and isinstance(new, View):
-        return new
-    raise AscendError(
-        tr("{new} cannot be assigned to {old}.", new=described(new), old=described(old))
-    )
+    if not isinstance(old, View | None):
+        raise refused(tr("the left side must be a number, a tensor or a struct."), old)
+    if not isinstance(new, View):
+        raise refused(tr("the right side must be a tensor."), new)
+    return new
 
 
 class Expressions:
@@ -131,7 +134,7 @@ class Expressions:
         return found.dtype
 
     def is_true(self, node: Node) -> bool:
-        return bool(number(self.value(node), tr("a condition")).value)
+        return bool(number(self.value(node), marked("a condition must be a number.")).value)
 
     def value(self, node: Node, target: str = "") -> Any:
         """``target`` is the variable that will get it, which may name a queue's tensor."""
@@ -266,7 +269,7 @@ class Expressions:
         return f"{owner}.{field}"
 
     def _index(self, node: Node) -> int:
-        return whole(self.value(node["indices"]), tr("an index"))
+        return whole(self.value(node["indices"]), _INDEX)
 
     def _part(self, node: Node) -> Any:
         if node.type == "subscript_expression":
@@ -274,7 +277,7 @@ class Expressions:
             if isinstance(whole_of, View):
                 return moved(whole_of, self._index(node))
             if not isinstance(whole_of, list):
-                raise AscendError(tr("{kind} cannot be indexed.", kind=described(whole_of)))
+                raise refused(tr("the value before [] must be a tensor or an array."), whole_of)
         holder, key = self._slot(node)
         return Number(holder.fields[key], "i64") if isinstance(holder, Struct) else holder[key]
 
@@ -288,7 +291,7 @@ class Expressions:
         if isinstance(holder, Struct):
             holder.fields[key] = field_value(holder.name, key, new)
         else:
-            holder[key] = new = new if old is None and isinstance(new, View) else assigned(old, new)
+            holder[key] = new = assigned(old, new)
         return old if is_update and node.text.endswith(sign) else new
 
     def _template(self, node: Node) -> list[Any]:
@@ -340,9 +343,7 @@ class Expressions:
                 raise AscendError(tr("{name} takes no arguments.", name=name))
             core.emit(_STATE[name]) if name in _STATE else core.set_mask(ALL_LANES)
         elif isinstance(self.names.get(name), View):
-            return core.load(
-                moved(self.names[name], whole((arguments or [None])[0], tr("an index")))
-            )
+            return core.load(moved(self.names[name], whole((arguments or [None])[0], _INDEX)))
         elif name in _CASTS:
             return self.made(
                 next((bare(e.text) for e in template_of(function)), "float"), arguments
@@ -362,7 +363,7 @@ class Expressions:
                     name=name,
                 )
             )
-        return Number(whole(self.constants[name], name), "u64").to(API["system_call"][name])
+        return Number(whole(self.constants[name], name=name), "u64").to(API["system_call"][name])
 
     def _set_mask(self, template: list[Any], arguments: list[Any]) -> None:
         core, types = self.core, [each.dtype for each in template if isinstance(each, Type)]
@@ -372,7 +373,7 @@ class Expressions:
         if len(arguments) == 2:
             bits = mask_bits(core, arguments[::-1], dtype)
         elif Word("COUNTER") in template:
-            bits = whole(arguments[0], "len")
+            bits = whole(arguments[0], name="len")
         elif core.mask.counts:
             raise AscendError(
                 tr(
@@ -413,11 +414,12 @@ class Expressions:
             return Number(self.core.size(view), "u32")
         if name == "SetSize":
             holder, key = self._slot(function["argument"])
-            holder[key] = replace(view, end=moved(view, whole(arguments[0], name)).offset)
+            size = whole(arguments[0], _ARGUMENTS, call=name)
+            holder[key] = replace(view, end=moved(view, size).offset)
             return None
         if name == "ReinterpretCast":
             return recast(view, self.dtype(types[0] if types else function))
-        element = moved(view, whole(arguments[0], tr("an index")))
+        element = moved(view, whole(arguments[0], _INDEX))
         if name == "GetValue":
             return self.core.load(element)
         return self.core.store(element, number(arguments[1]))
@@ -430,7 +432,7 @@ class Expressions:
         )
         view = self._queues.take(owner, call, target, own)
         if view is not own and call == "GetWithOffset" and arguments:
-            view = moved(recast(view, "u8"), whole(arguments[-1], tr("an offset")))
+            view = moved(recast(view, "u8"), whole(arguments[-1], _OFFSET))
         if not types or self.is_free_type(types[-1]):
             return recast(view, self.tensors[view.tensor].dtype)
         return (
@@ -481,8 +483,10 @@ def _of_two(name: str, template: list[Any], arguments: list[Any]) -> Number:
     if len(arguments) != 2:
         raise AscendError(tr("{name} takes two numbers.", name=name))
     (first, second), does = map(number, arguments), API["scalar_call"][name]
-    if does not in ("min", "max") and not (whole(first, name) >= 0 and whole(second, name)):
-        raise AscendError(tr("this divides by zero."))
+    if does not in ("min", "max"):
+        _, divisor = (whole(each, _ARGUMENTS, call=name) for each in arguments)
+        if not divisor:
+            raise AscendError(tr("this divides by zero."))
     stated = (each.dtype for each in template if isinstance(each, Type))
     dtype = next(stated, binary("+", first, second).dtype)
     return Number(_OF_TWO[does](first.to(dtype).value, second.to(dtype).value), dtype)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ascend_nb.errors import AscendError
-from ascend_nb.locale import tr
+from ascend_nb.locale import marked, tr
 from ascend_nb.schedule.ascendc.expressions import Expressions, bare, template_of
 from ascend_nb.schedule.ascendc.tree import Node, read_tree
 from ascend_nb.schedule.ascendc.values import (
@@ -17,7 +17,7 @@ from ascend_nb.schedule.ascendc.values import (
     Unset,
     View,
     Word,
-    described,
+    refused,
     struct,
     whole,
 )
@@ -211,11 +211,8 @@ class Statements(Expressions):
     def _array(self, kind: str, node: Node, given: object) -> list[Any]:
         if not isinstance(given, list) or node["declarator"].type != "identifier":
             raise AscendError(tr("an array must have one dimension, with its values in { }."))
-        size = (
-            whole(self.value(node["size"]), tr("the size of an array"))
-            if "size" in node.fields
-            else len(given)
-        )
+        rule = marked("the size of an array must be a whole number, 0 or more.")
+        size = whole(self.value(node["size"]), rule) if "size" in node.fields else len(given)
         if not len(given) <= size <= MAX_ARRAY:
             raise AscendError(
                 tr(
@@ -233,11 +230,5 @@ class Statements(Expressions):
         if view is None:
             return None
         if not isinstance(view, View):
-            raise AscendError(
-                tr(
-                    "{name} must come from a queue or a tensor, not {kind}.",
-                    name=name,
-                    kind=described(view),
-                )
-            )
+            raise refused(tr("the value given to {name} must be a tensor.", name=name), view)
         return self.declared(view, template_of(kind)[0]) if template_of(kind) else view

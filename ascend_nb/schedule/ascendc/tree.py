@@ -8,7 +8,7 @@ from typing import Any
 
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
-from ascend_nb.schedule.ascendc.brackets import unambiguous
+from ascend_nb.schedule.ascendc.brackets import unambiguous, without_false_templates
 from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.text.export import line_error, split_lines
 
@@ -87,8 +87,11 @@ def read_tree(text: object, names: Mapping[str, object]) -> list[Node]:
         )
     plain = _DECORATION.sub("", re.sub(r"\r\n?", "\n", text).translate(_PLAIN))
     plain = unambiguous(_MACRO.sub(lambda found: API["macro"][found[0]], plain), names)
-    source = f"{_OPENING}{plain}\n}}".encode(errors="replace")
-    root = Parser(_language()).parse(source).root_node
+    source, parsed = (
+        f"{_OPENING}{each}\n}}".encode(errors="replace")
+        for each in (plain, without_false_templates(plain, names))
+    )
+    root = Parser(_language()).parse(parsed).root_node
     if root.has_error:
         raise _syntax_error(text, root)
     if root.named_child_count != 1:

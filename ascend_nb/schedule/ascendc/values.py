@@ -12,7 +12,7 @@ import numpy as np
 
 from ascend_nb import dtypes
 from ascend_nb.errors import AscendError
-from ascend_nb.locale import tr, trc, trn
+from ascend_nb.locale import marked, tr, trn
 from ascend_nb.schedule.ascendc.export import API
 from ascend_nb.schedule.job import ELEMENTS
 from ascend_nb.schedule.text.words import C_TYPES
@@ -129,45 +129,41 @@ class Struct:
         return str(known)
 
 
-def described(value: object) -> str:
-    """The label of a kind of value, for messages."""
-    if isinstance(value, Word | Struct):
-        return value.name
-    labels = {
-        Number: trc("C++", "a number"),
-        View: trc("C++", "a tensor"),
-        list: trc("C++", "an array"),
-        Type: trc("C++", "a type"),
-        Unset: trc("C++", "a variable that has no value yet"),
-    }
-    return labels.get(type(value), trc("C++", "no value"))
+_KINDS = {
+    View: marked("It is a tensor."),
+    list: marked("It is an array."),
+    Type: marked("It is a type."),
+    Unset: marked("It is a variable that has no value yet."),
+}
+_ANY_NUMBER = marked("expected a number.")
+_NAMED_NUMBER = marked("{name} must be a whole number, 0 or more.")
 
 
-def number(value: object, what: str = "") -> Number:
-    if isinstance(value, Number):
-        return value
-    if what:
-        raise AscendError(
-            tr("{what} must be a number, but is {kind}.", what=what, kind=described(value))
-        )
-    raise AscendError(tr("expected a number, but got {kind}.", kind=described(value)))
+def refused(rule: str, value: object) -> AscendError:
+    """The sentence that states a rule, and one that says what the value is instead."""
+    if isinstance(value, Number | Word | Struct):
+        found = tr("It is {value}.", value=value.value if isinstance(value, Number) else value.name)
+    else:
+        found = tr(_KINDS.get(type(value), marked("It has no value.")))
+    return AscendError(f"{rule} {found}")
 
 
-def whole(value: object, what: str) -> int:
-    if (given := number(value, what)).is_float or given.value < 0:
-        raise AscendError(
-            tr(
-                "{what} must be a whole number, 0 or more, but is {value}.",
-                what=what,
-                value=given.value,
-            )
-        )
-    return int(given.value)
+def number(value: object, rule: str = _ANY_NUMBER, **names: str) -> Number:
+    """``rule`` is the marked sentence of a refusal, and ``names`` fill it."""
+    if not isinstance(value, Number):
+        raise refused(tr(rule, **names), value)
+    return value
+
+
+def whole(value: object, rule: str = _NAMED_NUMBER, **names: str) -> int:
+    if not isinstance(value, Number) or value.is_float or value.value < 0:
+        raise refused(tr(rule, **names), value)
+    return int(value.value)
 
 
 def field_value(name: str, field: str, given: object) -> int:
     """If a cast wrapped a stride, keep the original value, so that the call can report it."""
-    value, was = whole(given, field), number(given).was
+    value, was = whole(given, name=field), number(given).was
     return was if was and was > 0 and was % (API["struct"][name][field][1] + 1) == value else value
 
 
@@ -177,15 +173,18 @@ def struct(name: str, given: object) -> Struct:
     given = given[0] if isinstance(given, list) and len(given) == 1 else given
     if isinstance(given, Struct) and given.name == name:
         return Struct(name, dict(given.fields))
-    if not isinstance(given, list) or len(given) not in (0, len(fields)):
-        got = (
-            trn("{n:,} value", "{n:,} values", len(given))
-            if isinstance(given, list)
-            else described(given)
-        )
+    if not isinstance(given, list):
         wanted = f"{{{', '.join(fields)}}}"
+        raise refused(tr("{name} must be written as {fields}.", name=name, fields=wanted), given)
+    if len(given) not in (0, len(fields)):
         raise AscendError(
-            tr("{name} takes {fields}, but got {got}.", name=name, fields=wanted, got=got)
+            trn(
+                "{name} takes {{{fields}}}, but got {n:,} value.",
+                "{name} takes {{{fields}}}, but got {n:,} values.",
+                len(given),
+                name=name,
+                fields=", ".join(fields),
+            )
         )
     stated = {key: field_value(name, key, each) for key, each in zip(fields, given, strict=False)}
     return Struct(name, {field: row[0] for field, row in fields.items()} | stated)

@@ -178,11 +178,8 @@ class Program(Schedule):
     def _summary(self) -> str:
         if not (names := self._unpriced):
             return super()._summary
-        return tr(
-            "{summary}, without {names}, for which the model has no cost",
-            summary=super()._summary,
-            names=names,
-        )
+        note = tr("Not counted, as the model has no cost for them: {names}", names=names)
+        return f"{super()._summary} · {note}"
 
     def _repr_html_(self) -> str:
         return self._page(f"{self._job}: {self._summary}", self._advice)
