@@ -76,6 +76,13 @@ def test_ascend_opens_the_explorer_that_fits(shell, tmp_path):
         anb.explore(3)
 
 
+@pytest.mark.parametrize("magic", ["ascend", "ascend_precision"])
+def test_a_misspelt_variable_is_not_taken_for_a_path_alone(shell, magic):
+    shell.user_ns["my_target"] = "somewhere"
+    with pytest.raises(anb.AscendError, match=r"no variable, file or folder .* mean my_target"):
+        shell.run_line_magic(magic, "my_targte")
+
+
 def test_every_magic_has_help(shell):
     kinds = shell.magics_manager.magics.values()
     magics = {name: each for kind in kinds for name, each in kind.items() if "ascend" in name}

@@ -5,10 +5,11 @@ import inspect
 import os
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from ascend_nb.common.language import argparse_translated
-from ascend_nb.errors import AscendError
+from ascend_nb.errors import AscendError, near_matches
 from ascend_nb.locale import tr
 
 Magic = TypeVar("Magic", bound=Callable[..., Any])
@@ -46,6 +47,10 @@ class Options(argparse.ArgumentParser):
 
 def variable_or_path(shell: Any, word: str) -> Any:
     """What the variable of that name holds, if it is a path or one of this package's results."""
+    if word.isidentifier() and word not in shell.user_ns and not os.path.lexists(word):
+        known = [*shell.user_ns, *(each.name for each in Path().glob("*"))]
+        words = tr("There is no variable, file or folder named {name}.", name=word)
+        raise AscendError(words + near_matches(word, known))
     held = shell.user_ns.get(word)
     is_ours = type(held).__module__.startswith("ascend_nb.")
     return held if is_ours or isinstance(held, str | os.PathLike) else word
