@@ -231,3 +231,18 @@ def test_a_local_cluster_with_a_worker_lost_midway(paths, tmp_path):
                 anb.load_many([written(file, task("A", us))], client).hotspots()["total_us"][0]
                 == us
             )
+
+
+def test_only_a_question_that_takes_a_table_advises_one(tmp_path):
+    file = tmp_path / "op_statistic.csv"
+    file.write_text("OP Type,Core Type,Count,Total Time(us)\nAdd,AI_CORE,2,5.0\n")
+    many = anb.load_many([file])
+    for question, cause in [
+        (many.stragglers, "neither tasks nor collectives"),
+        (many.hotspots, "no kernel table"),
+    ]:
+        with pytest.raises(anb.AscendError, match=f"{cause}.*op_statistic.*--task-time") as error:
+            question()
+        assert "pass it as table" not in str(error.value)
+    with pytest.raises(anb.AscendError, match="pass it as table"):
+        many.evaluate("COUNT()")

@@ -32,7 +32,7 @@ from ascend_nb.formula.api import (
     partial_of,
     sheet_parts,
 )
-from ascend_nb.locale import language, tr, trn
+from ascend_nb.locale import language, marked, tr, trn
 from ascend_nb.profile import loading, tables
 from ascend_nb.profile.analysis import stragglers
 from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
@@ -55,6 +55,14 @@ _COLLECT_FROM = 50_000
 """A scope refers to itself, and the collector counts objects, so large ranks would pile up."""
 TIMED = "tasks and collectives"
 """In place of a table's name, for the questions that need both."""
+_NOTHING_TIMED = marked(
+    "{name} (rank {rank}) has neither tasks nor collectives. Its tables are: {tables}."
+)
+_NO_TASKS = marked("{name} (rank {rank}) has no kernel table. Its tables are: {tables}.")
+_OTHER_TABLES = marked(
+    "{name} (rank {rank}) has no kernel table. Its tables are: {tables}. To use one, "
+    "pass it as table."
+)
 
 
 @dataclass(frozen=True)
@@ -121,9 +129,19 @@ def _whole(
 ) -> tuple[Scope | None, pd.DataFrame | None, int]:
     """A rank's tasks and its collectives. Either is enough."""
     own = Profile(found, path, None, blocks).tables.get("collectives")
-    if found.tasks is None and own is not None:
-        return None, own, int(own["rank"].iloc[0]) if "rank" in own and len(own) else place
-    return _scope_of(found, path, chip, blocks, TASKS, True, place), own, place
+    if found.tasks is not None:
+        return _scope_of(found, path, chip, blocks, TASKS, True, place), own, place
+    if own is None:
+        raise _lacking(_NOTHING_TIMED, found, path, place)
+    return None, own, int(own["rank"].iloc[0]) if "rank" in own and len(own) else place
+
+
+def _lacking(problem: str, found: Recording, path: Path, place: int) -> AscendError:
+    rank = recorded_rank(path)
+    said = tr(
+        problem, name=path.name, rank=place if rank is None else rank, tables=listing(found.names())
+    )
+    return AscendError(" ".join([said, *(found.notes or [tables.how_to_capture(TASKS)])]))
 
 
 def _load_of(whole: tuple[Any, pd.DataFrame | None, int]) -> stragglers.RankLoad:
@@ -142,16 +160,7 @@ def _scope_of(
     if table != TASKS:
         return tables.scope_of(found, table, place)
     if (tasks := found.tasks) is None:
-        rank = recorded_rank(path)
-        raise AscendError(
-            tr(
-                "{name} (rank {rank}) has no kernel table. Its tables are: {tables}. To use one, "
-                "pass it as table.",
-                name=path.name,
-                rank=place if rank is None else rank,
-                tables=listing(found.names()),
-            )
-        )
+        raise _lacking(_NO_TASKS if timed else _OTHER_TABLES, found, path, place)
     if timed:
         tasks = tasks_of(tasks, with_chip(Profile(tasks, path, None, blocks), chip).chips)
     if "rank" not in tasks.columns:

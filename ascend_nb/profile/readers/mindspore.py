@@ -22,12 +22,12 @@ _GRAPH = _OP | {"taskid": "task", "streamid": "stream", "blockdim": "blocks", "o
 _TIMES_FORM = small.Form(
     lambda row: "executiontime" in row and bool(row & _OP_NAMES),
     texts=set(_OP),
-    what=marked("MindSpore's table, with 'full_op_name' and 'execution_time'"),
+    what=marked("It is not MindSpore's table, with 'full_op_name' and 'execution_time'."),
 )
 _FRAMEWORK = small.Form(
     lambda row: "opinfo" in row and bool(row & _OP_NAMES),
     texts={*_OP, "opinfo", "opname", "kernelname", "subgraph"},
-    what=marked("MindSpore's table of ops, with 'op_info'"),
+    what=marked("It is not MindSpore's table of ops, with 'op_info'."),
 )
 
 

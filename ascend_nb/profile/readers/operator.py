@@ -34,12 +34,12 @@ _SPLIT_PLATFORM = 5
 CORES = small.Form(
     lambda cells: bool({"aictime(us)", "aivtime(us)"} & cells),
     texts={"subblockid"},
-    what=marked("a table of msprof op, with 'aic_time(us)' or 'aiv_time(us)'"),
+    what=marked("It is not a table of msprof op, with 'aic_time(us)' or 'aiv_time(us)'."),
 )
 _BASIC = small.Form(
     lambda cells: {"opname", "taskduration(us)"} <= cells,
     texts={"opname", "optype"},
-    what=marked("msprof op's OpBasicInfo, with 'Op Name' and 'Task Duration(us)'"),
+    what=marked("It is not msprof op's OpBasicInfo, with 'Op Name' and 'Task Duration(us)'."),
 )
 
 

@@ -20,12 +20,15 @@ _BY_TYPE |= {"avgtime(us)": "mean_us", "maxtime(us)": "max_us", "ratio(%)": "sha
 _TYPES_FORM = small.Form(
     lambda row: {"optype", "coretype", "count", "totaltime(us)"} <= row,
     texts={"modelname", "optype", "coretype"},
-    what=marked("an op_statistic table, with 'OP Type', 'Core Type', 'Count' and 'Total Time(us)'"),
+    what=marked(
+        "It is not an op_statistic table, with 'OP Type', 'Core Type', 'Count' and "
+        "'Total Time(us)'."
+    ),
 )
 _CORES_FORM = small.Form(
     lambda row: "coreid" in row and any(headers.metric_column(cell, split=False) for cell in row),
     texts={"coreid"},
-    what=marked("an ai_core_utilization table, with 'Core ID' and metrics"),
+    what=marked("It is not an ai_core_utilization table, with 'Core ID' and metrics."),
 )
 _BY_STEP = {"deviceid": "device", "step": "step", "computing": "compute_us", "free": "idle_us"}
 _BY_STEP |= {"communication(notoverlapped)": "communication_us", "overlapped": "overlapped_us"}
@@ -38,7 +41,7 @@ _STEP_FIELDS |= {
 _STEPS_FORM = small.Form(
     lambda row: {"step", "computing", "communication(notoverlapped)", "free"} <= row,
     texts=set(),
-    what=marked("a step_trace_time table, with 'Step', 'Computing' and 'Free'"),
+    what=marked("It is not a step_trace_time table, with 'Step', 'Computing' and 'Free'."),
 )
 _CORES_FILE = re.compile(r"ai_(vector_)?core_utilization.*\.(csv|xlsx)", re.IGNORECASE)
 

@@ -129,8 +129,8 @@ def _targets(*cells: str) -> list[Target]:
 class _Form:
     file: Path
     what = marked(
-        "an op_summary or kernel_details table, with 'Task Duration(us)' or 'Duration(us)', and a "
-        "name, a type or a start time"
+        "It is not an op_summary or kernel_details table, with 'Task Duration(us)' or "
+        "'Duration(us)', and a name, a type or a start time."
     )
 
     def is_header(self, row: list[str]) -> bool:

@@ -36,7 +36,7 @@ _THREADS = 2  # each takes about eight times its block in memory
 
 
 class Form(Protocol):
-    """A kind of table, whose name is the ``marked`` label ``what``."""
+    """A kind of table. ``what`` is the ``marked`` sentence that a file is not such a table."""
 
     @property
     def what(self) -> str: ...
@@ -203,7 +203,7 @@ def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[IO[str]]:
         with workbook.largest_sheet(file, partial(_has_header, form), notes) as text:
             yield text
     elif is_database(file):
-        raise OtherFormatError(tr("It is a database, and not {table}.", table=tr(form.what)))
+        raise _refusal(form, tr("It is a database."))
     else:
         with file.open(encoding=encoding_of(file), errors="replace", newline="") as text:
             yield text
@@ -235,9 +235,11 @@ def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
                 if len(cells) > MAX_COLUMNS:
                     raise AscendError(tr("It has more than {limit:,} columns.", limit=MAX_COLUMNS))
                 return [cell.strip() for cell in cells], delimiter, number
-    raise OtherFormatError(
-        tr("It is not {table}: none of its first lines is such a header.", table=tr(form.what))
-    )
+    raise _refusal(form, tr("None of its first lines is such a header."))
+
+
+def _refusal(form: Form, cause: str) -> OtherFormatError:
+    return OtherFormatError(f"{tr(form.what)} {cause}")
 
 
 def _whole_rows(

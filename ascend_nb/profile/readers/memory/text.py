@@ -38,13 +38,18 @@ SAMPLES = small.Form(
         and bool(row & {"component", "event"} and _amounts(row) & {"totalreserved", "memory"})
     ),
     _TEXTS,
-    marked("a table of memory samples, with 'Component', 'Timestamp(us)' and 'Total Reserved(MB)'"),
+    marked(
+        "It is not a table of memory samples, with 'Component', 'Timestamp(us)' and "
+        "'Total Reserved(MB)'."
+    ),
     times={*_TIMES},
 )
 LIVES = small.Form(
     lambda row: {"name", "allocationtime(us)"} <= row and "size" in _amounts(row),
     _TEXTS,
-    marked("an operator_memory table, with 'Name', 'Size(KB)' and 'Allocation Time(us)'"),
+    marked(
+        "It is not an operator_memory table, with 'Name', 'Size(KB)' and 'Allocation Time(us)'."
+    ),
     times={*_TIMES},
 )
 
