@@ -24,7 +24,8 @@ def read(files: list[Path]) -> HostRecord:
     api = rec.fields(streams.read(rec.API))
     is_call = streams.marked(rec.API, api) & (api["time"] != 0) & (api["end"] < 2**62)
     api = {name: column[is_call & (api["end"] >= api["time"])] for name, column in api.items()}
-    types, texts = type_names(streams), hashed_texts(streams)
+    types, (known, listed) = type_names(streams), hashed_texts(streams)
+    texts = dict(zip(known.tolist(), listed, strict=True))
     # A call of HCCL has its name in a hash, and any other in its type.
     hashes = np.where(api["level"] == rec.COMMUNICATION_LEVEL, api["name"], np.uint64(0))
     kinds: Any

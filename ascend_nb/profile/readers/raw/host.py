@@ -1,7 +1,9 @@
 """The host's records: which op each task on a stream belongs to."""
 
 import re
+import sys
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,21 @@ import pandas as pd
 
 from ascend_nb.formula.api import Mask, Positions
 from ascend_nb.locale import tr, trn
-from ascend_nb.profile.readers.joins import Keys, Timeline, batches, expand, last_of, pick
+from ascend_nb.profile.readers.joins import (
+    Keys,
+    Timeline,
+    batches,
+    expand,
+    last_like,
+    last_of,
+    pick,
+)
 from ascend_nb.profile.readers.raw import records as rec
 from ascend_nb.profile.readers.raw import tensors
 from ascend_nb.profile.readers.raw.device import pack, wide_keys
 from ascend_nb.profile.readers.raw.metadata import Metadata
 from ascend_nb.profile.readers.raw.streams import Streams
-from ascend_nb.profile.table import categorical, labels_of
+from ascend_nb.profile.table import categorical
 
 _LONG_RECORD = 40
 _DROPPED_TYPES = ("WRITE_BACK", "INVALID")
@@ -43,10 +53,11 @@ class _Intervals:
         return self._timeline.enclosing(self._ends, threads, times)
 
 
-def hashed_texts(streams: Streams) -> dict[int, str]:
+def hashed_texts(streams: Streams) -> tuple[Keys, list[str]]:
+    """The hashes, and the text of each."""
     lines = "\n" + streams.text("additional.hash_dic").replace("\r", "\n")
     parts = re.split(r"\n([0-9]{1,20}):(.*)", lines)
-    return dict(zip(map(int, parts[1::3]), parts[2::3], strict=True))
+    return np.fromstring(" ".join(parts[1::3]), np.uint64, sep=" "), parts[2::3]
 
 
 def type_names(streams: Streams) -> dict[tuple[int, int], str]:
@@ -58,7 +69,8 @@ def type_names(streams: Streams) -> dict[tuple[int, int], str]:
 class Host:
     def __init__(self, streams: Streams, notes: list[str]) -> None:
         self._streams, self._notes = streams, notes
-        self._strings, types = hashed_texts(streams), type_names(streams).items()
+        self._hashes, self._texts = hashed_texts(streams)
+        types = type_names(streams).items()
         self._task_types = {n: name for (level, n), name in types if level == rec.RUNTIME_LEVEL}
         self.expanded = bool((streams.read(rec.EXPANSION)["expanded"] == 1).any())
         api = rec.fields(streams.read(rec.API))
@@ -102,9 +114,8 @@ class Host:
         return records, np.where(self._streams.marked(form, head), launches, -1), unaging
 
     def _text(self, hashes: Keys, known: Mask) -> "pd.Categorical[str]":
-        codes, distinct = pd.factorize(np.where(known, hashes, np.uint64(0)))
-        labels = [*map(self._strings.get, distinct.tolist())]
-        if lost := np.count_nonzero(distinct[pd.isna(np.array(labels, object))]):
+        lines = np.where(known, last_like(self._hashes, hashes), -1)
+        if lost := np.count_nonzero(np.unique(hashes[known & (lines < 0)])):
             self._notes.append(
                 trn(
                     "hash_dic lacks the text of {n:,} name, which is shown as missing.",
@@ -112,7 +123,9 @@ class Host:
                     lost,
                 )
             )
-        return categorical(labels, np.where(known, codes, -1))
+        is_used = last_of(lines, len(self._texts)) >= 0
+        labels: list[str | None] = [*compress(self._texts, is_used.tolist())]
+        return categorical(labels, pick(np.cumsum(is_used) - 1, lines, -1))
 
     def _describe(
         self, kernels: dict[str, Keys], kinds: Any, launch: Positions, level0: bool
@@ -207,6 +220,9 @@ def _lane(records: Any) -> Keys:
 
 
 def _starts_with(text: "pd.Categorical[str]", *prefixes: str) -> Mask:
-    starts = [label.startswith(prefixes) for label in labels_of(text)]
-    found: Mask = np.array([*starts, False])[text.codes]
+    """The categories are sorted, so those with one prefix lie together."""
+    labels, found = np.asarray(text.categories), np.zeros(len(text), bool)
+    for prefix in prefixes:
+        first, end = labels.searchsorted([prefix, prefix + chr(sys.maxunicode)])
+        found |= (text.codes >= first) & (text.codes < end)
     return found

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from ascend_nb.profile.readers.joins import expand, last_of, pick, places
 from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumeration
 from ascend_nb.profile.table import categorical
 
+_Lines = Callable[[NDArray[Any], Mask], str]
 _SLOTS = np.arange(5, dtype=np.uint64)[:, None]
-_SHAPE_TEMPLATES = [",".join(["%d"] * rank) for rank in range(9)]
 _WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (5, 11), dtype=np.uint64) | np.uint64(1)
 
 
@@ -42,36 +43,57 @@ def describe(records: Records, launches: Positions, count: int) -> dict[str, Any
     holder, slot = expand(np.minimum(records["count"][shown], len(_SLOTS)).astype(np.intp))
     tensors, owners = records["tensors"][shown[holder], slot], kernels[launches[shown]][holder]
     dtypes, formats = enumeration("data_type"), enumeration("format")
+    fields: dict[str, tuple[slice, _Lines]] = {
+        "shapes": (slice(3, None), _shapes),
+        "dtypes": (slice(2, 3), partial(_names, lambda dtype: dtypes.get(dtype) or str(dtype))),
+        "formats": (slice(1, 2), partial(_names, partial(_format_name, names=formats))),
+    }
     columns = {}
     for way, chosen in {"input": tensors[:, 0] == 0, "output": tensors[:, 0] != 0}.items():
-        own, is_last = tensors.compress(chosen, axis=0), np.diff(owners[chosen], append=-1) != 0
-        texts = {
-            "shapes": _shapes(own[:, 3:], is_last),
-            "dtypes": _names(own[:, 2], is_last, lambda dtype: dtypes.get(dtype) or str(dtype)),
-            "formats": _names(own[:, 1], is_last, partial(_format_name, names=formats)),
-        }
-        lines = last_of(owners[chosen][is_last], len(distinct))[kernels]
-        for what, text in texts.items():
-            columns[f"{way}_{what}"] = categorical([*text.splitlines()], lines)
+        own, firsts = tensors.compress(chosen, axis=0), np.diff(owners[chosen], prepend=-1) != 0
+        lists = _TensorLists(np.flatnonzero(firsts), len(own))
+        rows = last_of(owners[chosen][firsts], len(distinct))[kernels]
+        for what, (field, lines_of) in fields.items():
+            lines, codes = lists.distinct_lines(own[:, field], lines_of)
+            columns[f"{way}_{what}"] = categorical([*lines], pick(codes, rows, -1))
     return columns
 
 
-def _joined(words: list[str], codes: Positions, is_last: Mask, end: str) -> str:
-    """A line for each kernel, with the word of each of its tensors. ``end`` follows the last."""
-    pieces = np.array([word + after for after in (";", end) for word in words], object)
-    return "".join(pieces[codes + len(words) * is_last].tolist())
+class _TensorLists:
+    """The inputs or the outputs of each kernel, end to end. ``firsts`` are where each begins."""
+
+    def __init__(self, firsts: Positions, size: int) -> None:
+        self._firsts, counts = firsts, np.diff(firsts, append=size)
+        self._kernels, steps = expand(counts)
+        self._is_last = steps == counts[self._kernels] - 1
+        self._weights = (pd.util.hash_array(np.arange(counts.max(initial=0))) | np.uint64(1))[steps]
+
+    def distinct_lines(self, values: NDArray[Any], lines_of: _Lines) -> tuple[list[str], Positions]:
+        """The text of one field, and each kernel's line. Kernels that differ share most fields."""
+        prints = np.einsum("ij,j->i", values, _WEIGHTS[0, : values.shape[1]]) + _WEIGHTS[1, 0]
+        codes, _ = pd.factorize(np.add.reduceat(prints * self._weights, self._firsts))
+        is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0  # codes count up
+        shown = np.flatnonzero(is_new[self._kernels])
+        return lines_of(values[shown], self._is_last[shown]).splitlines(), codes
 
 
-def _names(numbers: NDArray[Any], is_last: Mask, name: Callable[[int], str]) -> str:
-    codes, distinct = pd.factorize(numbers)
-    return _joined([*map(name, distinct.tolist())], codes, is_last, "\n")
+def _names(name: Callable[[int], str], numbers: NDArray[Any], is_last: Mask) -> str:
+    """A line for each kernel, with the name of each of its tensors."""
+    codes, distinct = pd.factorize(numbers.ravel())
+    words = np.array([name(own) + end for end in ";\n" for own in distinct.tolist()], object)
+    return "".join(words[codes + len(distinct) * is_last].tolist())
 
 
 def _shapes(dims: NDArray[Any], is_last: Mask) -> str:
-    """Each line is in quotes. One call formats all dimensions, as there may be millions."""
-    is_used = dims != 0
-    template = '"' + _joined(_SHAPE_TEMPLATES, is_used.sum(axis=1), is_last, '"\n"')
-    return template[:-1] % tuple(dims[is_used].tolist())
+    """A line for each kernel, in quotes.
+
+    There may be millions of dimensions, and a JSON encoder formats them several times as fast as
+    Python does. In its list, -1 ends a tensor and -2 a line.
+    """
+    numbers = np.column_stack([dims, -1 - is_last])
+    listed = msgspec.json.encode(numbers[numbers != 0].tolist()).decode()[1:-1]
+    text = f'"{listed},'.replace("-1,", ";").replace("-2,", '"\n"')
+    return text.replace(",;", ";").replace(',"', '"')[:-1] if listed else ""
 
 
 def _format_name(number: int, names: dict[int, str]) -> str:
