@@ -113,7 +113,7 @@ def test_names_come_back_whatever_they_hold(tmp_path, encoding):
 
 
 def in_blocks(monkeypatch, size):
-    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._PIECE_CHARACTERS", 1)
+    monkeypatch.setattr("ascend_nb.profile.readers.export.grid._PIECE_BYTES", 1)
     monkeypatch.setattr("ascend_nb.profile.readers.export.grid._BLOCK_BYTES", size)
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(\1\d{3})*(
 _POINTED = re.compile(r"-?\d*([.,])\d+([eE][+-]?\d+)?")
 _MEASURED = re.compile(r"(?i)\(\s*([num\u03bc]?s|[kmg]?b(/s)?)\s*\)")
 _ALIKE_DIGITS = str.maketrans("23456789", "1" * 8)
+_FEW_CELLS = 1_000
 START_WIDTH = 40
 
 
@@ -74,7 +76,7 @@ class Notation:
         90% is 90 under a header in percent, 0.9 under one with no unit, and no number under others.
         """
         if column.dtype.kind in "iuf":
-            values = np.asarray(column, np.float64)
+            values = column.to_numpy().astype(np.float64, copy=False)
             infinite = np.isinf(values)
             return np.where(infinite, np.nan, values) if infinite.any() else values, infinite
         codes, labels = pd.factorize(column)
@@ -116,12 +118,21 @@ class Notation:
 
 def text(cells: list[str], codes: Any) -> "pd.Categorical[str]":
     """A column from cells that may repeat, and codes into them with -1 for missing."""
+    numbered = _kept_texts if len(cells) <= _FEW_CELLS else _texts
+    return numbered(tuple(cells)).take(codes, allow_fill=True)
+
+
+def _texts(cells: tuple[str, ...]) -> "pd.Categorical[str]":
     labels = [*map(str.strip, cells)]
     if "'" in "".join(labels):
         from ascend_nb.common.spreadsheet import unguarded  # it imports the writers' libraries
 
         labels = [*map(unguarded, labels)]
-    return categorical([None if label in _NO_TEXT else label for label in labels], codes)
+    known = [None if label in _NO_TEXT else label for label in labels]
+    return categorical(known, np.arange(len(cells)))
+
+
+_kept_texts = lru_cache(64)(_texts)  # the ranks of a job mostly have the same texts
 
 
 def factorized(column: Any) -> tuple[list[str], Any]:

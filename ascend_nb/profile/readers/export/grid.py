@@ -2,7 +2,7 @@
 
 import csv
 import io
-import tempfile
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import Any, BinaryIO, Protocol, TextIO
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ MAX_COLUMNS = 1_000
 _HEADER_WITHIN_LINES = 100
 _LONGEST_LINE = 2**20
 _SAMPLE_ROWS = 200
-_PIECE_CHARACTERS = 2**15  # few enough to be decoded within the processor's cache
+_PIECE_BYTES = 2**17  # few enough to be checked within the processor's cache
 _BLOCK_BYTES = 8 * 2**20  # enough to pay for setting a parser up
 _THREADS = 2  # each takes about eight times its block in memory
 
@@ -118,30 +118,44 @@ def opened(file: Path, form: Form, *, careful: bool) -> Iterator[Grid]:
             else tr("It is empty, so it holds no tasks.")
         )
     notes: list[str] = []
-    with (
-        _as_text(file, form, notes) as text,
-        tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spare,
-    ):
+    uneven: list[int] = []
+    title = tr("Reading {file}", file=file.name[:30])
+    with _as_text(file, form, notes) as (text, width), workbook.scratch() as spare:
         headers, delimiter, line = _header(text, form)
-        uneven: list[int] = []
-        if careful:
-            _write(spare, _whole_rows(text, delimiter, len(headers), line, uneven), delimiter)
-        body = spare if careful else text
-        wanted, top = form.kinds(headers), body.tell()
-        rows = csv.reader(iter(body.readline, ""), delimiter=delimiter)
-        sample = list(islice(rows, _SAMPLE_ROWS))
+        careful |= text.newlines not in ("\n", "\r\n")  # blocks are cut after a line feed
+        if careful and width != len(headers):
+            rows = _whole_rows(_lines(text, title), delimiter, len(headers), line, uneven)
+            csv.writer(spare, delimiter=delimiter).writerows(rows)
+            (text := spare).seek(0)
+        elif text.encoding != spare.encoding:
+            spare.writelines(_lines(text, title))
+            (text := spare).seek(0)
+        wanted, top, size = form.kinds(headers), text.tell(), _size(text)
+        sample = list(islice(csv.reader(text, delimiter=delimiter), _SAMPLE_ROWS))
         is_number = [kind == "number" for kind in wanted]
-        cells = [*chain.from_iterable(compress(row, is_number) for row in sample)]
-        notation = Notation.of(cells, semicolons=delimiter == ";")
-        body.seek(top)
+        cells = dict.fromkeys(chain.from_iterable(compress(row, is_number) for row in sample))
+        notation = Notation.of([*cells], semicolons=delimiter == ";")
+        text.seek(top)
         # From this row pandas learns the table's full width, and that its text is not numbers.
         front = delimiter.join(["N/A"] * len(wanted) + [""] * (not careful))
         parse = partial(_parsed, delimiter, notation, _dtypes(wanted, sample, size), careful)
-        with (
-            progress(tr("Reading {file}", file=file.name[:30]), size) as advance,
-            closing(_chunks(_blocks(body, front, careful, advance), parse, line + 1)) as chunks,
-        ):
-            yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size), notes)
+        with progress(title, size) as advance:
+            blocks = _blocks(text.buffer, front, careful, advance)
+            with closing(_chunks(blocks, parse, line + 1)) as chunks:
+                yield Grid(headers, notation, chunks, uneven, _expected_rows(sample, size), notes)
+
+
+def _size(text: TextIO) -> int:
+    return os.fstat(text.fileno()).st_size
+
+
+def _lines(text: TextIO, title: str) -> Iterator[str]:
+    with progress(title, _size(text)) as advance:
+        done = 0
+        while lines := text.readlines(_PIECE_BYTES):
+            yield from lines
+            advance(step := text.buffer.tell() - done)
+            done += step
 
 
 def _dtypes(kinds: list[str], sample: list[list[str]], size: int) -> list[Any]:
@@ -159,27 +173,27 @@ def _dtypes(kinds: list[str], sample: list[list[str]], size: int) -> list[Any]:
 
 def _expected_rows(sample: list[list[str]], size: int) -> int:
     """A little more than a file of this size holds, if its rows are like the first ones."""
-    lengths = [len(",".join(row)) + 1 for row in sample if "".join(row).strip()]
+    lengths = [len(",".join(row)) + 1 for row in sample if any(map(str.strip, row))]
     return int(1.1 * size * len(lengths) / sum(lengths)) if lengths else 0
 
 
-def _blocks(text: Any, front: str, trusted: bool, advance: Advance) -> Iterator[io.BytesIO]:
-    """Whole lines under a ``front`` row, as UTF-8. There is at least one block.
+def _blocks(utf8: BinaryIO, front: str, trusted: bool, advance: Advance) -> Iterator[io.BytesIO]:
+    """Whole lines under a ``front`` row. There is at least one block.
 
     Only a ``trusted`` text is sure to pair its quotes. In any other, a cut inside a cell's quotes
     makes the block unreadable.
     """
-    part, done = front, 0
-    while part:
+    is_more = True
+    while is_more:
         block, quotes = io.BytesIO(), 0
         block.write(f"{front}\n".encode())
-        while part := text.read(_PIECE_CHARACTERS) + text.readline():
-            block.write(part.replace("\0", "\ufffd").encode())
-            quotes += part.count('"') if trusted else 0
+        while part := utf8.read(_PIECE_BYTES) + utf8.readline():
+            block.write(part.replace(b"\0", "\ufffd".encode()))
+            quotes += part.count(b'"') if trusted else 0
             if block.tell() >= _BLOCK_BYTES and not quotes % 2:
                 break
-        advance(step := text.buffer.tell() - done)
-        done += step
+        is_more = bool(part)
+        advance(block.tell())
         block.seek(0)
         yield block
 
@@ -198,15 +212,16 @@ def _chunks(
 
 
 @contextmanager
-def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[IO[str]]:
+def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[tuple[TextIO, int | None]]:
+    """The text, and the number of fields in every row if that is known."""
     if file.suffix.lower() == ".xlsx" or is_workbook(file):
-        with workbook.largest_sheet(file, partial(_has_header, form), notes) as text:
-            yield text
+        with workbook.largest_sheet(file, partial(_has_header, form), notes) as sheet:
+            yield sheet
     elif is_database(file):
         raise _refusal(form, tr("It is a database."))
     else:
         with file.open(encoding=encoding_of(file), errors="replace", newline="") as text:
-            yield text
+            yield text, None
 
 
 def _has_header(form: Form, rows: workbook.Rows) -> bool:
@@ -214,16 +229,11 @@ def _has_header(form: Form, rows: workbook.Rows) -> bool:
 
 
 def header_of(file: Path, form: Form) -> list[str]:
-    with reading(file), _as_text(file, form, []) as text:
+    with reading(file), _as_text(file, form, []) as (text, _):
         return _header(text, form)[0]
 
 
-def _write(text: IO[str], rows: Iterable[Iterable[Any]], delimiter: str) -> None:
-    csv.writer(text, delimiter=delimiter).writerows(rows)
-    text.seek(0)
-
-
-def _header(text: IO[str], form: Form) -> tuple[list[str], str, int]:
+def _header(text: TextIO, form: Form) -> tuple[list[str], str, int]:
     """The header's cells, its delimiter and its line. Lines above it are titles."""
     for number in range(1, _HEADER_WITHIN_LINES + 1):
         line = text.readline(_LONGEST_LINE).lstrip("\ufeff")
@@ -243,10 +253,10 @@ def _refusal(form: Form, cause: str) -> OtherFormatError:
 
 
 def _whole_rows(
-    text: IO[str], delimiter: str, width: int, header_line: int, ragged: list[int]
+    lines: Iterable[str], delimiter: str, width: int, header_line: int, ragged: list[int]
 ) -> Iterator[list[str]]:
     """The rows, with an empty one in place of any whose fields do not match the header's."""
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         is_whole = len(row) >= width and not "".join(row[width:]).strip()
         if not is_whole and "".join(row).strip():
@@ -277,6 +287,7 @@ def _parsed(
             decimal=notation.decimal,
             thousands=notation.thousands if (notation.thousands or "").isascii() else None,
             low_memory=False,
+            encoding_errors="replace",
         )[1:]
     except pd.errors.ParserError as error:
         raise (
@@ -284,14 +295,14 @@ def _parsed(
             if trusted
             else RaggedError
         ) from None
-    if not trusted and (_filled(rows[last + 1].dropna()).any() or _is_cut(rows, last)):
+    if not trusted and (_filled(rows[last + 1]).any() or _is_cut(rows, last)):
         raise RaggedError
     return rows
 
 
 def _filled(column: "pd.Series[Any]") -> Any:
     if column.dtype.kind in "iuf":
-        return column.notna().to_numpy()
+        return ~np.isnan(column.to_numpy())
     codes, cells = pd.factorize(column.to_numpy().astype(object))
     filled = [not isinstance(cell, str | bytes) or bool(cell.strip()) for cell in cells]
     return np.array([*filled, False])[codes]

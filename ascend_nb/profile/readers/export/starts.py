@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ascend_nb.locale import tr
 from ascend_nb.profile.readers.export.cells import NO_START, Notation
-from ascend_nb.profile.roles import devices_of
+from ascend_nb.profile.roles import devices_of, having
 from ascend_nb.profile.table import TaskTable
 
 NS_DIGITS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
@@ -151,8 +150,7 @@ def _are_too_coarse(table: TaskTable) -> bool:
     is_round = (starts % 1000 == 0) | (starts & 1023 == 0) | (shared > 0)
     if not (is_round[:-1] & is_round[1:]).any():
         return False
-    kinds = pd.Series(table.columns.get("core_type", ""), range(table.size))
-    is_compute = ~kinds.isin(["COMMUNICATION", "HCCL"]).to_numpy()
+    is_compute = ~having(table.columns, "core_type", lambda kind: kind in ("COMMUNICATION", "HCCL"))
     devices = np.nan_to_num(table.columns.get("device", np.zeros(table.size)))
     rows = np.flatnonzero(is_round)
     rows = rows[np.argsort(devices[rows], kind="stable")]
