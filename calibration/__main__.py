@@ -16,21 +16,26 @@ from calibration import fits, instructions, kernels
 from calibration.measurements import ROOT, SHARED
 
 MANUAL = ROOT / "docs/estimates.md"
-TABLES = {
+ERRORS = {
     "vector": instructions.vector_table,
     "pipes": instructions.pipe_table,
     "estimate": kernels.table,
     "fit": fits.table,
 }
+TABLES = ERRORS | {"estimate-scatter": kernels.scatter_table, "fit-scatter": fits.scatter_table}
 _HEADERS = {
     "what": "Against",
     "points": "Points",
     "median": "Median error (%)",
     "p90": "90th percentile (%)",
     "in_range": "In the range (%)",
+    "in_shipped_range": "In the shipped range (%)",
     "by_shapes": "Median, shapes left out (%)",
     "covered": "Compute time covered (%)",
     "by_time": "Mean error by time (%)",
+    "shipped": "Median, shipped constants (%)",
+    "repeated": "Kernels called again",
+    "by_call": "Median, first call against second (%)",
 }
 _WRITTEN = "# Written by `python -m calibration --write`, from the sources in docs/sources.md.\n"
 
@@ -54,7 +59,7 @@ def _write_constants():
 
 
 def _write_errors(tables):
-    parts = (_toml(f"[[{name}]]", row) for name, rows in tables.items() for row in rows)
+    parts = (_toml(f"[[{name}]]", row) for name in ERRORS for row in tables[name])
     (ROOT / "ascend_nb/latency/data/errors.toml").write_text(
         _WRITTEN + "# Translated: what\n" + "".join(parts), encoding="utf-8"
     )

@@ -4,12 +4,36 @@ import numpy as np
 import pandas as pd
 
 import ascend_nb as anb
+from ascend_nb.latency.model import MODEL
 from ascend_nb.latency.pipeline.measured import MEASURED
 from ascend_nb.schedule.api import stage_model
 from ascend_nb.schedule.isa import Operand
 from calibration.measurements import errors, read
 
 _REDUCTIONS = ("vcadd", "vcmax", "vcmin", "vcgadd")
+# The op of PyPTO's table that gives the depth of each instruction's unit. A minimum counts as a
+# maximum, and a scalar operand changes nothing.
+_OPCODES = {
+    **dict.fromkeys(["vmax", "vmin", "vmaxs", "vmins"], "UB_MAXIMUM"),
+    **dict.fromkeys(["vcmax", "vcmin"], "UB_ROWMAX"),
+    "vadd": "UB_ADD",
+    "vadds": "UB_ADDS",
+    "vsub": "UB_SUB",
+    "vmul": "UB_MUL",
+    "vmuls": "UB_MULS",
+    "vdiv": "UB_DIV",
+    "vexp": "UB_EXP",
+    "vsqrt": "UB_SQRT",
+    "vrsqrt": "UB_RSQRT",
+    "vrec": "UB_RECIPROCAL",
+    "vcadd": "UB_ROWSUM",
+    "vector_dup": "UB_EXPAND",
+}
+
+
+def depth(instruction, dtype):
+    """The vendor's cycles for an instruction's own unit, or NaN."""
+    return MODEL["fallback"]["base_of"].get(_OPCODES.get(instruction), {}).get(dtype, np.nan)
 
 
 def _busy(row):
@@ -32,27 +56,37 @@ def _busy(row):
 
 
 def vector_points():
-    """Each latency is taken anew from the other sources, or is their median if they lack it."""
+    """Each latency is taken anew from the other sources. If they lack it, it is its unit's depth
+    plus what theirs add to their depths. With no depth either, it is their median."""
     rows = read("vector_instructions")
     rows["busy"] = list(map(_busy, rows.itertuples()))
     rows["latency"] = rows["cycles"] - rows["busy"]
     rows["kind"] = rows["instr"] + rows["dtype"].isin(["i16", "i32"]).astype(str)
+    rows["depth"] = list(map(depth, rows["instr"], rows["dtype"]))
     for source, own in rows.groupby("source"):
         others = rows[rows["source"] != source]
         known = own["kind"].map(others.groupby("kind")["latency"].median())
         usual = others.groupby("kind")["latency"].median().median()
-        rows.loc[own.index, "is_known"] = known.notna().astype(float)
-        rows.loc[own.index, "predicted"] = own["busy"] + known.fillna(usual)
+        by_depth = own["depth"] + (others["latency"] - others["depth"]).median()
+        basis = np.select([known.notna(), by_depth.notna()], ["known", "depth"], "usual")
+        rows.loc[own.index, "basis"] = basis
+        rows.loc[own.index, "predicted"] = own["busy"] + known.fillna(by_depth).fillna(usual)
+        rows.loc[own.index, "without_depths"] = own["busy"] + known.fillna(usual)
     shipped = (stage_model("stage", row.dtype).latency(row.instr) for row in rows.itertuples())
     return rows.assign(shipped=rows["busy"] + list(shipped))
 
 
 def vector_table():
     rows = vector_points()
-    known = rows[rows["is_known"] == 1]
+    parts = {
+        "Of those: latency known from another source": rows[rows["basis"] == "known"],
+        "Of those: latency from the unit's depth": rows[rows["basis"] == "depth"],
+        "Of those: the median latency": rows[rows["basis"] == "usual"],
+    }
     return [
         errors("Source left out, all instructions", rows["predicted"], rows["cycles"]),
-        errors("Source left out, latency known from another", known["predicted"], known["cycles"]),
+        *(errors(what, own["predicted"], own["cycles"]) for what, own in parts.items()),
+        errors("Source left out, and no depths used", rows["without_depths"], rows["cycles"]),
         errors("The constants as shipped, on their own sources", rows["shipped"], rows["cycles"]),
     ]
 

@@ -1,6 +1,6 @@
 """The constants of ``estimate``, and its errors on sources that the fit did not see."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 import ascend_nb as anb
 from ascend_nb.ops.api import COLUMNS, REGIMES, Calls, Device, Durations, Load
 from ascend_nb.ops.durations import families
-from calibration.measurements import errors, read
+from calibration.measurements import TWINS, errors, read
 
 UNTUNED = "catlass-gemm"
 _ARITHMETIC = sorted({f"{each['cycles']}_cycles" for each in families() if "cycles" in each})
@@ -33,6 +33,7 @@ def measured():
     rows = read("kernels").query("source != @UNTUNED").assign(output_formats=None)
     load = _load(rows)
     rows = rows[~np.isnan(Durations(load, _device(rows), _FIRST_GUESS).us)].reset_index(drop=True)
+    rows["third"] = rows.sort_values(["type", "bytes"]).index.argsort() % 3
     return rows, _load(rows), _device(rows)
 
 
@@ -72,26 +73,33 @@ def fit(is_seen):
     return {name: float(f"{value:.3g}") for name, value in found.items()}
 
 
-def _left_out(folds):
-    _, load, device = measured()
-    predicted = np.zeros(len(folds))
-    for fold in np.unique(folds):
-        out = folds == fold
-        predicted[out] = Durations(load, device, fit(~out)).us[out]
+@cache
+def _fit_without(sources, third=None):
+    rows = measured()[0]
+    return fit((~rows["source"].isin(sources) & (rows["third"] != third)).to_numpy())
+
+
+def constants(*without):
+    """Fitted to all the sources but these."""
+    return _fit_without(frozenset(without))
+
+
+def _left_out(column, constants_without):
+    rows, load, device = measured()
+    predicted = pd.Series(np.nan, rows.index)
+    for fold, own in rows.groupby(column):
+        predicted[own.index] = Durations(load, device, constants_without(fold)).us[own.index]
     return predicted
 
 
 @cache
-def constants():
-    return fit(np.ones(len(measured()[0]), bool))
+def points(*without):
+    """Each kernel, predicted without its source, and without the third of the shapes it is in.
 
-
-@cache
-def points():
-    """Each kernel, predicted without its source, and without the third of the shapes it is in."""
+    The sources ``without`` are in no fit and no row.
+    """
     rows, load, device = measured()
-    regimes = np.array(REGIMES)[Durations(load, device, constants()).regimes]
-    thirds = rows.sort_values(["type", "bytes"]).index.argsort() % 3
+    regimes = np.array(REGIMES)[Durations(load, device, constants(*without)).regimes]
     return rows.assign(
         regime=regimes,
         group=np.where(
@@ -99,9 +107,9 @@ def points():
             regimes,
             [families()[at]["group"] for at in load.family],
         ),
-        predicted_us=_left_out(rows["source"].to_numpy(str)),
-        by_shapes_us=_left_out(thirds),
-    )
+        predicted_us=_left_out("source", lambda source: constants(source, *without)),
+        by_shapes_us=_left_out("third", partial(_fit_without, frozenset(without))),
+    )[~rows["source"].isin(without)]
 
 
 def ranges(rows):
@@ -119,13 +127,37 @@ def ranges(rows):
     return found
 
 
+def scatter_table():
+    """How far kernels that only stream their bytes are from each other.
+
+    A pair is from chips with the same memory, and within a tenth in bytes. No model takes part.
+    """
+    rows, load, device = measured()
+    streams = [not {"cycles", "rows"} & set(each) for each in families()]
+    groups = np.array([each["group"] for each in families()])[load.family]
+    is_plain = np.array(streams)[load.family] & np.isin(groups, ["elementwise", "cast", "copy"])
+    rows = rows.assign(bytes=load.bytes, l2=device.l2_bytes)[is_plain & (load.unaligned_rows == 0)]
+    pairs = rows.reset_index().merge(rows.reset_index(), on="l2", suffixes=("", "_other"))
+    is_near = (pairs["bytes"] / pairs["bytes_other"]).between(1 / TWINS, TWINS)
+    pairs = pairs[is_near & (pairs["index"] < pairs["index_other"])]
+    parts = {
+        "Under 1 MB": pairs["bytes"] < 1e6,
+        "From 1 MB to twice L2": pairs["bytes"].between(1e6, 2 * pairs["l2"]),
+        "Over twice L2": pairs["bytes"] > 2 * pairs["l2"],
+    }
+    return [
+        errors(what, pairs["measured_us_other"][own], pairs["measured_us"][own])
+        for what, own in parts.items()
+    ]
+
+
 def table():
-    rows, (_, load, device) = points().assign(is_held=False), measured()
+    rows, (_, load, device) = points().assign(is_held=False, is_in_shipped=False), measured()
     for source, own in rows.groupby("source"):
-        durations = Durations(load, device, fit(rows["source"].to_numpy() != source))
-        factors = ranges(rows[rows["source"] != source])
-        low, high = (durations.limit(side, factors) for side in ("low", "high"))
-        rows.loc[own.index, "is_held"] = rows["measured_us"].between(low, high)
+        durations = Durations(load, device, constants(source))
+        for column, seen in (("is_held", points(source)), ("is_in_shipped", points())):
+            low, high = (durations.limit(side, ranges(seen)) for side in ("low", "high"))
+            rows.loc[own.index, column] = rows["measured_us"].between(low, high)
     is_large = rows["group"] == "large_matmul"
     parts = {"Large f16 and bf16 matmuls": rows[is_large], "All the rest": rows[~is_large]}
     for group, own in rows[~is_large].groupby("group"):
@@ -137,6 +169,7 @@ def table():
             own["predicted_us"],
             own["measured_us"],
             in_range=round(100 * own["is_held"].mean()),
+            in_shipped_range=round(100 * own["is_in_shipped"].mean()),
             by_shapes=errors("", own["by_shapes_us"], own["measured_us"])["median"],
         )
         for what, own in parts.items()

@@ -7,6 +7,8 @@ import pandas as pd
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+TWINS = 1.1
+"""Kernels whose sizes are within this factor count as one size."""
 
 
 def read(name):

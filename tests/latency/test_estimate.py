@@ -126,3 +126,37 @@ def test_a_range_never_beats_the_chips_peaks():
     assert estimate("MatMul", "1,8192;8192,151936", "f16").low_us >= weights / 1.6e6
     peak_us = 2 * 8192**3 / anb.chips.get("910B3").peak_cube_tops["fp16"] / 1e6
     assert estimate("MatMul", "8192,8192;8192,8192", "f16").low_us >= 0.9999 * peak_us
+
+
+def test_a_fit_tells_flat_buffers_from_tensors_of_the_same_size(tmp_path):
+    def us(shape):
+        return estimate("Add", f"{shape};{shape}", "f16").duration_us
+
+    slowdowns = {"8000000": 3, "32000000": 3, "1500,8000": 1, "2500,8000": 1}
+    found = fit(loaded(tmp_path, *(add("Add", by * us(at), at) for at, by in slowdowns.items())))
+    for shape, slowdown in [("16000000", 3), ("2000,8000", 1)]:
+        assert found.predict("Add", f"{shape};{shape}") == pytest.approx(slowdown * us(shape))
+
+
+def test_a_fit_tells_the_transposes_of_a_matmul_apart(tmp_path):
+    def us(shapes, m):
+        return estimate("MatMulV2", shapes, "f16", f"{m},2048").duration_us
+
+    def product(form, m, slowdown):
+        return task("MatMulV2", slowdown * us(form.format(m), m), form.format(m), f"{m},2048")
+
+    plain, transposed = "{},1024;1024,2048", "1024,{};1024,2048"
+    kernels = [(plain, 3000, 1), (plain, 6000, 1), (transposed, 4000, 2), (transposed, 9000, 2)]
+    found = fit(loaded(tmp_path, *(product(*each) for each in kernels)))
+    for form, slowdown in [(plain, 1), (transposed, 2)]:
+        shapes = form.format(5000)
+        assert found.predict("MatMulV2", shapes) == pytest.approx(slowdown * us(shapes, 5000))
+
+
+def test_a_line_through_launches_does_not_predict_a_large_kernel(tmp_path):
+    tiny = [add("Add", 1.5 + size / 5000, str(size)) for size in (100, 300, 600, 1000)]
+    expected = estimate("Add", f"{SHAPE};{SHAPE}", "f16").duration_us
+    found = fit(loaded(tmp_path, *tiny))
+    assert found.predict("Add", f"{SHAPE};{SHAPE}") == pytest.approx(expected, rel=0.2)
+    tested = fit(loaded(tmp_path, *tiny, add("Add", expected))).points
+    assert tested["held_out_us"].iloc[-1] == pytest.approx(expected, rel=0.2)

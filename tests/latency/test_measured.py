@@ -3,8 +3,9 @@ import pytest
 import ascend_nb as anb
 from ascend_nb.latency import Kernel, elementwise, matmul, sweep
 from ascend_nb.ops.durations import fitted
+from ascend_nb.schedule.api import stage_model
 from calibration import __main__ as calibration
-from calibration import kernels
+from calibration import instructions, kernels
 from tests.reference import shared
 
 
@@ -85,3 +86,15 @@ def test_the_manual_gives_each_models_error(name):
 def test_estimate_uses_the_constants_that_the_measurements_give():
     shared("kernel/measured")
     assert fitted()["constants"] == pytest.approx(kernels.constants(), rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["vadd", "vmul", "vmax", "vdiv", "vexp", "vrsqrt", "vrec"])
+def test_a_latency_is_16_cycles_and_the_depth_of_its_unit(name):
+    assert stage_model("stage", "f32").latency(name) == 16 + instructions.depth(name, "f32")
+
+
+def test_a_source_that_is_left_out_is_in_no_fit_of_its_range():
+    shared("kernel/measured")
+    seen, all_seen = kernels.points("cann-bench"), kernels.points()
+    assert "cann-bench" not in set(seen["source"])
+    assert (seen["predicted_us"] != all_seen["predicted_us"][seen.index]).all()

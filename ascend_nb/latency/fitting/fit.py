@@ -49,8 +49,9 @@ def fit(profile: Profile) -> "LatencyFit":
 
     A type starts from ``estimate``, and learns how far its durations are from that, so one size is
     enough. With three sizes, the largest at least twice the smallest, it also gets a line:
-    start-up + slope × size. The model with the smaller error is used. The size is FLOPs for a
-    matrix multiply, and otherwise the bytes read and written, or else the elements of all tensors.
+    start-up + slope × size. The model with the smaller error is used, but not a line through
+    kernels that are all mostly launch. The size is FLOPs for a matrix multiply, and otherwise the
+    bytes read and written, or else the elements of all tensors.
     """
     return LatencyFit(profile)
 
@@ -151,7 +152,7 @@ class LatencyFit(Printable):
                     size=size,
                 )
             )
-        base = base_us(Calls.one(type, inputs, outputs), self._device)[0] if inputs else math.nan
+        base = base_us(Calls.one(type, inputs, outputs), self._device) if inputs else math.nan
         if math.isnan(time := self._predict(line, float(size), inputs, outputs, base)):
             advice = tr("Check the shapes.") if inputs else tr("Give input_shapes.")
             fault = tr("{op} has no fitted line.", op=type)
@@ -262,9 +263,8 @@ class LatencyFit(Printable):
     ) -> Prediction:
         """A bare size has no estimate to correct, so it needs the line. NaN without one."""
         if line["model"] == CORRECTED and not math.isnan(base):
-            time = Prediction(
-                line["correction"](np.array([base]), work.dtypes_of(inputs, outputs))[0]
-            )
+            like = work.likeness(line["type"], inputs, outputs)
+            time = Prediction(line["correction"](np.array([base]), like)[0])
         else:
             time = Prediction(line.get("start_up_us", math.nan) + line.get("slope_us", 0) * size)
         dtype = work.dtype_name(inputs[0]) if inputs else None
@@ -362,15 +362,18 @@ def _corrected(
         others = kernels[is_peer].assign(size=kernels["base_us"][is_peer])
         correction = Correction(known, others)
         rival = own.assign(
-            predicted_us=correction.of_kernels(known, held_out=False),
-            held_out_us=correction.of_kernels(known, held_out=True),
+            predicted_us=correction.of_own(held_out=False),
+            held_out_us=correction.of_own(held_out=True),
         )
         if rival["held_out_us"].notna().any():
             # Which model predicts a size that is left out is decided by the other sizes alone.
             gain = (_loss(own) - _loss(rival)) if "model" in line else pd.Series(1, own.index)
             is_ahead = gain.sum() - gain.groupby(own["size"]).transform("sum") >= 0
+            # Kernels that are mostly launch say nothing of a line's slope.
+            is_long = ~own["is_brief"] & own["size"].notna()
+            is_ahead |= is_long.sum() == is_long.groupby(own["size"]).transform("sum")
             held_out = rival["held_out_us"].where(is_ahead, own["held_out_us"])
-            if gain.sum() > 0:
+            if gain.sum() > 0 or not is_long.any():
                 line, own = line | {"model": CORRECTED, "correction": correction}, rival
             own = own.assign(held_out_us=held_out)
     if "model" not in line:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.errors import AscendError
-from ascend_nb.formula.api import Floats, Mask
-from ascend_nb.latency.fitting.work import dtypes_of, sizes, vendor_cycles
+from ascend_nb.formula.api import Mask
+from ascend_nb.latency.fitting.work import likeness, sizes, vendor_cycles
 from ascend_nb.locale import marked, tr
-from ascend_nb.ops.api import Calls, Device, Durations, Load, class_of
+from ascend_nb.ops.api import BOUNDS, Calls, Device, Durations, Load, class_of
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import ProfileDetails, device_of
 
@@ -23,7 +23,8 @@ def measured_kernels(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The kernels, with their ``inputs`` (None if unknown), ``outputs`` and sizes, and notes.
 
-    Their estimates are for the chip of ``fitted``, if that is given.
+    A kernel ``is_brief`` if it is mostly launch.
+    The estimates are for the chip of ``fitted``, if that is given.
     """
     if not isinstance(profile, Profile):
         raise AscendError(
@@ -47,12 +48,14 @@ def measured_kernels(
         kernels[f"{way}puts"] = pd.Series(operands, dtype=object)
     kernels["outputs"] = pd.Series([each or [] for each in kernels["outputs"]], dtype=object)
     device, on_cores = profiled_device(fitted or profile), ~kernels["core_type"].isin(["AI_CPU"])
-    estimates = {
-        name: np.where(on_cores, base_us(calls, device, rough=name == "base_us"), np.nan)
-        for name in ("estimate_us", "base_us")
-    }
-    kernels = kernels.assign(**sizes(calls), **estimates)
-    kernels["dtypes"] = list(map(dtypes_of, kernels["inputs"], kernels["outputs"]))
+    kernels = kernels.assign(**sizes(calls), estimate_us=np.nan, base_us=np.nan, is_brief=False)
+    if device is not None and calls.size:
+        exact, rough = (Durations(Load.of(calls, rough=each), device) for each in (False, True))
+        kernels["estimate_us"] = np.where(on_cores, exact.us, np.nan)
+        kernels["base_us"] = np.where(on_cores, rough.us, np.nan)
+        kernels["is_brief"] = rough.bounds == BOUNDS.index("launch")
+    alike = map(likeness, kernels["type"], kernels["inputs"], kernels["outputs"])
+    kernels["likeness"] = pd.Series(list(alike), dtype=object)
     times = [_vendor_us(kernel, profile) for kernel in kernels.itertuples()]
     return kernels.assign(vendor_us=pd.Series(times, dtype=float)), notes
 
@@ -61,11 +64,11 @@ def profiled_device(profile: Profile) -> Device | None:
     return device_of(profile.chips, ProfileDetails(profile).hardware)
 
 
-def base_us(calls: Calls, device: Device | None, *, rough: bool = True) -> Floats:
+def base_us(call: Calls, device: Device | None) -> float:
     """What a fit corrects: the estimate or, for an op that has none, the time by its roofs."""
-    if device is None or not calls.size:
-        return np.full(calls.size, np.nan)
-    return Durations(Load.of(calls, rough=rough), device).us
+    if device is None:
+        return math.nan
+    return float(Durations(Load.of(call, rough=True), device).us[0])
 
 
 def _compute_tasks(tasks: pd.DataFrame, is_compute: Mask) -> tuple[pd.DataFrame, list[str]]:

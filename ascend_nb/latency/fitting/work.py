@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ascend_nb import dtypes
 from ascend_nb.formula.api import Floats
 from ascend_nb.latency.model import MEANING, MODEL
 from ascend_nb.latency.ops import cost
-from ascend_nb.ops.api import Calls, Operand
+from ascend_nb.ops.api import Calls, Operand, class_of
 
 OPCODE_OF: dict[str, str] = {
     kind.casefold(): opcode for opcode, kinds in MEANING["types_of"].items() for kind in kinds
@@ -24,10 +25,26 @@ def dtype_name(operand: Operand) -> str | None:
     return dtype.name if (dtype := dtypes.find(operand.dtype)) else None
 
 
-def dtypes_of(inputs: Sequence[Operand] | None, outputs: Sequence[Operand]) -> str:
-    """The dtypes of a kernel's tensors, apart from scalars, which a user may leave out."""
-    tensors = [*(inputs or ()), *outputs]
-    return ";".join(str(dtype_name(each)) for each in tensors if each.elements > 1)
+class Likeness(NamedTuple):
+    """What kernels of one type share if they run at one pace, whatever their size.
+
+    The library picks its code by dtypes, formats and transposes. The number of dimensions tells a
+    flat buffer of gradients, which comes from memory, from an activation that is still in L2.
+    """
+
+    dtypes: str
+    layout: str
+
+
+def likeness(kind: str, inputs: Sequence[Operand] | None, outputs: Sequence[Operand]) -> Likeness:
+    """Scalars do not count, because a user may leave them out."""
+    tensors = [each for each in (*(inputs or ()), *outputs) if each.elements > 1]
+    types = [dtype_name(each) for each in tensors]
+    layout: list[object] = [(each.format or "ND", len(each.shape)) for each in tensors]
+    if class_of(kind) == "matmul" and inputs and outputs:
+        left, right, result = inputs[0].shape, inputs[:2][-1].shape, outputs[0].shape
+        layout += [left[-2:-1] == result[-2:-1], right[-1:] == result[-1:]]
+    return Likeness(str(types), str([types, layout]))
 
 
 def vendor_cycles(
