@@ -222,6 +222,6 @@ def replacing(path: Path) -> Iterator[Path]:
 @cache
 def package_data(name: str) -> dict[str, Any]:
     """A TOML file of this package, by its path inside it."""
-    import tomllib
+    import rtoml
 
-    return tomllib.loads((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))
+    return rtoml.loads((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))

@@ -1,14 +1,15 @@
-"""From the text of a sheet to definitions. It uses no recursion, so deep nesting is safe."""
+"""From the text of a sheet to definitions.
+
+The parser is written out, because a parser generator's start-up takes longer than a whole load.
+"""
 
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache, reduce
-from typing import Any, Literal
-
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
+from functools import cached_property, lru_cache, reduce
+from typing import Literal, NamedTuple
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
@@ -29,40 +30,31 @@ _VERBATIM = re.compile(
 )
 """What is taken as it was typed: text, and the inside of a quoted name, a unit or a comment."""
 
-_GRAMMAR = rf"""
-line: [label [UNIT] "="] disjunction [COMMENT]
-?label: NAME | QUOTED
-?disjunction: conjunction | disjunction OR conjunction -> binary
-?conjunction: negation | conjunction AND negation -> binary
-?negation: comparison | NOT negation -> unary
-?comparison: sum | sum (COMPARE sum)+ -> chain
-?sum: product | sum SIGN product -> binary
-?product: factor | product TIMES factor -> binary
-?factor: power | SIGN factor -> unary
-?power: atom | atom POWER factor -> binary
-?atom: NUMBER -> number
-    | TEXT -> text
-    | label -> name
-    | NAME OPEN (disjunction ("," disjunction)*)? CLOSE -> call
-    | OPEN disjunction CLOSE -> group
+_TOKENS = {
+    "operator": r"(?i:or|and|not)\b|\*\*|//|[=!<>]=|<(?!>)|[-+*/%>(),=]",
+    "number": r"(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
+    "name": r"[^\W\d]\w*(?:\.\w+)*",
+    "quoted": r"`[^`]+`",
+    "text": _TEXT,
+    "unit": r"\[[^\]]*\]",
+    "end": r"#.*|\Z",
+    "stray": r".",
+}
+_TOKEN = re.compile(
+    r"[\s\ufeff]*+(?:" + "|".join(f"(?P<{kind}>{form})" for kind, form in _TOKENS.items()) + ")"
+)
 
-OR.2: /or\b/i
-AND.2: /and\b/i
-NOT.2: /not\b/i
-COMPARE.2: /==|!=|<=|>=|<(?!>)|>/
-POWER.2: "**"
-TIMES: /\/\/|[*\/%]/
-SIGN: /[+-]/
-OPEN: "("
-CLOSE: ")"
-NUMBER: /([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
-NAME: /[^\W\d]\w*(\.\w+)*/
-QUOTED: /`[^`]+`/
-TEXT: /{_TEXT}/
-UNIT: /\[[^\]]*\]/
-COMMENT: /#.*/
-%ignore /[\s\ufeff]+/
-"""
+_OR, _AND, _NOT, _COMPARE, _SUM, _PRODUCT, _SIGN, _POWER = range(1, 9)
+"""How tightly operators bind, from the loosest."""
+_PREFIX = {"not": _NOT, "+": _SIGN, "-": _SIGN}
+_INFIX = {
+    "or": _OR,
+    "and": _AND,
+    **dict.fromkeys(["==", "!=", "<=", ">=", "<", ">"], _COMPARE),
+    **dict.fromkeys(["+", "-"], _SUM),
+    **dict.fromkeys(["*", "/", "//", "%"], _PRODUCT),
+    "**": _POWER,
+}
 
 _STRAY = {
     "^": marked("Write ** for a power."),
@@ -90,14 +82,7 @@ class Node:
 
     def __post_init__(self) -> None:
         if self.nesting > MAX_NESTING:
-            raise AscendError(
-                tr(
-                    "This is nested more than {n} deep. "
-                    "Define some of its parts on their own lines.",
-                    n=MAX_NESTING,
-                ),
-                self.span,
-            )
+            raise _too_deep(self.span)
         if self.terms > MAX_TERMS:
             raise AscendError(
                 tr("This has more than {n:,} terms. Split it into definitions.", n=MAX_TERMS),
@@ -165,9 +150,19 @@ class Definition:
         return AscendError(message, (self.offset + start, self.offset + end))
 
 
-def _span(token: Token) -> Span:
-    start = token.start_pos or 0
-    return start, start + len(token)
+class _Token(NamedTuple):
+    """An operator's kind is the operator itself. A comment counts as the line's end."""
+
+    kind: str
+    text: str
+    span: Span
+
+
+def _tokens(line: str) -> Iterator[_Token]:
+    for match in _TOKEN.finditer(line):
+        kind = str(match.lastgroup)
+        text = match[kind]
+        yield _Token(text.lower() if kind == "operator" else kind, text, match.span(kind))
 
 
 def _call(word: str, span: Span, *args: Node, chained: bool = False) -> Node:
@@ -177,43 +172,101 @@ def _call(word: str, span: Span, *args: Node, chained: bool = False) -> Node:
     return Node("call", word, span, args, terms, max(depths, default=0))
 
 
-@v_args(inline=True)
-class _Builder(Transformer[Token, Any]):
-    def number(self, token: Token) -> Node:
-        if math.isinf(float(token)):
-            raise AscendError(tr("This number is too large."), _span(token))
-        return Node("number", token.replace("_", ""), _span(token))
-
-    def text(self, token: Token) -> Node:
-        return Node("text", token[1:-1], _span(token))
-
-    def name(self, token: Token) -> Node:
-        return Node("name", token.strip("`"), _span(token))
-
-    def call(self, name: Token, _open: Token, *rest: Any) -> Node:
-        return _call(name.lower(), (_span(name)[0], _span(rest[-1])[1]), *rest[:-1])
-
-    def group(self, left: Token, inner: Node, right: Token) -> Node:
-        return replace(inner, span=(_span(left)[0], _span(right)[1]), nesting=inner.nesting + 1)
-
-    def unary(self, operator: Token, operand: Node) -> Node:
-        word = "not" if operator.type == "NOT" else f"unary {operator}"
-        return _call(word, (_span(operator)[0], operand.span[1]), operand)
-
-    def binary(self, left: Node, operator: str, right: Node) -> Node:
-        return _call(operator.lower(), (left.span[0], right.span[1]), left, right, chained=True)
-
-    def chain(self, *parts: Any) -> Node:
-        pairs = (self.binary(*parts[at : at + 3]) for at in range(0, len(parts) - 2, 2))
-        return reduce(lambda left, right: self.binary(left, "and", right), pairs)
-
-    def line(self, *parts: Any) -> tuple[Any, ...]:
-        return parts
+def _binary(word: str, left: Node, right: Node) -> Node:
+    return _call(word, (left.span[0], right.span[1]), left, right, chained=True)
 
 
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="line", parser="lalr", lexer="basic", transformer=_Builder())
+class _Parser:
+    """Reads one line, by precedence climbing. It goes no deeper than terms may be nested."""
+
+    def __init__(self, line: str) -> None:
+        self._line = line
+        self._ahead = [*_tokens(line)][::-1]
+
+    def definition(self) -> Definition:
+        """``name [unit] = formula  # comment``, of which only the formula is needed."""
+        label = unit = None
+        if self._next in ("name", "quoted") and self._ahead[-2].kind in ("unit", "="):
+            label, unit = self._ahead.pop(), self._take("unit")
+            self._expect("=")
+        body = self._formula(_OR, 0)
+        return Definition(
+            name=label.text.strip("`") if label else "value",
+            unit=unit.text[1:-1].strip() if unit else "",
+            body=body,
+            comment=self._expect("end").text[1:].strip(),
+            line=self._line,
+            name_span=(label or body).span,
+        )
+
+    @property
+    def _next(self) -> str:
+        return self._ahead[-1].kind
+
+    def _take(self, kind: str) -> _Token | None:
+        return self._ahead.pop() if self._next == kind else None
+
+    def _expect(self, kind: str) -> _Token:
+        if (token := self._ahead.pop()).kind != kind:
+            raise _stray_token(self._line, token, needs_value=False)
+        return token
+
+    def _formula(self, loosest: int, depth: int) -> Node:
+        """Operands, joined by operators that bind at least as tightly as ``loosest``."""
+        if depth > MAX_NESTING:
+            raise _too_deep(self._ahead[-1].span)
+        left = self._operand(loosest, depth)
+        while (level := _INFIX.get(self._next, 0)) >= loosest:
+            if level == _COMPARE:
+                left = self._comparisons(left, depth)
+            else:
+                # An exponent may have a sign, and powers are taken from the right.
+                word, tighter = self._ahead.pop().kind, min(level + 1, _SIGN)
+                left = _binary(word, left, self._formula(tighter, depth + 1))
+        return left
+
+    def _comparisons(self, left: Node, depth: int) -> Node:
+        """``a < b < c`` is ``a < b and b < c``."""
+        pairs = []
+        while _INFIX.get(self._next) == _COMPARE:
+            word, right = self._ahead.pop().kind, self._formula(_SUM, depth + 1)
+            pairs.append(_binary(word, left, right))
+            left = right
+        return reduce(lambda so_far, pair: _binary("and", so_far, pair), pairs)
+
+    def _operand(self, loosest: int, depth: int) -> Node:
+        kind, text, span = token = self._ahead.pop()
+        if kind == "name" and self._take("("):
+            args = [] if self._next == ")" else [self._formula(_OR, depth + 1)]
+            while self._take(","):
+                args.append(self._formula(_OR, depth + 1))
+            return _call(text.lower(), (span[0], self._expect(")").span[1]), *args)
+        if kind in ("name", "quoted"):
+            return Node("name", text.strip("`"), span)
+        if kind == "number":
+            if math.isinf(float(text)):
+                raise AscendError(tr("This number is too large."), span)
+            return Node("number", text.replace("_", ""), span)
+        if kind == "text":
+            return Node("text", text[1:-1], span)
+        if kind == "(":
+            inner, end = self._formula(_OR, depth + 1), self._expect(")").span[1]
+            return replace(inner, span=(span[0], end), nesting=inner.nesting + 1)
+        if _PREFIX.get(kind, 0) >= loosest:
+            inner = self._formula(_PREFIX[kind], depth + 1)
+            word = kind if kind == "not" else f"unary {kind}"
+            return _call(word, (span[0], inner.span[1]), inner)
+        raise _stray_token(self._line, token, needs_value=True)
+
+
+def _too_deep(span: Span) -> AscendError:
+    return AscendError(
+        tr(
+            "This is nested more than {n} deep. Define some of its parts on their own lines.",
+            n=MAX_NESTING,
+        ),
+        span,
+    )
 
 
 def _unexpected(text: str, advice: str, span: Span) -> AscendError:
@@ -229,42 +282,32 @@ def _stray_character(line: str, at: int) -> AscendError:
     return _unexpected(character, advice, (at, at + 1))
 
 
-def _stray_token(line: str, token: Token, expected: set[str]) -> AscendError:
-    if token.type in ("$END", "COMMENT"):
-        end = len((line[: _span(token)[0]] if token.type == "COMMENT" else line).rstrip())
-        if "NUMBER" in expected:
+def _stray_token(line: str, token: _Token, *, needs_value: bool) -> AscendError:
+    if token.kind == "stray":
+        return _stray_character(line, token.span[0])
+    if token.kind == "end":
+        end = len(line[: token.span[0]].rstrip())
+        if needs_value:
             message = tr("The line ends where a value should follow.")
         else:
             symbol = "=" if line[end - 1] == "]" else ")"
             message = tr("The line ends where {symbol!r} should follow.", symbol=symbol)
         return AscendError(message, (end - 1, end))
-    if token[0] in "=[":
-        advice = tr(_STRAY[token[0]])
-    elif "NUMBER" in expected:
+    if token.text[0] in "=[":
+        advice = tr(_STRAY[token.text[0]])
+    elif needs_value:
         advice = tr("A number, a name or '(' belongs here.")
-    elif token == "if":
+    elif token.text == "if":
         advice = tr("Write a choice as if(test, a, b).")
-    elif token.type in ("CLOSE", "COMMA"):
+    elif token.kind in (")", ","):
         advice = (
             tr("It has no matching '(' before it.")
-            if token.type == "CLOSE"
+            if token.kind == ")"
             else tr("A comma only separates the arguments of a function.")
         )
     else:
         advice = tr("An operator is missing before it. Put a name with spaces in `backticks`.")
-    return _unexpected(token, advice, _span(token))
-
-
-def _parts(line: str) -> Any:
-    try:
-        return _parser().parse(line)
-    except UnexpectedCharacters as error:
-        refusal = _stray_character(line, error.pos_in_stream or 0)
-    except UnexpectedToken as error:
-        refusal = _stray_token(line, error.token, error.expected)
-    # Raised outside the except block, it has no context.
-    # Dask pickles contexts, and lark's cannot be pickled.
-    raise refusal
+    return _unexpected(token.text, advice, token.span)
 
 
 def _as_ascii(line: str) -> str:
@@ -277,16 +320,7 @@ def _as_ascii(line: str) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_line(line: str) -> Definition:
-    line = _as_ascii(line)
-    label, unit, body, comment = _parts(line)
-    return Definition(
-        name=label.strip("`") if label else "value",
-        unit=unit[1:-1].strip() if unit else "",
-        body=body,
-        comment=comment[1:].strip() if comment else "",
-        line=line,
-        name_span=_span(label) if label else body.span,
-    )
+    return _Parser(line if line.isascii() else _as_ascii(line)).definition()
 
 
 def parse(text: str) -> list[Definition]:
