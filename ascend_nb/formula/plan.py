@@ -62,7 +62,7 @@ class Plan:
     def is_affected(self, key: str) -> bool:
         """Whether the sheet defines this name, or anything that it is computed from."""
         if key not in self._affected:
-            definition = self.definition(key)
+            definition = self.definition(key) if self.own else None
             self._affected[key] = any(
                 map(self.is_affected, self.uses(definition) if definition else ())
             )

@@ -15,18 +15,14 @@ from ascend_nb.common.html import bullets, page, tagged
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
-from ascend_nb.lanes.api import Scene, write_trace
 from ascend_nb.locale import language, speaking, tr
 from ascend_nb.profile import loading, notes, summary, tables
 from ascend_nb.profile.analysis import kernels, simulated, steps
-from ascend_nb.profile.analysis.changes import changes, memory_change, whole_step
-from ascend_nb.profile.analysis.compare import compare, other_chip
 from ascend_nb.profile.analysis.efficiency import efficiency
 from ascend_nb.profile.analysis.explain import Explanation
 from ascend_nb.profile.analysis.findings import Diagnosis
 from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
 from ascend_nb.profile.analysis.launches import tasks_of
-from ascend_nb.profile.analysis.mean_step import MeanStep, mean_step, step_times
 from ascend_nb.profile.analysis.memory import MemoryPeak, memory_peak
 from ascend_nb.profile.analysis.rules import Rules, as_rules
 from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
@@ -34,11 +30,13 @@ from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
 from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
-from ascend_nb.profile.scenes.single import scene_of
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import Hardware, TaskTable, count_text, for_users
 
+# Comparisons, the timeline and the replay are imported on first use, to keep a load short.
 if TYPE_CHECKING:
+    from ascend_nb.lanes.api import Scene
+    from ascend_nb.profile.analysis.mean_step import MeanStep
     from ascend_nb.schedule import Schedule
 
 _LABELS = ["name", "type", "core_type", "core_id"]
@@ -284,6 +282,10 @@ class Profile:
         both runs. ``kind`` is as for ``hotspots``. For the whole step, use ``changes``, and for two
         kernels of one run, ``explain(a).compare(explain(b))``.
         """
+        from ascend_nb.profile.analysis.changes import whole_step
+        from ascend_nb.profile.analysis.compare import compare
+        from ascend_nb.profile.analysis.mean_step import step_times
+
         other = baseline if isinstance(baseline, Profile) else self._as_baseline(load(baseline))
         now, before = (Kernels(run._timed._scope, by, kind) for run in (self, other))
         return compare(now, before, whole_step(step_times(self.steps()), step_times(other.steps())))
@@ -295,13 +297,18 @@ class Profile:
         ``by`` gives other keys for compute, such as "module" or "source". Without it, kernels are
         matched by the best keys that both runs record.
         """
+        from ascend_nb.profile.analysis.changes import changes, memory_change
+        from ascend_nb.profile.analysis.compare import other_chip
+
         other = baseline if isinstance(baseline, Profile) else load(baseline)
         notes = list(other_chip(self._hardware, other._hardware))
         with suppress(AscendError):  # a run with no memory data
             notes.append(memory_change(self.memory_peak().bytes, other.memory_peak().bytes))
         return changes(self._mean_step(by), other._mean_step(by), notes)
 
-    def _mean_step(self, by: Keys = None) -> MeanStep:
+    def _mean_step(self, by: Keys = None) -> "MeanStep":
+        from ascend_nb.profile.analysis.mean_step import mean_step
+
         return mean_step(self._timed._scope, self.steps(), self.tables, by)
 
     def save_trace(self, path: PathLike) -> None:
@@ -309,10 +316,14 @@ class Profile:
 
         Its times count from the first event, and ``otherData`` has that event's exact time.
         """
+        from ascend_nb.lanes.api import write_trace
+
         with speaking("en"):
             write_trace(self._scene(whole=True), as_path(path))
 
-    def _scene(self, *, whole: bool) -> Scene:
+    def _scene(self, *, whole: bool) -> "Scene":
+        from ascend_nb.profile.scenes.single import scene_of
+
         scope = self._timed._scope if TASKS in self.tables else None
         return scene_of(self._recording, scope, self._title, whole=whole)
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ascend_nb.common.numbers import bytes_text, time_text
 from ascend_nb.errors import AscendError, listing
-from ascend_nb.formula.api import Floats, TableScope, evaluate_in
+from ascend_nb.formula.api import Floats, TableScope, details, evaluate_in
 from ascend_nb.locale import tr
 from ascend_nb.profile import tables
 from ascend_nb.profile.analysis.rules import Rule, Rules, error_in, evidence_text
@@ -57,25 +57,24 @@ def _excesses(savings: Floats) -> Floats:
     return np.take_along_axis(steps, np.argsort(order, axis=0), 0)
 
 
-def _rows(frame: pd.DataFrame, rule: Rule, keys: list[str]) -> pd.DataFrame:
+def _rows(scope: TableScope, rule: Rule, keys: list[str]) -> dict[str, Any]:
     """Each row that the rule applies to: its group's first row and mean value, and its saving.
 
     A saving of a whole group is spread evenly over its rows.
     """
-    numbers = {_ROW: np.arange(len(frame))}
-    scope = TableScope({str(name): own for name, own in frame.items()} | numbers)
     applies, *lines = (
         " ".join(str(text).splitlines())
         for text in (rule.applies, rule.value, rule.threshold, rule.at_stake)
     )
     sheet = "value = {}\nthreshold = {}\nat_stake = {}".format(*lines)
-    is_per_row = "at_stake" in evaluate_in(scope, sheet, keys, applies).per_task
+    own = evaluate_in(scope, sheet, keys, applies)
+    is_per_row = details(own).is_per_task("at_stake")
     wanted = {"row": f"`{_ROW}`", "first": f"MIN(`{_ROW}`)", "value": "MEAN(value)"}
     wanted["saving"] = "at_stake" if is_per_row else "at_stake / COUNT()"
     sheet += "".join(f"\n`its {name}` = 0 * `{_ROW}` + {text}" for name, text in wanted.items())
-    found = evaluate_in(scope, sheet, keys, applies).per_task
-    rows = pd.DataFrame({name: found[f"its {name}"].to_numpy(float) for name in wanted})
-    return rows.astype({"row": np.intp, "first": np.intp})
+    run = details(evaluate_in(scope, sheet, keys, applies, earlier=own)).evaluator
+    rows = {name: run.value(f"its {name}").data for name in wanted}
+    return rows | {name: rows[name].astype(np.intp) for name in ("row", "first")}
 
 
 def _label(key: object, value: Any) -> Any:
@@ -121,7 +120,9 @@ class TableDiagnosis:
                 for name in own:
                     self._check(name, 0, 0, 1, frame)
             else:
-                self._find(frame, {name: self._fired(frame, name) for name in own})
+                numbers = {_ROW: np.arange(len(frame))}
+                scope = TableScope({str(name): column for name, column in frame.items()} | numbers)
+                self._find(frame, {name: self._fired(frame, scope, name) for name in own})
 
     def _frame(self, table: str) -> pd.DataFrame | str:
         """The table, or why it cannot be used. A damaged table stops only its own rules."""
@@ -139,21 +140,21 @@ class TableDiagnosis:
             return [key.strip() for key in rule.by.split(",")]
         return [key for key in self._recording.others[rule.table].about.keys if key in frame]
 
-    def _fired(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    def _fired(self, frame: pd.DataFrame, scope: TableScope, name: str) -> pd.DataFrame:
         rule = self._rules[name]
         try:
-            keys = self._keys(frame, rule)
-            rows = _rows(frame, rule, keys)
+            rows = _rows(scope, rule, self._keys(frame, rule))
         except AscendError as error:
             raise error_in(name, error) from None
         values, leads = rows["value"], rows["row"] == rows["first"]
         fires = values > rule.threshold if rule.fires == "above" else values < rule.threshold
-        fired, unknown = (int((leads & own).sum()) for own in (fires, values.isna()))
+        fired, unknown = (int((leads & own).sum()) for own in (fires, np.isnan(values)))
         needs = rule.translated.needs or tr(
             "Its value is missing in the table {table}.", table=rule.table
         )
         self._check(name, fired, int(leads.sum()) - fired - unknown, unknown, needs * bool(unknown))
-        return rows.assign(saving=rows["saving"].clip(lower=0))[fires]
+        rows["saving"] = np.maximum(rows["saving"], 0)
+        return pd.DataFrame({field: column[fires] for field, column in rows.items()})
 
     def _find(self, frame: pd.DataFrame, fired: dict[str, pd.DataFrame]) -> None:
         fired = {name: rows for name, rows in fired.items() if len(rows)}

@@ -41,7 +41,10 @@ class Verdicts:
 
 
 class _RulePlan(Plan):
-    """Skips the slow check of built-in names that the scope already knows to have values."""
+    """Does not look into built-in names, since the scope knows which of them have values.
+
+    None of them is computed from a rule's own names.
+    """
 
     def __init__(self, lines: list[Definition], scope: ProfileScope) -> None:
         self._is_there = scope.is_there
@@ -49,6 +52,9 @@ class _RulePlan(Plan):
 
     def problem(self, name: str) -> str | None:
         return None if self._is_there(self.scope.key(name)) else super().problem(name)
+
+    def is_affected(self, key: str) -> bool:
+        return key in self.own
 
 
 class RuleRun:
