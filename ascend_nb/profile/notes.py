@@ -14,6 +14,7 @@ from ascend_nb.locale import tr, trc, trn
 from ascend_nb.profile import advice
 from ascend_nb.profile.analysis.launches import lost_counters
 from ascend_nb.profile.cleaned import CleanedTasks
+from ascend_nb.profile.metrics.platforms import platform
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import count_text
 
@@ -38,6 +39,12 @@ def facts(cleaned: CleanedTasks, chips: tuple[Chip, ...]) -> Iterator[str]:
         yield tr(
             "The chip is not named, and none in the catalogue can be inferred. "
             "Choose one in the Chip list (in Python, chip=)."
+        )
+    if table.layout and (model := table.layout.platform.copied_from) is not None:
+        yield tr(
+            "Platform {version} is a relative of the {product}, and is read in the same way.",
+            version=table.layout.platform.version,
+            product=platform(model).product,
         )
     if table.layout:
         groups = trc("between two names", " and ").join(

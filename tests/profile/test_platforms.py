@@ -108,3 +108,10 @@ def test_records_that_are_not_decoded_are_named(dump):
     said = notes(anb.load(dump))
     assert "not decoded (57)" in said
     assert "hwts.aiv_data is not decoded" in said
+
+
+@pytest.mark.parametrize(("version", "is_relative"), [(3, True), (4, False)])
+def test_a_platform_that_is_read_as_another_says_so(dump, version, is_relative):
+    said = " ".join(anb.load(as_hwts(dump, version)).notes)
+    assert (f"Platform {version} is a relative of the 310P," in said) == is_relative
+    assert f"of a 310P{'-like chip' * is_relative}." in said

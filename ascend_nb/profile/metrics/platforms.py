@@ -1,7 +1,7 @@
 """The platforms that dumps name, with the events and groups of each."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -34,12 +34,11 @@ class Platform:
     counters: dict[str, list[str]] = field(default_factory=dict)
     blank: list[str] = field(default_factory=list)
     operator_columns: list[str] = field(default_factory=list)
-    is_relative: bool = False
+    copied_from: int | None = None
 
     @property
     def product(self) -> str:
-        name = tr(self.product_name)
-        return tr("relative of the {product}", product=name) if self.is_relative else name
+        return tr(self.product_name)
 
     @property
     def prefixes(self) -> tuple[str, ...]:
@@ -77,9 +76,10 @@ def known_platforms() -> list[Platform]:
 @cache
 def platform(version: int) -> Platform:
     tables = data("platforms")
-    sibling = tables["like"].get(str(version))
-    about = tables["platform"].get(str(version if sibling is None else sibling))
-    if about is None:
+    if like := tables["like"].get(str(version)):
+        model, name = platform(like["platform"]), like["product_name"]
+        return replace(model, version=version, product_name=name, copied_from=model.version)
+    if (about := tables["platform"].get(str(version))) is None:
         raise AscendError(
             tr(
                 "The counters of platform {version} belong to a family that is not known here. "
@@ -87,4 +87,4 @@ def platform(version: int) -> Platform:
                 version=version,
             )
         )
-    return Platform(version=version, is_relative=sibling is not None, **about)
+    return Platform(version=version, **about)
