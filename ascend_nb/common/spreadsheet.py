@@ -9,6 +9,7 @@ import math
 import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cache
@@ -35,7 +36,6 @@ _LOOKS_LIVE = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _NUMBERS = {float, int}
-_REPEATED = {str, bool, type(None)}
 _BATCH_ROWS = 5_000
 _IN_MEMORY_CELLS = 1_000_000
 """A cell takes about 180 bytes. A larger sheet goes through a temporary file."""
@@ -63,26 +63,36 @@ def _plain(value: Any) -> Value:
     return str(value).encode(errors="backslashreplace").decode()
 
 
+def _is_ordinary(size: Any) -> Any:
+    """Whether a number of this size, or each of an array of them, needs no special spelling."""
+    return ((size >= _NO_EXPONENT_FROM) & (size < _EXACT_BELOW)) | (size == 0)
+
+
 def _columns(
     batch: pd.DataFrame, nan_at: Mapping[str, Any], cell: Callable[[Value], Any], missing: Any
 ) -> Iterator[list[Any]]:
-    """Ordinary numbers stay as they are, and other values go through ``cell``."""
+    """Ordinary numbers stay as they are. Other values go through ``cell``, once if they repeat."""
 
     def convert(value: Any) -> Any:
-        return missing if value is None else cell(_plain(value))
+        is_kept = type(value) in _NUMBERS and _is_ordinary(abs(value))
+        return value if is_kept else cell(_plain(value))
 
-    cached = cache(convert)
+    # True equals 1, so each type has a cache of its own.
+    cached: dict[object, Callable[[Any], Any]] = defaultdict(lambda: cache(convert))
+
+    def of_any_type(value: Any) -> Any:
+        return (cached[str] if type(value) is str else convert)(value)
+
     for name, column in batch.items():
-        values, is_absent = column.to_numpy(object, copy=True), column.isna().to_numpy()
-        values[is_absent] = None
-        values[is_absent & nan_at.get(str(name), False)] = math.nan
-        yield [
-            value
-            if (kind := type(value)) in _NUMBERS
-            and (_NO_EXPONENT_FROM <= abs(value) < _EXACT_BELOW or not value)
-            else (cached if kind in _REPEATED else convert)(value)
-            for value in values.tolist()
-        ]
+        cells, is_absent = column.to_numpy(object, copy=True), column.isna().to_numpy()
+        others = ~is_absent
+        if column.dtype.kind in "fiu":
+            others &= ~_is_ordinary(np.abs(column.to_numpy(float, na_value=np.nan)))
+        each = of_any_type if column.dtype == object else cached[column.dtype]
+        cells[others] = np.fromiter(map(each, cells[others]), object)
+        cells[is_absent] = np.fromiter([missing], object)
+        cells[is_absent & nan_at.get(str(name), False)] = np.fromiter([cell(math.nan)], object)
+        yield cells.tolist()
 
 
 def _rows(

@@ -90,7 +90,8 @@ class Comparison:
         """
         if language() not in self._frames:
             parts = map(pair_frame, self._searches, self._tainted_from)
-            self._frames[language()] = pd.concat(parts, ignore_index=True)
+            with without_collecting():
+                self._frames[language()] = pd.concat(parts, ignore_index=True)
         return self._frames[language()]
 
     @property
@@ -142,7 +143,8 @@ class Comparison:
 
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
-        frames.export(self.frame, self._recorded_nans(), path)
+        with without_collecting():
+            frames.export(self.frame, self._recorded_nans(), path)
 
     def _recorded_nans(self) -> dict[str, Mask]:
         ours = [pair.target.recorded_nans[pair.t] for pair in self._pairs]

@@ -172,7 +172,7 @@ def _flatten(
     if depth > MAX_NESTING:
         raise ValueError(tr("Its values are nested more than {limit} deep.", limit=MAX_NESTING))
     for key, value in enumerate(values) if type(values) is list else values.items():
-        slot = intern(f"{prefix}{key}")
+        slot = _slot(prefix, key)
         if type(value) is dict and _is_record(value):
             if "shape" in value:
                 rows.append(_tensor(value, slot, role, tensors))
@@ -188,12 +188,17 @@ def _flatten(
             rows.append(_scalar(value, slot, role))
 
 
+@lru_cache(maxsize=4096)
+def _slot(prefix: str, key: int | str) -> str:
+    return f"{prefix}{key}"
+
+
 def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
     get = record.get
     statistics = get("Max"), get("Min"), get("Mean"), get("Norm")
     requires_grad, checksum, name = get("requires_grad"), get("md5"), get("data_name")
     hash((statistics, requires_grad))  # refuses lists and objects
-    return Row(
+    fields = (
         slot,
         role,
         TENSOR,
@@ -203,7 +208,9 @@ def _tensor(record: dict[str, Any], slot: str, role: str, tensors: Path) -> Row:
         requires_grad,
         str(checksum) if checksum else None,
         TensorFile(tensors, str(name)) if name and name != "-1" else None,
+        0,
     )
+    return tuple.__new__(Row, fields)  # twice as fast as Row(), and most rows are tensors
 
 
 def _other(record: dict[str, Any], slot: str, role: str) -> Row:
