@@ -59,6 +59,12 @@ class CleanedTasks:
         self._kept: dict[tuple[str, str], Any] = {}
         self.supplied = self._supplied(blocks)
 
+    def take(self, rows: slice) -> "CleanedTasks":
+        """Some of the tasks, under the same assumptions."""
+        some = CleanedTasks(self.table.take(rows), self.chip, None)
+        some.supplied = self.supplied[rows]
+        return some
+
     def _recorded(self, name: str) -> Any:
         if name in self.table.columns:
             return self.table.columns[name]

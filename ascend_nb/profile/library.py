@@ -6,9 +6,11 @@ from ascend_nb.formula.api import Plan, Scope, function_completions, parse, pars
 from ascend_nb.locale import tr
 from ascend_nb.profile.metrics.layout import family_sheet
 from ascend_nb.profile.names import Name
+from ascend_nb.profile.recording import Recording
 from ascend_nb.profile.scope import ProfileScope
 
 _SAME = 1e-6
+_MANY_TASKS, _SAMPLE = 50_000, 5_000
 _STARTERS = [
     "total [ms] = SUM(duration_us) / 1000",
     "share [%] = 100 * duration_us / SUM(duration_us)",
@@ -60,14 +62,14 @@ def completions(scope: ProfileScope) -> list[dict[str, str]]:
 
 def metrics(scope: ProfileScope) -> list[dict[str, str]]:
     """The metrics: first those with a ``line`` to insert, then those with a ``problem``."""
-    plan = Plan([], scope)
+    plan, scopes = Plan([], scope), _sample_first(scope)
     usable, unusable = [], []
     listed = {key: name for key, name in scope.known.items() if name.kind == "metric"}
     for key, name in listed.items():
         is_bare = any(prefix + key in listed for prefix in ("aic_", "aiv_"))
         about = {"word": name.label, "unit": name.unit, "meaning": name.described}
         if scope.is_there(key) and not is_bare:
-            usable.append(about | {"line": _line(scope, name)})
+            usable.append(about | {"line": _line(scopes, name)})
         elif not scope.is_there(key) and not key.startswith(("aic_", "aiv_")):
             unusable.append(about | {"problem": plan.missing_input(key)})
     layout = scope.cleaned.table.layout
@@ -91,14 +93,23 @@ def of_table(formulas: str, scope: Scope) -> list[dict[str, str]]:
     return offered
 
 
-def _line(scope: ProfileScope, name: Name) -> str:
+def _sample_first(scope: ProfileScope) -> list[ProfileScope]:
+    """Most formulas differ from a file's rounded values, and a few tasks are enough to see that."""
+    if scope.size <= _MANY_TASKS:
+        return [scope]
+    sample = scope.cleaned.take(slice(_SAMPLE))
+    return [ProfileScope(sample, scope.chips, scope.given, Recording(sample.table)), scope]
+
+
+def _line(scopes: list[ProfileScope], name: Name) -> str:
     """The metric's definition. Where that would not give the file's values, a copy of them."""
     unit, formula = f" [{name.unit}]" if name.unit else "", name.entry.formula
     copy = f"my_{name.label}{unit} = {name.label}  # " + tr("The value is read from the file.")
     if not formula:
         return copy
-    if name.entry.load is None or np.allclose(
-        scope.numbers(formula), scope.numbers(name.label), rtol=_SAME, atol=0, equal_nan=True
+    if name.entry.load is None or all(
+        np.allclose(each.numbers(formula), each.numbers(name.label), _SAME, 0, equal_nan=True)
+        for each in scopes
     ):
         return f"{name.label}{unit} = {formula}"
     return f"{copy} " + tr("msprof computes it as {formula}", formula=formula)

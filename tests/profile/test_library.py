@@ -38,3 +38,13 @@ def test_the_cubes_busy_cycles_come_from_the_counters_that_hold_them(profile, is
 
 def test_a_name_that_one_side_lacks_says_so(profile):
     assert "Only the cube side has r303" in " ".join(profile.evaluate("SUM(r303)").notes)
+
+
+@pytest.mark.parametrize("blocks", [None, 8])
+@pytest.mark.parametrize("name", ["pt-db-level1", "vllm-inflated-cycles-excerpt"])
+def test_looking_at_a_sample_first_changes_no_line(monkeypatch, name, blocks):
+    scope = anb.load(export(name), blocks=blocks)._scope
+    expected = library.metrics(scope)
+    monkeypatch.setattr(library, "_MANY_TASKS", 0)
+    monkeypatch.setattr(library, "_SAMPLE", 2)
+    assert library.metrics(scope) == expected
