@@ -36,14 +36,12 @@ class Details:
         self.evaluator, self.request = run, request
         self.keys = {line.name: key for key, line in run.plan.own.items()}
         self.units = {line.name: line.unit for line in run.plan.own.values() if line.unit}
-        self._coverages: dict[str, tuple[int, float]] = {}
         self._of_groups: dict[tuple[object, ...], tuple[int, float]] = {}
         self._earlier = dict(self._of_groups)
         self._spreads: dict[str, Spread] = {}
 
     def inherit(self, earlier: "Details", same: set[str]) -> None:
         """Keep what was worked out about the definitions that an edit did not change."""
-        self._coverages = {key: each for key, each in earlier._coverages.items() if key in same}
         self._earlier = earlier._of_groups
         self._spreads = {key: each for key, each in earlier._spreads.items() if key in same}
         if self.evaluator.plan.is_fixed(WEIGHT) and "_weights" in vars(earlier):
@@ -53,10 +51,8 @@ class Details:
         """The number of tasks on which a definition is known, and their share of the time."""
         run, key = self.evaluator, self.keys[name]
         if self.is_per_task(name):
-            if key not in self._coverages:
-                data = run.value(key).data
-                self._coverages[key] = self._covered(lambda rows: ~np.isnan(data[rows]))
-            return self._coverages[key]
+            known = self.spread(name)
+            return self._share(known.count, self._weights[1] - known.missing_weight)
         # Most edits change neither the aggregates nor the groups that have a value.
         has_value = ~np.isnan(np.broadcast_to(run.value(key).data, run.groups.count))
         if (case := (*run.reductions(key), has_value.tobytes())) not in self._of_groups:
@@ -67,19 +63,29 @@ class Details:
         return self._of_groups[case]
 
     def _covered(self, known_on: Callable[[slice], Mask]) -> tuple[int, float]:
-        (weights, total), size = self._weights, self.evaluator.size
+        weights, _ = self._weights
 
         def add_up(rows: slice) -> tuple[int, float]:
             known = known_on(rows)
             return int(np.count_nonzero(known)), np.einsum("i,i", weights[rows], known)
 
-        count, time = map(sum, zip(*in_blocks(add_up, size), strict=True))
-        return count, np.nan if not total else 1.0 if count == size else time / total
+        return self._share(*map(sum, zip(*in_blocks(add_up, len(weights)), strict=True)))
+
+    def _share(self, count: int, time: float) -> tuple[int, float]:
+        """All and none are exact, whatever the rounding of the sums."""
+        if not (total := self._weights[1]):
+            return count, np.nan
+        is_all_or_none = count in (0, self.evaluator.size)
+        return count, float(count > 0) if is_all_or_none else max(time / total, 0.0)
 
     def spread(self, name: str) -> Spread:
         if (key := self.keys[name]) not in self._spreads:
-            size = self.evaluator.size if self.is_per_task(name) else self.evaluator.groups.count
-            self._spreads[key] = Spread(np.broadcast_to(self.evaluator.value(key).data, size))
+            run = self.evaluator
+            if self.is_per_task(name):
+                spread = Spread(np.broadcast_to(run.value(key).data, run.size), self._weights[0])
+            else:
+                spread = Spread(np.broadcast_to(run.value(key).data, run.groups.count))
+            self._spreads[key] = spread
         return self._spreads[key]
 
     def positions(self, rows: Positions) -> Positions:
