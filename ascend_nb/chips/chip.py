@@ -151,6 +151,9 @@ class Chip:
         return frame.fillna("").to_html()
 
 
+_NUMBER = (int, float, numbers.Real)  # the first two are much quicker to test
+
+
 def numbers_of(chip: Chip) -> dict[str, float | None]:
     """Every numeric figure, with those of nested tables named as 'peak_cube_tops.fp16'."""
     found: dict[str, Any] = {}
@@ -158,9 +161,10 @@ def numbers_of(chip: Chip) -> dict[str, float | None]:
         value = getattr(chip, name)
         parts = value if isinstance(value, dict) else {"": value}
         for part, each in parts.items():
-            if each is None or isinstance(each, numbers.Real):
-                found[f"{name}.{part}" if part else name] = each
-    return {name: value for name, value in found.items() if value is not None or _is_scalar(name)}
+            key = f"{name}.{part}" if part else name
+            if _is_scalar(key) if each is None else isinstance(each, _NUMBER):
+                found[key] = each
+    return found
 
 
 def provenance(chip: Chip, name: str) -> tuple[str | None, str | None]:

@@ -14,7 +14,7 @@ from ascend_nb.formula.aggregates import SUM_ALL, Groups, Reducer, aggregates_in
 from ascend_nb.formula.functions import apply
 from ascend_nb.formula.plan import Plan
 from ascend_nb.formula.syntax import Definition, Node
-from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column, text_value
+from ascend_nb.formula.values import Level, Mask, Positions, Value, from_column
 from ascend_nb.locale import tr
 
 Operands = dict[Node, list[Value]]
@@ -263,7 +263,7 @@ def _reduce_together(
 
 def _literal(node: Node, sql: bool) -> Value:
     if node.kind == "text":
-        return text_value([node.word], 0, Level.CONSTANT)
+        return Value(np.asarray(0.0), labels=np.array([node.word], object))
     number = float(node.word)
     whole = sql and node.word.isdigit() and number < 2.0**63
     ints = np.asarray(int(node.word[-20:]), np.int64) if whole else None

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ascend_nb.common.keyboard import half_width
 from ascend_nb.errors import AscendError
@@ -150,7 +150,8 @@ class Definition:
         return AscendError(message, (self.offset + start, self.offset + end))
 
 
-class _Token(NamedTuple):
+@dataclass(slots=True, eq=False, repr=False)
+class _Token:
     """An operator's kind is the operator itself. A comment counts as the line's end."""
 
     kind: str
@@ -235,7 +236,8 @@ class _Parser:
         return reduce(lambda so_far, pair: _binary("and", so_far, pair), pairs)
 
     def _operand(self, loosest: int, depth: int) -> Node:
-        kind, text, span = token = self._ahead.pop()
+        token = self._ahead.pop()
+        kind, text, span = token.kind, token.text, token.span
         if kind == "name" and self._take("("):
             args = [] if self._next == ")" else [self._formula(_OR, depth + 1)]
             while self._take(","):

@@ -92,6 +92,8 @@ def from_column(column: Any, *, integers: bool) -> Value:
     if isinstance(column, Value):
         return column
     level = Level.TASK if np.ndim(column) else Level.CONSTANT
+    if isinstance(column, float) or (type(column) is np.ndarray and column.dtype == np.float64):
+        return Value(_finite(np.asarray(column)), level)
     series = pd.Series(column if level is Level.TASK else [column], copy=False)
     pick: Any = slice(None) if level is Level.TASK else 0
     if series.dtype.kind in "cmM":
@@ -109,12 +111,16 @@ def from_column(column: Any, *, integers: bool) -> Value:
         series = pd.Series(pd.array([*labels] or [np.nan]).take(codes, allow_fill=True))
     plain = isinstance(series.dtype, np.dtype)
     data = np.asarray(series, np.float64) if plain else series.to_numpy(float, na_value=np.nan)
-    if series.dtype.kind == "f" and (infinite := np.isinf(data)).any():
-        data = np.where(infinite, np.nan, data)
     ints = None
     if integers and series.dtype.kind in "biu":
         exact = series.to_numpy(np.int64, na_value=0)
         ints = np.where(np.abs(data) < 2.0**63, exact, NOT_INTEGER)[pick]
-    view = np.asarray(data[pick]).view()
+    return Value(_finite(np.asarray(data[pick])), level, ints=ints)
+
+
+def _finite(data: Floats) -> Floats:
+    """A read-only view, with missing in place of infinities."""
+    infinite = np.isinf(data)
+    view = np.where(infinite, np.nan, data) if infinite.any() else data.view()
     view.flags.writeable = False
-    return Value(view, level, ints=ints)
+    return view

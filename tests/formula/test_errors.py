@@ -158,3 +158,10 @@ def test_a_failed_save_leaves_nothing(tmp_path):
 def test_an_aggregate_named_like_the_key_does_not_swallow_the_groups():
     with pytest.raises(AscendError, match="defines step as an aggregate"):
         evaluate("step = SUM(x)", {"step": [1, 2], "x": [3, 4]}, by="step")
+
+
+@pytest.mark.parametrize(("start", "end"), [("(", ")"), ("abs(", ")"), ("-", ""), ("1 ** ", "")])
+def test_nesting_is_taken_up_to_the_limit(start, end):
+    assert evaluate(f"{start * 100}1{end * 100}", TABLE).frame.iloc[0, -1] == 1
+    with pytest.raises(AscendError, match="nested more than 100"):
+        evaluate(f"{start * 101}1{end * 101}", TABLE)

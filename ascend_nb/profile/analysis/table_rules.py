@@ -200,13 +200,8 @@ class TableDiagnosis:
             return own
         parts = [pd.DataFrame(self._found), own.assign(whole_us=own["at_stake_us"])]
         table = pd.concat([part for part in parts if len(part)], ignore_index=True)
-        part_of = table["rule"].map({name: self._part(name) for name in table["rule"].unique()})
-        savings = table["at_stake_us"].astype(float)
-        for _, rows in savings.groupby(part_of):
-            totals: Any = rows.groupby(table["table"], sort=False).sum()
-            shares = totals.rdiv(_excesses(totals.to_numpy(float))).fillna(0)
-            savings[rows.index] = rows * table["table"][rows.index].map(shares)
-        shared = table["whole_us"] - savings
+        savings = self._counted_once(table)
+        shared = table["whole_us"].to_numpy(float) - savings
         is_less = shared > _NOTHING_US
         table.loc[is_less, "evidence"] += np.array(
             [
@@ -215,9 +210,21 @@ class TableDiagnosis:
             ],
             object,
         )
-        table = table.assign(at_stake_us=savings)[~is_less | (savings > _NOTHING_US)]
-        table = table.reindex(columns=own.columns).astype({"type": own["type"].dtype})
-        return table.sort_values("at_stake_us", ascending=False, kind="stable", ignore_index=True)
+        table["at_stake_us"], table["type"] = savings, table["type"].astype(own["type"].dtype)
+        order = np.argsort(-savings, kind="stable")
+        kept = order[(~is_less | (savings > _NOTHING_US))[order]]
+        return table.take(kept).reindex(columns=own.columns).reset_index(drop=True)
+
+    def _counted_once(self, findings: pd.DataFrame) -> Floats:
+        """The savings, where each table keeps its excess over the others in a part of the step."""
+        rules, names = pd.factorize(findings["rule"])
+        parts = np.array([self._part(name) for name in names])[rules]
+        savings = findings["at_stake_us"].to_numpy(float, copy=True)
+        for rows in (parts == part for part in set(map(self._part, names))):
+            of_table = pd.factorize(findings["table"].array[rows])[0]
+            totals = np.bincount(of_table, np.nan_to_num(savings[rows]))
+            savings[rows] *= (_excesses(totals) / np.where(totals == 0, np.inf, totals))[of_table]
+        return savings
 
     def unchecked_notes(self) -> Iterator[str]:
         by_need: dict[str, list[str]] = {}
