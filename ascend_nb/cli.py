@@ -56,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--table", help=tr("write the profile's table of this name instead"))
     report = commands.add_parser("report", help=tr("write one HTML file that opens offline"))
     report.add_argument("path", help=tr("a PROF_* folder, an export or an archive"))
-    report.add_argument("-o", "--output", metavar="FILE.html", required=True)
+    report.add_argument(
+        "-o", "--output", metavar="FILE.html", required=True, help=tr("the file to write")
+    )
     report.add_argument("--baseline", metavar="PATH", help=tr("another run to compare with"))
     report.add_argument("--chip", help=tr("the chip, if the profile fits several"))
     report.add_argument(
@@ -69,7 +71,9 @@ def _parser() -> argparse.ArgumentParser:
     baseline.add_argument(
         "paths", nargs="+", metavar="PATH", help=tr("runs of the same job and rank")
     )
-    baseline.add_argument("-o", "--output", metavar="FILE.json", required=True)
+    baseline.add_argument(
+        "-o", "--output", metavar="FILE.json", required=True, help=tr("the file to write")
+    )
     check = commands.add_parser("check", help=tr("exit with 3 if a run is slower than a baseline"))
     check.add_argument("path", help=tr("a PROF_* folder, an export or an archive"))
     check.add_argument(

@@ -64,12 +64,13 @@ def write_job(folder, ranks=8, rounds=4, **options):
     return folder
 
 
-def write_communication(folder, ranks=8, rounds=4, **options):
+def write_communication(folder, ranks=8, rounds=4, transit_us=0, **options):
     """The same job, with communication.json alone."""
     for rank, rows in enumerate(job_rows(ranks, rounds, **options)):
         steps = {}
         for step, name, start, us in (row for row in rows if len(row) == 4):
             times = {"Start Timestamp(us)": start, "Elapse Time(ms)": us / 1000}
+            times |= {"Transit Time(ms)": transit_us / 1000} if transit_us else {}
             own = steps.setdefault(f"step{step}", {"p2p": {}, "collective": {}})["collective"]
             own[f"{name}@7000{name.split('_')[3]}"] = {"Communication Time Info": times}
         (output := folder / f"rank{rank}_ascend_pt" / "ASCEND_PROFILER_OUTPUT").mkdir(parents=True)

@@ -131,3 +131,10 @@ def test_a_missing_rank_is_said(tmp_path):
         (folder / f"profiler_info_{rank}.json").write_text(f'{{"rank_id": {rank}}}')
     shutil.rmtree(tmp_path / "rank2_ascend_pt")
     assert "at least 1 more rank" in anb.load_many(tmp_path).stragglers().notes[1]
+
+
+def test_a_late_rank_beyond_the_captured_ones_is_suspected(tmp_path):
+    write_communication(tmp_path, 4, transit_us=100, idle={3: 300})
+    assert "may be late" not in anb.load_many(tmp_path).stragglers().notes[0]
+    shutil.rmtree(tmp_path / "rank3_ascend_pt")
+    assert "one of those may be late" in anb.load_many(tmp_path).stragglers().notes[0]

@@ -28,6 +28,7 @@ def collectives_of(table: pd.DataFrame | None) -> RankCollectives:
     rows = pd.DataFrame({name: table[name].astype(object) for name in _KEPT})
     rows["step"] = table["step"].to_numpy(float, na_value=np.nan)
     rows["duration_us"] = table["duration_us"].to_numpy(float, na_value=np.nan)
+    rows["transit_us"] = table["transfer_us"].to_numpy(float, na_value=np.nan)
     starts = (table["start_ns"] - table["start_ns"].min()).to_numpy(float, na_value=np.nan) / 1000
     span_us = float((starts + rows["duration_us"]).max())
     return RankCollectives(rows.dropna(subset=["name", "duration_us"]), span_us)
@@ -54,7 +55,7 @@ class Arrivals:
     def __init__(self, ranks: NDArray[np.float64], each: Sequence[RankCollectives]) -> None:
         self.ranks = ranks
         own = [one.rows.assign(owner=at) for at, one in enumerate(each) if len(one.rows)]
-        none = pd.DataFrame(columns=[*_KEPT, "duration_us", "owner"])
+        none = pd.DataFrame(columns=[*_KEPT, "duration_us", "transit_us", "owner"])
         rows = pd.concat(own or [none], ignore_index=True)
         rows = rows.astype({"duration_us": float, "owner": np.intp, "step": float})
         rows["rank"] = ranks[rows["owner"]]
@@ -86,6 +87,17 @@ class Arrivals:
         table = table[table["ranks"] > 1].astype({"step": "Int64", "late_rank": "Int64"})
         table = table.infer_objects()
         return table.sort_values("wait_us", ascending=False, kind="stable", ignore_index=True)
+
+    def last_waited_us(self) -> float:
+        """How long the ranks that came last still waited, where that is most of their time.
+
+        It is their duration less the transfer time that they recorded, and 0 with none recorded.
+        """
+        rows = self.rows[~self.rows["is_p2p"]]
+        groups = rows.groupby("key")["duration_us"]
+        last = rows.loc[groups.idxmin()[groups.size() > 1]]
+        waits = last["duration_us"] - last["transit_us"].astype(float)
+        return float(waits[(last["transit_us"] > 0) & (waits > last["transit_us"])].sum())
 
     def by_owner(self, owners: "pd.Series[int]", values: "Floats | pd.Series[float]") -> Floats:
         """Sums, which are missing for a rank with no collectives."""

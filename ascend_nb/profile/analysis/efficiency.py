@@ -190,6 +190,6 @@ def _lacks(kernels: Kernels, estimates: Estimates, peakless: Mask) -> Iterator[s
     if peakless.any():
         yield tr(
             "The peak is unknown for the chip or the dtype of {kernels}, so they have no MFU. "
-            "Pick a chip, or supply peak_tflops= to assuming().",
+            "Supply peak_tflops= to assuming(), or pick a chip that has one.",
             kernels=some(peakless),
         )

@@ -22,6 +22,7 @@ from ascend_nb.profile.analysis.work import kernel_rows
 from ascend_nb.profile.table import COUNTERS
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}
+_LABELS = ("pipe", "roof", "outcome")
 _STYLE: Any = {"index": False, "na_rep": MISSING, "float_format": number_text}
 _NO_PIPES = marked(
     "The profile has no pipe counters for each task. Capture with msprof --aic-mode=task-based "
@@ -216,7 +217,8 @@ class Explanation:
             yield tr("Bytes: {note}", note=bytes_note)
         if self.flops > 0 and np.isnan(self.mfu):
             yield tr(
-                "The peak for its dtype is unknown. Pick a chip, or use assuming(peak_tflops=)."
+                "The peak for its dtype is unknown. Use assuming(peak_tflops=), or pick a chip "
+                "that has one."
             )
 
     @property
@@ -240,7 +242,11 @@ class Explanation:
     def _tables(self) -> list[pd.DataFrame]:
         frames = [self.pipes, self.peaks, self.spread.to_frame().T, self.rules.iloc[:, :5]]
         frames.append(self.call_stacks.drop(columns="stack", errors="ignore").head())
-        return [frame for frame in frames if len(frame)]
+        return [
+            frame.assign(**{name: frame[name].map(tr) for name in _LABELS if name in frame})
+            for frame in frames
+            if len(frame)
+        ]
 
     def _advice(self) -> list[str]:
         fired = self.rules[self.rules["outcome"] == "fired"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.html import page, tagged
-from ascend_nb.common.numbers import bytes_text
+from ascend_nb.common.numbers import MISSING, bytes_text
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice, tables
@@ -65,7 +65,9 @@ class MemoryPeak:
     @property
     def _largest(self) -> pd.DataFrame:
         labels = {name: tr(name) for name in (BEFORE, UNRECORDED, RELEASED, _NO_NAME)}
-        return self.holders.head(10).replace({"name": labels})
+        largest = self.holders.head(10).replace({"name": labels})
+        counts = largest["tensors"].astype(object).where(largest["tensors"].notna(), MISSING)
+        return largest.assign(bytes=largest["bytes"].map(bytes_text), tensors=counts)
 
     def __repr__(self) -> str:
         return "\n".join([self._title, self._largest.to_string(index=False), *self.notes])

@@ -53,6 +53,10 @@ _NONE_KNOWN_LATE = marked(
     "No rank that can be judged is late to its collectives by over {share} of its time, against "
     "the median of the others and over the whole capture."
 )
+_ALL_WAITED = marked(
+    "But even the ranks that came last spent {time} in collectives with no transfer. If the job "
+    "has more ranks than these, one of those may be late."
+)
 _EXPLAINS = 0.25
 """A cause accounts for at least this share of the lateness."""
 _MOST_NAMED = 3
@@ -199,8 +203,11 @@ class Survey:
         frame["verdict"] = frame["verdict"].mask(is_late, "late")
         frame["cause"] = pd.Series(_causes(frame, self._loads, stages)).where(is_late)
         frame["steps"] = pd.array([load.steps for load in self._loads], "Int64")
+        verdicts = list(_lateness(frame, tolerance, has_waits=len(self._waits) > 0))
+        if (waited := arrivals.last_waited_us()) > tolerance * known.max():
+            verdicts[:1] = [" ".join([*verdicts[:1], tr(_ALL_WAITED, time=time_text(waited))])]
         said = [
-            *_lateness(frame, tolerance, has_waits=len(self._waits) > 0),
+            *verdicts,
             *_cautions(frame, later, held_up, tolerance * np.asarray(known)),
             *[tr(_PIPELINE)] * (len(set(stages)) > 1),
             *_notes_on_kernels(frame, tolerance),

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ascend_nb.formula.api import function_completions
-from ascend_nb.locale import tr
+from ascend_nb.locale import marked, tr
 from ascend_nb.profile import Profile
 from ascend_nb.profile.api import SYNTHETIC, TASKS, ProfileDetails, for_users, library, stored
 from ascend_nb.views.api import Subject, labelling
 
+_DATA = {
+    "measured": marked("measured data"),
+    "simulated": marked("simulated data"),
+    "synthetic": marked("synthetic data"),
+}
 _EXPORTED = ("name", "type", "input_shapes", "stream", "task", "duration_us")
 
 
@@ -83,7 +88,7 @@ class TableOnShow:
         return Subject(
             noun=cleaned.table.row,
             table="profile.tasks",
-            origin=tr("{origin} data", origin=tr(cleaned.table.origin)),
+            origin=tr(_DATA[cleaned.table.origin]),
             shown={name: cleaned.column(name) for name in ("name", detail, "duration_us")},
             exported=lambda rows: {
                 name: for_users(column[rows], integer=name != "duration_us")

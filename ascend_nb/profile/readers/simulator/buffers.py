@@ -16,7 +16,7 @@ USES = marked("Copy in"), marked("Compute"), marked("Copy out")
 def uses(table: pd.DataFrame) -> Iterator[tuple[str, list[NDArray[np.bool_]]]]:
     """For each buffer: which rows of ``instructions`` make each of the ``USES`` of it."""
     data = package_data("profile/readers/simulator/buffers.toml")
-    names = table["name"].fillna("").astype("category")
+    names = table["name"].fillna("")
     copies = table[table["pipe"].str.match("MTE|FIX") & ~table["is_wait"].astype(bool)]
     in_name = copies["name"].str.extract(r"_([A-Z\d]+)_TO_([A-Z\d]+)")
     source, target = (
@@ -27,9 +27,9 @@ def uses(table: pd.DataFrame) -> Iterator[tuple[str, list[NDArray[np.bool_]]]]:
         .reindex(table.index)
         for at, end in enumerate(("Src", "Dst"))
     )
-    for buffer in data["names"]:
+    for buffer in data["buffers"]:
         computes = np.zeros(len(table), bool)
         for unit in (unit for unit in data["compute"] if buffer in unit["buffers"]):
-            is_named = names.str.fullmatch(unit["instructions"])
+            is_named = names.isin([n for n in names.unique() if re.fullmatch(unit["names"], n)])
             computes |= ((table["pipe"] == unit["pipe"]) & is_named).to_numpy(bool)
         yield buffer, [target.isin([buffer]).to_numpy(), computes, source.isin([buffer]).to_numpy()]
