@@ -94,6 +94,7 @@ class Load:
     family: Positions
     bytes: Floats
     elements: Floats
+    widest_bytes: Floats
     unaligned_rows: Floats
     flops: Floats
     block_cycles: Floats
@@ -120,19 +121,25 @@ class Load:
         is_spread = np.logical_or.reduce(
             [(each.count > 1) & (each.dim(-1) == 1) for each in (first, second)]
         ) & (result.dim(-1) > 1)
+        # A profile records no shape for an output that is a scalar.
+        reduces = np.array([each["output"] == "scalar" for each in families()])[family]
         along_rows = np.array(["rows" in each for each in families()])[family]
+        along_rows |= reduces & (result.count > 1) & (first.dim(-1) > 1)
         width = np.where(along_rows, first.dim(-1), np.where(is_spread, result.dim(-1), np.inf))
         # Rows of whole data blocks are handled many at a time, and any others one by one.
         is_aligned = (
             np.fmod(np.nan_to_num(width, posinf=0) * first.element_bytes, _BLOCK_BYTES) == 0
         )
-        # A profile records no shape for an output that is a scalar.
-        reduces = np.array([each["output"] == "scalar" for each in families()])[family]
+        widths = [
+            each.count * np.fmax(each.element_bytes, facts()["least_element_bytes"])
+            for each in (first, second, result)
+        ]
         written = np.where(reduces, np.nan_to_num(calls.bytes("out")), calls.bytes("out"))
         return cls(
             family,
             np.where(is_covered | rough, calls.bytes("in") + written, np.nan),
             np.fmax(elements, 1),
+            np.fmax(np.fmax.reduce(widths), 1),
             np.where(is_aligned, 0, np.nan_to_num(elements / np.fmax(width, 1))),
             calls.figure("flops"),
             calls.by_dtype(cube_block_cycles),
@@ -149,7 +156,7 @@ class Durations:
         self._load, self._device = load, device
         self._constants = known = constants or fitted()["constants"]
         self._is_matmul = np.array([each["group"] == "matmul" for each in families()])[load.family]
-        wanted = np.ceil(np.fmax(load.elements, load.bytes / 16) / facts()["elements_per_core"])
+        wanted = np.ceil(np.fmax(load.widest_bytes, load.bytes / 4) / facts()["bytes_per_core"])
         self._cores = cores = np.minimum(wanted, device.vector_cores)
         hertz = cores * device.clock_mhz
 

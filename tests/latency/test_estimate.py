@@ -160,3 +160,19 @@ def test_a_line_through_launches_does_not_predict_a_large_kernel(tmp_path):
     assert found.predict("Add", f"{SHAPE};{SHAPE}") == pytest.approx(expected, rel=0.2)
     tested = fit(loaded(tmp_path, *tiny, add("Add", expected))).points
     assert tested["held_out_us"].iloc[-1] == pytest.approx(expected, rel=0.2)
+
+
+def test_a_core_takes_the_same_bytes_of_any_dtype():
+    def us(count, dtype):
+        return estimate("Cast", str(count), dtype, None, dtype).duration_us
+
+    assert us(4096, "i64") == pytest.approx(us(8192, "f32"))
+    assert us(8192, "f32") == pytest.approx(us(16384, "f16"))
+
+
+def test_a_reduction_pays_for_unaligned_rows_unless_it_gives_one_number():
+    def us(width, output):
+        return estimate("ReduceSum", f"65536,{width}", "f32", output).duration_us
+
+    assert us(63, "65536") > 2 * us(64, "65536")
+    assert us(63, "1") == pytest.approx(us(64, "1"), rel=0.05)
