@@ -93,7 +93,7 @@ class Controls:
         self.path = text_box(
             tr("Profile"), "anb-longer", tr("the path of a folder, a CSV or an archive")
         )
-        self._form, self._names = form, text_box(trc("opcodes", "Ops"), "anb-longer")
+        self._form, self._names = form, text_box(tr("Ops"), "anb-longer")
         self._chips, self._archs, self._cores, self._matmuls, self._more = (
             ipywidgets.Dropdown(description=name)
             for name in (

@@ -17,7 +17,7 @@ from ascend_nb.latency.api import (
     unknown_note,
     weaknesses_of,
 )
-from ascend_nb.locale import marked, tr, trc
+from ascend_nb.locale import marked, tr
 from ascend_nb.plot.api import latency_charts
 from ascend_nb.views.api import Screen, templates
 from ascend_nb.widgets.latency.results import Results
@@ -49,7 +49,7 @@ def html(shown: Results, screen: Screen) -> Markup:
     return render(
         "ops",
         chart=chart,
-        table=screen.table("ops", frame, rows=12, label=trc("opcodes", "Ops")),
+        table=screen.table("ops", frame, rows=12, label=tr("Ops")),
         sizes=_SIZES,
         source_label=source_label,
         cautions=[*unknown, *cautions(touched, "here")],
