@@ -283,7 +283,7 @@ def _parsed(
             na_values=absent,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in block.getvalue(),  # it takes a sixth longer
             decimal=notation.decimal,
             thousands=notation.thousands if (notation.thousands or "").isascii() else None,
             low_memory=False,
