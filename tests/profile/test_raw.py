@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 import ascend_nb as anb
 from ascend_nb.profile.readers.joins import Timeline, batches
 from ascend_nb.profile.readers.raw import records as rec
+from ascend_nb.profile.readers.raw import tensors
 from tests.dumps import KERNELS, edit_json, notes, records, stream, write
 
 
@@ -217,3 +218,27 @@ def test_tasks_between_a_wrap_and_its_flip_count_as_wrapped(number, expected):
         ).tolist()
         == expected
     )
+
+
+TENSOR = st.tuples(
+    st.integers(0, 1), st.integers(0, 2), st.lists(st.sampled_from([1, 2, 2**32 - 1]), max_size=8)
+)
+
+
+@given(st.lists(st.lists(TENSOR, max_size=7), max_size=8))
+def test_kernels_that_share_some_fields_keep_their_own_text(kernels):
+    parts = [(at, own[n : n + 5]) for at, own in enumerate(kernels) for n in (0, 5) if len(own) > n]
+    found = np.zeros(len(parts), rec.TENSORS.dtype)
+    for record, (_, own) in zip(found, parts, strict=True):
+        record["count"] = len(own)
+        for slot, (way, dtype, shape) in enumerate(own):
+            record["tensors"][slot, : 3 + len(shape)] = [way, 2, dtype, *shape]
+    columns = tensors.describe(found, np.array([at for at, _ in parts], np.intp), len(kernels))
+    names = rec.enumeration("data_type")
+    for at, kernel in enumerate(kernels):
+        for number, way in enumerate(["input", "output"]):
+            own = [(dtype, shape) for side, dtype, shape in kernel if side == number]
+            texts = [columns[f"{way}_{what}"][at] for what in ("shapes", "dtypes")]
+            shapes = ";".join(",".join(map(str, shape)) for _, shape in own)
+            dtypes = ";".join(names[dtype] for dtype, _ in own)
+            assert texts == [f'"{shapes}"', dtypes] if own else pd.isna(texts).all()

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from ascend_nb.profile.readers.raw.records import NONE, Records, blocks, enumera
 from ascend_nb.profile.table import categorical
 
 _Lines = Callable[[NDArray[Any], Mask], str]
+_TENSOR_END, _LINE_END = -1, -2
 _SLOTS = np.arange(5, dtype=np.uint64)[:, None]
 _WEIGHTS = np.random.default_rng(0).integers(0, 2**64, (5, 11), dtype=np.uint64) | np.uint64(1)
 
@@ -85,15 +85,12 @@ def _names(name: Callable[[int], str], numbers: NDArray[Any], is_last: Mask) -> 
 
 
 def _shapes(dims: NDArray[Any], is_last: Mask) -> str:
-    """A line for each kernel, in quotes.
-
-    There may be millions of dimensions, and a JSON encoder formats them several times as fast as
-    Python does. In its list, -1 ends a tensor and -2 a line.
-    """
-    numbers = np.column_stack([dims, -1 - is_last])
-    listed = msgspec.json.encode(numbers[numbers != 0].tolist()).decode()[1:-1]
-    text = f'"{listed},'.replace("-1,", ";").replace("-2,", '"\n"')
-    return text.replace(",;", ";").replace(',"', '"')[:-1] if listed else ""
+    """A line for each kernel, in quotes. There may be millions of dimensions, but they repeat."""
+    numbers = np.column_stack([dims, np.where(is_last, _LINE_END, _TENSOR_END)])
+    codes, distinct = pd.factorize(numbers[numbers != 0])
+    ends = {_TENSOR_END: ";", _LINE_END: '"\n"'}
+    words = np.array([ends.get(number) or f"{number}," for number in distinct.tolist()], object)
+    return ('"' + "".join(words[codes].tolist())).replace(",;", ";").replace(',"', '"')[:-1]
 
 
 def _format_name(number: int, names: dict[int, str]) -> str:
