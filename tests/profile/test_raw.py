@@ -1,6 +1,7 @@
 """Raw dumps that the tests write themselves."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -242,3 +243,9 @@ def test_kernels_that_share_some_fields_keep_their_own_text(kernels):
             shapes = ";".join(",".join(map(str, shape)) for _, shape in own)
             dtypes = ";".join(names[dtype] for dtype, _ in own)
             assert texts == [f'"{shapes}"', dtypes] if own else pd.isna(texts).all()
+
+
+def test_only_names_that_start_with_lccl_are_left_out(tmp_path):
+    names = ["Lcc", "Lccl", "LcclAllReduce", "Lccl归约", "Lccm", "aLccl"]
+    dump = write(tmp_path / "PROF", [replace(KERNELS[1], name=name) for name in names], rounds=1)
+    assert anb.load(dump).tasks["name"].tolist() == ["Lcc", "Lccm", "aLccl"]
