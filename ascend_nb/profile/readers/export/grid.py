@@ -224,7 +224,7 @@ def _as_text(file: Path, form: Form, notes: list[str]) -> Iterator[tuple[TextIO,
             yield text, None
 
 
-def _has_header(form: Form, rows: workbook.Rows) -> bool:
+def _has_header(form: Form, rows: Iterator[list[Any]]) -> bool:
     return any(form.is_header([*map(str, row)]) for row in islice(rows, _HEADER_WITHIN_LINES))
 
 

@@ -169,7 +169,7 @@ def _sheet_pieces(
         if begin := _ROWS_BEGIN.search(rest, 0, _LONGEST_HEAD_BYTES):
             last = b"</%brow>" % begin[1]
             if (at := rest.rfind(last, -len(more))) >= 0:
-                yield b"%b</%bsheetData>" % (rest[: at + len(last)], begin[1])
+                yield b"".join([rest[: at + len(last)], b"</%bsheetData>" % begin[1]])
                 del rest[begin.end() : at + len(last)]
     yield bytes(rest)
 
