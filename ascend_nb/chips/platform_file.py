@@ -1,6 +1,5 @@
 """A chip from one of CANN's platform files."""
 
-import configparser
 from typing import Any
 
 from ascend_nb.chips.catalogue import catalogue
@@ -31,6 +30,8 @@ def load(path: PathLike) -> Chip:
     A figure that the file lacks comes from the catalogue if the SoC is there. Otherwise it is
     unknown.
     """
+    import configparser
+
     file = as_path(path)
     parser = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
     parser.optionxform = str  # type: ignore[assignment, method-assign]

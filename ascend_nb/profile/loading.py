@@ -1,4 +1,7 @@
-"""From a path to a recording: finding the one run there, and reading its best form."""
+"""From a path to a recording: finding the one run there, and reading its best form.
+
+The reader of raw dumps is large, so it is imported only for a run that has one.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +13,10 @@ from ascend_nb.common.files import os_errors, protect
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.locale import marked, tr
 from ascend_nb.profile.derived_tables import with_derived
-from ascend_nb.profile.readers import locate, raw
+from ascend_nb.profile.readers import locate
 from ascend_nb.profile.readers.export import other_tables
 from ascend_nb.profile.readers.formats import READERS
 from ascend_nb.profile.readers.locate import FileSet, RunFiles
-from ascend_nb.profile.readers.raw import calls
 from ascend_nb.profile.readers.reader import OtherFormatError
 from ascend_nb.profile.recording import Recording, StoredHost, StoredTable
 from ascend_nb.profile.table import TaskTable
@@ -74,6 +76,8 @@ def _read_file(file: Path, place: Place) -> Recording:
 
 def _read_folder(folder: Path, place: Place) -> Recording:
     if locate.is_device(folder):
+        from ascend_nb.profile.readers import raw
+
         protect(folder.parent)
         host = _host_of(folder.parent, [], [place])
         return Recording(raw.read(folder.parent, only=folder), host=host)
@@ -233,7 +237,11 @@ def _host_of(
         if source.reader.read_host and source.reader.has_host(source.files):
             record = tasks.host if tasks and list(tasks.sources) == source.files else None
             return StoredHost(source.reader.read_host, source.files, places, record)
-    files = calls.files_of(dump) if dump else []
+    if dump is None:
+        return None
+    from ascend_nb.profile.readers.raw import calls
+
+    files = calls.files_of(dump)
     return StoredHost(calls.read, files, places, links_tasks=False) if files else None
 
 
@@ -255,6 +263,8 @@ def _read_tasks(dump: Path | None, sources: list[FileSet]) -> TaskTable:
     sources = sorted(sources, key=lambda source: source.reader.is_last_resort)
     if dump is None:
         return _best_of(sources)
+    from ascend_nb.profile.readers import raw
+
     try:
         table = raw.read(dump)
     except AscendError as error:

@@ -53,5 +53,5 @@ def run(context: Context) -> Iterator[str]:
     )
     interleaved(1, *jobs)  # which compiles
     theirs, ours = interleaved(context.rounds, *jobs)
-    yield ratio("The advisor's time over ours", seconds(theirs), seconds(ours), at_least=3)
+    yield ratio("The advisor's time over ours", seconds(theirs), seconds(ours), at_least=3.4)
     yield ratio("The advisor's peak memory over ours", mebibytes(theirs), mebibytes(ours), "MiB")

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, asdict, dataclass, fields, replace
@@ -259,6 +258,8 @@ class Rules(Mapping[str, Rule]):
 
 
 def _tables(lines: list[str]) -> dict[str, Any]:
+    import tomllib
+
     try:
         return tomllib.loads("\n".join(lines))
     except tomllib.TOMLDecodeError as error:
