@@ -4,6 +4,7 @@ A missing value is an empty cell, or the text ``missing``. NaN counts as missing
 ``nan_at`` marks it as a recorded value: then it is "NaN". Infinities are "inf" and "-inf".
 """
 
+import codecs
 import io
 import math
 import os
@@ -119,8 +120,8 @@ def _csv_cell(value: Value) -> msgspec.Raw:
     return msgspec.Raw("NaN" if value != value else repr(value))
 
 
-def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
-    """Write to an open stream. A file or a download is made from ``csv_bytes``.
+def _csv_parts(frame: pd.DataFrame, missing: str, nan_at: NanAt) -> Generator[bytes, None, None]:
+    """The file in pieces, as UTF-8.
 
     A row is a JSON array without its brackets, since msgspec prints floats ten times as fast as
     Python does. Readers skip an empty line, so a row of one empty cell gets quotes.
@@ -129,14 +130,19 @@ def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: Nan
         for rows in batches:
             lines = [line[1:-1] or b'""' for line in map(msgspec.json.encode, rows)]
             # An unbuffered stream reports a full disk only on the write after it fills.
-            file.writelines([b"\r\n".join(lines).decode(), "\r\n" * bool(lines)])
+            yield from (b"\r\n".join(lines), b"\r\n" * bool(lines))
+
+
+def write_csv(frame: pd.DataFrame, file: IO[str], missing: str = "", nan_at: NanAt = None) -> None:
+    """Write to an open stream. A file or a download is made from ``csv_bytes``."""
+    with closing(_csv_parts(frame, missing, nan_at)) as parts:
+        file.writelines(map(bytes.decode, parts))
 
 
 def csv_bytes(frame: pd.DataFrame, missing: str = "", nan_at: NanAt = None) -> bytes:
     """UTF-8, with the BOM that Excel needs if any text is not ASCII."""
-    write_csv(frame, stream := io.StringIO(newline=""), missing, nan_at)
-    text = stream.getvalue()
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    data = b"".join(_csv_parts(frame, missing, nan_at))
+    return data if data.isascii() else codecs.BOM_UTF8 + data
 
 
 class _Header(str):

@@ -186,16 +186,11 @@ class Trace:
         return np.repeat(np.arange(len(self.entries)), np.diff(self.starts))
 
     @cached_property
-    def _statistics(self) -> NDArray[Any]:
-        return np.fromiter(chain.from_iterable(self.column("statistics")), object)
-
-    @cached_property
     def numbers(self) -> Floats:
         """Max, min, mean and norm. An unknown value is NaN."""
-        is_number = np.fromiter(map(_NUMBERS.__contains__, map(type, self._statistics)), bool)
-        numbers = np.full(len(is_number), np.nan)
-        numbers[is_number] = self._statistics[is_number]
-        return numbers.reshape(-1, 4)
+        values = chain.from_iterable(self.column("statistics"))
+        known = [value if type(value) in _NUMBERS else math.nan for value in values]
+        return np.fromiter(known, float, len(known)).reshape(-1, 4)
 
     @cached_property
     def specials(self) -> NDArray[np.int64]:
@@ -208,10 +203,11 @@ class Trace:
     @cached_property
     def recorded_nans(self) -> Mask:
         """Which of ``numbers`` were recorded as NaN. The others that are NaN were not recorded."""
-        is_nan = np.isnan(self.numbers.ravel())
-        values = self._statistics[is_nan]
-        is_nan[is_nan] = values != values
-        return is_nan.reshape(-1, 4)
+        is_nan = np.isnan(self.numbers)
+        rows = is_nan.any(axis=1)
+        values = np.fromiter(chain.from_iterable(self.column("statistics")[rows]), object)
+        is_nan[rows] = (values != values).reshape(-1, 4)
+        return is_nan
 
     @cached_property
     def sizes(self) -> Floats:

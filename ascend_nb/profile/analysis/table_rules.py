@@ -222,7 +222,7 @@ class TableDiagnosis:
         savings = findings["at_stake_us"].to_numpy(float, copy=True)
         for rows in (parts == part for part in set(map(self._part, names))):
             of_table = pd.factorize(findings["table"].array[rows])[0]
-            totals = np.bincount(of_table, np.nan_to_num(savings[rows]))
+            totals: Any = np.bincount(of_table, np.nan_to_num(savings[rows]))
             savings[rows] *= (_excesses(totals) / np.where(totals == 0, np.inf, totals))[of_table]
         return savings
 
