@@ -17,7 +17,7 @@ _CORE_TYPES = {"cubecore": "AI_CORE", "veccore": "AI_VECTOR_CORE"}
 _FORM = small.Form(
     lambda row: {"instr", "runningtime(us)"} <= row,
     texts={"instr", "addr", "pipe", "detail"},
-    what=marked("the simulator's table, with 'instr' and 'running_time(us)'"),
+    what=marked("It is not the simulator's table, with 'instr' and 'running_time(us)'."),
 )
 
 
