@@ -88,7 +88,8 @@ def test_text_stays_itself(monkeypatch, in_memory_cells):
     # openpyxl cannot tell these from escapes in a workbook's shared strings.
     texts = ["_x0041_", "_x0041_x0042_", "_x005F_"]
     book = CalamineWorkbook.from_filelike(io.BytesIO(xlsx_bytes(table(texts), "s")))
-    assert [row[1] for row in book.get_sheet_by_index(0).to_python()[1:]] == texts
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+    assert [row[1] for row in sheet.to_python()[1:]] == texts
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=4) | st.lists(st.floats(-1e308, 1e308)))

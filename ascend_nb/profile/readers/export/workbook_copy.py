@@ -72,7 +72,8 @@ class Book:
         label = tr("Reading {file}", file=self.file.name[:30])
         with progress(label, sum(sizes.values())) as advance:
             for name, size in sizes.items():
-                pieces.append(piece := self.parser.get_sheet_by_name(name))
+                piece = self.parser.get_sheet_by_name(name, load_merged_cells=False)
+                pieces.append(piece)
                 if (height := height + piece.height) > _MOST_ROWS:  # each piece may span them all
                     raise AscendError(
                         tr("A sheet has more rows than xlsx allows, or they are out of order.")
