@@ -221,7 +221,7 @@ class TableDiagnosis:
         parts = np.array([self._part(name) for name in names])[rules]
         savings = findings["at_stake_us"].to_numpy(float, copy=True)
         for rows in (parts == part for part in set(map(self._part, names))):
-            of_table = pd.factorize(findings["table"].array[rows])[0]
+            of_table = pd.factorize(findings["table"].to_numpy()[rows])[0]
             totals: Any = np.bincount(of_table, np.nan_to_num(savings[rows]))
             savings[rows] *= (_excesses(totals) / np.where(totals == 0, np.inf, totals))[of_table]
         return savings
