@@ -96,7 +96,7 @@ class Spread:
         def count(rows: slice) -> Positions:
             places = self._values[rows] - self.low
             places /= width
-            np.copyto(places, BINS + 1, where=np.isnan(places))  # a spare bin
+            np.fmin(places, BINS + 1, out=places)  # missing values go to a spare bin
             return np.bincount(places.astype(np.intp), minlength=BINS + 2)[: BINS + 1]
 
         counts = np.sum(in_blocks(count, len(self._values)), axis=0)
