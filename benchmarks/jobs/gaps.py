@@ -56,7 +56,9 @@ def run(context: Context) -> Iterator[str]:
         partial(compiled, context.scratch, sys.executable, "-c", _OURS, copy),
     )
     _check_agreement(context.scratch, *(job() for job in jobs))  # which also compiles
-    theirs, ours = interleaved(context.rounds, *jobs)
+    bare = partial(compiled, context.scratch, sys.executable, "-c", "import pandas")
+    theirs, ours, floor = interleaved(context.rounds, *jobs, bare)
     yield "The ten longest gaps agree within 1 µs."
     yield ratio("free_analysis's time over ours", seconds(theirs), seconds(ours), at_least=5)
+    yield ratio("Its time over Python's that only imports pandas", seconds(theirs), seconds(floor))
     yield ratio("Its peak memory over ours", mebibytes(theirs), mebibytes(ours), "MiB")
