@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from ascend_nb.chips.api import described
 from ascend_nb.common.files import read_text
+from ascend_nb.common.progress import clock
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import tr
 from ascend_nb.profile import Profile
@@ -35,6 +36,11 @@ _ROWS, _EXPLAINED = 15, 6
 
 
 def html(profile: Profile, baseline: Profile | None = None) -> str:
+    with clock(tr("Making the report")):
+        return _html(profile, baseline)
+
+
+def _html(profile: Profile, baseline: Profile | None) -> str:
     ProfileDetails(profile).read_host()
     shown = Analyses(profile, baseline)
     shown.with_findings = True

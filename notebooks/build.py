@@ -163,6 +163,8 @@ def make_static(notebook, name, lang, pictures):
             shown = caption, {"image/png": pictures[name, cell.source]}
             cell.outputs = [new_output("display_data", data) for data in shown]
         else:
+            # Progress that has ended leaves an empty output.
+            cell.outputs = [each for each in cell.outputs if each.get("data") != {}]
             for data in (output.data for output in cell.outputs if "data" in output):
                 if "image/png" in data:
                     data["image/png"] = small(base64.b64decode(data["image/png"]))

@@ -1,8 +1,12 @@
+import threading
+import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from ascend_nb.common.progress import progress
+import ascend_nb as anb
+from ascend_nb.common.progress import clock, progress, shown_by
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +33,51 @@ def test_in_a_kernel_the_bar_is_one_display_that_ends_empty(capsys, monkeypatch)
     assert [more["update"] for _, more in sent] == [False] + [True] * (len(sent) - 1)
     assert len({more["transient"]["display_id"] for _, more in sent}) == 1
     assert (sent[-1][0], capsys.readouterr().err) == ({}, "")
+
+
+def wait_for(is_met):
+    deadline = time.monotonic() + 30
+    while not is_met():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_only_the_outer_job_has_a_clock_and_a_bar_has_its_own_line():
+    shown = []
+    with shown_by(shown.append), clock("Outer"), clock("Inner"):
+        wait_for(lambda: shown)
+        with progress("Reading", 4, "ranks") as advance:
+            advance(1)
+            clock_line, bar_line = shown[-1].splitlines()
+    assert (clock_line[:7], clock_line[-2:], bar_line[:13]) == ("Outer: ", " s", "Reading:  25%")
+    assert "Inner" not in "".join(shown)
+    assert shown[-1] == ""
+
+
+def test_an_interrupt_stops_the_clock_and_the_next_job_has_one():
+    threads = []
+
+    def show(shown, text):
+        shown.append(text)
+        threads.append(threading.current_thread())
+
+    def interrupted(shown):
+        with shown_by(partial(show, shown)), clock("Job"):
+            wait_for(lambda: shown)
+            raise KeyboardInterrupt
+
+    for shown in ([], []):
+        with pytest.raises(KeyboardInterrupt):
+            interrupted(shown)
+        assert shown[-1] == ""
+    assert not any(thread.is_alive() for thread in threads)
+
+
+@pytest.mark.parametrize("name", ["findings", "steps", "efficiency", "hotspots"])
+def test_a_long_analysis_is_named_by_its_clock(name, monkeypatch):
+    profile, shown = anb.load(anb.sample()), []
+    slow = property(lambda self: wait_for(lambda: shown) or self)
+    monkeypatch.setattr(anb.Profile, "_timed", slow)
+    with shown_by(shown.append):
+        getattr(profile, name)()
+    assert shown[0].startswith(f"Running {name}: ")

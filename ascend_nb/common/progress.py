@@ -1,4 +1,4 @@
-"""The progress bar of long jobs."""
+"""Progress of long jobs: a bar where the work can be counted, and a clock where it cannot."""
 
 import sys
 import threading
@@ -6,33 +6,78 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextvars import ContextVar, copy_context
+from functools import partial, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from ascend_nb.locale import tr
 
 DELAY_SECONDS = 1.0
+"""Before a bar appears. A clock says less, so it waits twice as long."""
+_TICK_SECONDS = 0.5
 
 Advance = Callable[[int], None]
+Show = Callable[[str], None]
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+_new_line: ContextVar[Callable[[], Show] | None] = ContextVar("new_line", default=None)
+_has_clock = ContextVar("has_clock", default=False)
 
 
-class _CellOutput:
-    """One line of a notebook cell's output. Unlike a stream, it leaves nothing once it is blank."""
+class _Line:
+    """A file for tqdm, which shows each text in place of the last."""
 
     encoding = "utf-8"
+
+    def __init__(self, show: Show) -> None:
+        self._show = show
+
+    def write(self, text: str) -> None:
+        self._show(text.strip())
+
+
+class _CellLine:
+    """One line of a notebook cell's output. Unlike a stream, it leaves nothing once it is blank."""
 
     def __init__(self, publisher: Any) -> None:
         self._publisher, self._id, self._is_shown = publisher, uuid.uuid4().hex, False
 
-    def write(self, text: str) -> None:
-        data = {"text/plain": text.strip()} if text.strip() else {}
+    def __call__(self, text: str) -> None:
+        data = {"text/plain": text} if text else {}
         self._publisher.publish(data, transient={"display_id": self._id}, update=self._is_shown)
         self._is_shown = True
 
 
-def _output() -> dict[str, Any]:
-    """Where tqdm writes: the cell in a Jupyter kernel, and otherwise standard error."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel"):
-        return {}
-    return {"file": _CellOutput(shell.display_pub), "position": 0}  # type: ignore[union-attr]
+@contextmanager
+def shown_by(show: Show) -> Iterator[None]:
+    """Send progress to ``show``, as a line for each bar. The last text is empty."""
+    lines: dict[object, str] = {}
+
+    def write(key: object, text: str) -> None:
+        lines[key] = text
+        show("\n".join(filter(None, [*lines.values()])))
+
+    token = _new_line.set(lambda: partial(write, object()))
+    try:
+        yield
+    finally:
+        _new_line.reset(token)
+
+
+def _bar(**options: Any) -> Any:
+    """It goes where ``shown_by`` says, or to the cell in a kernel, or else to standard error.
+
+    tqdm is imported only here, because that would take a tenth of a short load.
+    """
+    from tqdm import tqdm
+
+    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if new_line := _new_line.get():
+        options |= {"file": _Line(new_line()), "position": 0}
+    elif hasattr(shell, "kernel"):
+        options |= {"file": _Line(_CellLine(shell.display_pub)), "position": 0}
+    return tqdm(leave=False, **options)
 
 
 @contextmanager
@@ -40,9 +85,9 @@ def progress(what: str, total: int | None, unit: str = "B") -> Iterator[Advance]
     """Gives a function that advances a bar. The bar appears after a second, and goes at the end.
 
     ``what`` and ``unit`` are already translated, as in ``tr("rows")``. The default unit is bytes.
-    tqdm is imported only when the bar appears, because that would take a tenth of a short load.
     """
     began, done, bar, lock = time.monotonic(), 0, None, threading.Lock()
+    context = copy_context()  # another thread may advance it
 
     def advance(step: int) -> None:
         nonlocal done, bar
@@ -51,18 +96,55 @@ def progress(what: str, total: int | None, unit: str = "B") -> Iterator[Advance]
             if bar is not None:
                 bar.update(step)
             elif time.monotonic() - began >= DELAY_SECONDS:
-                from tqdm import tqdm
-
-                bar = tqdm(
+                bar = context.run(
+                    _bar,
                     desc=what,
                     total=total,
                     initial=done,
                     unit=unit if unit == "B" else f" {unit}",
                     unit_scale=unit == "B" or (total or 0) >= 10_000,
-                    leave=False,
-                    **_output(),
                 )
                 stack.callback(bar.close)
 
     with ExitStack() as stack:
         yield advance
+
+
+@contextmanager
+def clock(what: str) -> Iterator[None]:
+    """Count the seconds of a job, once it has taken two. A job within another gets no clock."""
+    if _has_clock.get():
+        yield
+        return
+    began, has_ended = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        if has_ended.wait(2 * DELAY_SECONDS):
+            return
+        seconds = round(time.monotonic() - began)
+        with _bar(desc=what, initial=seconds, bar_format="{desc}: {n} s") as bar:
+            while not has_ended.wait(_TICK_SECONDS):
+                bar.n = round(time.monotonic() - began)
+                bar.refresh()
+
+    ticking = threading.Thread(target=copy_context().run, args=[tick], daemon=True)
+    token = _has_clock.set(True)
+    try:
+        ticking.start()
+        yield
+    finally:
+        has_ended.set()
+        _has_clock.reset(token)
+        if ticking.is_alive():  # an interrupt may have come before it started
+            ticking.join()
+
+
+def clocked(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """For a public function whose time grows with its input."""
+
+    @wraps(function)
+    def run(*arguments: _P.args, **options: _P.kwargs) -> _T:
+        with clock(tr("Running {name}", name=function.__name__)):
+            return function(*arguments, **options)
+
+    return run

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.aggregates import SUM_ALL, Groups, is_aggregate
 from ascend_nb.formula.details import Details, Request
@@ -33,6 +34,7 @@ class ClauseError(AscendError):
     """A fault in ``by`` or ``where``. Its span counts in that text, not in the sheet."""
 
 
+@clocked
 def evaluate(
     text: str | Sheet,
     table: Table,

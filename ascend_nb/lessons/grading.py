@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from ascend_nb.common.files import PathLike, as_path, os_errors
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.lessons import handouts
 from ascend_nb.lessons.course import Course, Seed, read_seed
@@ -18,6 +19,7 @@ from ascend_nb.lessons.running import attempt
 from ascend_nb.locale import tr
 
 
+@clocked
 def grade(
     folder: PathLike,
     seeds: Mapping[Any, Seed] | Literal["names"] | None = None,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ascend_nb.common.archive import Place, reach
 from ascend_nb.common.files import PathLike, as_path, protect
-from ascend_nb.common.progress import Advance, progress
+from ascend_nb.common.progress import Advance, clocked, progress
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.locale import tr, trn
 from ascend_nb.precision import frames
@@ -23,6 +23,7 @@ from ascend_nb.precision.trace import Mask, Trace, place, without_collecting
 _MOST_NOTES = 8
 
 
+@clocked
 def load(path: PathLike) -> "Dump":
     """Read a dump.json, a statistic.csv, or a rank, a step or a whole dump as a folder or archive.
 
@@ -67,6 +68,7 @@ class Dump:
                 each.mark_as_spread(each.first.position)
 
     @cached_property
+    @clocked
     def frame(self) -> pd.DataFrame:
         """A row for each argument and result, in order of execution, with its statistics.
 
@@ -149,6 +151,7 @@ class Dump:
             raise AscendError(problem + hint)
         return np.array(read_saved(trace, saved[name]))
 
+    @clocked
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
         frames.export(self.frame, self._recorded_nans(), path)

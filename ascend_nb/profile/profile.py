@@ -12,6 +12,7 @@ from ascend_nb.chips import Chip, get
 from ascend_nb.chips.api import identify, resolve
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import bullets, page, tagged
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
@@ -92,6 +93,7 @@ class Profile:
         return tables.Tables(self._recording, lambda: self.tasks)
 
     @cached_property
+    @clocked
     def tasks(self) -> pd.DataFrame:
         """A row for each task, in start order: unrounded, and missing where nothing was measured.
 
@@ -142,6 +144,7 @@ class Profile:
         also = tr("Other tables, which are read on first use: {names}.", names=others)
         return [*notes.facts(self._cleaned, self.chips), *[also] * bool(others)]
 
+    @clocked
     def op_summary(self) -> pd.DataFrame:
         """The table that msprof exports, with its headers, its zeros and its rounding.
 
@@ -153,6 +156,7 @@ class Profile:
         """In sample mode: msprof's table of the cube ("aic") or the vector ("aiv") cores."""
         return summary.core_summary(self._table, side)
 
+    @clocked
     def evaluate(
         self,
         text: str | Sheet,
@@ -172,10 +176,12 @@ class Profile:
     def _scope_of(self, table: str) -> Scope:
         return self._scope if table == TASKS else tables.scope_of(self._recording, table)
 
+    @clocked
     def breakdown(self) -> pd.DataFrame:
         """For each device: the time spent on compute, on communication and on nothing."""
         return kernels.breakdown(self._timed._scope)
 
+    @clocked
     def steps(self) -> pd.DataFrame:
         """For each device and step: the time spent on compute, on communication and on nothing.
 
@@ -188,6 +194,7 @@ class Profile:
         table, said = scope.cleaned.table, kernels.origin_notes(scope)
         return steps.steps(self._recording, table, scope.work.is_compute, said)
 
+    @clocked
     def memory_peak(self, device: int | None = None) -> MemoryPeak:
         """The peak of the framework's allocator: its ``bytes``, ``time_ns`` and ``holders``.
 
@@ -195,6 +202,7 @@ class Profile:
         """
         return memory_peak(self._recording, device)
 
+    @clocked
     def hotspots(
         self, by: Keys = KERNEL, where: str | None = None, kind: str = "compute"
     ) -> pd.DataFrame:
@@ -211,10 +219,12 @@ class Profile:
         totals = self._timed.evaluate(kernels.TOTALS, by, condition)
         return kernels.hotspot_table(totals, kind, where, kernels.origin_notes(self._scope))
 
+    @clocked
     def pipes(self) -> pd.DataFrame:
         """For the simulator's output: each pipe's modelled cycles of work, and of waiting."""
         return simulated.pipes(*tables.stored(self._recording, "instructions").read())
 
+    @clocked
     def replay(self, core: str, between: tuple[int, int] | None = None) -> "Schedule":
         """A simulated core's vector instructions, for the visualizer. Values are unknown.
 
@@ -225,6 +235,7 @@ class Profile:
         instructions, _ = tables.stored(self._recording, "instructions").read()
         return replay(instructions, core, between, self._chip)
 
+    @clocked
     def efficiency(self) -> pd.DataFrame:
         """Each kernel on the roofline, longest total first. ``flops`` and ``bytes`` are per call.
 
@@ -238,6 +249,7 @@ class Profile:
         """The rules behind ``findings``. To use others, pass them to ``assuming``."""
         return Rules() if self._rules is None else self._rules
 
+    @clocked
     def findings(
         self, rules: Rules | PathLike | None = None, *, type: str | None = None
     ) -> pd.DataFrame:
@@ -256,6 +268,7 @@ class Profile:
         own = self._diagnosis if rules is None else Diagnosis(self._kernels, of_the_tasks(chosen))
         return own.findings(others, type)
 
+    @clocked
     def checks(self) -> pd.DataFrame:
         """For each rule: on how many kernels it fired, passed, lacked data or did not apply."""
         if not (others := self._table_diagnosis):
@@ -264,6 +277,7 @@ class Profile:
             return others.checks(None, others.merged(None))
         return others.checks(self._diagnosis.checks(), others.merged(self._diagnosis.ranking))
 
+    @clocked
     def explain(self, type: Any, input_shapes: str | None = None) -> Explanation:
         """One kernel: its pipes, its share of the peaks, its spread, and every rule's outcome.
 
@@ -273,6 +287,7 @@ class Profile:
         is_pair = isinstance(type, tuple | list) and len(type) == 2 and input_shapes is None
         return Explanation(self._diagnosis, *(type if is_pair else (type, input_shapes)))
 
+    @clocked
     def compare(
         self, baseline: "Profile | PathLike", by: Keys = KERNEL, kind: str = "compute"
     ) -> pd.DataFrame:
@@ -290,6 +305,7 @@ class Profile:
         now, before = (Kernels(run._timed._scope, by, kind) for run in (self, other))
         return compare(now, before, whole_step(step_times(self.steps()), step_times(other.steps())))
 
+    @clocked
     def changes(self, baseline: "Profile | PathLike", by: Keys = None) -> pd.DataFrame:
         """The whole change in a mean step, in rows that add up to it, with the largest first.
 
@@ -311,6 +327,7 @@ class Profile:
 
         return mean_step(self._timed._scope, self.steps(), self.tables, by)
 
+    @clocked
     def save_trace(self, path: PathLike) -> None:
         """Write the timeline's lanes as a JSON file in Chrome's trace format, which Perfetto opens.
 
@@ -434,6 +451,7 @@ class Profile:
         return page(tagged("b", self._title), bullets(self.notes))
 
 
+@clocked
 def load(path: PathLike, chip: str | Chip | None = None, blocks: Blocks = None) -> Profile:
     """Open a raw ``PROF_*`` dump or an export: a folder, a file, an archive or a path into one.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
 
+from ascend_nb.common.progress import clock
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.formula.api import TableScope
 from ascend_nb.locale import marked, tr
@@ -87,7 +88,8 @@ class Tables(Mapping[str, pd.DataFrame]):
             return self._tasks()
         table = stored(self._recording, name)
         table.is_handed_out = True
-        return table.read()[0]
+        with clock(tr("Making the table {name}", name=name)):
+            return table.read()[0]
 
     def __contains__(self, name: object) -> bool:
         return name in self._recording.names()

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ascend_nb.chips import Chip
 from ascend_nb.common.html import page, tagged
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.schedule import check
@@ -182,6 +183,7 @@ class Schedule:
         sentences.append(tr("All cycles are modelled, and under {tie}x counts as a tie.", tie=TIE))
         return " ".join(sentences)
 
+    @clocked
     def run(self, src: ArrayLike | str = "random", src1: ArrayLike | None = None) -> Run:
         """Execute the schedule in its own dtype, on arrays of the valid shape.
 

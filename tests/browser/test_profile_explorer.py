@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -66,3 +68,29 @@ def test_the_report_opens_offline(lab, dump, tmp_path, width):
         expect(page.locator(":target")).to_contain_text("AI CPU fallback")
         assert requests == [file.as_uri()]
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+SLOW_EFFICIENCY = """
+import ascend_nb as anb, pathlib, time
+efficiency = anb.Profile.efficiency
+def slow(profile):
+    while pathlib.Path("hold").exists():
+        time.sleep(0.05)
+    return efficiency(profile)
+anb.Profile.efficiency = slow
+anb.explore(anb.sample())
+"""
+
+
+def test_a_long_update_shows_its_seconds_in_the_explorer(lab):
+    with lab.notebook(SLOW_EFFICIENCY) as page:
+        tab = page.get_by_role("tab", name="Roofline")
+        tab.scroll_into_view_if_needed()
+        top = tab.bounding_box()["y"]
+        (hold := lab.folder / "hold").touch()
+        tab.click()
+        clock = page.get_by_text(re.compile(r"Updating the view: \d+ s"))
+        expect(clock).to_be_visible()
+        assert tab.bounding_box()["y"] == top
+        hold.unlink()
+        expect(clock).to_have_count(0)

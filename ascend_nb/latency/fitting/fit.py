@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing, near_matches
 from ascend_nb.latency.fitting import work
 from ascend_nb.latency.fitting.correction import Correction
@@ -44,6 +45,7 @@ _COLUMNS = {
 }
 
 
+@clocked
 def fit(profile: Profile) -> "LatencyFit":
     """Fit a model of duration to each op type of a profile. Errors are those on sizes left out.
 

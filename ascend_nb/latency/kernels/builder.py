@@ -9,6 +9,7 @@ import numpy as np
 
 from ascend_nb import chips, dtypes
 from ascend_nb.chips import Chip
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError
 from ascend_nb.latency.model import MEANING, pipe_of, read_opcode
 from ascend_nb.latency.ops import Shape, read_shape
@@ -110,6 +111,7 @@ class Kernel:
         self._check("store", [tile], "UB", "L0C")
         self._emit("COPY_OUT", [tile], self._new("GM", tile.shape, tile.dtype))
 
+    @clocked
     def simulate(
         self,
         chip: str | Chip | None = None,

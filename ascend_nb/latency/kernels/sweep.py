@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.kernels.builder import Kernel
 from ascend_nb.latency.kernels.ready import Problem, TiledKernel, Tiling
@@ -41,6 +42,7 @@ _FIGURES = {
 _COLUMNS = ("status", "tile_bytes", *_FIGURES)
 
 
+@clocked
 def sweep(
     kernel: TiledKernel | Callable[..., Kernel],
     chip: str | Chip | None = None,

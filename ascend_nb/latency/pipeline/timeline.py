@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ascend_nb.chips import Chip
 from ascend_nb.common.files import PathLike, as_path, replacing
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.latency.model import PIPES, SPACES, pipe_label, warn_if_unknown
 from ascend_nb.latency.pipeline import deadlock, trace
@@ -25,6 +26,7 @@ _AS_CALL = marked("{op!r:.60} is in none of the model's tables, so it counts as 
 _DROPPED = marked("{op!r:.60} is in none of the model's tables, so it is dropped.")
 
 
+@clocked
 def simulate(
     tiles: Tiles,
     ops: Ops,
@@ -199,6 +201,7 @@ class Timeline(Printable):
             notes=[*self.problems, *self.notes],
         )
 
+    @clocked
     def save_trace(self, path: PathLike) -> None:
         """Write ``to_trace()`` as a JSON file, which Perfetto opens."""
         with replacing(as_path(path)) as scratch:

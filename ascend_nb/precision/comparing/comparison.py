@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.common.files import PathLike
-from ascend_nb.common.progress import progress
+from ascend_nb.common.progress import clocked, progress
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import language, tr, trn
 from ascend_nb.precision import frames
@@ -25,6 +25,7 @@ _Ranks = dict[int | None, Overflows | None]
 """The ranks of a step. One whose file could not be read has None."""
 
 
+@clocked
 def compare(target: PathLike | Dump, bench: PathLike | Dump) -> "Comparison":
     """Compare the run under test with a reference run.
 
@@ -82,6 +83,7 @@ class Comparison:
         self._searches += searches
 
     @property
+    @clocked
     def frame(self) -> pd.DataFrame:
         """A row for each argument and result of either run, in order of execution.
 
@@ -135,12 +137,14 @@ class Comparison:
             )
         return notes
 
+    @clocked
     def msprobe_table(self, step: int | None = None, rank: int | None = None) -> pd.DataFrame:
         """The rows, metrics and verdicts of ``msprobe compare`` for one step and rank."""
         pairs = [pair for pair in self._pairs if pair.target.entries]
         with without_collecting():
             return msprobe_table(pairs[frames.chosen([pair.target for pair in pairs], step, rank)])
 
+    @clocked
     def export(self, path: PathLike) -> None:
         """Write ``frame`` to a .csv or .xlsx file."""
         with without_collecting():

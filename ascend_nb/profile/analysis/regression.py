@@ -12,6 +12,7 @@ import pandas as pd
 from ascend_nb.common.files import PathLike, as_path
 from ascend_nb.common.html import page, tagged
 from ascend_nb.common.numbers import share_text, signed, time_text
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import marked, tr, trc, trn
 from ascend_nb.profile.analysis.baseline import MOST_ROWS, Baseline, check_alike, chip_of
@@ -116,6 +117,7 @@ def _is_a_file(given: PathLike) -> bool:
     return name.endswith(".json") and not name.startswith(("trace_view", "msprof_"))
 
 
+@clocked
 def save_baseline(runs: Run | Iterable[Run], path: PathLike) -> None:
     """Write a small JSON file for ``check``, from one or more runs of the same job."""
     if not _is_a_file(path):
@@ -185,6 +187,7 @@ def _as_listed(now: MeanStep, before: MeanStep) -> MeanStep:
     )
 
 
+@clocked
 def check(profile: Run, baseline: Run | Iterable[Run], tolerance: float = 0.05) -> Verdict:
     """Judge a run's mean step, and its compute, communication and idle time, against a baseline.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ascend_nb.chips import Chip
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.schedule.ascendc.core import Core
@@ -23,6 +24,7 @@ from ascend_nb.schedule.run import Run
 from ascend_nb.schedule.schedule import Schedule
 
 
+@clocked
 def from_ascendc(
     text: str,
     tensors: Mapping[str, Array],

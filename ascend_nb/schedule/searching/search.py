@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 from ascend_nb.chips import Chip
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import tr, trn
 from ascend_nb.schedule.cost import TIE, stage_model
@@ -32,6 +33,7 @@ Route = list[Move]
 Part = tuple[int, Route]  # a first row, and the moves for the rows from there
 
 
+@clocked
 def search(
     op: str,
     shape: ShapeLike,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.chips import Chip
+from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.schedule.cost import read_model
@@ -20,6 +21,7 @@ MAX_SHAPES = 2000
 _POINTS = 40  # at most, in the sweep around one job
 
 
+@clocked
 def sweep(
     op: str,
     rows: int | Iterable[int],

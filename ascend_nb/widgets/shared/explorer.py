@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import ipywidgets
 from IPython.display import HTML
 
 from ascend_nb.common.html import NO_MATHS
+from ascend_nb.common.progress import clock, shown_by
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import tr
 from ascend_nb.views.api import STYLES, Screen, html_language, static, templates
@@ -36,7 +37,7 @@ class Explorer(ipywidgets.VBox):
     # text then outlives the kernel. Whatever overwrites it does so inside _replacing.
 
     _styles: tuple[str, ...] = ()
-    _busy = False
+    _busy = _is_made = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,10 +115,12 @@ class Explorer(ipywidgets.VBox):
             self._boxes, self._keeper.boxes = boxes, references(boxes)
             self._keeper.place = next_place(type(self).__name__)
         if must_open:
-            self._update()
+            with self._working():
+                self._update()
         self._busy = False
         self.observe(self._changed, list(inputs))
         self._change()
+        self._is_made = True
 
     def _changed(self, _: object = None) -> None:
         """For ``observe``."""
@@ -130,7 +133,7 @@ class Explorer(ipywidgets.VBox):
         """
         if self._busy:
             return
-        with self._quietly():
+        with self._quietly(), self._working():
             self._refusal, self._is_current = None, False
             if action:
                 with self._trying():
@@ -157,9 +160,17 @@ class Explorer(ipywidgets.VBox):
         finally:
             self._busy = before
 
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Progress shows in the explorer. While that is being made, it shows in the cell."""
+        show = partial(setattr, self._keeper, "progress")
+        place = shown_by(show) if self._is_made else nullcontext()
+        with place, clock(tr("Updating the view")):
+            yield
+
     def _redraw(self) -> None:
         failure = None
-        with self._quietly():
+        with self._quietly(), self._working():
             try:
                 self._draw()
             except AscendError as error:
@@ -217,7 +228,8 @@ class Explorer(ipywidgets.VBox):
     def _on_message(self, pane: Pane, message: Message, _: list[Any]) -> None:
         """Jupyter only logs an exception from here, so a fault of the product is shown too."""
         try:
-            self._act(pane, message)
+            with self._working():
+                self._act(pane, message)
         except AscendError as error:
             self._report(error)
         except Exception as error:

@@ -1,4 +1,4 @@
-// The notices above an explorer: its kernel is gone, earlier work can be restored, or undone.
+// The notices above an explorer: its kernel is gone or at work, or earlier work can be restored or undone.
 
 const GONE = tr("The kernel has stopped or restarted, so this view no longer updates. Run the cell again.");
 const OFFLINE = tr("The connection to the kernel is lost. This view updates again once it is back.");
@@ -47,13 +47,14 @@ async function render({ model, el }) {
 
   function draw() {
     const words = trouble();
-    const state = [words, !words && drafts?.offered(), !words && model.get("html")];
+    const state = [words, !words && drafts?.offered(), !words && model.get("html"), !words && model.get("progress")];
     if (drawn?.every((part, at) => part === state[at])) return;
-    const [, draft, html] = (drawn = state);
+    const [, draft, html, progress] = (drawn = state);
     el.innerHTML = html || "";
     el.querySelector("[data-action]")?.addEventListener("click", () => model.send({ action: "take_back" }));
     if (words) el.append(troubleNotice(words));
     if (draft) el.append(draftNotice(draft));
+    if (progress) el.append(element("div", { class: "anb-progress" }, progress));
   }
 
   function onInput({ target }) {
@@ -70,7 +71,7 @@ async function render({ model, el }) {
   el.classList.add("anb-keeper");
   claimKeys(el);
   draw();
-  const unlisten = listen(model, { "change:html": draw });
+  const unlisten = listen(model, { "change:html": draw, "change:progress": draw });
   return () => {
     clearInterval(timer);
     document.removeEventListener("input", onInput, true);

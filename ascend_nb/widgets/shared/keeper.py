@@ -20,7 +20,8 @@ class Keeper(Pane):
     """Says when the kernel is gone, keeps drafts, and asks for the saved view after changes.
 
     ``explorer`` is its explorer's model id. A draft is the text of ``boxes`` with ``context``,
-    and is stored under ``place``. ``html`` is the offer to undo.
+    and is stored under ``place``. ``html`` is the offer to undo, and ``progress`` tells of a long
+    update.
     """
 
     _esm = static(
@@ -33,6 +34,7 @@ class Keeper(Pane):
     boxes = traitlets.Dict().tag(sync=True)
     context = traitlets.Dict().tag(sync=True)
     html = traitlets.Unicode().tag(sync=True)
+    progress = traitlets.Unicode().tag(sync=True)
 
 
 def references(boxes: Boxes) -> dict[str, Any]:
