@@ -34,9 +34,20 @@ def follow():
 
 def test_add_a_format(follow, tmp_path):
     follow("Add a format")
-    file = written(tmp_path, ["Kernel,Took(us)", "a,2", "b,5", "a,4"], "kernel_log_1.csv")
-    assert anb.load(tmp_path).hotspots("name")["total_us"].tolist() == [6, 5]
+    rows = ["b,1782291497409510.001,5", "a,1782291497409494.491,2", "a,1782291497409520,4", "c,,9"]
+    file = written(tmp_path, ["Kernel,Began(us),Took(us)", *rows], "kernel_log_1.csv")
+    profile = anb.load(tmp_path)
+    assert profile.hotspots("name")["total_us"].tolist() == [6, 5]
+    assert (profile.tasks["start_ns"] - 1782291497409_000_000).tolist() == [494491, 510001, 520000]
+    assert "Left out 1 row of kernel_log_1.csv with no time: line 5." in profile.notes
     assert len(anb.load(file.rename(tmp_path / "sent.csv")).tasks) == 3
+
+
+def test_an_added_format_refuses_another_header_in_sentences(follow, tmp_path):
+    follow("Add a format")
+    written(tmp_path, ["Kernel,Colour", "a,red"], "kernel_log_1.csv")
+    with pytest.raises(anb.AscendError, match=r"csv\. It is not a log of kernel times, .*\. None"):
+        anb.load(tmp_path)
 
 
 def test_add_a_table(follow, dump):

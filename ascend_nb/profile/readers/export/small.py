@@ -20,7 +20,8 @@ from ascend_nb.profile.table import TaskTable, categorical, fixed_columns, plain
 class Form:
     """A kind of table. Its fields name headers as ``plain_header`` spells them.
 
-    ``times`` are times of day. They are read as exact nanoseconds, or NO_START.
+    ``what`` is the ``marked`` sentence that a file is not such a table. ``times`` are times of day
+    in µs. They are read as exact nanoseconds, or NO_START.
     """
 
     fits: Callable[[set[str]], bool]
@@ -114,9 +115,16 @@ def for_users(frame: pd.DataFrame, integers: tuple[str, ...] = ()) -> pd.DataFra
 
 
 def table(frame: pd.DataFrame) -> TaskTable:
-    """Columns with a fixed column's name and kind are that column, and the others are extras."""
+    """Columns with a fixed column's name and kind are that column, and the others are extras.
+
+    ``start_ns`` is one of a form's ``times``. Rows that lack it are first left out by ``timed``.
+    """
     parts: dict[str, Any] = {"columns": {}, "extras": {}}
-    for name, series in frame.items():
+    if has_starts := "start_ns" in frame:
+        starts = parts["columns"]["start_ns"] = frame["start_ns"].to_numpy()
+        assert starts.dtype == np.int64, "the form lists it among its times"
+        assert (starts >= 0).all(), "timed has left out the rows that lack it"
+    for name, series in frame.drop(columns="start_ns", errors="ignore").items():
         kind = fixed_columns().get(str(name), {}).get("kind")
         is_number = series.dtype.kind in "iuf" or series.isna().all()
         column: Any = series.to_numpy(np.float64, na_value=np.nan) if is_number else None
@@ -125,4 +133,4 @@ def table(frame: pd.DataFrame) -> TaskTable:
             column = categorical([str(label) for label in labels], codes)
         is_fixed = kind == "text" or (is_number and kind in ("integer", "number"))
         parts["columns" if is_fixed else "extras"][name] = column
-    return TaskTable(**parts)
+    return TaskTable(**parts).in_start_order() if has_starts else TaskTable(**parts)
