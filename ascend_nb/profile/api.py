@@ -2,18 +2,18 @@
 
 from ascend_nb.profile import library
 from ascend_nb.profile.advice import SYNTHETIC
-from ascend_nb.profile.analysis.changes import by_part
-from ascend_nb.profile.analysis.compare import gap
-from ascend_nb.profile.analysis.efficiency import Roofs
-from ascend_nb.profile.analysis.explain import Explanation
-from ascend_nb.profile.analysis.gap_causes import CAUSES
-from ascend_nb.profile.analysis.memory import MemoryPeak, on_device
-from ascend_nb.profile.analysis.rank_paths import is_a_job
-from ascend_nb.profile.analysis.ranks import Ranks, open_rank, survey
-from ascend_nb.profile.analysis.rules import evidence_text, value_text
+from ascend_nb.profile.analysis.diagnosis.explain import Explanation
+from ascend_nb.profile.analysis.diagnosis.rules import evidence_text, value_text
+from ascend_nb.profile.analysis.job.rank_paths import is_a_job
+from ascend_nb.profile.analysis.job.ranks import Ranks, open_rank, survey
+from ascend_nb.profile.analysis.kernel.efficiency import Roofs
+from ascend_nb.profile.analysis.kernel.work import device_of
+from ascend_nb.profile.analysis.runs.changes import by_part
+from ascend_nb.profile.analysis.runs.compare import gap
+from ascend_nb.profile.analysis.step.gap_causes import CAUSES
+from ascend_nb.profile.analysis.step.memory import MemoryPeak, on_device
+from ascend_nb.profile.analysis.step.timeline import PARTS
 from ascend_nb.profile.analysis.tables import noted
-from ascend_nb.profile.analysis.timeline import PARTS
-from ascend_nb.profile.analysis.work import device_of
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.details import Kernel, KernelDetails, ProfileDetails
 from ascend_nb.profile.metrics.platforms import platform

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ascend_nb.profile.analysis import collectives, gaps, host, simulated
+from ascend_nb.profile.analysis.kernel import simulated
+from ascend_nb.profile.analysis.step import collectives, gaps, host
 from ascend_nb.profile.recording import DerivedTable, MadeTable, Recording
 
 DERIVED: list[DerivedTable] = [

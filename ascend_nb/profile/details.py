@@ -9,12 +9,12 @@ from ascend_nb.chips import Chip
 from ascend_nb.formula.api import Mask, Scope
 from ascend_nb.lanes.api import Scene
 from ascend_nb.locale import tr
-from ascend_nb.profile.analysis import modules
-from ascend_nb.profile.analysis.efficiency import Roofs, roofs
-from ascend_nb.profile.analysis.explain import Explanation
-from ascend_nb.profile.analysis.host import links_at_hand
-from ascend_nb.profile.analysis.rules import Rule
-from ascend_nb.profile.analysis.table_rules import TableDiagnosis
+from ascend_nb.profile.analysis.diagnosis.explain import Explanation
+from ascend_nb.profile.analysis.diagnosis.rules import Rule
+from ascend_nb.profile.analysis.diagnosis.table_rules import TableDiagnosis
+from ascend_nb.profile.analysis.kernel.efficiency import Roofs, roofs
+from ascend_nb.profile.analysis.step import modules
+from ascend_nb.profile.analysis.step.host import links_at_hand
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile
 from ascend_nb.profile.recording import TASKS, Recording

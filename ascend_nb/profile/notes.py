@@ -12,7 +12,7 @@ from ascend_nb.errors import listing
 from ascend_nb.formula.api import Mask
 from ascend_nb.locale import tr, trc, trn
 from ascend_nb.profile import advice
-from ascend_nb.profile.analysis.launches import lost_counters
+from ascend_nb.profile.analysis.kernel.launches import lost_counters
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.platforms import platform
 from ascend_nb.profile.scope import ProfileScope

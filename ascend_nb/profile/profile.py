@@ -18,17 +18,18 @@ from ascend_nb.formula import Result, Sheet
 from ascend_nb.formula.api import Keys, Scope, evaluate_in
 from ascend_nb.locale import language, speaking, tr
 from ascend_nb.profile import loading, notes, summary, tables
-from ascend_nb.profile.analysis import kernels, simulated, steps
-from ascend_nb.profile.analysis.efficiency import efficiency
-from ascend_nb.profile.analysis.explain import Explanation
-from ascend_nb.profile.analysis.findings import Diagnosis
-from ascend_nb.profile.analysis.kernels import KERNEL, Kernels
-from ascend_nb.profile.analysis.launches import tasks_of
-from ascend_nb.profile.analysis.memory import MemoryPeak, memory_peak
-from ascend_nb.profile.analysis.rules import Rules, as_rules
-from ascend_nb.profile.analysis.table_rules import TableDiagnosis, of_the_tasks
+from ascend_nb.profile.analysis.diagnosis.explain import Explanation
+from ascend_nb.profile.analysis.diagnosis.findings import Diagnosis
+from ascend_nb.profile.analysis.diagnosis.rules import Rules, as_rules
+from ascend_nb.profile.analysis.diagnosis.table_rules import TableDiagnosis, of_the_tasks
+from ascend_nb.profile.analysis.kernel import kernels, simulated
+from ascend_nb.profile.analysis.kernel.efficiency import efficiency
+from ascend_nb.profile.analysis.kernel.kernels import KERNEL, Kernels
+from ascend_nb.profile.analysis.kernel.launches import tasks_of
+from ascend_nb.profile.analysis.kernel.work import Assumptions, ByKernel, kernel_rows
+from ascend_nb.profile.analysis.step import steps
+from ascend_nb.profile.analysis.step.memory import MemoryPeak, memory_peak
 from ascend_nb.profile.analysis.tables import noted
-from ascend_nb.profile.analysis.work import Assumptions, ByKernel, kernel_rows
 from ascend_nb.profile.cleaned import Blocks, CleanedTasks
 from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.scope import ProfileScope
@@ -37,7 +38,7 @@ from ascend_nb.profile.table import Hardware, TaskTable, count_text, for_users
 # Comparisons, the timeline and the replay are imported on first use, to keep a load short.
 if TYPE_CHECKING:
     from ascend_nb.lanes.api import Scene
-    from ascend_nb.profile.analysis.mean_step import MeanStep
+    from ascend_nb.profile.analysis.runs.mean_step import MeanStep
     from ascend_nb.schedule import Schedule
 
 _LABELS = ["name", "type", "core_type", "core_id"]
@@ -230,7 +231,7 @@ class Profile:
 
         ``between`` keeps those that start from one cycle to another.
         """
-        from ascend_nb.profile.analysis.replay import replay
+        from ascend_nb.profile.analysis.kernel.replay import replay
 
         instructions, _ = tables.stored(self._recording, "instructions").read()
         return replay(instructions, core, between, self._chip)
@@ -297,9 +298,9 @@ class Profile:
         both runs. ``kind`` is as for ``hotspots``. For the whole step, use ``changes``, and for two
         kernels of one run, ``explain(a).compare(explain(b))``.
         """
-        from ascend_nb.profile.analysis.changes import whole_step
-        from ascend_nb.profile.analysis.compare import compare
-        from ascend_nb.profile.analysis.mean_step import step_times
+        from ascend_nb.profile.analysis.runs.changes import whole_step
+        from ascend_nb.profile.analysis.runs.compare import compare
+        from ascend_nb.profile.analysis.runs.mean_step import step_times
 
         other = baseline if isinstance(baseline, Profile) else self._as_baseline(load(baseline))
         now, before = (Kernels(run._timed._scope, by, kind) for run in (self, other))
@@ -313,8 +314,8 @@ class Profile:
         ``by`` gives other keys for compute, such as "module" or "source". Without it, kernels are
         matched by the best keys that both runs record.
         """
-        from ascend_nb.profile.analysis.changes import changes, memory_change
-        from ascend_nb.profile.analysis.compare import other_chip
+        from ascend_nb.profile.analysis.runs.changes import changes, memory_change
+        from ascend_nb.profile.analysis.runs.compare import other_chip
 
         other = baseline if isinstance(baseline, Profile) else load(baseline)
         notes = list(other_chip(self._hardware, other._hardware))
@@ -323,7 +324,7 @@ class Profile:
         return changes(self._mean_step(by), other._mean_step(by), notes)
 
     def _mean_step(self, by: Keys = None) -> "MeanStep":
-        from ascend_nb.profile.analysis.mean_step import mean_step
+        from ascend_nb.profile.analysis.runs.mean_step import mean_step
 
         return mean_step(self._timed._scope, self.steps(), self.tables, by)
 

@@ -25,9 +25,9 @@ from ascend_nb.formula.api import (
 )
 from ascend_nb.locale import tr
 from ascend_nb.profile import advice
-from ascend_nb.profile.analysis import host
-from ascend_nb.profile.analysis.derived import Derived
-from ascend_nb.profile.analysis.work import Assumptions, TaskWork
+from ascend_nb.profile.analysis.kernel.derived import Derived
+from ascend_nb.profile.analysis.kernel.work import Assumptions, TaskWork
+from ascend_nb.profile.analysis.step import host
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.metrics.layout import Column
 from ascend_nb.profile.names import Name, Names, stored

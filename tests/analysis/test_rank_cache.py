@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import ascend_nb as anb
 from ascend_nb.profile import loading
-from ascend_nb.profile.analysis import rank_cache
+from ascend_nb.profile.analysis.job import rank_cache
 from tests.analysis.exports import task, written
 from tests.dumps import KERNELS, write
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import ascend_nb as anb
 from ascend_nb.formula.api import Merged, TableScope, merge, partial_of
-from ascend_nb.profile.analysis import ranks
+from ascend_nb.profile.analysis.job import ranks
 from tests.analysis.exports import real_rank, task, written
 from tests.dumps import KERNELS, write
 

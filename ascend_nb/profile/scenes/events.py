@@ -8,7 +8,7 @@ import pandas as pd
 from ascend_nb.errors import AscendError
 from ascend_nb.lanes.api import Events
 from ascend_nb.locale import tr
-from ascend_nb.profile.analysis.kernels import KERNEL
+from ascend_nb.profile.analysis.kernel.kernels import KERNEL
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import for_users

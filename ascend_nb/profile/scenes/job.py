@@ -14,8 +14,8 @@ from ascend_nb.formula.api import Mask, TableScope, evaluate_in, row_values
 from ascend_nb.lanes.api import Events, Group, Lane, Scene
 from ascend_nb.locale import marked, tr, trc
 from ascend_nb.profile import loading
-from ascend_nb.profile.analysis.kernels import KERNEL
-from ascend_nb.profile.analysis.ranks import TIMED, Ranks
+from ascend_nb.profile.analysis.job.ranks import TIMED, Ranks
+from ascend_nb.profile.analysis.kernel.kernels import KERNEL
 from ascend_nb.profile.recording import TASKS
 from ascend_nb.profile.roles import COMMUNICATION
 from ascend_nb.profile.scenes.events import has_starts, table_events, task_events

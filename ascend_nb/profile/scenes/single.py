@@ -12,9 +12,9 @@ from ascend_nb.formula.api import Positions, evaluate_in, row_values
 from ascend_nb.lanes.api import Curve, Events, Group, Lane, Link, Scene, lanes_by
 from ascend_nb.locale import marked, tr, trc
 from ascend_nb.profile import tables
-from ascend_nb.profile.analysis.host import call_order, links_of
-from ascend_nb.profile.analysis.intervals import Intervals
-from ascend_nb.profile.analysis.steps import StepWindows, steps_of_tasks
+from ascend_nb.profile.analysis.step.host import call_order, links_of
+from ascend_nb.profile.analysis.step.intervals import Intervals
+from ascend_nb.profile.analysis.step.steps import StepWindows, steps_of_tasks
 from ascend_nb.profile.readers.joins import pick
 from ascend_nb.profile.recording import TASKS, Recording
 from ascend_nb.profile.roles import COMMUNICATION, devices_of

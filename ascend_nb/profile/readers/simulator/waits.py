@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ascend_nb.locale import marked
-from ascend_nb.profile.analysis.intervals import Intervals
+from ascend_nb.profile.analysis.step.intervals import Intervals
 from ascend_nb.profile.readers.simulator.logs import pipe_name
 
 _FLAG = r"(?i)PIPE:(\w+),TRIGGERPIPE:(\w+),FLAGID:(\w+)"

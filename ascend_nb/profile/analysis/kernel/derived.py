@@ -22,11 +22,11 @@ from ascend_nb.formula.api import (
 from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import Device, Durations, Load
 from ascend_nb.profile import advice
-from ascend_nb.profile.analysis import timeline
-from ascend_nb.profile.analysis.dynamic_shapes import dynamic_kernels
-from ascend_nb.profile.analysis.launches import BALANCE
-from ascend_nb.profile.analysis.pipes import Pipe, SideCounters, facts
-from ascend_nb.profile.analysis.work import Assumptions, TaskWork, device_of
+from ascend_nb.profile.analysis.diagnosis.dynamic_shapes import dynamic_kernels
+from ascend_nb.profile.analysis.kernel.launches import BALANCE
+from ascend_nb.profile.analysis.kernel.pipes import Pipe, SideCounters, facts
+from ascend_nb.profile.analysis.kernel.work import Assumptions, TaskWork, device_of
+from ascend_nb.profile.analysis.step import timeline
 from ascend_nb.profile.cleaned import CleanedTasks
 from ascend_nb.profile.names import Name, Names
 
@@ -42,7 +42,7 @@ GIVEN_NOTE = marked("Some FLOPs, bytes or peaks are those that were given to ass
 
 @cache
 def _sheet() -> list[Definition]:
-    return parse((Path(__file__).parent / "data/derived.sheet").read_text(encoding="utf-8"))
+    return parse((Path(__file__).parents[1] / "data/derived.sheet").read_text(encoding="utf-8"))
 
 
 class Derived:

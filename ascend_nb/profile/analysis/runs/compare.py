@@ -8,7 +8,7 @@ import pandas as pd
 from ascend_nb.common.numbers import signed, time_text
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import marked, tr, trn
-from ascend_nb.profile.analysis.kernels import NO_KEYS, Kernels, origin_notes
+from ascend_nb.profile.analysis.kernel.kernels import NO_KEYS, Kernels, origin_notes
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.table import Hardware, categorical, for_users
 

@@ -9,8 +9,8 @@ import pandas as pd
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats
 from ascend_nb.locale import marked, tr, trn
-from ascend_nb.profile.analysis.intervals import Intervals, working_rows
-from ascend_nb.profile.analysis.steps import steps_of_tasks
+from ascend_nb.profile.analysis.step.intervals import Intervals, working_rows
+from ascend_nb.profile.analysis.step.steps import steps_of_tasks
 from ascend_nb.profile.readers.communication import COLLECTIVES, DETAILS, LINKS, rows, subtasks
 from ascend_nb.profile.readers.reader import NamedTable
 from ascend_nb.profile.recording import DerivedTable, Recording

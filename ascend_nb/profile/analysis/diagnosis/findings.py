@@ -16,13 +16,9 @@ from ascend_nb.formula.api import (
     Positions,
 )
 from ascend_nb.locale import marked, tr, trn
-from ascend_nb.profile.analysis.efficiency import assumptions
-from ascend_nb.profile.analysis.estimates import Estimates
-from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.rules import Rules, error_in, evidence_text
-from ascend_nb.profile.analysis.table_rules import TableDiagnosis
-from ascend_nb.profile.analysis.tables import Noted, kernel_text, long_listing, noted
-from ascend_nb.profile.analysis.verdicts import (
+from ascend_nb.profile.analysis.diagnosis.rules import Rules, error_in, evidence_text
+from ascend_nb.profile.analysis.diagnosis.table_rules import TableDiagnosis
+from ascend_nb.profile.analysis.diagnosis.verdicts import (
     FIRED,
     NOT_APPLICABLE,
     NOT_COLLECTED,
@@ -32,7 +28,11 @@ from ascend_nb.profile.analysis.verdicts import (
     Verdicts,
     rounded,
 )
-from ascend_nb.profile.analysis.work import kernel_rows
+from ascend_nb.profile.analysis.kernel.efficiency import assumptions
+from ascend_nb.profile.analysis.kernel.estimates import Estimates
+from ascend_nb.profile.analysis.kernel.kernels import Kernels, origin_notes
+from ascend_nb.profile.analysis.kernel.work import kernel_rows
+from ascend_nb.profile.analysis.tables import Noted, kernel_text, long_listing, noted
 from ascend_nb.profile.table import categorical, for_users
 
 _NAMED = 3

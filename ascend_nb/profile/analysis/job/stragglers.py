@@ -13,14 +13,14 @@ from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Positions
 from ascend_nb.locale import marked, tr, trn
 from ascend_nb.profile.advice import SYNTHETIC
-from ascend_nb.profile.analysis import timeline
-from ascend_nb.profile.analysis.arrivals import (
+from ascend_nb.profile.analysis.job.arrivals import (
     Arrivals,
     RankCollectives,
     collectives_of,
     median_of_others,
 )
-from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.kernel.kernels import Kernels
+from ascend_nb.profile.analysis.step import timeline
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 

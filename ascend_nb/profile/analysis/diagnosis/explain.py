@@ -11,14 +11,14 @@ from ascend_nb.common.numbers import MISSING, amount_text, number_text, share_te
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Mask
 from ascend_nb.locale import marked, tr, trc, trn
-from ascend_nb.profile.analysis.efficiency import CAPTURE_SHAPES, assumptions
-from ascend_nb.profile.analysis.estimates import Estimates
-from ascend_nb.profile.analysis.findings import Diagnosis
-from ascend_nb.profile.analysis.host import links_at_hand
-from ascend_nb.profile.analysis.kernels import origin_notes
-from ascend_nb.profile.analysis.pipes import facts
+from ascend_nb.profile.analysis.diagnosis.findings import Diagnosis
+from ascend_nb.profile.analysis.kernel.efficiency import CAPTURE_SHAPES, assumptions
+from ascend_nb.profile.analysis.kernel.estimates import Estimates
+from ascend_nb.profile.analysis.kernel.kernels import origin_notes
+from ascend_nb.profile.analysis.kernel.pipes import facts
+from ascend_nb.profile.analysis.kernel.work import kernel_rows
+from ascend_nb.profile.analysis.step.host import links_at_hand
 from ascend_nb.profile.analysis.tables import Noted, kernel_text, noted
-from ascend_nb.profile.analysis.work import kernel_rows
 from ascend_nb.profile.table import COUNTERS
 
 _SPREAD = {"min_us": 0, "p5_us": 5, "median_us": 50, "p95_us": 95, "max_us": 100}

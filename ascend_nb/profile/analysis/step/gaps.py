@@ -5,10 +5,10 @@ import pandas as pd
 
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.gap_causes import CAUSES, causes, waited_at
-from ascend_nb.profile.analysis.host import CAPTURE_HOST, HostLinks, links_of
-from ascend_nb.profile.analysis.intervals import Intervals, working_rows
-from ascend_nb.profile.analysis.steps import StepWindows, steps_of_tasks
+from ascend_nb.profile.analysis.step.gap_causes import CAUSES, causes, waited_at
+from ascend_nb.profile.analysis.step.host import CAPTURE_HOST, HostLinks, links_of
+from ascend_nb.profile.analysis.step.intervals import Intervals, working_rows
+from ascend_nb.profile.analysis.step.steps import StepWindows, steps_of_tasks
 from ascend_nb.profile.readers.reader import commented
 from ascend_nb.profile.recording import DerivedTable, Recording
 from ascend_nb.profile.table import categorical, for_users, no_text

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
 from ascend_nb.locale import marked
-from ascend_nb.profile.analysis.host import HostLinks
-from ascend_nb.profile.analysis.intervals import Intervals
+from ascend_nb.profile.analysis.step.host import HostLinks
+from ascend_nb.profile.analysis.step.intervals import Intervals
 from ascend_nb.profile.host_names import named
 from ascend_nb.profile.host_record import ABSENT, PYTHON
 from ascend_nb.profile.readers.joins import pick

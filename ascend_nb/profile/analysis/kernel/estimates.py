@@ -9,7 +9,7 @@ from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Groups, Mask
 from ascend_nb.locale import marked, tr
 from ascend_nb.ops.api import Remark
-from ascend_nb.profile.analysis.kernels import Kernels
+from ascend_nb.profile.analysis.kernel.kernels import Kernels
 from ascend_nb.profile.table import categorical, for_users
 
 _WITHHELD = marked(

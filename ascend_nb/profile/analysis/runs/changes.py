@@ -9,8 +9,8 @@ import pandas as pd
 from ascend_nb.common.numbers import bytes_text, signed, time_text
 from ascend_nb.errors import AscendError
 from ascend_nb.locale import marked, tr, trn
-from ascend_nb.profile.analysis.kernels import KERNEL
-from ascend_nb.profile.analysis.mean_step import (
+from ascend_nb.profile.analysis.kernel.kernels import KERNEL
+from ascend_nb.profile.analysis.runs.mean_step import (
     NAMED_KERNEL,
     PARTS,
     MeanStep,

@@ -11,8 +11,8 @@ from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Mask, Positions
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.host import links_at_hand
-from ascend_nb.profile.analysis.intervals import Intervals, working_rows
+from ascend_nb.profile.analysis.step.host import links_at_hand
+from ascend_nb.profile.analysis.step.intervals import Intervals, working_rows
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.readers.joins import last_like, pick
 from ascend_nb.profile.recording import Recording

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ascend_nb.formula.api import Floats
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.host import links_of
+from ascend_nb.profile.analysis.step.host import links_of
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 

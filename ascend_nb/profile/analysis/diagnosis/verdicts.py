@@ -18,9 +18,9 @@ from ascend_nb.formula.api import (
     parse_line,
 )
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.kernels import Kernels
-from ascend_nb.profile.analysis.pipes import OVERCOUNTED
-from ascend_nb.profile.analysis.rules import Rule, definition
+from ascend_nb.profile.analysis.diagnosis.rules import Rule, definition
+from ascend_nb.profile.analysis.kernel.kernels import Kernels
+from ascend_nb.profile.analysis.kernel.pipes import OVERCOUNTED
 from ascend_nb.profile.scope import ProfileScope
 
 OUTCOMES = (marked("fired"), marked("passed"), marked("not collected"), marked("not applicable"))

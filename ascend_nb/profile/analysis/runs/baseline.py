@@ -14,8 +14,13 @@ from ascend_nb.common.files import read_text, replacing
 from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.changes import aligned, in_equal_steps, matched, unequal_captures
-from ascend_nb.profile.analysis.mean_step import (
+from ascend_nb.profile.analysis.runs.changes import (
+    aligned,
+    in_equal_steps,
+    matched,
+    unequal_captures,
+)
+from ascend_nb.profile.analysis.runs.mean_step import (
     CUT_OFF,
     MEASURES,
     NAMED_KERNEL,

@@ -15,9 +15,9 @@ from ascend_nb.common.numbers import share_text, signed, time_text
 from ascend_nb.common.progress import clocked
 from ascend_nb.errors import AscendError, listing
 from ascend_nb.locale import marked, tr, trc, trn
-from ascend_nb.profile.analysis.baseline import MOST_ROWS, Baseline, check_alike, chip_of
-from ascend_nb.profile.analysis.changes import aligned, changes, in_equal_steps, unequal_steps
-from ascend_nb.profile.analysis.mean_step import PARTS, MeanStep
+from ascend_nb.profile.analysis.runs.baseline import MOST_ROWS, Baseline, check_alike, chip_of
+from ascend_nb.profile.analysis.runs.changes import aligned, changes, in_equal_steps, unequal_steps
+from ascend_nb.profile.analysis.runs.mean_step import PARTS, MeanStep
 from ascend_nb.profile.analysis.tables import checked_tolerance
 from ascend_nb.profile.profile import Profile, load
 

@@ -11,9 +11,15 @@ from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Keys
 from ascend_nb.locale import marked, tr
 from ascend_nb.profile import advice
-from ascend_nb.profile.analysis.intervals import Intervals, working_rows
-from ascend_nb.profile.analysis.kernels import KERNEL, NO_KEYS, SIMULATED, Kernels, origin_notes
-from ascend_nb.profile.analysis.steps import StepWindows, has_short_last_step
+from ascend_nb.profile.analysis.kernel.kernels import (
+    KERNEL,
+    NO_KEYS,
+    SIMULATED,
+    Kernels,
+    origin_notes,
+)
+from ascend_nb.profile.analysis.step.intervals import Intervals, working_rows
+from ascend_nb.profile.analysis.step.steps import StepWindows, has_short_last_step
 from ascend_nb.profile.scope import ProfileScope
 
 PARTS = ("compute", "communication", "idle")

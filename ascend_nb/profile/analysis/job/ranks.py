@@ -34,11 +34,17 @@ from ascend_nb.formula.api import (
 )
 from ascend_nb.locale import language, marked, tr, trn
 from ascend_nb.profile import loading, tables
-from ascend_nb.profile.analysis import stragglers
-from ascend_nb.profile.analysis.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
-from ascend_nb.profile.analysis.launches import tasks_of
-from ascend_nb.profile.analysis.rank_cache import KeptRank, NotKeptError, RankCache, Slot, state_of
-from ascend_nb.profile.analysis.rank_paths import rank_paths
+from ascend_nb.profile.analysis.job import stragglers
+from ascend_nb.profile.analysis.job.rank_cache import (
+    KeptRank,
+    NotKeptError,
+    RankCache,
+    Slot,
+    state_of,
+)
+from ascend_nb.profile.analysis.job.rank_paths import rank_paths
+from ascend_nb.profile.analysis.kernel.kernels import KERNEL, TOTALS, hotspot_table, kind_filter
+from ascend_nb.profile.analysis.kernel.launches import tasks_of
 from ascend_nb.profile.analysis.tables import checked_tolerance
 from ascend_nb.profile.cleaned import Blocks
 from ascend_nb.profile.profile import Profile, load, with_chip

@@ -24,7 +24,7 @@ from ascend_nb.formula.api import (
     groups_of,
 )
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis import timeline
+from ascend_nb.profile.analysis.step import timeline
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.roles import HELPER, WAIT
 from ascend_nb.profile.scope import ProfileScope

@@ -11,9 +11,9 @@ from ascend_nb import dtypes
 from ascend_nb.errors import listing
 from ascend_nb.formula.api import Floats, Mask, Plan
 from ascend_nb.locale import marked, tr, trn
-from ascend_nb.profile.analysis.estimates import Estimates
-from ascend_nb.profile.analysis.kernels import Kernels, origin_notes
-from ascend_nb.profile.analysis.pipes import OVERCOUNTED, facts
+from ascend_nb.profile.analysis.kernel.estimates import Estimates
+from ascend_nb.profile.analysis.kernel.kernels import Kernels, origin_notes
+from ascend_nb.profile.analysis.kernel.pipes import OVERCOUNTED, facts
 from ascend_nb.profile.analysis.tables import Noted, noted
 from ascend_nb.profile.scope import ProfileScope
 from ascend_nb.profile.table import categorical, for_users

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.intervals import Intervals
+from ascend_nb.profile.analysis.step.intervals import Intervals
 from ascend_nb.profile.analysis.tables import noted
 from ascend_nb.profile.readers.simulator import INSTRUCTIONS
 from ascend_nb.profile.recording import DerivedTable, Recording

@@ -11,7 +11,7 @@ from ascend_nb.common.numbers import share_text
 from ascend_nb.errors import AscendError
 from ascend_nb.formula.api import Floats, Ints, Positions
 from ascend_nb.locale import marked, tr
-from ascend_nb.profile.analysis.call_tree import CallTree, frames_of
+from ascend_nb.profile.analysis.step.call_tree import CallTree, frames_of
 from ascend_nb.profile.host_record import ABSENT, LEVELS, DeviceEvents, HostRecord
 from ascend_nb.profile.readers.joins import Timeline, pick
 from ascend_nb.profile.readers.reader import commented

@@ -16,7 +16,7 @@ from ascend_nb.errors import AscendError, listing
 from ascend_nb.formula.api import Floats, TableScope, details, evaluate_in
 from ascend_nb.locale import tr
 from ascend_nb.profile import tables
-from ascend_nb.profile.analysis.rules import Rule, Rules, error_in, evidence_text
+from ascend_nb.profile.analysis.diagnosis.rules import Rule, Rules, error_in, evidence_text
 from ascend_nb.profile.analysis.tables import Noted, long_listing, noted
 from ascend_nb.profile.recording import TASKS, Recording
 

@@ -1,0 +1,1 @@
+"""Rules, and the findings and explanations that they give."""

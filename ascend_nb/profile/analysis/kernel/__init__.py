@@ -1,0 +1,1 @@
+"""What each kernel did: its time, its work, its pipes and its place under the roofs."""

@@ -1,0 +1,1 @@
+"""The whole step: the host, idle time, communication and memory."""
