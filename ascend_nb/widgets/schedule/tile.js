@@ -2,7 +2,7 @@
 
 const READ = 1, WRITE = 2, MASKED = 4, TRACED = 8, ODD = 16, WRONG = 32;
 const PANEL_GAP = 10, BAND_GAP = 4, MAX_HEIGHT = 260, LABEL_WIDTH = 58, LABEL_HEIGHT = 18, FEW_RUNS = 8;
-const FIGURE_WIDTH = 140, FIGURE_GAP = 16; // as in schedule.css
+const FIGURE_GAP = 16, figureWidth = (room) => Math.max(100, Math.min(0.19 * (room + 2), 140)); // as in schedule.css
 // Each mark has a texture as well as a colour. schedule.css repeats them in the legend.
 const MARKS = [
   { bit: MASKED, colour: "128,128,128", strength: 0.15, lines: [[0, 6, 6, 0]] },
@@ -74,9 +74,9 @@ function arrangeAll(tiles, room) {
   const half = Math.max(room / 2 - FIGURE_GAP, Math.min(room, 8 * LABEL_WIDTH)); // flat tensors wrap, two side by side
   const roomOf = (tile) => (tile.columns === 1 ? Math.min(room, 8 * LABEL_WIDTH) : tile.rows === 1 && "address" in tile ? half : room);
   const tries = [Infinity, 12, 8, 6, 4, 3, 2].map((widest) => tiles.map((tile) => arrange(tile, roomOf(tile), widest)));
-  const width = (row) => row.reduce((sum, at) => sum + Math.max(at.size[0] + 2, FIGURE_WIDTH) + FIGURE_GAP, -FIGURE_GAP);
+  const width = (row) => row.reduce((sum, at) => sum + Math.max(at.size[0] + 2, figureWidth(room)) + FIGURE_GAP, -FIGURE_GAP);
   const smallest = tiles.map((tile, at) => {
-    if (tile.columns === 1) return layout(tile, FIGURE_WIDTH, [8, 8]);
+    if (tile.columns === 1) return layout(tile, figureWidth(room), [8, 8]);
     return tile.rows === 1 ? tries.at(-1)[at] : layout(tile, room, [2, 2]);
   });
   const fits = (row) => width(row) <= room && row.every((at) => at.panels === 1);
