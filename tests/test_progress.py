@@ -70,7 +70,9 @@ def test_an_interrupt_stops_the_clock_and_the_next_job_has_one():
         with pytest.raises(KeyboardInterrupt):
             interrupted(shown)
         assert shown[-1] == ""
-    assert not any(thread.is_alive() for thread in threads)
+    ticking = set(threads) - {threading.current_thread()}
+    assert ticking
+    wait_for(lambda: not any(thread.is_alive() for thread in ticking))
 
 
 @pytest.mark.parametrize("name", ["findings", "steps", "efficiency", "hotspots"])

@@ -110,33 +110,62 @@ def progress(what: str, total: int | None, unit: str = "B") -> Iterator[Advance]
         yield advance
 
 
+class _Ticker:
+    """Calls each of ``ticks`` twice a second, from a thread that ends when there are none.
+
+    Short jobs in a row share the thread. One each would add half to the time of a quick formula.
+    """
+
+    def __init__(self) -> None:
+        self.ticks: set[Callable[[], None]] = set()
+        self._due = 0.0
+
+    def add(self, tick: Callable[[], None]) -> None:
+        self.ticks.add(tick)
+        if (now := time.monotonic()) >= self._due:  # otherwise a thread is yet to wake and see it
+            self._due = now + _TICK_SECONDS
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        time.sleep(_TICK_SECONDS)
+        while ticks := self.ticks.copy():
+            for tick in ticks:
+                tick()
+            time.sleep(_TICK_SECONDS)
+
+
+_ticker = _Ticker()
+
+
 @contextmanager
 def clock(what: str) -> Iterator[None]:
     """Count the seconds of a job, once it has taken two. A job within another gets no clock."""
     if _has_clock.get():
         yield
         return
-    began, has_ended = time.monotonic(), threading.Event()
+    began, bar, lock, context = time.monotonic(), None, threading.Lock(), copy_context()
 
     def tick() -> None:
-        if has_ended.wait(2 * DELAY_SECONDS):
-            return
-        seconds = round(time.monotonic() - began)
-        with _bar(desc=what, initial=seconds, bar_format="{desc}: {n} s") as bar:
-            while not has_ended.wait(_TICK_SECONDS):
-                bar.n = round(time.monotonic() - began)
-                bar.refresh()
+        nonlocal bar
+        with lock:
+            seconds = time.monotonic() - began
+            if tick not in _ticker.ticks or seconds < 2 * DELAY_SECONDS:
+                return
+            if bar is None:
+                bar = context.run(_bar, desc=what, initial=int(seconds), bar_format="{desc}: {n} s")
+            bar.n = int(seconds)
+            bar.refresh()
 
-    ticking = threading.Thread(target=copy_context().run, args=[tick], daemon=True)
     token = _has_clock.set(True)
     try:
-        ticking.start()
+        _ticker.add(tick)
         yield
     finally:
-        has_ended.set()
         _has_clock.reset(token)
-        if ticking.is_alive():  # an interrupt may have come before it started
-            ticking.join()
+        _ticker.ticks.discard(tick)
+        with lock:
+            if bar is not None:
+                bar.close()
 
 
 def clocked(function: Callable[_P, _T]) -> Callable[_P, _T]:
