@@ -171,6 +171,8 @@ class ProfileScope(Scope):
             passing.cache, passing.built_in = {}, self.built_in
             for name in (column.name for column in columns if column.prefix == prefix):
                 found[name][:] = passing._value(name).data
+                if not self.cleaned.table.counts:  # printed metrics share no steps
+                    passing.cache.clear()
         return found
 
     def _added_or_derived(self, key: str) -> Entry | None:
