@@ -83,3 +83,22 @@ def test_a_long_analysis_is_named_by_its_clock(name, monkeypatch):
     with shown_by(shown.append):
         getattr(profile, name)()
     assert shown[0].startswith(f"Running {name}: ")
+
+
+def test_jobs_in_a_row_do_not_pile_up_threads(monkeypatch):
+    monkeypatch.setattr("ascend_nb.common.progress._TICK_SECONDS", 0.01)
+    monkeypatch.setattr("ascend_nb.common.progress._ticker._due", 0)
+    before = threading.active_count()
+    with shown_by(lambda _: None):
+        for _ in range(30):
+            with clock("Job"):
+                time.sleep(0.02)
+        with clock("Last"):
+            wait_for(lambda: threading.active_count() <= before + 1)
+
+
+def test_lines_go_to_the_outermost_place():
+    outer, inner = [], []
+    with shown_by(outer.append), shown_by(inner.append), progress("Reading", 4) as advance:
+        advance(1)
+    assert (outer[0][:8], inner) == ("Reading:", [])

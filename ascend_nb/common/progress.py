@@ -51,14 +51,17 @@ class _CellLine:
 
 @contextmanager
 def shown_by(show: Show) -> Iterator[None]:
-    """Send progress to ``show``, as a line for each bar. The last text is empty."""
+    """Send progress to ``show``, as a line for each bar. The last text is empty.
+
+    The outermost caller gets all the lines, so that they do not overwrite each other.
+    """
     lines: dict[object, str] = {}
 
     def write(key: object, text: str) -> None:
         lines[key] = text
         show("\n".join(filter(None, [*lines.values()])))
 
-    token = _new_line.set(lambda: partial(write, object()))
+    token = _new_line.set(_new_line.get() or (lambda: partial(write, object())))
     try:
         yield
     finally:
@@ -124,14 +127,15 @@ class _Ticker:
         self.ticks.add(tick)
         if (now := time.monotonic()) >= self._due:  # otherwise a thread is yet to wake and see it
             self._due = now + _TICK_SECONDS
-            threading.Thread(target=self._run, daemon=True).start()
+            threading.Thread(target=self._run, args=[self._due], daemon=True).start()
 
-    def _run(self) -> None:
-        time.sleep(_TICK_SECONDS)
-        while ticks := self.ticks.copy():
-            for tick in ticks:
-                tick()
+    def _run(self, due: float) -> None:
+        while True:
             time.sleep(_TICK_SECONDS)
+            for tick in (ticks := self.ticks.copy()):
+                tick()
+            if not ticks or self._due != due:  # a newer thread has taken over
+                return
 
 
 _ticker = _Ticker()
