@@ -117,15 +117,16 @@ def for_users(frame: pd.DataFrame, integers: tuple[str, ...] = ()) -> pd.DataFra
 def table(frame: pd.DataFrame) -> TaskTable:
     """Columns with a fixed column's name and kind are that column, and the others are extras.
 
-    ``start_ns`` is one of a form's ``times``. Rows that lack it are first left out by ``timed``.
+    ``start_ns`` has its kind if it was among the form's ``times``. Rows that lack it are first left
+    out by ``timed``.
     """
     parts: dict[str, Any] = {"columns": {}, "extras": {}}
-    if has_starts := "start_ns" in frame:
-        starts = parts["columns"]["start_ns"] = frame["start_ns"].to_numpy()
-        assert starts.dtype == np.int64, "the form lists it among its times"
-        assert (starts >= 0).all(), "timed has left out the rows that lack it"
-    for name, series in frame.drop(columns="start_ns", errors="ignore").items():
+    for name, series in frame.items():
         kind = fixed_columns().get(str(name), {}).get("kind")
+        if kind == "start" and series.dtype == np.int64:
+            assert (series >= 0).all(), "timed has left out the rows that lack it"
+            parts["columns"][name] = series.to_numpy()
+            continue
         is_number = series.dtype.kind in "iuf" or series.isna().all()
         column: Any = series.to_numpy(np.float64, na_value=np.nan) if is_number else None
         if kind == "text" or not is_number:
@@ -133,4 +134,4 @@ def table(frame: pd.DataFrame) -> TaskTable:
             column = categorical([str(label) for label in labels], codes)
         is_fixed = kind == "text" or (is_number and kind in ("integer", "number"))
         parts["columns" if is_fixed else "extras"][name] = column
-    return TaskTable(**parts).in_start_order() if has_starts else TaskTable(**parts)
+    return TaskTable(**parts).in_start_order()
