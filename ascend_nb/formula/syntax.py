@@ -297,11 +297,11 @@ def _stray_token(line: str, token: _Token, *, needs_value: bool) -> AscendError:
         return AscendError(message, (end - 1, end))
     if token.text[0] in "=[":
         advice = tr(_STRAY[token.text[0]])
-    elif needs_value and line[: token.span[1]].replace(" ", "").casefold().endswith("count(*"):
+    elif needs_value and re.search(r"(?i)\bcount\s*\(\s*\*$", line[: token.span[1]]):
         advice = tr("To count all rows, write COUNT().")
     elif needs_value:
         advice = tr("A number, a name or '(' belongs here.")
-    elif token.text.casefold() == "in":
+    elif re.match(r"(?i)in\s*[(\[]", line[token.span[0] :]):
         advice = tr("Compare with each value, as in x == 1 or x == 2.")
     elif token.text == "if":
         advice = tr("Write a choice as if(test, a, b).")
